@@ -1,0 +1,1 @@
+"""ctcc's own verbs."""

@@ -1,0 +1,1 @@
+"""The compile path: parse, classify, plan, render, run."""

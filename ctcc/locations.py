@@ -1,0 +1,34 @@
+"""Where ctcc's state and shipped data live.
+
+The defaults are those of platformdirs on Linux, which takes too long to import for each compile.
+"""
+
+import os
+
+
+def data_folder() -> str:
+    """State worth keeping: the store, confirmed winners, the local model."""
+    return _chosen_home() or _xdg_folder("XDG_DATA_HOME", "~/.local/share")
+
+
+def cache_folder() -> str:
+    """State that can be deleted at any time."""
+    home = _chosen_home()
+    return f"{home}/cache" if home else _xdg_folder("XDG_CACHE_HOME", "~/.cache")
+
+
+def shipped_folder(name: str) -> str:
+    """`features`, `models` or `kernels`: inside the package when installed, beside it in a checkout."""
+    package = os.path.dirname(os.path.abspath(__file__))
+    installed = f"{package}/shipped/{name}"
+    return installed if os.path.isdir(installed) else f"{os.path.dirname(package)}/{name}"
+
+
+def _chosen_home() -> str | None:
+    home = os.environ.get("CTCC_HOME")
+    return os.path.abspath(os.path.expanduser(home)) if home else None
+
+
+def _xdg_folder(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctcc")

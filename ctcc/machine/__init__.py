@@ -1,0 +1,1 @@
+"""Properties of the machine that will run the program."""

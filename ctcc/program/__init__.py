@@ -1,0 +1,1 @@
+"""Static features of a translation unit and of its loops."""

@@ -1,0 +1,1 @@
+"""Measurements in SQLite, and the format in which they are shared."""

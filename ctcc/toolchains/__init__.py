@@ -1,0 +1,1 @@
+"""What ctcc knows of gcc, clang and nvcc: their options, and each knob's spelling."""

@@ -1,0 +1,96 @@
+"""Knobs: what ctcc may ask of a compiler, as intents that each toolchain spells in its own way.
+
+Settings map knob names to values. A knob that is absent stays as the user's command has it.
+Stored data names these knobs and values, so rows may be added but never renamed or removed.
+"""
+
+Settings = dict[str, str]
+
+_SWITCH = ("off", "on")
+
+# Values are ordered, so that neighbours are alike.
+KNOBS: dict[str, tuple[str, ...]] = {
+    "level": ("2", "3", "s", "z"),
+    "target": ("wide", "full"),
+    "unroll": ("off", "on", "2", "4", "8", "16"),
+    "unroll_jam": _SWITCH,
+    "vectorize": _SWITCH,
+    "slp": _SWITCH,
+    "vector_width": ("128", "256", "512"),
+    "vector_cost": ("cheap", "dynamic", "unlimited"),
+    "interleave": ("1", "2", "4", "8"),
+    "inline": ("less", "more", "most"),
+    "align": ("off", "32", "64"),
+    "schedule": ("off", "pressure", "latency"),
+    "prefetch": ("on",),
+    "if_conversion": ("off", "more"),
+    "interchange": _SWITCH,
+    "distribute": ("on",),
+    "unswitch": _SWITCH,
+    "redundancy": ("less", "more"),
+    "alias": ("more",),
+    "polyhedral": ("reorder", "tile", "matmul"),
+    "tile_size": ("8", "16", "32", "64", "128", "256"),
+    "tile_inner": ("64", "256", "1024"),
+    "register_tile": ("2", "4"),
+    "polyhedral_vectorize": ("on",),
+    "polyhedral_fuse": ("on",),
+    "polyhedral_scope": ("wide", "early"),
+    "lto": ("on",),
+    "pgo": ("on",),
+    "math": ("fma", "fast"),
+    "gpu_arch": ("native",),
+    "gpu_registers": ("32", "64", "96", "128", "255"),
+    "gpu_level": ("1", "2", "3"),
+    "gpu_load_cache": ("ca", "cg", "cs"),
+    "gpu_vectorize": ("on",),
+}
+
+# A directive on one loop is the knob `loop.<unit>.<loop>.<kind>`, both numbered from 0.
+LOOP_KNOBS: dict[str, tuple[str, ...]] = {
+    "unroll": ("1", "2", "4", "8", "16"),
+    "unroll_jam": ("2", "4", "8"),
+    "vector_width": ("1", "2", "4", "8", "16", "32"),
+    "interleave": ("1", "2", "4", "8"),
+}
+
+FAMILIES = ("gcc", "clang", "nvcc")
+
+
+def loop_knob(unit: int, loop: int, kind: str) -> str:
+    return f"loop.{unit}.{loop}.{kind}"
+
+
+def split_loop_knob(name: str) -> tuple[int, int, str] | None:
+    """The unit, loop and kind that a loop knob names; None for any other name."""
+    parts = name.split(".")
+    if len(parts) == 4 and parts[0] == "loop" and all(map(_is_small_number, parts[1:3])):
+        return int(parts[1]), int(parts[2]), parts[3]
+    return None
+
+
+def is_known(name: str, value: str) -> bool:
+    """Whether stored or imported data may select this. `compiler` is a family and major version."""
+    if name == "compiler":
+        family, _, major = value.partition("-")
+        return family in FAMILIES and _is_small_number(major)
+    if loop := split_loop_knob(name):
+        return value in LOOP_KNOBS.get(loop[2], ())
+    return value in KNOBS.get(name, ())
+
+
+def is_safe_unchecked(settings: Settings) -> bool:
+    """Whether these settings are safe on code that nobody has run: what a model may choose from."""
+    return settings == for_lone_object(settings) and not any(
+        name == "compiler" or name == "math" or name.startswith(("loop.", "gpu_")) for name in settings
+    )
+
+
+def for_lone_object(settings: Settings) -> Settings:
+    """Without the knobs that must be the same for a whole program."""
+    kept = {name: value for name, value in settings.items() if name not in ("lto", "pgo")}
+    if kept.get("target") == "full":
+        kept["target"] = "wide"
+        if kept.get("vector_width") == "512":
+            del kept["vector_width"]
+    return kept

@@ -1,0 +1,1 @@
+"""The things that are tuned, each a space and a workload."""

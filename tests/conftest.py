@@ -1,0 +1,33 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+# These change what ctcc decides, so no test may inherit them.
+AMBIENT_VARIABLES = ("CI", "SOURCE_DATE_EPOCH", "CC", "CXX", "CFLAGS", "CXXFLAGS", "MAKEFLAGS", "MAKELEVEL")
+IN_CI = bool(os.environ.get("CI"))
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*programs): skip without them, or fail in CI")
+
+
+def pytest_runtest_setup(item):
+    wanted = [program for mark in item.iter_markers("needs") for program in mark.args]
+    if missing := [program for program in wanted if not shutil.which(program)]:
+        (pytest.fail if IN_CI else pytest.skip)(f"not installed: {', '.join(missing)}")
+
+
+@pytest.fixture(autouse=True)
+def ctcc_home(tmp_path_factory, monkeypatch):
+    """An empty CTCC_HOME for every test."""
+    for name in list(os.environ):
+        if name in AMBIENT_VARIABLES or name.startswith("CTCC_"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("ctcc-home")
+    monkeypatch.setenv("CTCC_HOME", str(home))
+    return home
