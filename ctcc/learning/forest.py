@@ -1,0 +1,82 @@
+"""An exported forest: whole numbers in flat lists, checked and evaluated without scikit-learn."""
+
+from __future__ import annotations
+
+import math
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+GAIN_SCALE = 1000  # a stored gain is 1000 × ln(speed-up)
+RISK_SCALE = 100
+MAX_TREES = 200
+MAX_DEPTH = 16
+
+
+def quantise(value: float) -> int:
+    """A feature on a logarithmic grid.
+
+    scikit-learn compares in float32, which holds these integers exactly, so both take the same branch.
+    """
+    return round(math.copysign(256 * math.log1p(abs(value)), value)) if math.isfinite(value) else 0
+
+
+def numbers(values: Any, length: int) -> list[int]:
+    """`values`, if it is a list of so many whole numbers. Summing is the quickest check of their type."""
+    if type(values) is not list or len(values) != length or type(sum(values)) is not int:
+        raise ValueError("a list of numbers has the wrong length or content")
+    if math.hypot(*values) > 1e9:
+        raise ValueError("a number is out of range")
+    return values
+
+
+class Forest:
+    """Each node has a gain and a risk for each of `width` entries. A leaf's `left` is 0."""
+
+    __slots__ = ("column", "gain", "left", "right", "risk", "roots", "threshold", "width")
+
+    def __init__(self, data: dict[str, Any], columns: int, width: int) -> None:
+        nodes = len(data["left"])
+        self.width = width
+        self.roots = numbers(data["roots"], len(data["roots"]))
+        self.left, self.right = numbers(data["left"], nodes), numbers(data["right"], nodes)
+        self.column, self.threshold = numbers(data["column"], nodes), numbers(data["threshold"], nodes)
+        self.gain, self.risk = numbers(data["gain"], nodes * width), numbers(data["risk"], nodes * width)
+        links = self.roots + self.left + self.right
+        if not 0 < len(self.roots) <= MAX_TREES or min(links) < 0 or max(links) >= nodes:
+            raise ValueError("a tree names a node that does not exist")
+        if min(self.column) < 0 or max(self.column) >= columns:
+            raise ValueError("a tree names a feature that does not exist")
+        if any(left and (left <= node or self.right[node] <= node) for node, left in enumerate(self.left)):
+            raise ValueError("a tree has a cycle")
+
+    def paths(self, row: list[int]) -> list[list[int]]:
+        """The nodes that `row` visits in each tree."""
+        paths = []
+        for node in self.roots:
+            path = [node]
+            while self.left[node] and len(path) <= MAX_DEPTH:
+                node = self.left[node] if row[self.column[node]] <= self.threshold[node] else self.right[node]
+                path.append(node)
+            paths.append(path)
+        return paths
+
+    def predict(self, nodes: list[int]) -> tuple[list[float], list[float]]:
+        """Each entry's log gain and chance of a slowdown, averaged over one node from each tree."""
+        return self._mean(self.gain, nodes, GAIN_SCALE), self._mean(self.risk, nodes, RISK_SCALE)
+
+    def effects(self, paths: list[list[int]], entry: int) -> dict[int, float]:
+        """How far the splits on each column moved an entry's log gain from its mean."""
+        effects: dict[int, float] = {}
+        for path in paths:
+            for step in range(1, len(path)):
+                parent, child = path[step - 1], path[step]
+                change = self.gain[child * self.width + entry] - self.gain[parent * self.width + entry]
+                column = self.column[parent]
+                effects[column] = effects.get(column, 0.0) + change / (GAIN_SCALE * len(paths))
+        return effects
+
+    def _mean(self, values: list[int], nodes: list[int], scale: int) -> list[float]:
+        rows = [values[node * self.width : (node + 1) * self.width] for node in nodes]
+        return [sum(column) / (scale * len(nodes)) for column in zip(*rows, strict=True)]

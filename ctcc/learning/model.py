@@ -1,0 +1,230 @@
+"""The trained model, as the compile path uses it: plain JSON, loaded for every new source file."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+
+from ctcc.errors import CtccError
+from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
+from ctcc.locations import data_folder, shipped_folder
+from ctcc.toolchains.knobs import Settings, is_known, is_safe_unchecked
+from ctcc.toolchains.portfolio import PORTFOLIO
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    Allowed = Callable[[Settings], bool]
+    Values = dict[str, float]
+
+MODEL_VERSION = 1
+MODEL_FILE = "model.json"
+MAX_BYTES = 2 << 20
+COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_programs", "machines")
+
+PLAIN: Settings = {"level": "2"}  # every gain is over this build
+SLOWDOWN = -math.log(1.05)
+RISK_LIMIT = 0.25  # the highest chance of such a slowdown that an unchecked compile accepts
+REAL_GAIN = math.log(1.02)
+STRANGE_SHARE = 0.15  # abstain when more of the features than this lie outside the training range
+SAME_CODE = 8  # mean distance on the feature grid: about 3%
+MAX_DRIVERS = 5
+
+
+class Prediction:
+    """`drivers` are (feature, value, factor by which it moved the speed-up that the trees expect).
+
+    `recalled` says that `gain` was measured on code with these features, rather than inferred.
+    """
+
+    __slots__ = ("drivers", "gain", "recalled", "settings")
+
+    def __init__(
+        self, settings: Settings, gain: float, drivers: list[tuple[str, float, float]], recalled: bool
+    ) -> None:
+        self.settings, self.gain, self.drivers, self.recalled = dict(settings), gain, drivers, recalled
+
+
+class _FamilyModel:
+    """A row is the quantised features, then the quantised hardware properties."""
+
+    __slots__ = ("entries", "features", "forest", "high", "low", "properties", "remembered", "trust")
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        self.entries: list[Settings] = data["entries"]
+        if not all(is_known(name, value) for entry in self.entries for name, value in entry.items()):
+            raise ValueError("it names an unknown knob")
+        self.features: list[str] = data["features"]
+        self.properties: list[str] = data["properties"]
+        names = ["", *self.features, *self.properties]
+        if type(self.entries) is not list or not "".join(names).isprintable():
+            raise ValueError("its entries or feature names are malformed")
+        self.low, self.high = (numbers(data[side], len(self.features)) for side in ("low", "high"))
+        self.trust = numbers([data["trust_percent"]], 1)[0] / 100
+        self.forest = Forest(data["forest"], len(names) - 1, len(self.entries))
+        self.remembered = [
+            (
+                numbers(program["features"], len(self.features)),
+                numbers(program["properties"], len(self.properties)),
+                dict(
+                    zip(program["entries"], numbers(program["gains"], len(program["entries"])), strict=True)
+                ),
+            )
+            for program in data["remembered"]
+        ]
+
+    def row(self, features: Values, hardware: Values) -> list[int]:
+        return [quantise(features.get(name, 0.0)) for name in self.features] + [
+            quantise(hardware.get(name, 0.0)) for name in self.properties
+        ]
+
+    def is_familiar(self, features: Values, row: list[int]) -> bool:
+        strange = sum(
+            name not in features or not low <= value <= high
+            for name, value, low, high in zip(self.features, row, self.low, self.high, strict=False)
+        )
+        return strange <= STRANGE_SHARE * len(self.features)
+
+    def recall(self, row: list[int]) -> dict[int, float]:
+        """Log gains measured on local code with these features, on the most similar machine."""
+        features, properties = row[: len(self.features)], row[len(self.features) :]
+        reach = SAME_CODE * math.sqrt(len(features))
+        nearest, gains = (math.inf, math.inf), {}
+        for their_features, their_properties, their_gains in self.remembered:
+            distance = (math.dist(features, their_features), math.dist(properties, their_properties))
+            if distance[0] <= reach and distance < nearest:
+                nearest, gains = distance, their_gains
+        return {entry: gains[entry] / GAIN_SCALE for entry in range(len(self.entries)) if entry in gains}
+
+    def estimate(self, paths: list[list[int]], measured: dict[int, float]) -> tuple[list[float], list[float]]:
+        """Log gains, shrunk toward each entry's mean and so toward the best fixed entry; and risks."""
+        means, _ = self.forest.predict(self.forest.roots)
+        gains, risks = self.forest.predict([path[-1] for path in paths])
+        gains = [mean + self.trust * (gain - mean) for mean, gain in zip(means, gains, strict=True)]
+        for entry, gain in measured.items():
+            gains[entry], risks[entry] = gain, float(gain < SLOWDOWN)
+        return gains, risks
+
+    def usable(self, allowed: Allowed) -> list[int]:
+        return [
+            i for i, entry in enumerate(self.entries) if is_safe_unchecked(entry) and allowed(dict(entry))
+        ]
+
+
+class Model:
+    __slots__ = ("_families", "description")
+
+    def __init__(self, data: dict[str, Any]) -> None:
+        if data["format"] != "ctcc-model":
+            raise ValueError("it is not a ctcc model")
+        if data["version"] != MODEL_VERSION:
+            raise ValueError("it was written by another version of ctcc")
+        counts = numbers([data["trained_on"][name] for name in COUNTS], len(COUNTS))
+        self._families = {
+            family: _FamilyModel(data["families"][family])
+            for family in PORTFOLIO
+            if family in data["families"]
+        }
+        self.description: dict[str, Any] = {
+            **dict(zip(COUNTS, counts, strict=True)),
+            "feature_version": numbers([data["feature_version"]], 1)[0],
+            "families": list(self._families),
+        }
+
+    def choose(
+        self, family: str, features: Values, hardware_properties: Values, allowed: Allowed
+    ) -> Prediction | None:
+        """Settings for an unchecked compile: PLAIN if every entry looks slower or risky; None to abstain."""
+        model = self._families.get(family)
+        if model is None or not (usable := model.usable(allowed)):
+            return None
+        row = model.row(features, hardware_properties)
+        if not model.is_familiar(features, row):
+            return None
+        paths, measured = model.forest.paths(row), model.recall(row)
+        gains, risks = model.estimate(paths, measured)
+        # A gain that was measured comes before any that is only predicted.
+        proven = [entry for entry in usable if measured.get(entry, 0.0) > REAL_GAIN]
+        best = _best(proven or usable, gains, risks)
+        if best is None or gains[best] < -REAL_GAIN:
+            return Prediction(PLAIN, 1.0, [], bool(measured)) if allowed(dict(PLAIN)) else None
+
+        values = [(name, features.get(name, 0.0)) for name in model.features]
+        values += [(name, hardware_properties.get(name, 0.0)) for name in model.properties]
+        effects = sorted(model.forest.effects(paths, best).items(), key=lambda effect: -abs(effect[1]))
+        drivers = [
+            (*values[column], _speedup(model.trust * effect))
+            for column, effect in effects[:MAX_DRIVERS]
+            if effect
+        ]
+        return Prediction(model.entries[best], _speedup(gains[best]), drivers, best in measured)
+
+    def fixed_choice(self, family: str, allowed: Allowed) -> Settings | None:
+        """The safe entry that did best over all the training programs, and seldom slowed one down."""
+        model = self._families.get(family)
+        if model is None:
+            return None
+        best = _best(model.usable(allowed), *model.forest.predict(model.forest.roots))
+        return None if best is None else dict(model.entries[best])
+
+    def rank(
+        self, family: str, features: Values, hardware_properties: Values
+    ) -> list[tuple[Settings, float]]:
+        """The portfolio with predicted speed-ups, best first. An entry never measured gets 1."""
+        known = []
+        if model := self._families.get(family):
+            row = model.row(features, hardware_properties)
+            familiar = model.is_familiar(features, row)
+            paths = model.forest.paths(row) if familiar else [[root] for root in model.forest.roots]
+            gains, _ = model.estimate(paths, model.recall(row))
+            known = [(dict(entry), _speedup(gain)) for entry, gain in zip(model.entries, gains, strict=True)]
+        untried = [entry for entry in PORTFOLIO.get(family, ()) if not model or entry not in model.entries]
+        return sorted(known + [(dict(entry), 1.0) for entry in untried], key=lambda pair: -pair[1])
+
+
+def model_paths(frozen: bool) -> list[str]:
+    """The files whose change can alter a prediction, in the order they are tried."""
+    shipped = f"{shipped_folder('models')}/{MODEL_FILE}"
+    return [shipped] if frozen else [f"{data_folder()}/{MODEL_FILE}", shipped]
+
+
+def load_model(frozen: bool) -> Model:
+    """The local model if there is a sound one, else the shipped one."""
+    paths = model_paths(frozen)
+    problems: list[str] = []
+    for path in filter(os.path.exists, paths):
+        try:
+            model = _read(path)
+        except (OSError, ValueError) as error:
+            problems.append(f"ignored the model {path}: {error}")
+        else:
+            warning = f"{problems[0]}. Run ctcc-train to replace it." if problems else None
+            model.description.update(
+                source="shipped" if path == paths[-1] else "local", path=path, warning=warning
+            )
+            return model
+    raise CtccError(f"{'; '.join(problems) or 'there is no model'}. Run ctcc-train, or reinstall ctcc.")
+
+
+def _read(path: str) -> Model:
+    if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
+        raise ValueError(f"it is not a file of at most {MAX_BYTES >> 20} MiB")
+    with open(path, "rb") as file:
+        content = file.read()
+    try:
+        return Model(json.loads(content))
+    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError("it is damaged, or not a ctcc model") from error
+
+
+def _best(entries: list[int], gains: list[float], risks: list[float]) -> int | None:
+    return max(
+        (entry for entry in entries if risks[entry] <= RISK_LIMIT), key=gains.__getitem__, default=None
+    )
+
+
+def _speedup(log_gain: float) -> float:
+    return math.exp(min(log_gain, 10.0))

@@ -1,0 +1,197 @@
+"""The store: every record taken or imported here, in one SQLite file.
+
+Each call opens its own connection and holds a lock for one batch only, so builds can share a store.
+"""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+
+import msgspec
+
+from ctcc.errors import CtccError
+from ctcc.locations import data_folder
+from ctcc.store.record import Experiment, Objective, Record, canonical_json, content_id, validated
+
+BATCH = 1000
+APPLICATION_ID = int.from_bytes(b"ctcc", "big")
+
+# A store at user_version N has had the first N of these. Only ever append.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        "CREATE TABLE features (id TEXT PRIMARY KEY, json BLOB NOT NULL)",
+        "CREATE TABLE machines (id TEXT PRIMARY KEY, key TEXT NOT NULL, json BLOB NOT NULL)",
+        """CREATE TABLE experiments (
+            id TEXT PRIMARY KEY, key TEXT NOT NULL, program TEXT NOT NULL, objective TEXT NOT NULL,
+            features TEXT NOT NULL REFERENCES features, machine TEXT NOT NULL REFERENCES machines,
+            json BLOB NOT NULL)""",
+        """CREATE TABLE records (
+            id TEXT PRIMARY KEY, experiment TEXT NOT NULL REFERENCES experiments, json BLOB NOT NULL)""",
+        "CREATE INDEX experiments_by_key ON experiments (key)",
+        "CREATE INDEX records_by_experiment ON records (experiment)",
+    ),
+)
+
+_DAMAGED = "Move it aside to start a new one; `sqlite3 FILE .recover` may rescue its records."
+_UNWRITABLE = "Check its permissions and its folder's, or set CTCC_HOME to a folder you can write to."
+# By SQLite's wording, because Python 3.10 does not expose its error codes.
+_REMEDIES = {
+    "locked": "Another process is using it; try again when that has finished.",
+    "full": "Free some space, or set CTCC_HOME to a folder on another disk.",
+    "I/O error": "Check the disk's free space and your quota, or set CTCC_HOME to a folder on another disk.",
+    "readonly": _UNWRITABLE,
+    "unable to open": _UNWRITABLE,
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    path: str
+    records: int = 0
+    programs: int = 0
+    machines: int = 0
+    size: int = 0  # bytes
+
+
+class Store:
+    """Reading a store that does not exist finds nothing, and creates nothing."""
+
+    def __init__(self, path: str | None = None, wait_seconds: float = 20.0) -> None:
+        self.path = os.path.abspath(path or f"{data_folder()}/store.sqlite")
+        self._wait_seconds = wait_seconds
+
+    def add(self, records: Iterable[Record]) -> int:
+        """Store the records; returns how many were new."""
+        added = 0
+        remaining = iter(records)
+        while batch := [validated(record) for record in islice(remaining, BATCH)]:
+            with self._connect() as database:
+                database.execute("BEGIN IMMEDIATE")
+                added += _insert(database, batch)
+                database.execute("COMMIT")
+        return added
+
+    def records_of(self, experiment: Experiment) -> list[Record]:
+        """Oldest first: those with the same code, workload, hardware, baseline, user settings and objective."""
+        found = self._query("SELECT id FROM experiments WHERE key = ? ORDER BY rowid", experiment.key())
+        return sorted(self._records_in(found), key=lambda record: record.measured_at)
+
+    def records_of_others(self, program: str, objective: Objective, experiments: int) -> Iterator[Record]:
+        """The records of the latest experiments on other programs."""
+        latest = "SELECT id FROM experiments WHERE program != ? AND objective = ? ORDER BY rowid DESC LIMIT ?"
+        return self._records_in(self._query(latest, program, objective, experiments))
+
+    def records(self) -> Iterator[Record]:
+        return self._records_in(self._query("SELECT id FROM experiments ORDER BY rowid"))
+
+    def summary(self) -> Summary:
+        counts = self._query(
+            """SELECT (SELECT count(*) FROM records), (SELECT count(DISTINCT program) FROM experiments),
+                      (SELECT count(DISTINCT key) FROM machines)"""
+        )
+        if not counts:
+            return Summary(self.path)
+        records, programs, machines = counts[0]
+        return Summary(self.path, records, programs, machines, os.path.getsize(self.path))
+
+    def _records_in(self, experiments: Sequence[sqlite3.Row]) -> Iterator[Record]:
+        for (identity,) in experiments:
+            parts = self._query(
+                """SELECT experiments.json, features.json, machines.json FROM experiments
+                   JOIN features ON features.id = features JOIN machines ON machines.id = machine
+                   WHERE experiments.id = ?""",
+                identity,
+            )
+            rows = self._query("SELECT json FROM records WHERE experiment = ? ORDER BY rowid", identity)
+            try:
+                rest, features, hardware = map(msgspec.json.decode, parts[0])
+                experiment = msgspec.convert({**rest, "features": features, "hardware": hardware}, Experiment)
+                for (body,) in rows:
+                    yield msgspec.convert({**msgspec.json.decode(body), "experiment": experiment}, Record)
+            except (msgspec.DecodeError, UnicodeError, TypeError, IndexError) as error:
+                raise CtccError(
+                    f"the store {self.path} has an unreadable record: {error}. {_DAMAGED}"
+                ) from error
+
+    def _query(self, statement: str, *parameters: str | int) -> list[sqlite3.Row]:
+        if not os.path.exists(self.path):
+            return []
+        with self._connect() as database:
+            return database.execute(statement, parameters).fetchall()
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        """Closing rolls back whatever was not committed."""
+        try:
+            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            with closing(sqlite3.connect(self.path, self._wait_seconds, isolation_level=None)) as database:
+                if self._version(database) < len(MIGRATIONS):
+                    self._migrate(database)
+                yield database
+        except OSError as error:
+            raise CtccError(f"cannot use the store {self.path}: {error.strerror}. {_UNWRITABLE}") from error
+        except sqlite3.Error as error:
+            remedy = next((remedy for cause, remedy in _REMEDIES.items() if cause in str(error)), _DAMAGED)
+            raise CtccError(f"cannot use the store {self.path}: {error}. {remedy}") from error
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version, application, tables = database.execute(
+            """SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)
+               FROM pragma_user_version, pragma_application_id"""
+        ).fetchone()
+        if tables and application != APPLICATION_ID:
+            raise CtccError(
+                f"{self.path} is another program's database. Move it, or set CTCC_HOME elsewhere."
+            )
+        if version > len(MIGRATIONS):
+            raise CtccError(
+                f"the store {self.path} was written by a newer ctcc (version {version}; this one reads "
+                f"{len(MIGRATIONS)}). Upgrade ctcc, or set CTCC_HOME to another folder."
+            )
+        return int(version)
+
+    def _migrate(self, database: sqlite3.Connection) -> None:
+        database.execute("BEGIN IMMEDIATE")
+        # Asked again under the lock: another process may have got here first.
+        for migration in MIGRATIONS[self._version(database) :]:
+            for statement in migration:
+                database.execute(statement)
+        database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        database.execute("COMMIT")
+
+
+def _insert(database: sqlite3.Connection, records: list[Record]) -> int:
+    added = 0
+    previous, experiment = None, ""
+    for record in records:
+        if record.experiment != previous:
+            previous, experiment = record.experiment, _insert_experiment(database, record.experiment)
+        row = (content_id(record), experiment, _json_without(record, "experiment"))
+        added += database.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", row).rowcount
+    return added
+
+
+def _insert_experiment(database: sqlite3.Connection, experiment: Experiment) -> str:
+    identity, features, machine = map(content_id, (experiment, experiment.features, experiment.hardware))
+    rest = _json_without(experiment, "features", "hardware")
+    database.execute(
+        "INSERT OR IGNORE INTO features VALUES (?, ?)", (features, canonical_json(experiment.features))
+    )
+    database.execute(
+        "INSERT OR IGNORE INTO machines VALUES (?, ?, ?)",
+        (machine, experiment.hardware.key, canonical_json(experiment.hardware)),
+    )
+    database.execute(
+        "INSERT OR IGNORE INTO experiments VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (identity, experiment.key(), experiment.program, experiment.objective, features, machine, rest),
+    )
+    return identity
+
+
+def _json_without(value: msgspec.Struct, *stored_apart: str) -> bytes:
+    fields = msgspec.structs.asdict(value)
+    return canonical_json({name: fields[name] for name in fields if name not in stored_apart})
