@@ -1,0 +1,32 @@
+"""What one search may spend, and what it starts from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ctcc.errors import CtccError
+from ctcc.tuning.results import Trial
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Also confirm the best settings for each of these values of a required knob, against that value alone.
+
+    Each value other than the baseline's costs one build of the budget, if any trial had that value.
+    """
+
+    knob: str
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    trials: int | None = None  # builds, besides the baseline and rebuilds of earlier trials
+    seconds: float | None = None
+    earlier: Sequence[Trial] = ()
+    partition: Partition | None = None
+
+    def __post_init__(self) -> None:
+        if self.trials is None and self.seconds is None:
+            raise CtccError("a search needs a budget: give a number of trials or a time")
+        if (self.trials is not None and self.trials < 0) or not (self.seconds is None or self.seconds > 0):
+            raise CtccError("a search's budget must be positive: give, say, 30 trials or 5m")

@@ -1,0 +1,134 @@
+"""What a search gives back."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+
+from ctcc.tuning.space import Settings
+from ctcc.tuning.subject import Build
+
+Interval = tuple[float, float]
+# One run of every workload. Each cost is seconds, the metric (inverted if higher is better) or bytes.
+Costs = tuple[float, ...]
+
+
+class Outcome(str, Enum):
+    MEASURED = "measured"
+    DUPLICATE = "duplicate"  # the machine code of an earlier trial or the baseline, whose figures it repeats
+    BUILD_FAILED = "build-failed"
+    WRONG_OUTPUT = "wrong-output"  # output or exit status
+    CRASHED = "crashed"  # ended by a signal
+    TIMED_OUT = "timed-out"
+
+
+class Stage(str, Enum):
+    BASELINE = "baseline"
+    SEARCH = "search"
+    RACE = "race"
+    PRUNE = "prune"
+    CONFIRM = "confirm"
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Raw paired costs: `reference_costs[i]` was taken beside `costs[i]`."""
+
+    reference: Settings
+    reference_costs: tuple[Costs, ...]
+    costs: tuple[Costs, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    speedup: float  # over `timings.reference`
+    interval: Interval
+    workload_speedups: tuple[float, ...]
+    timings: Timings
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One build. To resume from it, the first four fields are enough."""
+
+    settings: Settings
+    outcome: Outcome
+    speedup: float | None = None  # over the baseline; None unless MEASURED or DUPLICATE
+    fingerprint: str | None = None
+    interval: Interval | None = None
+    workload_speedups: tuple[float, ...] = ()
+    timings: Timings | None = None  # None for duplicates and failures
+    size: int | None = None
+    number: int = 0  # from 1, in this search
+    origin: str = ""  # what proposed it: seed, similar, surrogate, random, prune, plain or earlier
+    detail: str = ""  # why it failed, or what it duplicates
+
+    @property
+    def merit(self) -> float:
+        """The speed-up, unless that was bought by slowing one workload down; 0 for a failure."""
+        worst = min(self.workload_speedups, default=1.0)
+        return min(self.speedup or 0.0, worst) if worst < 0.97 else self.speedup or 0.0
+
+
+@dataclass(frozen=True)
+class Confirmed:
+    """Settings that beat `comparison.timings.reference` on fresh runs."""
+
+    settings: Settings
+    build: Build
+    comparison: Comparison
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """How much faster the winner is than it would be without these knobs."""
+
+    knobs: tuple[str, ...]  # one knob, then any that cannot apply without it
+    speedup: float
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class TimeAccount:
+    """Seconds of wall time."""
+
+    building: float
+    running: float
+    own: float
+
+
+@dataclass(frozen=True)
+class Result:
+    best: Settings  # the baseline's, unless a gain was confirmed
+    build: Build | None  # of `best`; None only if interrupted before the baseline was built
+    speedup: float  # 1 unless a gain was confirmed
+    interval: Interval
+    confirmed: bool
+    confirmation: Comparison | None  # the fresh runs, also when they showed no gain
+    baseline: Build | None
+    baseline_costs: Costs  # medians
+    trials: tuple[Trial, ...]  # of this search, in order
+    time: TimeAccount
+    contributions: tuple[Contribution, ...] = ()
+    partition: dict[str, Confirmed] = field(default_factory=dict)  # only values with a confirmed gain
+    notes: tuple[str, ...] = ()
+    interrupted: bool = False
+
+    def count(self, *outcomes: Outcome) -> int:
+        return sum(trial.outcome in outcomes for trial in self.trials)
+
+    @property
+    def rejected(self) -> int:
+        """Candidates that ran and did not give the baseline's result."""
+        return self.count(Outcome.WRONG_OUTPUT, Outcome.CRASHED)
+
+
+class Observer:
+    """Override what you need. Called on the search's own thread, between runs."""
+
+    def stage(self, stage: Stage) -> None:
+        """The search has moved on."""
+
+    def trial(self, trial: Trial) -> None:
+        """A trial has ended. It comes again, with the same number, if a later run of it goes wrong."""
+
+    def note(self, text: str) -> None:
+        """Something that the user should know, as a sentence."""
