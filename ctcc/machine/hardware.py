@@ -133,7 +133,7 @@ class Hardware(_Value):
     def key(self) -> str:
         """Equal where a one-thread measurement carries over. Safe in a file name."""
         facts = (
-            (self.architecture, self.x86_level, self.vector_bits),
+            (self.architecture, self.x86_level, self.vector_bits, self.tune_names[:1]),
             sorted(self.vector_extensions),
             sorted((c.level, c.kind, c.size_bytes, c.ways, c.line_bytes) for c in self.caches),
         )
