@@ -1,0 +1,74 @@
+"""The catalogue of bundled benchmark programs; kernels/README.md gives their conventions."""
+
+import difflib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ctcc.errors import CtccError
+from ctcc.locations import shipped_folder
+
+Language = Literal["c", "c++"]
+Precision = Literal["float", "double"]
+
+LANGUAGES: dict[str, Language] = {".c": "c", ".cpp": "c++"}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    group: str
+    path: Path
+    language: Language
+    description: str
+    held_out: bool
+
+    def compile_arguments(self, precision: Precision) -> list[str]:
+        """All that a compiler for `language` needs, but for a level and an output."""
+        return [str(self.path), f"-DREAL={precision}", "-lm"]
+
+
+def all_kernels() -> list[Kernel]:
+    """Every kernel, ordered by group and name."""
+    folder = Path(shipped_folder("kernels"))
+    held_out = _held_out_names(folder / "held-out.txt")
+    kernels: dict[str, Kernel] = {}
+    for path in sorted(folder.glob("*/*")):
+        if path.suffix not in LANGUAGES:
+            continue
+        if twin := kernels.get(path.stem):
+            raise CtccError(f"{twin.path} and {path} have the same kernel name. Rename one of them.")
+        kernels[path.stem] = Kernel(
+            name=path.stem,
+            group=path.parent.name,
+            path=path,
+            language=LANGUAGES[path.suffix],
+            description=_description(path),
+            held_out=path.stem in held_out,
+        )
+    # A misspelt name would silently let a held-out kernel into the training data.
+    if unknown := sorted(held_out - kernels.keys()):
+        raise CtccError(
+            f"{folder}/held-out.txt names kernels that do not exist: {', '.join(unknown)}. Correct the list."
+        )
+    return list(kernels.values())
+
+
+def find_kernel(name: str) -> Kernel:
+    kernels = {kernel.name: kernel for kernel in all_kernels()}
+    if name in kernels:
+        return kernels[name]
+    wanted = name.lower()
+    close = difflib.get_close_matches(wanted, kernels) or [known for known in kernels if wanted in known][:3]
+    suggestion = f" Did you mean {' or '.join(close)}?" if close else ""
+    raise CtccError(f"There is no kernel named {name!r}.{suggestion} `ctcc kernels list` shows them all.")
+
+
+def _held_out_names(listing: Path) -> set[str]:
+    lines = listing.read_text(encoding="utf-8-sig").splitlines()
+    return {line.partition("#")[0].strip() for line in lines} - {""}
+
+
+def _description(source: Path) -> str:
+    with source.open(encoding="utf-8-sig") as lines:
+        return lines.readline().removeprefix("//").strip()
