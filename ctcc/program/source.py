@@ -1,0 +1,140 @@
+"""The user's part of a preprocessed translation unit, and where each piece of it came from."""
+
+from __future__ import annotations
+
+import os
+import re
+
+# hashlib's own blake2b, without the milliseconds that hashlib spends loading OpenSSL.
+from _blake2 import blake2b
+
+from ctcc.program.lexical import loop_keywords, mask, pieces
+from ctcc.program.limits import MAX_CODE_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    LoopKey = tuple[str, int, int]  # file, line, ordinal
+
+# Raise it, here and in features/catalogue.toml, when a feature's meaning or the digest changes.
+FEATURE_VERSION = 1
+
+_MARKER = re.compile(rb'\n# (\d{1,10}) "(.*)"(.*)')
+_NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t"}
+_WHITESPACE = b" \t\r\n\f\v"
+
+
+class Segment:
+    """The lines between two line markers."""
+
+    __slots__ = ("inclusion", "line", "name", "start", "system", "text_start")
+
+    def __init__(self, start: int, text_start: int, marker: re.Match[bytes] | None, inclusion: int) -> None:
+        self.start = start  # in Source.code
+        self.text_start = text_start  # in the full preprocessed text
+        self.line = int(marker[1]) if marker else 1
+        self.name = marker[2] if marker else b""  # still escaped
+        self.system = b" 3" if marker and b"3" in marker[3] else b""
+        self.inclusion = inclusion  # tells apart two inclusions of one header
+
+
+class Source:
+    """`code` is the text outside system headers; `masked` is the same without literals and directives."""
+
+    __slots__ = ("code", "digest", "files", "masked", "pragmas", "segments", "user_files")
+
+    def __init__(self, code: bytes, segments: list[Segment], files: dict[bytes, bool]) -> None:
+        self.code = code
+        self.segments = segments
+        self.files = [file_name(name) for name in files]
+        self.user_files = [file_name(name) for name, system in files.items() if not system]
+        self.masked, spans = mask(code) if len(code) <= MAX_CODE_BYTES else (code, [])
+        self.pragmas = [(start, end) for start, end in spans if code.startswith(b"#pragma", start)]
+        self.digest = self._digest(spans)
+
+    def _digest(self, spans: list[tuple[int, int]]) -> str:
+        digest = blake2b(digest_size=16)
+        paths = {b'"%s"' % segment.name for segment in self.segments}
+        position = 0
+        for start, end in spans:
+            digest.update(self.masked[position:start].translate(None, _WHITESPACE))
+            literal = self.code[start:end]
+            position = end
+            if literal not in paths:
+                digest.update(literal.rstrip())
+                continue
+            # __FILE__ is left out, with the __LINE__ that assert and its kin put after it.
+            after = self.masked[end : end + 200]
+            position += len(after) - len(after.lstrip(_WHITESPACE + b",").lstrip(b"0123456789"))
+        for piece in pieces(self.masked[position:]):
+            digest.update(piece.translate(None, _WHITESPACE))
+        return digest.hexdigest()
+
+    def loop_keywords(self) -> Iterator[tuple[int, Segment, LoopKey]]:
+        """Each `for`, `while` and `do`: its offset in `code`, its segment, and its file, line and ordinal."""
+        index, position, line, ordinal = -1, 0, 0, 0
+        previous = None
+        for offset in loop_keywords(self.masked):
+            while index + 1 < len(self.segments) and self.segments[index + 1].start <= offset:
+                index += 1
+                position, line = self.segments[index].start, self.segments[index].line
+            segment = self.segments[index]
+            line += self.code.count(b"\n", position, offset)
+            position = offset
+            place = (segment.inclusion, segment.name, line)
+            ordinal = ordinal + 1 if place == previous else 0
+            previous = place
+            yield offset, segment, (file_name(segment.name), line, ordinal)
+
+
+def read_preprocessed(text: bytes) -> Source:
+    """Read the output of `cc -E`.
+
+    A file is a system header if flag 3 is on the marker that enters it. On any other marker the flag
+    says nothing of the file: gcc also puts it around NULL or assert within the user's own lines.
+    """
+    marker = _MARKER.match(b"\n" + text[: text.find(b"\n")])
+    start = marker.end() if marker else 0
+    files = {marker[2]: False} if marker else {}
+    toolkit = _cuda_folder(text)
+    including = [False]  # for each open file, whether it is a system header
+    view = memoryview(text)
+    code = bytearray()
+    segments = []
+    inclusion = 0
+    for following in _MARKER.finditer(text):
+        if not including[-1] and following.start() >= start:
+            segments.append(Segment(len(code), start, marker, inclusion))
+            code += view[start : following.start() + 1]
+        marker, start, flags = following, following.end() + 1, following[3]
+        if flags.startswith(b" 1"):
+            inclusion += 1
+            including.append(b"3" in flags or marker[2].startswith(toolkit))
+            files.setdefault(marker[2], including[-1])
+        elif flags.startswith(b" 2") and len(including) > 1:
+            inclusion += 1
+            including.pop()
+    if not including[-1]:
+        segments.append(Segment(len(code), start, marker, inclusion))
+        code += view[start:]
+    real_files = {name: system for name, system in files.items() if name[:1] + name[-1:] != b"<>"}
+    return Source(bytes(code), segments, real_files)
+
+
+def file_name(escaped: bytes) -> str:
+    """The path in a line marker. clang writes bytes outside ASCII in octal."""
+    if b"\\" in escaped:
+        escaped = re.sub(rb"\\([0-3][0-7][0-7]|.)", _unescape, escaped)
+    return os.fsdecode(escaped)
+
+
+def _unescape(escape: re.Match[bytes]) -> bytes:
+    text = escape[1]
+    return bytes([int(text, 8)]) if len(text) == 3 else _NAMED_ESCAPES.get(text, text)
+
+
+def _cuda_folder(text: bytes) -> tuple[bytes, ...]:
+    """nvcc includes cuda_runtime.h first, through -I, so its headers lack the system flag."""
+    end = text.find(b'/cuda_runtime.h" 1\n', 0, 4096)
+    return (text[text.rfind(b'"', 0, end) + 1 : end + 1],) if end >= 0 else ()
