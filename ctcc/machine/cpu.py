@@ -14,11 +14,11 @@ from ctcc.machine.kernel_files import read_text, whole_number
 
 _X86_LEVELS = ("x86_64", "x86_64_v2", "x86_64_v3", "x86_64_v4")
 _VECTOR_EXTENSION = re.compile(
-    r"(s?sse|avx|amx|fma|asimd|sve|sme)[a-z0-9_]{0,32}|f16c|xop|gfni|vaes|vpclmulqdq|fcma|i8mm|bf16"
+    r"(s?sse|avx|amx|fma|asimd|sve)[a-z0-9_]{0,32}|f16c|xop|gfni|vaes|vpclmulqdq|fcma|i8mm|bf16"
 )
 # Hypervisors and old kernels hide these, which tell nothing of a core. archspec's own detection
 # requires them, and so takes a Zen 4 guest without pku for a generic CPU.
-_OFTEN_HIDDEN = frozenset({"pku", "flush_l1d", "clzero", "tsc_adjust", "ibrs_enhanced", "waitpkg", "cppc"})
+_OFTEN_HIDDEN = frozenset({"pku", "flush_l1d", "clzero", "tsc_adjust", "waitpkg"})
 # Cores that archspec lacks, and would leave untuned or tune as another: (implementer, part).
 _ARM_TUNE_NAMES = {
     ("0x41", "0xd03"): "cortex-a53",

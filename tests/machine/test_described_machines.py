@@ -145,3 +145,8 @@ def test_every_archspec_name_stands_for_itself():
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(CtccError, match=r"'haswel' is not a CPU.*haswell"):
         hardware_named("haswel")
+
+
+def test_only_vector_extensions_are_listed(machine_root):
+    root = machine_root(files={"proc/cpuinfo": "flags : sse sse2 pni smep sme ssbd avx fsrm\n"})
+    assert read_hardware(root, "x86_64", CPUS).vector_extensions == ("avx", "sse", "sse2", "sse3")
