@@ -24,6 +24,14 @@ def shipped_folder(name: str) -> str:
     return installed if os.path.isdir(installed) else f"{os.path.dirname(package)}/{name}"
 
 
+def make_folder(path: str) -> None:
+    """Create a state folder. A home that does not exist means that the account wants no state."""
+    home = os.path.expanduser("~")
+    if not os.path.isabs(path) or (path.startswith(home + "/") and not os.path.isdir(home)):
+        raise FileNotFoundError(f"the home folder {home} does not exist")
+    os.makedirs(path, exist_ok=True)
+
+
 def _chosen_home() -> str | None:
     home = os.environ.get("CTCC_HOME")
     return os.path.abspath(os.path.expanduser(home)) if home else None

@@ -54,6 +54,16 @@ LOOP_KNOBS: dict[str, tuple[str, ...]] = {
     "interleave": ("1", "2", "4", "8"),
 }
 
+# Knobs that only adjust another knob, and the values of it that they adjust.
+REFINES: dict[str, tuple[str, tuple[str, ...]]] = {
+    "tile_size": ("polyhedral", ("tile", "matmul")),
+    "tile_inner": ("polyhedral", ("tile", "matmul")),
+    "register_tile": ("polyhedral", ("tile", "matmul")),
+    "polyhedral_vectorize": ("polyhedral", KNOBS["polyhedral"]),
+    "polyhedral_fuse": ("polyhedral", KNOBS["polyhedral"]),
+    "polyhedral_scope": ("polyhedral", KNOBS["polyhedral"]),
+}
+
 FAMILIES = ("gcc", "clang", "nvcc")
 
 
@@ -77,6 +87,15 @@ def is_known(name: str, value: str) -> bool:
     if loop := split_loop_knob(name):
         return value in LOOP_KNOBS.get(loop[2], ())
     return value in KNOBS.get(name, ())
+
+
+def without(settings: Settings, names: set[str]) -> Settings:
+    """Without these knobs, and those that only adjust them."""
+    return {
+        name: value
+        for name, value in settings.items()
+        if name not in names and (name not in REFINES or REFINES[name][0] not in names)
+    }
 
 
 def is_safe_unchecked(settings: Settings) -> bool:

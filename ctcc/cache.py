@@ -1,0 +1,109 @@
+"""A bounded cache of plain values, each valid while the files it was derived from are unchanged.
+
+Nothing here raises or locks: an entry that cannot be read or written is a miss.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+from _blake2 import blake2b  # hashlib would load OpenSSL, which costs more than a cache hit.
+
+from ctcc import __version__
+from ctcc.atomic import write_atomically
+from ctcc.locations import cache_folder, make_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    Stamp = tuple[int, int, int] | None
+
+FORMAT_VERSION = 1
+SHARDS = 256
+SIZE_LIMIT = 256 * 2**20
+_DIGEST_BYTES = 16
+_DISK_BLOCK = 512
+
+
+def digest(*parts: object) -> str:
+    """A stable name for plain values."""
+    return blake2b(ascii(parts).encode(), digest_size=_DIGEST_BYTES).hexdigest()
+
+
+def stamp(path: str) -> Stamp:
+    """Changes whenever the file does; None while there is no such file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def stamps(paths: Iterable[str]) -> dict[str, Stamp]:
+    return {path: stamp(path) for path in paths}
+
+
+def recall(key: tuple[object, ...]) -> Any:
+    """The value remembered under `key`, or None."""
+    try:
+        with open(_path(key), "rb") as file:
+            content = file.read()
+        checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
+        if checksum != _checksum(payload):
+            return None
+        watched, value = marshal.loads(payload)
+    except (OSError, ValueError, EOFError):
+        return None
+    return value if stamps(watched) == watched else None
+
+
+def remember(key: tuple[object, ...], value: Any, watched: dict[str, Stamp] | None = None) -> None:
+    """Keep `value` for as long as the `watched` files keep these stamps."""
+    path = _path(key)
+    payload = marshal.dumps((watched or {}, value))
+    try:
+        make_folder(os.path.dirname(path))
+        write_atomically(path, _checksum(payload) + payload, mode=0o600)
+        _trim(os.path.dirname(path))
+    except OSError:
+        pass
+
+
+def size() -> int:
+    """Bytes on disk."""
+    total = 0
+    for shard in range(SHARDS):
+        try:
+            total += sum(size for _, size, _ in _entries(f"{cache_folder()}/entries/{shard:02x}"))
+        except OSError:
+            continue
+    return total
+
+
+def _path(key: tuple[object, ...]) -> str:
+    name = digest(FORMAT_VERSION, __version__, key)
+    return f"{cache_folder()}/entries/{name[:2]}/{name[2:]}"
+
+
+def _checksum(payload: bytes) -> bytes:
+    return blake2b(payload, digest_size=_DIGEST_BYTES).digest()
+
+
+def _entries(shard: str) -> list[tuple[int, int, str]]:
+    """The age, size and path of each file, oldest first."""
+    with os.scandir(shard) as files:
+        statuses = [(file.stat(), file.path) for file in files]
+    return sorted((status.st_mtime_ns, status.st_blocks * _DISK_BLOCK, path) for status, path in statuses)
+
+
+def _trim(shard: str) -> None:
+    """Each shard keeps its share of the limit, so that no writer ever scans the whole cache."""
+    entries = _entries(shard)
+    excess = sum(size for _, size, _ in entries) - SIZE_LIMIT // SHARDS
+    for _, size, path in entries:
+        if excess <= 0:
+            return
+        os.unlink(path)
+        excess -= size

@@ -1,0 +1,79 @@
+"""Decides, from the command line alone, whether ctcc must step aside."""
+
+from __future__ import annotations
+
+import os
+
+from ctcc.toolchains.gnu_options import Trait
+from ctcc.toolchains.gnu_parser import parse_gnu
+from ctcc.toolchains.reasons import Reason
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.driver.command import Command
+    from ctcc.toolchains.invocation import Invocation
+
+_PROBE_FILES = ("conftest.", "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "CMakeCUDACompilerABI.")
+_PROBE_FOLDERS = (
+    "/CMakeTmp/",
+    "/CMakeScratch/",
+    "/CompilerIdC",
+    "/meson-private/",
+    "/.conf_check_",
+    "/.sconf_temp/",
+)
+_LEVEL_REASONS = {
+    "0": Reason.DEBUG_BUILD,
+    "g": Reason.DEBUG_BUILD,
+    "s": Reason.SIZE_BUILD,
+    "z": Reason.SIZE_BUILD,
+}
+
+
+def parse(command: Command) -> Invocation:
+    if command.is_nvcc:
+        from ctcc.toolchains.nvcc_parser import parse_nvcc
+
+        return parse_nvcc(command.arguments)
+    return parse_gnu(command.arguments)
+
+
+def classify(invocation: Invocation) -> str | None:
+    """The reason to run the command unchanged, if there is one."""
+    if invocation.obstacles:
+        return invocation.obstacles[0]
+    if not invocation.sources:
+        return Reason.NO_SOURCE
+    if _is_probe(invocation):
+        return Reason.PROBE
+    if invocation.level in _LEVEL_REASONS:
+        return _LEVEL_REASONS[invocation.level]
+    if invocation.level is None and Trait.DEBUG_INFO in invocation.traits:
+        return Reason.DEBUG_BUILD
+    if invocation.level not in (None, "fast") and not invocation.level.isdigit():  # type: ignore[union-attr]
+        return Reason.OTHER_GRAMMAR
+    if _uses_a_stream(invocation):
+        return Reason.STREAM
+    headers = invocation.forced_includes
+    if any(os.path.exists(header + suffix) for header in headers for suffix in (".gch", ".pch")):
+        return Reason.PRECOMPILED
+    return None
+
+
+def _is_probe(invocation: Invocation) -> bool:
+    paths = [os.path.abspath(source.path) for source in invocation.sources]
+    return any(os.path.basename(path).startswith(_PROBE_FILES) for path in paths) or any(
+        folder in path for path in paths for folder in _PROBE_FOLDERS
+    )
+
+
+def _uses_a_stream(invocation: Invocation) -> bool:
+    """A stream can be read or written only once, which rules out both analysis and a retry."""
+    inputs = [source.path for source in invocation.sources]
+    output = invocation.output or ""
+    if output == "-" or (output != os.devnull and os.path.exists(output) and not os.path.isfile(output)):
+        return True
+    named = [*inputs, *invocation.forced_includes, output]
+    return not all(map(os.path.isfile, inputs)) or any(
+        path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")) for path in named
+    )

@@ -1,0 +1,135 @@
+"""One command's sources with one compiler: what may be changed, and how settings become a command."""
+
+from __future__ import annotations
+
+import os
+
+from ctcc.driver.hazards import Hazard
+from ctcc.driver.unit import Unit
+from ctcc.driver.winners import winner_path
+from ctcc.toolchains.gnu_options import Trait
+from ctcc.toolchains.invocation import Role
+from ctcc.toolchains.knobs import KNOBS, split_loop_knob
+from ctcc.toolchains.reasons import Reason
+from ctcc.toolchains.spelling import Speller
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.driver.plan import Directives
+    from ctcc.driver.preferences import Preferences
+    from ctcc.driver.watched import Watched
+    from ctcc.program.analysis import Loop
+    from ctcc.toolchains.compiler import Compiler
+    from ctcc.toolchains.invocation import Invocation
+    from ctcc.toolchains.knobs import Settings
+
+# gcc decides what to fuse before the passes that these steer.
+_KNOBS_AFTER_FUSION = {"unroll", "align", "schedule"}
+
+
+class Job:
+    def __init__(
+        self, compiler: Compiler, invocation: Invocation, preferences: Preferences, watched: Watched
+    ) -> None:
+        self.compiler, self.invocation, self.watched = compiler, invocation, watched
+        self.is_cross = Trait.CROSS in invocation.traits or compiler.architecture != os.uname().machine
+        hardware, self.target_description = preferences.target(self.is_cross)
+        self.speller = Speller(compiler, hardware)
+        self._units: list[Unit] | None = None
+        self._loops: dict[int, list[Loop]] = {}
+
+    @property
+    def units(self) -> list[Unit]:
+        """In the order of their digests, so that loop knobs mean the same however sources are listed."""
+        if self._units is None:
+            units = [
+                Unit(self.compiler, self.invocation, path, self.watched) for path in self.invocation.sources
+            ]
+            self._units = sorted(units, key=lambda unit: unit.digest)
+        return self._units
+
+    def has(self, hazard: str) -> bool:
+        return any(hazard in unit.hazards for unit in self.units)
+
+    def loops(self, unit: int) -> list[Loop]:
+        if unit not in self._loops:
+            analysis = self.units[unit].analyse()
+            self._loops[unit] = analysis.loops if analysis else []
+        return self._loops[unit]
+
+    def features(self) -> dict[str, float] | None:
+        each = [features for unit in self.units if (features := unit.features()) is not None]
+        if len(each) < len(self.units):
+            return None
+        if len(each) == 1:
+            return each[0]
+        from ctcc.program.analysis import merge_features
+
+        return merge_features(each)
+
+    @property
+    def is_whole_program(self) -> bool:
+        return self.invocation.links and Trait.SHARED not in self.invocation.traits
+
+    def unchecked_obstacle(self) -> str | None:
+        """Why no flag is safe here unless a run has checked it."""
+        reorders = self.has(Hazard.OWN_MATH) or (
+            self.has(Hazard.SIMD_REDUCTION) and Trait.OPENMP in self.invocation.traits
+        )
+        if reorders or (self.invocation.level is None and self.has(Hazard.TESTS_LEVEL)):
+            return Reason.OWN_OPTIMISATION
+        return None
+
+    def fuses_freely(self) -> bool:
+        """Whether the optimiser's other choices decide which operations are fused, and so the rounding."""
+        across_statements = self.compiler.family == "gcc" or Trait.FREE_FUSION in self.invocation.traits
+        can_fuse = self.compiler.can_fuse or self.has(Hazard.OWN_FUSION)
+        return across_statements and can_fuse and self.has(Hazard.FLOATS)
+
+    def knobs_that_change_rounding(self) -> set[str]:
+        return KNOBS.keys() - _KNOBS_AFTER_FUSION if self.fuses_freely() else set()
+
+    def target_is_part_of_the_interface(self) -> bool:
+        """Whether a wider target would keep this code from working with objects built without it."""
+        restored = {
+            word[2:] for word in self.speller.spell("target", {"target": "wide"}) or () if word[1] == "U"
+        }
+        defines = " ".join(self.invocation.words(Role.OTHER))
+        return self.has(Hazard.WIDE_VECTORS) or any(macro in defines for macro in restored)
+
+    def flags(self, settings: Settings) -> list[str]:
+        redundant = f"-O{self.invocation.level}"
+        return [
+            word
+            for word in self.speller.flags(settings)
+            if word != redundant or self.compiler.family == "nvcc"
+        ]
+
+    def directives(self, settings: Settings) -> Directives:
+        by_source: Directives = {}
+        for name, value in sorted(settings.items()):
+            if knob := split_loop_knob(name):
+                unit, index, kind = knob
+                loop = self.loops(unit)[index]
+                if directive := self.speller.directive(kind, value):
+                    places = by_source.setdefault(self.units[unit].source.path, {})
+                    places.setdefault((loop.file, loop.line, loop.ordinal), []).append(directive)
+        return by_source
+
+    def code_options(self) -> list[str]:
+        return self.invocation.words(Role.MACHINE, Role.CODE)
+
+    def program_winner_path(self, hardware_key: str) -> str:
+        digests = [unit.digest for unit in self.units]
+        # gcc finds a source's profile by its name.
+        names = [os.path.basename(unit.source.path) for unit in self.units]
+        return self._winner_path(hardware_key, "program", digests, names, self.invocation.words(Role.LINK))
+
+    def unit_winner_path(self, unit: Unit, hardware_key: str) -> str:
+        return self._winner_path(hardware_key, "unit", unit.digest)
+
+    def _winner_path(self, *identity: object) -> str:
+        # A winner names its own level. The user's matters only where it decides the results to match.
+        level_decides = self.invocation.cautions or self.unchecked_obstacle() or self.fuses_freely()
+        level = (self.invocation.level or "0") if level_decides else None
+        return winner_path(self.compiler.family, self.compiler.version, self.code_options(), level, *identity)

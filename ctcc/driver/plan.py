@@ -1,0 +1,36 @@
+"""What ctcc has decided to do with a command."""
+
+from __future__ import annotations
+
+from ctcc.toolchains.reasons import MEANINGS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.toolchains.knobs import Settings
+
+    Place = tuple[str, int, int]  # a loop's file, its line, and which loop on that line it is
+    Directives = dict[str, dict[Place, list[str]]]  # by source
+
+PASS_THROUGH = "pass-through"
+
+
+class Plan:
+    """Plain values only, so that `vars(plan)` can be cached."""
+
+    def __init__(self, source: str, reason: str) -> None:
+        self.source = source
+        self.reason = reason
+        self.reason_name: str | None = None
+        self.family = ""
+        self.added: list[str] = []
+        self.settings: Settings = {}
+        self.directives: Directives = {}
+        # A feature, its value, and the factor by which it moved the predicted speed-up.
+        self.drivers: list[tuple[str, float, float]] = []
+        self.notes: list[str] = []
+
+
+def pass_through(reason: str, detail: str = "") -> Plan:
+    plan = Plan(PASS_THROUGH, detail or MEANINGS[reason])
+    plan.reason_name = reason
+    return plan

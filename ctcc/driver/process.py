@@ -1,0 +1,155 @@
+"""Runs the compiler so that it, and the caller, cannot tell that ctcc stands between them."""
+
+from __future__ import annotations
+
+import _signal
+import errno
+import os
+
+from ctcc.driver.caller import restore_signals
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import BinaryIO, NoReturn
+
+_INTERRUPTIONS = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
+_CANNOT_EXECUTE = 126
+
+
+class Interrupted(BaseException):
+    """Unwinds, so that scratch files go, before ctcc dies by the same signal."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+    def die(self) -> NoReturn:
+        _signal.signal(self.number, _signal.SIG_DFL)
+        os.kill(os.getpid(), self.number)
+        os._exit(128 + self.number)
+
+
+class Captured:
+    __slots__ = ("failed", "stderr", "stdout")
+
+    def __init__(self, failed: bool, stdout: bytes, stderr: bytes) -> None:
+        self.failed, self.stdout, self.stderr = failed, stdout, stderr
+
+
+def become(program: str, argv: list[str], environment: Mapping[str, str] = os.environ) -> NoReturn:
+    restore_signals()
+    try:
+        try:
+            os.execve(program, argv, environment)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # A script with no first line to name its interpreter, which a shell would run.
+            os.execve("/bin/sh", ["sh", program, *argv[1:]], environment)
+    except OSError as error:
+        say(f"cannot run {program}: {error.strerror}")
+        os._exit(_CANNOT_EXECUTE)
+
+
+def capture(program: str, argv: list[str], environment: Mapping[str, str] = os.environ) -> Captured:
+    """Run with output held back. Raises Interrupted if ctcc or the compiler is told to stop."""
+    with _memory_file() as stdout, _memory_file() as stderr:
+        # On a terminal the compiler needs one too, to choose its colours and links.
+        terminal, errors = _open_terminal() if os.isatty(2) else (None, stderr.fileno())
+        mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _INTERRUPTIONS)
+        child = os.fork()
+        if child == 0:
+            try:
+                os.dup2(stdout.fileno(), 1)
+                os.dup2(errors, 2)
+                _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+                become(program, argv, environment)
+            finally:
+                os._exit(_CANNOT_EXECUTE)
+        with _Forwarding(child) as forwarding:
+            _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+            if terminal is not None:
+                os.close(errors)
+                stderr.write(_drain(terminal))
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if forwarding.received or -status in _INTERRUPTIONS:
+            raise Interrupted(forwarding.received or -status)
+        stdout.seek(0)
+        stderr.seek(0)
+        return Captured(status != 0, stdout.read(), stderr.read())
+
+
+def show(descriptor: int, content: bytes) -> None:
+    try:
+        while content:
+            content = content[os.write(descriptor, content) :]
+    except OSError:
+        pass
+
+
+def say(message: str) -> None:
+    show(2, os.fsencode(f"ctcc: {message}\n"))
+
+
+class _Forwarding:
+    """Passes interruptions to the compiler and all that it started, which gcc's driver does not do."""
+
+    def __init__(self, child: int) -> None:
+        self.child = child
+        self.received = 0
+
+    def __enter__(self) -> _Forwarding:
+        heeded = [number for number in _INTERRUPTIONS if _signal.getsignal(number) != _signal.SIG_IGN]
+        self._handlers = {number: _signal.signal(number, self._forward) for number in heeded}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            _signal.signal(number, handler)
+
+    def _forward(self, number: int, _frame: object) -> None:
+        self.received = number
+        family = [self.child]
+        for process in family:
+            try:
+                with open(f"/proc/{process}/task/{process}/children") as children:
+                    family += map(int, children.read().split())
+            except OSError:
+                continue
+        for process in family:
+            try:
+                os.kill(process, number)
+            except OSError:
+                continue
+
+
+def _memory_file() -> BinaryIO:
+    # If the caller closed a standard stream, a new descriptor would take its place.
+    low = []
+    while (descriptor := os.memfd_create("ctcc")) <= 2:
+        low.append(descriptor)
+    for taken in low:
+        os.close(taken)
+    return open(descriptor, "r+b")
+
+
+def _open_terminal() -> tuple[int, int]:
+    import fcntl
+    import termios
+    import tty
+
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, fcntl.ioctl(2, termios.TIOCGWINSZ, bytes(8)))
+    return ours, theirs
+
+
+def _drain(terminal: int) -> bytes:
+    chunks = []
+    try:
+        while chunk := os.read(terminal, 65536):
+            chunks.append(chunk)
+    except OSError:  # Linux reports the other side's close as EIO.
+        pass
+    os.close(terminal)
+    return b"".join(chunks)

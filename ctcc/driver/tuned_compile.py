@@ -1,0 +1,61 @@
+"""Compiles with added flags, and shows only what the user's own command would have said."""
+
+from __future__ import annotations
+
+import os
+
+from ctcc.driver.diagnostics import are_the_users_own
+from ctcc.driver.process import capture, show
+from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.toolchains.gnu_options import Trait
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.driver.command import Command
+    from ctcc.driver.plan import Plan
+    from ctcc.driver.process import Captured
+    from ctcc.toolchains.invocation import Invocation
+
+
+def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
+    """False if the user's own command must run after all. Nothing has been shown by then."""
+    result = capture(command.program, [*command.prefix, *invocation.with_added(plan.added)])
+    if result.failed:
+        return False
+    if not are_the_users_own(result.stderr, plan.family, Trait.VERBOSE in invocation.traits):
+        if len(invocation.sources) > 1 and not invocation.links:
+            return False
+        result = _compile_aside(command, invocation)
+        if result.failed:
+            return False
+    if plan.directives and not _recompile_with_directives(command, invocation, plan):
+        return False
+    show(1, result.stdout)
+    show(2, result.stderr)
+    return True
+
+
+def _compile_aside(command: Command, invocation: Invocation) -> Captured:
+    """The user's own flags once more, only to hear what the compiler says of them."""
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory(prefix="ctcc-") as scratch:
+        words = invocation.rewritten([], f"{scratch}/{os.path.basename(invocation.output or 'a.out')}")
+        return capture(command.program, [*command.prefix, *words], without_dependency_variables())
+
+
+def _recompile_with_directives(command: Command, invocation: Invocation, plan: Plan) -> bool:
+    """Replace the output. Warnings and dependency files stay those of the real source."""
+    from tempfile import TemporaryDirectory
+
+    from ctcc.driver.directed_copies import write_directed_copies
+
+    def run(words: list[str]) -> bytes | None:
+        result = capture(command.compiler, [command.compiler, *words], without_dependency_variables())
+        return None if result.failed else result.stdout
+
+    with TemporaryDirectory(prefix="ctcc-") as scratch:
+        copies = write_directed_copies(invocation, plan.added, plan.directives, scratch, run)
+        if copies is None:
+            return False
+        return run(invocation.rewritten([*plan.added, "-w"], invocation.output, copies)) is not None

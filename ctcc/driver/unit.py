@@ -1,0 +1,85 @@
+"""A translation unit as the compiler sees it, read no further than a decision needs."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from ctcc import cache
+from ctcc.driver.hazards import find_hazards
+from ctcc.driver.process import capture
+from ctcc.program.source import FEATURE_VERSION, read_preprocessed
+from ctcc.toolchains.compiler import steering, without_dependency_variables
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.driver.watched import Watched
+    from ctcc.program.analysis import Analysis
+    from ctcc.program.source import Source as Preprocessed
+    from ctcc.toolchains.compiler import Compiler
+    from ctcc.toolchains.invocation import Invocation, Source
+
+# File times lag the clock by up to a tick.
+_CLOCK_TICK_NS = 10_000_000
+
+
+class DoesNotPreprocess(Exception):
+    """Its argument is what the compiler said."""
+
+
+class Unit:
+    """`digest` names the code; `hazards` are what makes flags unsafe on it."""
+
+    def __init__(self, compiler: Compiler, invocation: Invocation, source: Source, watched: Watched) -> None:
+        self.source = source
+        # Headers expand differently without optimisation, and ctcc always optimises.
+        extra = ["-O2"] if invocation.level is None else []
+        extra += ["-fpch-preprocess"] if compiler.family == "gcc" else []
+        self._argv = [compiler.command[0], *invocation.preprocessing(source, extra)]
+        self._preprocessed: Preprocessed | None = None
+        key = ("unit", self._argv, os.getcwd(), steering(), FEATURE_VERSION)
+        known = cache.recall(key)
+        if known is None:
+            started = time.time_ns() - _CLOCK_TICK_NS
+            text = self._preprocess()
+            self._preprocessed = read_preprocessed(text)
+            # A precompiled header that appears later changes the decision too.
+            precompiled = [f"{path}.gch" for path in self._preprocessed.user_files]
+            stamps = cache.stamps([self._argv[0], source.path, *self._preprocessed.files, *precompiled])
+            known = self._preprocessed.digest, find_hazards(text, self._preprocessed, source.language), stamps
+            # A file that changed since the preprocessor started may not be the one that it read.
+            if any(stamp and stamp[2] >= started for stamp in stamps.values()):
+                watched.is_sound = False
+            else:
+                cache.remember(key, known, stamps)
+        self.digest: str = known[0]
+        self.hazards: list[str] = known[1]
+        watched.stamps |= known[2]
+
+    def features(self) -> dict[str, float] | None:
+        """None if the unit is past the limits of analysis."""
+        key = ("features", self.digest, self.source.language, FEATURE_VERSION)
+        known = cache.recall(key)
+        if known is None:
+            analysis = self.analyse()
+            known = [analysis.features if analysis else None]
+            cache.remember(key, known)
+        return known[0]  # type: ignore[no-any-return]
+
+    def analyse(self) -> Analysis | None:
+        from ctcc.program.analysis import TooLarge, analyse
+
+        self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess())
+        try:
+            return analyse(self._preprocessed, self.source.language)
+        except TooLarge:
+            return None
+
+    def _preprocess(self) -> bytes:
+        # A fixed date keeps __DATE__ and __TIME__ from making new code of every compile.
+        result = capture(
+            self._argv[0], self._argv, without_dependency_variables() | {"SOURCE_DATE_EPOCH": "0"}
+        )
+        if result.failed:
+            raise DoesNotPreprocess(os.fsdecode(result.stderr))
+        return result.stdout

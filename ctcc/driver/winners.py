@@ -1,0 +1,64 @@
+"""Confirmed winners: one small file each, written by a search and read by later compiles."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ctcc import cache
+from ctcc.atomic import write_atomically
+from ctcc.locations import data_folder, make_folder
+from ctcc.toolchains.knobs import is_known
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.toolchains.knobs import Settings
+
+VERSION = 1
+_MOST_BYTES = 2**16
+
+
+class Winner:
+    """A speed-up of 1 records that nothing beat the user's own flags."""
+
+    __slots__ = ("interval", "settings", "speedup")
+
+    def __init__(self, settings: Settings, speedup: float, interval: tuple[float, float]) -> None:
+        self.settings, self.speedup, self.interval = settings, speedup, interval
+
+
+def family_folder(family: str) -> str:
+    return f"{data_folder()}/winners/{family}"
+
+
+def winner_path(family: str, *identity: object) -> str:
+    return f"{family_folder(family)}/{cache.digest(*identity)}.json"
+
+
+def profile_folder(path: str) -> str:
+    """Where the winner at `path` keeps the profile that it was built with."""
+    return path.removesuffix(".json") + ".profile"
+
+
+def read_winner(path: str) -> Winner | None:
+    """None for a missing or damaged file too. A file can select known knobs, and nothing else."""
+    try:
+        with open(path, "rb") as file:
+            data = json.loads(file.read(_MOST_BYTES))
+        low, high = map(float, data["interval"])
+        if data["version"] == VERSION and all(is_known(*setting) for setting in data["settings"].items()):
+            return Winner(data["settings"], float(data["speedup"]), (low, high))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    return None
+
+
+def write_winner(path: str, winner: Winner) -> None:
+    make_folder(os.path.dirname(path))
+    data = {
+        "version": VERSION,
+        "settings": winner.settings,
+        "speedup": winner.speedup,
+        "interval": winner.interval,
+    }
+    write_atomically(path, json.dumps(data, indent=1, sort_keys=True).encode())

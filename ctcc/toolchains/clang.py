@@ -1,0 +1,66 @@
+"""How clang spells each knob. See `spelling` for the notation."""
+
+_POLLY = "-mllvm -polly -mllvm -polly-invariant-load-hoisting"
+_NO_MATMUL = "-mllvm -polly-pattern-matching-based-opts=false"
+
+SPELLINGS = {
+    "level": "-O{value}",
+    "target=wide": {
+        "x86_64": "-march={wide_level} {no_fma} {tune} | {wide_extensions} {tune}",
+        "aarch64": "{tune}",
+    },
+    "target=full": {"x86_64": "-march={full_level} {no_contraction} {tune}", "aarch64": "{cpu}"},
+    "unroll=off": "-fno-unroll-loops",
+    "unroll=on": "-funroll-loops -mllvm -unroll-runtime -mllvm -unroll-threshold=600",
+    "unroll": "-funroll-loops -mllvm -unroll-runtime -mllvm -unroll-max-count={value}",
+    "unroll_jam=on": "-mllvm -enable-unroll-and-jam -mllvm -allow-unroll-and-jam",
+    "vectorize=off": "-fno-vectorize",
+    "vectorize=on": "-fvectorize -mllvm -force-ordered-reductions",
+    "slp=off": "-fno-slp-vectorize",
+    "vector_width": {"x86_64": "-mprefer-vector-width={value}"},
+    "vector_cost=unlimited": "-mllvm -vectorizer-maximize-bandwidth -mllvm -enable-interleaved-mem-accesses",
+    "interleave": "-mllvm -force-vector-interleave={value}",
+    "inline=less": "-mllvm -inline-threshold=0",
+    "inline=more": "-mllvm -inline-threshold=1000",
+    "inline=most": "-mllvm -inline-threshold=5000",
+    "align=32": "-falign-loops=32 -falign-functions=32",
+    "align=64": "-falign-loops=64 -falign-functions=64",
+    "schedule=off": "-mllvm -enable-misched=false",
+    "schedule=pressure": "-mllvm -misched=ilpmin",
+    "schedule=latency": "-mllvm -misched=ilpmax",
+    "if_conversion=off": {"x86_64": "-mllvm -x86-cmov-converter-force-all"},
+    "if_conversion=more": {"x86_64": "-mllvm -x86-cmov-converter=false -mllvm -phi-node-folding-threshold=8"},
+    "interchange=on": "-mllvm -enable-loopinterchange",
+    "distribute=on": "-mllvm -enable-loop-distribute",
+    "redundancy=less": "-mllvm -enable-load-pre=false -mllvm -enable-pre=false",
+    "alias=more": "-mllvm -enable-loop-versioning-licm -mllvm -runtime-memory-check-threshold=32",
+    "polyhedral=reorder": f"{_POLLY} {_NO_MATMUL} -mllvm -polly-tiling=false",
+    "polyhedral=tile": f"{_POLLY} {_NO_MATMUL}",
+    "polyhedral=matmul": _POLLY,
+    "tile_size": "-mllvm -polly-default-tile-size={value}",
+    "tile_inner": "-mllvm -polly-tile-sizes={tile_size},{value}",
+    "register_tile": "-mllvm -polly-register-tiling -mllvm -polly-register-tile-sizes={value},1,{value}",
+    "polyhedral_vectorize=on": "-mllvm -polly-vectorizer=stripmine",
+    "polyhedral_fuse=on": "-mllvm -polly-loopfusion-greedy",
+    "polyhedral_scope=wide": "-mllvm -polly-process-unprofitable",
+    "polyhedral_scope=early": "-mllvm -polly-position=early -mllvm -polly-process-unprofitable",
+    "lto=on": "-flto -fuse-ld=lld | -flto",
+    # The parts of -ffast-math, since the flag itself links code that changes the whole process.
+    "math=fma": "-ffp-contract=fast",
+    "math=fast": "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros"
+    " -fno-trapping-math -fno-math-errno",
+}
+
+DIRECTIVES = {
+    "unroll": "#pragma clang loop unroll_count({value})",
+    "unroll_jam": "#pragma unroll_and_jam({value})",
+    "vector_width": "#pragma clang loop vectorize_width({value})",
+    "interleave": "#pragma clang loop interleave_count({value})",
+}
+# Without this, a vectorisation hint lets clang reorder floating-point sums.
+DIRECTIVE_FLAGS = "-mllvm -hints-allow-reordering=false"
+DIRECTIVE_LTO_FLAGS = "-Wl,-plugin-opt=-hints-allow-reordering=false"
+
+PROFILE_GENERATE = "-fprofile-generate={folder}"
+PROFILE_USE = "-fprofile-use={folder}/default.profdata -Wno-backend-plugin -Wno-profile-instr-unprofiled"
+REMARKS = "-Rpass=loop-vectorize|loop-unroll -Rpass-missed=loop-vectorize -Rpass-analysis=loop-vectorize"

@@ -1,0 +1,139 @@
+"""A compiler as it describes itself. Each question is put to it once, and the answer cached."""
+
+from __future__ import annotations
+
+import os
+
+from ctcc import cache
+
+# These change which compiler a wrapper runs, or what it is given.
+STEERING_VARIABLES = (
+    *(
+        "OMPI_CC",
+        "OMPI_CXX",
+        "OMPI_CFLAGS",
+        "OMPI_CXXFLAGS",
+        "MPICH_CC",
+        "MPICH_CXX",
+        "I_MPI_CC",
+        "I_MPI_CXX",
+    ),
+    *("GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PATH"),
+)
+_DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
+# Compilers that define gcc's or clang's macros but have their own options and defaults.
+_LOOKALIKES = (
+    *("__INTEL_COMPILER", "__INTEL_LLVM_COMPILER", "__NVCOMPILER", "__PGI", "__ibmxl__", "__open_xl__"),
+    *("_CRAYC", "__cray__", "__FUJITSU", "__CLANG_FUJITSU", "__TINYC__", "__LCC__", "__PCC__"),
+)
+_PROBE_SECONDS = 60
+_PROBE_PROGRAM = """int main(int count, char **words) {
+  int sum = 0;
+  while (count--) sum += words[count][0];
+  return sum;
+}
+"""
+
+
+def steering() -> list[str | None]:
+    return [os.environ.get(name) for name in STEERING_VARIABLES]
+
+
+def without_dependency_variables() -> dict[str, str]:
+    """The environment for a run that must not write the user's dependency file."""
+    return {name: value for name, value in os.environ.items() if name not in _DEPENDENCY_VARIABLES}
+
+
+class Compiler:
+    """`command` is the program's path, with the user's options that select a machine."""
+
+    __slots__ = ("command", "family", "macros", "version")
+
+    def __init__(self, command: list[str], family: str, version: str, macros: dict[str, str]) -> None:
+        self.command, self.family, self.version, self.macros = command, family, version, macros
+
+    @property
+    def name(self) -> str:
+        """The value of the `compiler` knob."""
+        return f"{self.family}-{self.version.partition('.')[0]}"
+
+    @property
+    def architecture(self) -> str | None:
+        """What it generates code for, if that is a platform that ctcc supports."""
+        if self.family == "nvcc":
+            return os.uname().machine
+        if "__linux__" not in self.macros or "__LP64__" not in self.macros:
+            return None
+        return next((name for name in ("x86_64", "aarch64") if f"__{name}__" in self.macros), None)
+
+    @property
+    def can_fuse(self) -> bool:
+        """Whether the user's own target has fused multiply-add."""
+        fused = ("__FMA__", "__FMA4__", "__AVX512F__")
+        return self.architecture != "x86_64" or any(macro in self.macros for macro in fused)
+
+    def accepts(self, words: list[str], linking: bool = False) -> bool:
+        stage = ["-o", os.devnull] if linking else ["-S", "-o", "-"]
+        if self.family == "nvcc":
+            question = [*words, "--dryrun", "-c", "-x", "cu", os.devnull]
+        else:
+            question = ["-O2", *words, "-Werror", *stage, "-x", "c", "-"]
+        return _ask([*self.command, *question], keep_output=False) is not None
+
+    def macro_restorers(self, words: list[str]) -> list[str]:
+        """The -U and -D options that undo what `words` do to the predefined macros."""
+        changed = _predefined_macros([*self.command, *words])
+        undefine = [f"-U{name}" for name, value in changed.items() if self.macros.get(name) != value]
+        define = [f"-D{name}={value}" for name, value in self.macros.items() if changed.get(name) != value]
+        return sorted(undefine) + sorted(define)
+
+    def companion(self, tool: str) -> str:
+        """The path, or failing that the name, of a tool that belongs with this compiler."""
+        return (_ask([*self.command, f"-print-prog-name={tool}"]) or tool).strip()
+
+
+def identify(command: list[str], is_nvcc: bool) -> Compiler | None:
+    if is_nvcc:
+        _, found, version = (_ask([*command, "--version"]) or "").partition(", V")
+        return Compiler(command, "nvcc", version.split()[0], {}) if found else None
+    macros = _predefined_macros(command)
+    if "__GNUC__" not in macros or any(name in macros for name in _LOOKALIKES):
+        return None
+    if "__clang__" in macros:
+        family, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
+    else:
+        family, parts = "gcc", ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
+    return Compiler(command, family, ".".join(macros[part] for part in parts), macros)
+
+
+def _predefined_macros(command: list[str]) -> dict[str, str]:
+    listing = _ask([*command, "-dM", "-E", "-x", "c", os.devnull]) or ""
+    definitions = (line.split(" ", 2) for line in listing.splitlines() if line.startswith("#define "))
+    return {parts[1]: "".join(parts[2:]) for parts in definitions}
+
+
+def _ask(command: list[str], keep_output: bool = True) -> str | None:
+    """What the command prints, or None if it fails."""
+    key = ("answer", command, steering())
+    if (known := cache.recall(key)) is not None:
+        return known[0]  # type: ignore[no-any-return]
+    import subprocess
+
+    watched = cache.stamps(command[:1])
+    environment = without_dependency_variables()
+    try:
+        result = subprocess.run(
+            command,
+            input=_PROBE_PROGRAM.encode(),
+            capture_output=True,
+            env=environment,
+            timeout=_PROBE_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    answer = None if result.returncode else os.fsdecode(result.stdout) if keep_output else ""
+    # A killed probe says nothing about the compiler.
+    if result.returncode >= 0:
+        cache.remember(key, [answer], watched)
+    return answer

@@ -1,0 +1,64 @@
+"""How gcc spells each knob. See `spelling` for the notation."""
+
+SPELLINGS = {
+    "level": "-O{value}",
+    "target=wide": {
+        "x86_64": "-march={wide_level} {no_fma} {tune} | {wide_extensions} {tune}",
+        "aarch64": "{tune}",
+    },
+    "target=full": {"x86_64": "-march={full_level} {no_contraction} {tune}", "aarch64": "{cpu}"},
+    "unroll=off": "-fno-unroll-loops -fno-peel-loops",
+    "unroll=on": "-funroll-loops",
+    "unroll": "-funroll-loops --param=max-unroll-times={value} --param=max-unrolled-insns=600"
+    " --param=max-average-unrolled-insns=300",
+    "unroll_jam=off": "-fno-loop-unroll-and-jam",
+    "unroll_jam=on": "-floop-unroll-and-jam --param=unroll-jam-min-percent=0",
+    "vectorize=off": "-fno-tree-loop-vectorize",
+    "vectorize=on": "-ftree-loop-vectorize",
+    "slp=off": "-fno-tree-slp-vectorize",
+    "slp=on": "-ftree-slp-vectorize",
+    "vector_width": {"x86_64": "-mprefer-vector-width={value}"},
+    "vector_cost": "-fvect-cost-model={value}",
+    "inline=less": "-fno-inline-functions -fno-inline-functions-called-once",
+    "inline=more": "--param=max-inline-insns-auto=100 --param=inline-unit-growth=100",
+    "inline=most": "--param=max-inline-insns-auto=500 --param=max-inline-insns-single=1000"
+    " --param=inline-unit-growth=400 --param=large-function-growth=400",
+    "align=off": "-fno-align-loops -fno-align-functions -fno-align-jumps",
+    "align": "-falign-loops={value} -falign-functions={value}",
+    "schedule=off": "-fno-schedule-insns2",
+    "schedule=pressure": "-fschedule-insns -fsched-pressure",
+    "schedule=latency": "-frename-registers -fsched2-use-superblocks",
+    "prefetch=on": "-fprefetch-loop-arrays",
+    "if_conversion=off": "-fno-if-conversion -fno-if-conversion2",
+    "if_conversion=more": "-ftree-loop-if-convert -fno-split-paths -fno-tree-sink"
+    " --param=max-rtl-if-conversion-unpredictable-cost=200 --param=max-rtl-if-conversion-predictable-cost=200",
+    "interchange=off": "-fno-loop-interchange",
+    "interchange=on": "-floop-interchange --param=loop-interchange-stride-ratio=1"
+    " --param=loop-interchange-max-num-stmts=256",
+    "distribute=on": "-ftree-loop-distribution -fsplit-loops",
+    "unswitch=off": "-fno-unswitch-loops",
+    "unswitch=on": "-funswitch-loops --param=max-unswitch-insns=200",
+    "redundancy=less": "-fno-tree-pre -fno-gcse -fno-predictive-commoning",
+    "redundancy=more": "-fgcse-sm -fgcse-las -fgcse-after-reload -fpredictive-commoning",
+    "alias=more": "-fipa-pta --param=vect-max-version-for-alias-checks=40",
+    "polyhedral=reorder": "-floop-nest-optimize --param=loop-block-tile-size=0",
+    "polyhedral=tile": "-floop-nest-optimize",
+    "tile_size": "--param=loop-block-tile-size={value}",
+    "lto=on": "-flto",
+    # The parts of -ffast-math, since the flag itself links code that changes the whole process.
+    "math=fma": "-ffp-contract=fast",
+    "math=fast": "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros"
+    " -fno-trapping-math -fno-math-errno",
+}
+
+DIRECTIVES = {"unroll": "#pragma GCC unroll {value}"}
+DIRECTIVE_FLAGS = ""
+DIRECTIVE_LTO_FLAGS = ""
+
+# Counts are found by the source's name in -dumpdir, and matched to functions by their order.
+PROFILE_GENERATE = "-fprofile-generate --param=profile-func-internal-id=1 -dumpdir {folder}/"
+PROFILE_USE = (
+    "-fprofile-use -fprofile-correction --param=profile-func-internal-id=1 -dumpdir {folder}/"
+    " -Wno-missing-profile -Wno-coverage-mismatch"
+)
+REMARKS = "-fopt-info-vec-optimized-missed -fopt-info-loop-optimized"

@@ -1,0 +1,116 @@
+"""A compiler's command line, understood."""
+
+from __future__ import annotations
+
+import os
+
+from ctcc.toolchains.reasons import Reason
+
+LANGUAGES = {
+    ".c": "c",
+    ".cu": "cuda",
+    **dict.fromkeys((".cc", ".cp", ".cxx", ".cpp", ".CPP", ".c++", ".C"), "c++"),
+}
+HEADER_SUFFIXES = (".h", ".hh", ".H", ".hp", ".hxx", ".hpp", ".HPP", ".h++", ".tcc", ".cppm", ".ixx", ".pcm")
+OTHER_SOURCE_SUFFIXES = (
+    *(".i", ".ii", ".s", ".S", ".sx", ".m", ".mi", ".mm", ".M", ".mii", ".ll", ".bc", ".cl", ".hip"),
+    *(".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08", ".go", ".d", ".ads", ".adb", ".ptx"),
+    *(".F", ".FOR", ".FTN", ".FPP", ".F90", ".F95", ".F03", ".F08"),
+)
+
+
+class Role:
+    """What an option is for, which decides the derived commands that keep it."""
+
+    SOURCE = "source"
+    LINK = "link"
+    OUTPUT = "output"
+    SIDE_OUTPUT = "side-output"
+    STAGE = "stage"
+    LANGUAGE = "language"
+    LEVEL = "level"
+    MACHINE = "machine"
+    CODE = "code"
+    OTHER = "other"
+
+
+class Source:
+    __slots__ = ("forced_language", "language", "path")
+
+    def __init__(self, path: str, language: str, forced_language: str | None = None) -> None:
+        self.path = path
+        self.language = language
+        self.forced_language = forced_language  # as -x spelled it
+
+
+class Invocation:
+    """The user's `arguments`, and what a parser found in them."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.arguments = arguments
+        # Each option with its operands and its role, options files expanded.
+        self.options: list[tuple[str, list[str]]] = []
+        self.sources: list[Source] = []
+        self.forced_includes: list[str] = []
+        self.output: str | None = None
+        self.links = True
+        self.level: str | None = None
+        self.user_knobs: set[str] = set()
+        self.traits: set[str] = set()
+        # Reasons to add nothing, and reasons to add only what a measurement has checked.
+        self.obstacles: list[str] = []
+        self.cautions: list[str] = []
+        # Just after the last -O: there ours overrides it, and the user's other flags weigh as before.
+        self.insert_at = 0
+
+    def with_added(self, added: list[str]) -> list[str]:
+        return [*self.arguments[: self.insert_at], *added, *self.arguments[self.insert_at :]]
+
+    def words(self, *roles: str) -> list[str]:
+        return [word for role, words in self.options if role in roles for word in words]
+
+    def preprocessing(self, source: Source, added: list[str]) -> list[str]:
+        """The command that prints one source preprocessed, and writes no file."""
+        options = self.words(Role.LEVEL, Role.MACHINE, Role.CODE, Role.OTHER)
+        language = ["-x", source.forced_language] if source.forced_language else []
+        path = os.path.join(".", source.path) if source.path.startswith("-") else source.path
+        return [*options, *added, "-w", "-E", *language, path]
+
+    def rewritten(
+        self, added: list[str], output: str | None, copies: dict[str, str] | None = None
+    ) -> list[str]:
+        """The command with another output and none on the side, and preprocessed `copies` for sources."""
+        sources = iter(self.sources)
+        words = ["-o", output] if output else []
+        position = len(words)
+        for role, option in self.options:
+            if role == Role.SOURCE:
+                words += _source_words(next(sources), copies or {})
+            elif role not in (Role.OUTPUT, Role.SIDE_OUTPUT):
+                words += option
+            if role == Role.LEVEL:
+                position = len(words)
+        return [*words[:position], *added, *words[position:]]
+
+    def add_input(self, path: str, forced_language: str | None, languages: dict[str, str]) -> None:
+        """`languages` maps what -x may name to the languages that ctcc tunes."""
+        suffix = path[path.rfind(".") :]
+        language = languages.get(forced_language) if forced_language else LANGUAGES.get(suffix)
+        if path == "-":
+            self.obstacles.append(Reason.STREAM)
+        elif language:
+            self.sources.append(Source(path, language, forced_language))
+            self.options.append((Role.SOURCE, [path]))
+            return
+        elif "header" in forced_language if forced_language else suffix in HEADER_SUFFIXES:
+            self.obstacles.append(Reason.PRECOMPILED)
+        elif forced_language or suffix in OTHER_SOURCE_SUFFIXES:
+            self.obstacles.append(Reason.OTHER_LANGUAGE)
+        self.options.append((Role.LINK, [path]))
+
+
+def _source_words(source: Source, copies: dict[str, str]) -> list[str]:
+    copy = copies.get(source.path)
+    if copy and source.forced_language:
+        return ["-x", "none", copy, "-x", source.forced_language]
+    return [copy or source.path]
