@@ -76,7 +76,7 @@ class Processes:
         self._sessions: set[int] = set()
         self._handlers: dict[int, Any] = {}
         self._stopped = False
-        self._raised = False
+        self._unanswered = False
 
     def __enter__(self) -> "Processes":
         if threading.current_thread() is threading.main_thread():
@@ -86,11 +86,10 @@ class Processes:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        unanswered = self._stopped and not self._raised
         self.stop()
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
-        if unanswered and kind is None:
+        if self._unanswered and kind is None:
             raise Interrupted
 
     def stop(self) -> None:
@@ -101,7 +100,7 @@ class Processes:
 
     def raise_if_stopped(self) -> None:
         if self._stopped:
-            self._raised = True
+            self._unanswered = False
             raise Interrupted
 
     def run(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Finished:
@@ -143,7 +142,7 @@ class Processes:
         return Finished(child.returncode, watcher.timed_out, seconds, stdout, rest, stderr, usage)
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
-        again = self._stopped
+        again, self._unanswered = self._stopped, True
         self.stop()
         if again:
             self.raise_if_stopped()

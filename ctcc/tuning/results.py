@@ -65,7 +65,7 @@ class Trial:
     def merit(self) -> float:
         """The speed-up, unless that was bought by slowing one workload down; 0 for a failure."""
         worst = min(self.workload_speedups, default=1.0)
-        return min(self.speedup or 0.0, worst) if worst < 0.97 else self.speedup or 0.0
+        return min(self.speedup or 0.0, worst) if worst < 0.95 else self.speedup or 0.0
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,88 @@
+"""Choosing among the best trials, and proving the choice on runs that took no part in it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+
+from ctcc.tuning.bench import Bench
+from ctcc.tuning.intervals import FEWEST_FOR_95, median_interval
+from ctcc.tuning.pairing import Pairing, log_cost
+from ctcc.tuning.results import Comparison, Trial
+from ctcc.tuning.runner import Rejected
+
+MARGIN = 1.01  # that the interval's low end has to clear
+_FINALISTS = 4
+
+
+@dataclass(frozen=True)
+class Verdict:
+    comparison: Comparison
+    gains: bool
+    slows_a_workload: bool
+
+    @property
+    def holds(self) -> bool:
+        return self.gains and not self.slows_a_workload
+
+
+def finalists(leaders: Sequence[Trial], count: int = _FINALISTS) -> list[Trial]:
+    """Those that could be the best, given that the first may have been lucky."""
+    return [trial for trial in leaders[:count] if trial.merit > max(1.0, 0.8 * leaders[0].merit)]
+
+
+def race(bench: Bench, trials: Sequence[Trial], seconds: float) -> list[Trial]:
+    """Best first, by new interleaved runs; the slower half leaves half-way."""
+    field = bench.built(trials)
+    if bench.runner.exact or len(field) < 2:
+        return field
+    try:
+        rounds: list[dict[int, float]] = []
+        order, racing = list(range(len(field))), len(field)
+        for _ in range(2):
+            builds = {index: bench.build_of(field[index]) for index in order[:racing]}
+            for turn in range(bench.timer.rounds(list(builds.values()), seconds / 2, 1, 12)):
+                entries = list(builds.items())[:: -1 if turn % 2 else 1]
+                rounds.append({index: log_cost(bench.timer.run(build)) for index, build in entries})
+            order[:racing] = _ranking(rounds, order[:racing])
+            racing = max(2, racing // 2)
+        return [field[index] for index in order]
+    except Rejected as rejected:
+        bench.disqualify(rejected)
+        return race(bench, [trial for trial in field if bench.build_of(trial) is not rejected.build], seconds)
+
+
+def _ranking(rounds: Sequence[dict[int, float]], entries: Sequence[int]) -> list[int]:
+    def lag(entry: int) -> float:
+        return median(costs[entry] - fmean(costs[other] for other in entries) for costs in rounds)
+
+    return sorted(entries, key=lag)
+
+
+def confirm(bench: Bench, reference: Trial, trial: Trial, seconds: float) -> Verdict:
+    """Raises Rejected if either build goes wrong."""
+    pairing = bench.pairing(reference, bench.build_of(trial))
+    pairing.add()
+    pairs = bench.timer.rounds(pairing.builds, seconds, FEWEST_FOR_95, 30)
+    pairing.add(pairs - 1)
+    if bench.runner.exact:
+        return Verdict(pairing.comparison(), pairing.gains[0] > 0, slows_a_workload=False)
+    gains = _clears_margin(pairing, 0.95)
+    if not gains and median(pairing.gains) > 2 * math.log(MARGIN):
+        # A second look is a second chance to be fooled, so it faces a stricter test.
+        pairing.add(pairs)
+        gains = _clears_margin(pairing, 0.99)
+    comparison = pairing.comparison()
+    workloads = range(len(comparison.workload_speedups))
+    slows = len(workloads) > 1 and any(_is_slower(pairing.workload_gains(index)) for index in workloads)
+    return Verdict(comparison, gains, slows)
+
+
+def _clears_margin(pairing: Pairing, confidence: float) -> bool:
+    interval = median_interval(pairing.gains, confidence)
+    return interval is not None and interval[0] > math.log(MARGIN)
+
+
+def _is_slower(gains: Sequence[float]) -> bool:
+    interval = median_interval(gains)
+    return median(gains) < math.log(0.98) or (interval is not None and interval[1] < -0.005)

@@ -1,0 +1,109 @@
+"""Building and running on this machine."""
+
+import math
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from ctcc.errors import CtccError
+from ctcc.tuning.output_files import OutputFiles
+from ctcc.tuning.processes import Finished, Launch, Processes
+from ctcc.tuning.results import Costs, Outcome, TimeAccount
+from ctcc.tuning.runner import Rejected
+from ctcc.tuning.space import Settings
+from ctcc.tuning.subject import Build, BuildFailure, Rules, Subject
+from ctcc.tuning.workload import Workload
+
+
+class LocalRunner:
+    """A Runner, and its subject's Workshop. Use it in `with`, which guards children and output files."""
+
+    def __init__(self, subject: Subject, rules: Rules | None = None, workers: int = 1) -> None:
+        self._subject, self._rules = subject, rules or Rules()
+        if self._rules.tolerance is not None and not 0 <= self._rules.tolerance < 1:
+            raise CtccError("--tolerance is relative and has to be below 1; give, say, 1e-6")
+        self.workers = max(1, workers)
+        self.exact = self._rules.objective == "size"
+        self.processes = Processes()
+        self._files = OutputFiles()
+        self._training = threading.Lock()
+        self._workloads: list[Workload] = []
+        self._baseline: Build | None = None
+        self._wanted: set[str] = set()
+        self._second_looks = 0
+        self._started = time.perf_counter()
+        self._building = 0.0
+        self._exits = ExitStack()
+
+    def __enter__(self) -> "LocalRunner":
+        self._exits.enter_context(self.processes)
+        self._exits.callback(self._files.restore)
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._exits.__exit__(*details)  # type: ignore[arg-type]
+
+    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(self.workers) as pool:
+            try:
+                builds = list(pool.map(lambda settings: self._subject.build(dict(settings), self), batch))
+            except BaseException:
+                self.processes.stop()
+                raise
+            finally:
+                self._building += time.perf_counter() - started
+        self.processes.raise_if_stopped()
+        return builds
+
+    def train(self, launch: Launch) -> Finished:
+        slowest = max((workload.seconds for workload in self._workloads), default=math.inf)
+        with self._training:
+            self._files.clear(launch)
+            return self.processes.run(launch, min(20 * slowest + 10, 5 * self._rules.time_limit))
+
+    def calibrate(self, baseline: Build) -> list[Costs]:
+        self._baseline = baseline
+        self._workloads = [
+            Workload(launch, self._rules, self.processes, self._files) for launch in baseline.launches
+        ]
+        rounds = zip(*[workload.calibrate() for workload in self._workloads], strict=False)
+        return [self._costs(baseline, costs) for costs in rounds]
+
+    def run(self, build: Build) -> Costs:
+        if build is self._baseline:
+            return self._costs(build, [workload.run_baseline() for workload in self._workloads])
+        pairs = zip(self._workloads, build.launches, strict=True)
+        costs = [self._run_candidate(build, workload, launch) for workload, launch in pairs]
+        self.be_patient_with([build])
+        return self._costs(build, costs)
+
+    def be_patient_with(self, builds: Sequence[Build]) -> None:
+        """Give these a long time limit: a stall of the machine must not cost us a build that is wanted."""
+        self._wanted.update(build.fingerprint for build in builds)
+
+    def take_notes(self) -> list[str]:
+        return [note for workload in self._workloads for note in workload.take_notes()]
+
+    def account(self) -> TimeAccount:
+        running = sum(workload.running for workload in self._workloads)
+        return TimeAccount(
+            self._building, running, time.perf_counter() - self._started - self._building - running
+        )
+
+    def _run_candidate(self, build: Build, workload: Workload, launch: Launch) -> float:
+        patient = build.fingerprint in self._wanted or self.exact  # a slow program may be a small one
+        run = workload.run(launch, 20 * workload.seconds + 10 if patient else 3 * workload.seconds + 1)
+        if run.fault:
+            raise Rejected(build, *run.fault)
+        if workload.difference(run) and (workload.seconds < 0.5 or self._second_looks < 2):
+            self._second_looks += 1
+            workload.run_baseline()  # the time of day, say, has moved on for the baseline too
+        if difference := workload.difference(run):
+            raise Rejected(build, Outcome.WRONG_OUTPUT, difference)
+        return run.cost
+
+    def _costs(self, build: Build, costs: Sequence[float]) -> Costs:
+        return (float(max(build.size, 1)),) if self.exact else tuple(costs)

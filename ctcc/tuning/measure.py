@@ -1,0 +1,72 @@
+"""Measuring without searching, for benchmarks and training data."""
+
+from collections.abc import Sequence
+
+from ctcc.errors import CtccError
+from ctcc.tuning.bench import Bench, measured
+from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.pairing import compare
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.results import Comparison, Costs, Observer, Timings, Trial
+from ctcc.tuning.runner import Rejected, Runner
+from ctcc.tuning.space import Settings
+from ctcc.tuning.subject import Build, Rules, Workshop
+
+
+def measure_settings(
+    runner: Runner,
+    baseline: Settings,
+    candidates: Sequence[Settings],
+    observer: Observer | None = None,
+    pairs: int = 5,
+) -> list[Trial]:
+    """One trial for each candidate, in order, paired with the baseline itself.
+
+    A candidate at under half the baseline's speed gets two pairs. An interrupt is raised; the observer
+    has by then seen every finished trial.
+    """
+
+    class EvenBench(Bench):
+        def measure(self, settings: Settings, build: Build) -> Trial:
+            pairing = self.pairing(self.baseline, build)
+            pairing.add(min(2, pairs))
+            if max(pairing.gains) > -0.7:
+                pairing.add(pairs - 2)
+            return measured(settings, build, self.baseline, pairing.comparison())
+
+    bench = EvenBench(runner, baseline, observer or Observer())
+    bench.start()
+    batch = 4 * runner.workers
+    for start in range(0, len(candidates), batch):
+        bench.attempt([(settings, "listed") for settings in candidates[start : start + batch]])
+    return bench.trials
+
+
+def compare_launches(
+    launches: Sequence[Launch], rounds: int = 15, rules: Rules | None = None
+) -> list[Comparison]:
+    """Each launch against the first, itself included, in interleaved rounds.
+
+    CtccError if one fails or its output differs from the first's; `Rules(check="true")` compares none.
+    """
+    builds = [Build(str(index), 0, (launch,)) for index, launch in enumerate(launches)]
+    costs: list[list[Costs]] = [[] for _ in builds]
+    with LocalRunner(_Prebuilt(), rules) as runner:
+        runner.calibrate(builds[0])
+        runner.be_patient_with(builds)
+        for turn in range(rounds):
+            order = [(index + turn // 2) % len(builds) for index in range(len(builds))]
+            for index in reversed(order) if turn % 2 else order:
+                try:
+                    costs[index].append(runner.run(builds[index]))
+                except Rejected as rejected:
+                    name = " ".join(launches[index].argv)
+                    raise CtccError(
+                        f"{name}: {rejected.detail}; leave it out of the comparison"
+                    ) from rejected
+    return [compare(Timings({}, tuple(costs[0]), tuple(series))) for series in costs]
+
+
+class _Prebuilt:
+    def build(self, settings: Settings, workshop: Workshop) -> Build:
+        raise TypeError("launches are compared as they are")

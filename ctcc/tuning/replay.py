@@ -1,0 +1,127 @@
+"""Searching recorded measurements in place of a machine, quickly and repeatably.
+
+A recording is JSON: `version`, `source` (how it was made), the baseline's `seconds`, the `knobs` of its
+space, and `trials`, each `["knob=value knob=value", speed-up or outcome, machine code's number]`.
+"""
+
+import json
+import math
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+
+from ctcc.errors import CtccError
+from ctcc.tuning.results import Costs, Outcome, TimeAccount, Trial
+from ctcc.tuning.runner import Rejected
+from ctcc.tuning.space import Knob, Settings, Space, key_of
+from ctcc.tuning.subject import Build, BuildFailure
+
+VERSION = 1
+
+# What settings turn out to do. Only the outcome, speed-ups, fingerprint and size are read.
+Response = Callable[[Settings], Trial]
+
+
+@dataclass(frozen=True)
+class Recording:
+    source: str
+    seconds: float
+    space: Space
+    trials: Sequence[Trial]  # the baseline first
+
+    def respond(self, settings: Settings) -> Trial:
+        """The trial with these settings, or else the nearest one, weighing knobs by their priors."""
+        key, knobs = key_of(settings), self.space.knobs
+
+        def distance(trial: Trial) -> float:
+            differing = {name for name, _ in key.symmetric_difference(trial.settings.items())}
+            return math.fsum(knobs[name].weight for name in differing)
+
+        return min(self.trials, key=distance)
+
+    def to_json(self) -> str:
+        numbers: dict[object, int] = {}
+        rows = [
+            [
+                " ".join(f"{name}={value}" for name, value in trial.settings.items()),
+                round(trial.speedup, 4) if trial.speedup else trial.outcome.value,
+                numbers.setdefault(trial.fingerprint or index, len(numbers)),
+            ]
+            for index, trial in enumerate(self.trials)
+        ]
+        knobs = [asdict(knob) for knob in self.space.knobs.values()]
+        content = {
+            "version": VERSION,
+            "source": self.source,
+            "seconds": self.seconds,
+            "knobs": knobs,
+            "trials": rows,
+        }
+        return json.dumps(content, separators=(",", ":"), default=sorted).replace('],["', '],\n["') + "\n"
+
+    @staticmethod
+    def from_json(text: str) -> "Recording":
+        try:
+            content = json.loads(text)
+            if content["version"] > VERSION:
+                raise CtccError(f"this recording has version {content['version']}; upgrade ctcc to replay it")
+            space = Space(Knob(**{**knob, "values": tuple(knob["values"])}) for knob in content["knobs"])
+            trials = [_read_trial(space, *row) for row in content["trials"]]
+            return Recording(content["source"], float(content["seconds"]), space, trials)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise CtccError(f"this is not a recording ({error!r}); record it again") from error
+
+
+def _read_trial(space: Space, words: str, result: float | str, machine_code: int) -> Trial:
+    settings = space.canonical({name: value for name, _, value in (w.partition("=") for w in words.split())})
+    if isinstance(result, str):
+        return Trial(settings, Outcome(result), None, str(machine_code))
+    return Trial(settings, Outcome.MEASURED, float(result), str(machine_code))
+
+
+class ReplayRunner:
+    """A Runner whose clock is simulated. `noise` is the standard deviation of one run's log time."""
+
+    exact = False
+    workers = 2
+
+    def __init__(self, respond: Response, seconds: float = 0.04, noise: float = 0.02, seed: int = 0) -> None:
+        self._respond, self._seconds, self._noise, self._rng = respond, seconds, noise, random.Random(seed)
+        self._responses: dict[str, Trial] = {}
+        self._running = 0.0
+        self.builds = self.runs = 0
+
+    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+        self.builds += len(batch)
+        return [self._build(self._respond(settings)) for settings in batch]
+
+    def calibrate(self, baseline: Build) -> list[Costs]:
+        return [self.run(baseline) for _ in range(3)]
+
+    def run(self, build: Build) -> Costs:
+        self.runs += 1
+        response = self._responses[build.fingerprint]
+        if not response.speedup:
+            self._running += self._seconds
+            raise Rejected(build, response.outcome, "as recorded")
+        speedups = response.workload_speedups or (response.speedup,)
+        costs = tuple(self._seconds / speedup * self._disturbance() for speedup in speedups)
+        self._running += sum(costs)
+        return costs
+
+    def take_notes(self) -> list[str]:
+        return []
+
+    def account(self) -> TimeAccount:
+        return TimeAccount(0.0, self._running, 0.0)
+
+    def _build(self, response: Trial) -> Build | BuildFailure:
+        if response.outcome is Outcome.BUILD_FAILED or response.fingerprint is None:
+            return BuildFailure("as recorded")
+        self._responses.setdefault(response.fingerprint, response)
+        return Build(response.fingerprint, response.size or 0, ())
+
+    def _disturbance(self) -> float:
+        """Mostly small, but one run in twenty is held up, as on a shared machine."""
+        held_up = self._rng.uniform(0, 12) if self._rng.random() < 0.05 else 0.0
+        return math.exp(self._noise * (self._rng.gauss(0, 1) + held_up))

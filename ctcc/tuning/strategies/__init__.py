@@ -1,0 +1,1 @@
+"""Strategies only propose settings and hear how they did; building and timing live elsewhere."""

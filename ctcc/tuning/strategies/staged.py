@@ -1,0 +1,118 @@
+"""The default strategy: the seeds, then what similar programs responded to, then a surrogate."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.space import ABSENT, Settings, SettingsKey, Space, key_of
+from ctcc.tuning.strategies.similar import History, SimilarPrograms
+from ctcc.tuning.strategies.strategy import Proposal
+from ctcc.tuning.strategies.surrogate import Floats, Surrogate
+
+_SEEDS_IN_ORDER = 4  # after these, how the first ones did has a say
+_SEED_RANK_DECAY = 0.9
+_PARENTS = 5
+_OFFSPRING = 150
+
+
+class StagedStrategy:
+    def __init__(
+        self,
+        space: Space,
+        seeds: Sequence[Settings] = (),
+        history: History = (),
+        trials: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        """`seeds` come best first. `trials` is the search's budget, if it has one in trials."""
+        self._space, self._rng = space, random.Random(seed)
+        self._seeds = list({key_of(s): s for s in map(space.canonical, seeds)}.values())
+        self._similar = SimilarPrograms(space, history)
+        self._surrogate = Surrogate(space)
+        budget = 40 if trials is None else trials
+        self._quota = Counter(
+            seed=max(budget * 2 // 5, min(8, math.ceil(0.7 * budget))), similar=1 + budget // 12
+        )
+        baseline = Trial(space.baseline, outcome=Outcome.MEASURED, speedup=1.0)
+        self._trials: dict[SettingsKey, Trial] = {key_of(space.baseline): baseline}
+        self._pending: dict[SettingsKey, Settings] = {}
+        self._pool: list[Settings] | None = None  # None once a trial has made it and the fit stale
+
+    def ask(self) -> Proposal | None:
+        for origin, propose in (("seed", self._next_seed), ("similar", self._borrow)):
+            if self._quota[origin] > 0 and (settings := propose()) is not None:
+                self._quota[origin] -= 1
+                return self._hand_out(settings, origin)
+        pool = [settings for settings in self._refresh() if self._is_new(settings)]
+        pool = pool or [s for s in (self._space.sample(self._rng) for _ in range(500)) if self._is_new(s)]
+        if not pool:
+            return None
+        return self._hand_out(pool[int(np.argmax(self._improvement(pool)))], "surrogate")
+
+    def tell(self, trial: Trial) -> None:
+        key = key_of(trial.settings)
+        self._pending.pop(key, None)
+        self._trials[key] = trial
+        self._pool = None
+
+    def _hand_out(self, settings: Settings, origin: str) -> Proposal:
+        self._pending[key_of(settings)] = settings
+        return Proposal(dict(settings), origin)
+
+    def _is_new(self, settings: Settings) -> bool:
+        key = key_of(settings)
+        return key not in self._trials and key not in self._pending
+
+    def _next_seed(self) -> Settings | None:
+        left = [settings for settings in self._seeds if self._is_new(settings)]
+        if not left or len(self._seeds) - len(left) < _SEEDS_IN_ORDER or len(left) <= self._quota["seed"]:
+            return next(iter(left), None)
+        self._refresh()
+        return left[int(np.argmax(self._improvement(left) * _SEED_RANK_DECAY ** np.arange(len(left))))]
+
+    def _borrow(self) -> Settings | None:
+        gains = {key: math.log(trial.merit) for key, trial in self._trials.items() if trial.merit}
+        settings = self._similar.suggest(gains, self._trials.keys() | self._pending.keys())
+        return None if settings is None else self._space.canonical(settings)
+
+    def _improvement(self, candidates: Sequence[Settings]) -> Floats:
+        return self._surrogate.improvement(candidates, list(self._pending.values()))
+
+    def _refresh(self) -> list[Settings]:
+        if self._pool is None:
+            trials = list(self._trials.values())
+            self._surrogate.fit(trials)
+            ranked = sorted((trial for trial in trials if trial.merit), key=lambda trial: -trial.merit)
+            simplest = {t.fingerprint or id(t): t for t in sorted(ranked, key=lambda t: -len(t.settings))}
+            parents = [t.settings for t in ranked if simplest[t.fingerprint or id(t)] is t][:_PARENTS]
+            pool = (*self._seeds, *self._neighbours(parents[0]), *self._offspring(parents))
+            self._pool = list({key_of(settings): settings for settings in pool}.values())
+        return self._pool
+
+    def _neighbours(self, parent: Settings) -> Iterator[Settings]:
+        for name in self._space.knobs:
+            for value in (ABSENT, *self._space.choices(name, parent)):
+                if value != parent.get(name, ABSENT):
+                    yield self._space.setting(parent, name, value, self._rng)
+
+    def _offspring(self, parents: Sequence[Settings]) -> Iterator[Settings]:
+        """Mutations in a few knobs at once, and crossovers."""
+        rng, space = self._rng, self._space
+        relevance = self._surrogate.relevance()
+        names, weights = list(relevance), [math.sqrt(value) for value in relevance.values()]
+        for _ in range(_OFFSPRING if names else 0):
+            child = parents[min(int(rng.expovariate(1.0)), len(parents) - 1)]
+            mutations = rng.choice((1, 2, 2, 3))
+            if rng.random() < 0.3:
+                mate = rng.choice([*parents, *self._seeds[:8]])
+                child = space.canonical(
+                    child | {name: value for name, value in mate.items() if rng.random() < 0.5}
+                )
+                mutations = rng.choice((0, 1))
+            for name in rng.choices(names, weights, k=mutations):
+                child = space.setting(child, name, rng.choice((ABSENT, *space.knobs[name].values)), rng)
+            yield child

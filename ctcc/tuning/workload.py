@@ -1,0 +1,169 @@
+"""Running one workload and judging the run against the baseline's."""
+
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from statistics import median
+
+from ctcc.errors import CtccError
+from ctcc.tuning.expected_output import REMEDY, ExpectedOutput, Output
+from ctcc.tuning.metric import read_metric
+from ctcc.tuning.output_files import OutputFiles
+from ctcc.tuning.processes import Finished, Launch, Processes
+from ctcc.tuning.results import Outcome
+from ctcc.tuning.subject import Rules
+
+_SHORTEST_SECONDS = 0.005
+
+
+@dataclass(frozen=True)
+class Run:
+    finished: Finished
+    outputs: list[Output]  # standard output, then each file
+    cost: float
+    fault: tuple[Outcome, str] | None  # what went wrong, apart from differing output
+
+
+class Workload:
+    def __init__(self, baseline: Launch, rules: Rules, processes: Processes, files: OutputFiles) -> None:
+        self._baseline, self._rules, self._processes, self._files = baseline, rules, processes, files
+        self._metric = _compile("--metric", rules.metric) if rules.metric else None
+        self._ignored = [_compile("--ignore", pattern) for pattern in rules.ignore]
+        self._ignored += [self._metric] if self._metric else []
+        self._expected: list[ExpectedOutput] = []
+        self._longest = 0.0  # that the baseline's own clocks could have read
+        self._notes: list[str] = []
+        self.seconds = 0.0  # of the baseline
+        self.running = 0.0  # all that we have spent in programs
+
+    def calibrate(self) -> list[float]:
+        """Run the baseline until we know its output and its time, and give its costs."""
+        first = self._run_baseline()
+        if not self._rules.check:
+            names = ("standard output", *self._baseline.outputs)
+            self._expected = [
+                ExpectedOutput(name, output, self._ignored, self._rules.tolerance)
+                for name, output in zip(names, first.outputs, strict=True)
+            ]
+        costs, seconds = [first.cost], [first.finished.seconds]
+        for _ in range(4 if seconds[0] < 0.2 else 2 if seconds[0] < 5 else 1):
+            run = self._run_baseline()
+            self._learn(run)
+            costs.append(run.cost)
+            seconds.append(run.finished.seconds)
+        self.seconds = median(seconds)
+        if self._rules.objective == "time" and not self._metric and min(seconds) < _SHORTEST_SECONDS:
+            raise CtccError(
+                f"the program ends in {min(seconds) * 1000:.1f} ms, too fast to time; give it "
+                "20 ms of work or more with --run '{} ARGS', or give --metric REGEX if it times itself"
+            )
+        if self._expected:
+            self._provoke_clocks()
+            self._settle()
+            if not any(expected.has_something_stable for expected in self._expected):
+                self._notes.append(
+                    "There is no output to compare, so only the exit status is checked; "
+                    "give --output FILE or --check CMD to check more."
+                )
+        return costs
+
+    def run_baseline(self) -> float:
+        """Whatever differs in the baseline's output now is something that varies."""
+        run = self._run_baseline()
+        if self.difference(run):
+            self._learn(run)
+            self._settle()
+        return run.cost
+
+    def run(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Run:
+        self._files.clear(launch)
+        finished = self._execute(launch, time_limit, paused_for)
+        files = {name: self._files.read(launch, name) for name in launch.outputs}
+        outputs = [Output(finished.stdout, finished.stdout_rest), *filter(None, files.values())]
+        figure = read_metric(self._metric, finished) if self._metric else finished.seconds
+        cost = 1 / figure if figure and self._metric and self._rules.higher_is_better else figure or 0.0
+        if not finished.succeeded:
+            ended = Outcome.CRASHED if finished.status < 0 else Outcome.WRONG_OUTPUT
+            return Run(
+                finished, outputs, cost, (Outcome.TIMED_OUT if finished.timed_out else ended, finished.ending)
+            )
+        if missing := [name for name, output in files.items() if output is None]:
+            wrong: str | None = f"did not write {missing[0]}, which --output names"
+        elif figure is None:
+            wrong = f"printed no number that --metric {self._rules.metric!r} matches"
+        else:
+            wrong = self._check(launch, finished)
+        return Run(finished, outputs, cost, (Outcome.WRONG_OUTPUT, wrong) if wrong else None)
+
+    def difference(self, run: Run) -> str | None:
+        differences = map(ExpectedOutput.difference, self._expected, run.outputs)
+        return next(filter(None, differences), None)
+
+    def take_notes(self) -> list[str]:
+        notes, self._notes = self._notes, []
+        return notes + [note for expected in self._expected for note in expected.take_notes()]
+
+    def _execute(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Finished:
+        finished = self._processes.run(launch, time_limit, paused_for)
+        self.running += finished.seconds
+        return finished
+
+    def _check(self, launch: Launch, finished: Finished) -> str | None:
+        if not self._rules.check:
+            return None
+        with tempfile.NamedTemporaryFile(prefix="ctcc-stdout-") as stdout:
+            stdout.write(finished.stdout)
+            stdout.flush()
+            command = replace(launch, argv=("/bin/sh", "-c", self._rules.check), stdin=stdout.name)
+            check = self._execute(command, self._rules.time_limit)
+        return (
+            None if check.succeeded else f"failed --check, which {check.ending} {check.error_tail(3)}".strip()
+        )
+
+    def _run_baseline(self) -> Run:
+        run = self.run(self._baseline, self._rules.time_limit)
+        if run.fault:
+            remedy = (
+                "give it a smaller input with --run, and see that it waits for nothing"
+                if run.finished.timed_out
+                else "it has to succeed before it can be tuned: check --run and the options named here"
+            )
+            errors = run.finished.error_tail()
+            tail = f"\nIts standard error ended with:\n{errors}" if errors else ""
+            raise CtccError(f"the baseline {run.fault[1]}; {remedy}{tail}")
+        if usage := run.finished.usage:
+            self._longest = max(self._longest, run.finished.seconds, usage.ru_utime + usage.ru_stime)
+        return run
+
+    def _learn(self, run: Run) -> None:
+        for expected, output in zip(self._expected, run.outputs, strict=False):
+            expected.learn(output)
+
+    def _provoke_clocks(self) -> None:
+        """Slow one run down: figures that come from the wall clock change, however coarse; results do not."""
+        paused_for = min(4.0, max(0.1, 2 * self.seconds))
+        run = self.run(self._baseline, self._rules.time_limit, paused_for)
+        if not run.fault:
+            try:
+                self._learn(run)
+            except CtccError:
+                pass  # it says more when slowed down; undisturbed runs were alike, and they decide
+
+    def _settle(self) -> None:
+        for expected in self._expected:
+            expected.allow_coarse_timings(self._longest)
+        dropped = any(expected.varies for expected in self._expected) or (
+            self._metric and not self._rules.ignore
+        )
+        if dropped and not any(expected.has_something_stable for expected in self._expected):
+            raise CtccError(
+                "nothing stable is left in the program's output once its timings and the parts that vary are "
+                f"set aside, so a wrong answer would go unseen; print a result, or {REMEDY}"
+            )
+
+
+def _compile(option: str, pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern, re.MULTILINE)
+    except re.error as error:
+        raise CtccError(f"{option} {pattern!r} is not a regular expression ({error}); correct it") from error
