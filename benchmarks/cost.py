@@ -1,0 +1,177 @@
+"""What ctcc costs in time and memory, beside the plain compiler and ccache. Run it on a quiet machine.
+
+The replay and memory parts use the compiles recorded by `python -m benchmarks.drop_in --only gcc`.
+"""
+
+import math
+import re
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from benchmarks.real_programs.debian import install_missing
+from benchmarks.real_programs.recording import Compile, recorded_compiles
+from benchmarks.real_programs.replay import print_ratios, replay
+from benchmarks.real_programs.timing import Bench, python_peak_megabytes, rotated, run, seconds_of
+from benchmarks.real_programs.workspace import CTCC_FOR, argument_parser, build_folder, print_table
+
+PARTS = ("pass-through", "replay", "memory", "scaling")
+CTCC = CTCC_FOR["gcc"]
+PASSED_THROUGH = (["--version"], ["-E", "tiny.c"], ["-O0", "-c", "tiny.c"])
+ROUNDS = 36
+LARGEST_FILES = 4
+
+TEN_LINE_FUNCTION = """\
+double f{0}(const double *a, double *b, int n) {{
+    double sum = {0};
+    for (int i = 0; i < n; i++) {{
+        if (a[i] > {0})
+            b[i] = a[i] * 3 + sum;
+        else
+            sum += a[i];
+    }}
+    return sum;
+}}
+"""
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--part", choices=PARTS, action="append", help="default: all four")
+    parser.add_argument("--seconds", type=float, default=180, help="replay time, shared among the programs")
+    parser.add_argument(
+        "--all", dest="seconds", action="store_const", const=math.inf, help="replay everything"
+    )
+    parser.add_argument(
+        "--redo", action="store_true", help="drop saved replay timings, as after changing ctcc"
+    )
+    options = parser.parse_args()
+    parts = options.part or PARTS
+    install_missing(["ccache"])
+    compiles = _recorded(options.programs, options.work) if {"replay", "memory"} & set(parts) else {}
+    saved_replay = options.work / "replay.json"
+    if options.redo:
+        saved_replay.unlink(missing_ok=True)
+
+    options.work.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=options.work) as scratch:
+        bench = Bench(Path(scratch))
+        if "pass-through" in parts:
+            print_pass_through(bench)
+        if "replay" in parts:
+            print("Compile time as a ratio to gcc given ctcc's final flags, with 95% intervals:\n")
+            print_ratios(replay(compiles, options.seconds, saved_replay, bench))
+        if "memory" in parts:
+            print_memory(compiles, bench)
+        if "scaling" in parts:
+            print_scaling(bench)
+
+
+def _recorded(programs: list[str], work: Path) -> dict[str, list[Compile]]:
+    compiles = {name: recorded_compiles(build_folder(work, name, "gcc") / "commands") for name in programs}
+    if missing := " ".join(name for name, found in compiles.items() if not found):
+        raise SystemExit(f"First run: python -m benchmarks.drop_in --work {work} --only gcc {missing}")
+    return compiles
+
+
+def print_pass_through(bench: Bench) -> None:
+    print(f"Commands that ctcc passes through, medians of {ROUNDS} interleaved rounds:\n")
+    print_table(
+        (
+            "Arguments",
+            "cc, ms",
+            "ccache adds, ms",
+            "ctcc adds, ms",
+            "`python -c pass`, ms",
+            "ctcc adds, in Python starts",
+            "in starts of `python -I -S`",
+        ),
+        [_pass_through_row(arguments, bench) for arguments in PASSED_THROUGH],
+    )
+
+
+def _pass_through_row(arguments: list[str], bench: Bench) -> list[str]:
+    variables = bench.cold_environment() | {"CCACHE_RECACHE": "1"}  # A hit would skip the compiler.
+    if _explanation(arguments, bench)["source"] != "pass-through":
+        raise SystemExit(f"ctcc no longer passes {arguments} through; choose another command.")
+    commands = {
+        "cc": ["cc", *arguments],
+        "ctcc": [CTCC, *arguments],
+        "python": [sys.executable, "-c", "pass"],
+        "ccache": ["ccache", "cc", *arguments],
+        "isolated": [sys.executable, "-I", "-S", "-c", "pass"],
+    }
+    rounds = [
+        {
+            name: 1000 * seconds_of(commands[name], bench.scratch, variables)
+            for name in rotated([*commands], turn)
+        }
+        for turn in range(ROUNDS)
+    ]
+    median = {name: statistics.median(times[name] for times in rounds) for name in commands}
+    added = {name: statistics.median(times[name] - times["cc"] for times in rounds) for name in commands}
+    return [
+        f"`{' '.join(arguments)}`",
+        *(f"{figure:.1f}" for figure in (median["cc"], added["ccache"], added["ctcc"], median["python"])),
+        *(f"{added['ctcc'] / median[start]:.2f}" for start in ("python", "isolated")),
+    ]
+
+
+def print_memory(compiles: dict[str, list[Compile]], bench: Bench) -> None:
+    print("Peak memory of the wrapper's own process, in cold compiles of the largest files:\n")
+    largest = {program: max(found, key=_source_bytes) for program, found in compiles.items()}
+    rows = []
+    for program, command in sorted(largest.items(), key=lambda item: -_source_bytes(item[1]))[:LARGEST_FILES]:
+        words = [CTCC_FOR[command.compiler], *command.arguments_writing_to(bench.scratch)]
+        peak = python_peak_megabytes(words, command.folder, bench.cold_environment())
+        rows.append((program, command.sources[0].name, _source_bytes(command) // 1000, f"{peak:.1f}"))
+    print_table(("Program", "File", "kB, with local includes", "Peak, MB"), rows)
+
+
+def _source_bytes(command: Compile) -> int:
+    """With the neighbours it includes, since some of the largest units are a few #include lines."""
+    (source,) = command.sources
+    names = set(re.findall(r'#\s*include\s*"(.+?)"', source.read_text(errors="replace")))
+    return sum(
+        file.stat().st_size for file in (source, *map(source.parent.joinpath, names)) if file.is_file()
+    )
+
+
+def print_scaling(bench: Bench) -> None:
+    print("Cold `ctcc --explain -O2 -c` on generated code, medians of 3:\n")
+    rows = []
+    for shape, size, code in _generated_sources():
+        (bench.scratch / "generated.c").write_text(code)
+        arguments = ["-O2", "-c", "generated.c"]
+        command = [CTCC, "--explain", "--json", *arguments]
+        times = [seconds_of(command, bench.scratch, bench.cold_environment()) for _ in range(3)]
+        peak = python_peak_megabytes(command, bench.scratch, bench.cold_environment())
+        explanation = _explanation(arguments, bench)
+        choice = f"{explanation['source']}: {explanation['reason']}"
+        rows.append((shape, f"{size:,}", f"{1000 * statistics.median(times):.0f}", f"{peak:.1f}", choice))
+    print_table(("Input", "Size", "Time, ms", "Peak, MB", "Choice"), rows)
+
+
+def _generated_sources() -> Iterator[tuple[str, int, str]]:
+    for lines in (2_500, 25_000, 250_000):
+        yield "lines", lines, "".join(map(TEN_LINE_FUNCTION.format, range(lines // 10)))
+    for shape, before, opening, centre, closing, after in (
+        ("nested loops", "", "for (int i = 0; i < n; i++) {\n", "a[i] += n;\n", "}\n", ""),
+        ("nested parentheses", "for (int i = 0; i < n; i++) a[i] = ", "(n +\n", "a[i]", ")", ";\n"),
+    ):
+        for depth in (100, 1_000, 10_000):
+            body = before + opening * depth + centre + closing * depth + after
+            yield shape, depth, f"void f(int *a, int n) {{\n{body}}}\n"
+
+
+def _explanation(arguments: list[str], bench: Bench) -> dict[str, object]:
+    output = run([CTCC, "--explain", "--json", *arguments], bench.scratch, bench.cold_environment())
+    return msgspec.json.decode(output, type=dict[str, object])
+
+
+if __name__ == "__main__":
+    main()

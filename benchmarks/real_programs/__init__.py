@@ -1,0 +1,1 @@
+"""Real programs from Debian, built and tested with their own build systems."""

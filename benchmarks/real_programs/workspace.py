@@ -1,0 +1,57 @@
+"""What the benchmarks on real programs share: their working folder, options and environment."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchmarks.real_programs.recipes import RECIPES
+from ctcc.locations import cache_folder
+
+CTCC_FOR = {
+    "gcc": str(Path(sys.executable).with_name("ctcc")),
+    "g++": str(Path(sys.executable).with_name("ctcc++")),
+}
+
+_BUILD_VARIABLES = ("CI", "SOURCE_DATE_EPOCH", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS")
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "programs", nargs="*", type=_known_program, default=list(RECIPES), help="default: all"
+    )
+    parser.add_argument(
+        "--work",
+        type=lambda text: Path(text).resolve(),
+        default=f"{cache_folder()}-real-programs",
+        help="folder for sources, builds and results (default: %(default)s)",
+    )
+    return parser
+
+
+def build_folder(work: Path, program: str, side: str) -> Path:
+    return work / "builds" / program / side
+
+
+def environment(ctcc_home: Path) -> dict[str, str]:
+    """The caller's, less whatever would change the flags of a build or the choices of ctcc."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _BUILD_VARIABLES and not name.startswith(("CTCC_", "CCACHE_"))
+    }
+    return kept | {"CTCC_HOME": str(ctcc_home), "LC_ALL": "C"}
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (headings, ["---"] * len(headings), *rows):
+        print("|", " | ".join(map(str, row)), "|")
+    print(flush=True)
+
+
+def _known_program(name: str) -> str:
+    if name not in RECIPES:
+        raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(RECIPES)}")
+    return name
