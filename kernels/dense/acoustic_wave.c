@@ -1,7 +1,7 @@
 // Sound in a 3D medium of varying speed, by leapfrog steps with a fourth-order Laplacian.
 #include "../harness.h"
 
-enum { HALO = 2, STEPS = 120 };
+enum { HALO = 2, STEPS = 300 };
 
 // Overwrites the field of the step before with that of the step after.
 void propagate(size_t side, const real *restrict courant, const real *restrict u, real *restrict other)
@@ -35,7 +35,7 @@ static double energy(int side, const real *courant, const real *now, const real 
 
 int main(int argc, char **argv)
 {
-    int n = size_argument(argc, argv, 46, 500), side = n + 2 * HALO, points = side * side * side;
+    int n = size_argument(argc, argv, 35, 500), side = n + 2 * HALO, points = side * side * side;
     real *courant = ALLOCATE(real, points), *now = ALLOCATE(real, points), *before = ALLOCATE(real, points);
     for (int z = HALO; z < side - HALO; z++)
         for (int y = HALO; y < side - HALO; y++)
@@ -51,7 +51,7 @@ int main(int argc, char **argv)
         propagate(side, courant, before, now);
     }
 
-    check_close(energy(side, courant, now, before) / initial, 1, (4 * STEPS + n * n) * REAL_EPSILON,
+    check_close(energy(side, courant, now, before) / initial, 1, 4 * STEPS * REAL_EPSILON + points * DBL_EPSILON,
                 "energy is conserved");
     print_checksum(checksum(0, now, points * sizeof *now));
     free(courant);

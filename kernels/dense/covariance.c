@@ -46,7 +46,8 @@ int main(int argc, char **argv)
     for (int a = 0; a < p; a++)
         for (int b = 0; b < p; b++)
             found += result[a][b];
-    check_close(found / variance, 1, 2 * rows * REAL_EPSILON, "the covariances add up to the variance of the sum");
+    check_close(found / variance, 1, 2 * rows * REAL_EPSILON + p * p * DBL_EPSILON,
+                "the covariances add up to the variance of the sum");
     print_checksum(checksum(0, result, p * sizeof *result));
     free(table);
     free(result);

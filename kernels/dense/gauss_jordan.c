@@ -26,7 +26,7 @@ void invert(real a[N][N])
 
 int main(int argc, char **argv)
 {
-    int matrices = size_argument(argc, argv, 7, 1000000);
+    int matrices = size_argument(argc, argv, 8, 1000000);
     uint64_t sum = 0;
     for (int matrix = 0; matrix < matrices; matrix++) {
         for (int i = 0; i < N; i++)

@@ -36,7 +36,7 @@ static double slowest_mode(void)
 
 int main(int argc, char **argv)
 {
-    int steps = size_argument(argc, argv, 650, 100000);
+    int steps = size_argument(argc, argv, 620, 100000);
     const real rate = (real)0.2;
     for (int i = 1; i < NX; i++)
         for (int j = 1; j < NY; j++)

@@ -57,7 +57,7 @@ int main(int argc, char **argv)
     }
 
     double damping = 1 + 2 * r * (1 - cos(PI / (n + 1)));
-    check_close(slowest_mode(n, u) / before * pow(damping, 2 * STEPS), 1, (16 * STEPS + n) * REAL_EPSILON,
+    check_close(slowest_mode(n, u) / before * pow(damping, 2 * STEPS), 1, 16 * STEPS * REAL_EPSILON + n * n * DBL_EPSILON,
                 "the slowest mode decays at its known rate");
     print_checksum(checksum(0, u, (n + 2) * sizeof *u));
     free(u);

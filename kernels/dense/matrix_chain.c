@@ -9,7 +9,8 @@ static void cheapest_orders(int n, const int extent[n + 1], int cost[n][n])
             int last = first + length - 1;
             cost[first][last] = INT32_MAX;
             for (int split = first; split < last; split++) {
-                int total = cost[first][split] + cost[split + 1][last] + extent[first] * extent[split + 1] * extent[last + 1];
+                int joining = extent[first] * extent[split + 1] * extent[last + 1];
+                int total = cost[first][split] + cost[split + 1][last] + joining;
                 if (total < cost[first][last])
                     cost[first][last] = total;
             }

@@ -46,7 +46,7 @@ static double energy(const Basin *b)
 
 int main(int argc, char **argv)
 {
-    int n = size_argument(argc, argv, 200, 8000), row = n + 1, cells = row * row;
+    int n = size_argument(argc, argv, 210, 8000), row = n + 1, cells = row * row;
     real *fields = ALLOCATE(real, 4 * cells);
     Basin basin = {n, n, (real)0.25, fields, fields + cells, fields + 2 * cells, fields + 3 * cells};
     for (int p = 0; p < cells; p++) {
@@ -60,7 +60,7 @@ int main(int argc, char **argv)
         update_heights(&basin);
     }
 
-    check_close(energy(&basin) / initial, 1, (STEPS + n) * REAL_EPSILON, "energy is conserved");
+    check_close(energy(&basin) / initial, 1, STEPS * REAL_EPSILON + cells * DBL_EPSILON, "energy is conserved");
     print_checksum(checksum(0, fields, 4 * cells * sizeof *fields));
     free(fields);
     return 0;

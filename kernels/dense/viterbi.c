@@ -39,7 +39,7 @@ static double step_cost(int from, int to, int symbol)
 
 int main(int argc, char **argv)
 {
-    int n = size_argument(argc, argv, 9000, 100000);
+    int n = size_argument(argc, argv, 10000, 100000);
     int *seen = ALLOCATE(int, n), *path = ALLOCATE(int, n + 1);
     unsigned char(*came_from)[STATES] = allocate_zeroed(n, sizeof *came_from);
     // Multiples of 1/64 add exactly, even in float.

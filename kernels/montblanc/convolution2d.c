@@ -17,7 +17,7 @@ static void convolve(int width, const real *in, const real *weights, real *out)
 
 int main(int argc, char **argv)
 {
-    int n = size_argument(argc, argv, 315, 10000);
+    int n = size_argument(argc, argv, 335, 10000);
     int width = n + 2 * RADIUS;
     real *image = ALLOCATE(real, width * width), *previous = ALLOCATE(real, width * width);
     real weights[SPAN * SPAN];

@@ -15,7 +15,7 @@ static void count_samples(int n, const real *samples, int bins, int *counts)
 
 int main(int argc, char **argv)
 {
-    int n = size_argument(argc, argv, 65000, 100000000);
+    int n = size_argument(argc, argv, 70000, 100000000);
     real *samples = ALLOCATE(real, n);
     for (int i = 0; i < n; i++) {
         real first = random_real();

@@ -1,6 +1,8 @@
 // Merge sort: top-down sorting of random keys through a scratch array.
 #include "../harness.h"
 
+enum { ROUNDS = 4 };
+
 static void merge(const real *keys, int middle, int n, real *merged)
 {
     int left = 0, right = middle, out = 0;
@@ -40,19 +42,23 @@ static uint64_t fingerprint(int n, const real *keys)
 
 int main(int argc, char **argv)
 {
-    int n = size_argument(argc, argv, 290000, 100000000);
-    real *keys = ALLOCATE(real, n), *scratch = ALLOCATE(real, n);
+    int n = size_argument(argc, argv, 80000, 100000000);
+    real *input = ALLOCATE(real, 3 * n), *keys = input + n, *scratch = keys + n;
     for (int i = 0; i < n; i++)
-        keys[i] = random_real();
-    uint64_t before = fingerprint(n, keys);
+        input[i] = random_real();
 
-    sort(n, keys, scratch);
+    // Each round starts from another rotation of the input, so that no branch history repeats.
+    for (int round = 0; round < ROUNDS; round++) {
+        int cut = random_below(n);
+        memcpy(keys, input + cut, (n - cut) * sizeof *keys);
+        memcpy(keys + n - cut, input, cut * sizeof *keys);
+        sort(n, keys, scratch);
+    }
 
     for (int i = 1; i < n; i++)
         check(keys[i - 1] <= keys[i], "the keys are in order");
-    check(fingerprint(n, keys) == before, "the result is a permutation of the input");
+    check(fingerprint(n, keys) == fingerprint(n, input), "the result is a permutation of the input");
     print_checksum(checksum(0, keys, n * sizeof *keys));
-    free(keys);
-    free(scratch);
+    free(input);
     return 0;
 }
