@@ -35,6 +35,8 @@ class Job:
         self.is_cross = Trait.CROSS in invocation.traits or compiler.architecture != os.uname().machine
         hardware, self.target_description = preferences.target(self.is_cross)
         self.speller = Speller(compiler, hardware)
+        # The level whose results are to be matched.
+        self.own_level = invocation.level or "0"
         self._units: list[Unit] | None = None
         self._loops: dict[int, list[Loop]] = {}
 
@@ -131,5 +133,5 @@ class Job:
     def _winner_path(self, *identity: object) -> str:
         # A winner names its own level. The user's matters only where it decides the results to match.
         level_decides = self.invocation.cautions or self.unchecked_obstacle() or self.fuses_freely()
-        level = (self.invocation.level or "0") if level_decides else None
+        level = self.own_level if level_decides else None
         return winner_path(self.compiler.family, self.compiler.version, self.code_options(), level, *identity)

@@ -60,6 +60,8 @@ DIRECTIVES = {
 # Without this, a vectorisation hint lets clang reorder floating-point sums.
 DIRECTIVE_FLAGS = "-mllvm -hints-allow-reordering=false"
 DIRECTIVE_LTO_FLAGS = "-Wl,-plugin-opt=-hints-allow-reordering=false"
+# The pass that heeds the unroll_and_jam pragma is off by default.
+JAM_FLAGS = "-mllvm -enable-unroll-and-jam"
 
 PROFILE_GENERATE = "-fprofile-generate={folder}"
 PROFILE_USE = "-fprofile-use={folder}/default.profdata -Wno-backend-plugin -Wno-profile-instr-unprofiled"

@@ -134,6 +134,7 @@ USER_KNOBS = OptionTable(
         "": """-m64 -mcmodel=* -momit-leaf-frame-pointer -mtls-* -mbranch-protection=* -mlittle-endian
             -mfpmath=sse -mllvm -moutline-atomics""",
         "target vector_width": "-mprefer-vector-width=* -mprefer-avx128",
+        "level": "-Ofast",
         "unroll": "-funroll-* --param=max-unroll* -mllvm=-unroll-*",
         "vectorize vector_cost vector_width interleave polyhedral_vectorize slp": "-ftree-vectorize",
         "vectorize vector_cost vector_width interleave polyhedral_vectorize": """-ftree-loop-vectorize

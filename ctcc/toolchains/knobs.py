@@ -10,7 +10,7 @@ _SWITCH = ("off", "on")
 
 # Values are ordered, so that neighbours are alike.
 KNOBS: dict[str, tuple[str, ...]] = {
-    "level": ("2", "3", "s", "z"),
+    "level": ("1", "2", "3", "s", "z"),
     "target": ("wide", "full"),
     "unroll": ("off", "on", "2", "4", "8", "16"),
     "unroll_jam": _SWITCH,

@@ -34,6 +34,8 @@ class Speller:
         if any(map(split_loop_knob, settings)):
             words += self.table.DIRECTIVE_FLAGS.split()
             words += self.table.DIRECTIVE_LTO_FLAGS.split() if "lto" in settings else []
+        if "unroll_jam" not in settings and any(name.endswith(".unroll_jam") for name in settings):
+            words += clang.JAM_FLAGS.split() if self.table is clang else []
         return words
 
     def spellable(self, settings: Settings) -> set[str]:
