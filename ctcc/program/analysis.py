@@ -37,7 +37,7 @@ def analyse(source: Source, language: str) -> Analysis:
     check_limit(sum(loop_counts.values()), MAX_LOOPS, "loops")
     for function in looping:
         check_limit(len(shapes[function]), MAX_PARSED_TOKENS, "tokens in one function that has loops")
-    loops = find_loops(source, looping, outline.declarations, language) if looping else []
+    loops = find_loops(source, shapes, outline.declarations, language) if looping else []
     counts = count_shapes(list(shapes.values()))
     features = {
         **counts,

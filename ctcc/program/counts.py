@@ -12,9 +12,10 @@ from ctcc.program.lexical import pieces
 from ctcc.program.syntax import TOKEN_LETTERS, function_kind
 
 _TOKEN = re.compile(
-    rb'\.?\d[\w.\']*(?:(?<=[eE])[-+]\w+)?|[\w$]+|->|\+\+|--|&&|\|\||::|<<?=?|>>?=?|""|[-+*/%&|^!=]=|\S'
+    rb"\s*([(),;]|[a-zA-Z_$][\w$]*|->|\.?\d[\w.']*(?:(?<=[eE])[-+]\w+)?"
+    rb'|\+\+|--|&&|\|\||::|<<?=?|>>?=?|""|[-+*/%&|^!=]=|\S)'
 )
-_CAST = re.compile(rb"\((?:[tT][tTn]*\**|n\*+|n(?=\)[n0129(]))\)")
+_CAST = re.compile(rb"\((?<![nk]\()(?:[tT][tTn]*\**|n\*+|n(?=\)[n0129(]))\)")
 _TYPE_IN_DECLARATION = re.compile(rb"(?:[tT]+n?\*+|[tT]+n(?=n)|[tT]+|(?<=[;{}])n[*a]*(?=n))(?=[n(])")
 _CALL_KINDS = {
     "math": "m",
@@ -81,7 +82,8 @@ class Letters(dict[bytes, int]):
         return ord(letter)
 
     def shape(self, masked: bytes) -> bytes:
-        return b"".join([bytes(map(self.__getitem__, _TOKEN.findall(piece))) for piece in pieces(masked)])
+        tokens = (_TOKEN.findall(piece.rstrip()) for piece in pieces(masked))
+        return b"".join(bytes(map(self.__getitem__, some)) for some in tokens)
 
 
 def count_loops(shape: bytes) -> int:

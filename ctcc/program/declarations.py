@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ctcc.program.lexical import words
+from ctcc.program.lexical import spaced, words
 from ctcc.program.syntax import ELEMENT_TYPES, NODE_ROLES
 
 TYPE_CHECKING = False
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 UNKNOWN = ("", "pointer")
 _MAX_DECLARATION_BYTES = 1000
 _MAX_TYPEDEF_CHAIN = 8
+_MAX_SEARCHED_BYTES = 300_000
+_MAX_SEARCHES = 2000
 
 
 class Declarations:
@@ -24,25 +26,51 @@ class Declarations:
 
     def __init__(self, text: bytes, parser: Parser) -> None:
         self._parser = parser
+        self._text = text[-_MAX_SEARCHED_BYTES:].replace(b"}", b";") + b";"
+        self._words = b" " + spaced(self._text)
+        self._statements: dict[bytes, bytes] = {}
         self._known: dict[bytes, Variable] = {}
-        self._mentions: dict[bytes, bytes] = {}
         self._chain = 0
-        for statement in reversed(text.replace(b"}", b";").split(b";", 50_000)):
-            if not statement.endswith(b")") and len(statement) < _MAX_DECLARATION_BYTES:
-                self._mentions.update(dict.fromkeys(words(statement), statement))
+
+    def statement(self, name: bytes) -> bytes:
+        """The first declaration, other than of a function, that has this name in it."""
+        if name not in self._statements and len(self._statements) < _MAX_SEARCHES:
+            self._statements[name] = self._search(b" %s " % name)
+        return self._statements.get(name, b"")
+
+    def _search(self, word: bytes) -> bytes:
+        end = 0
+        while (offset := self._words.find(word, end)) >= 0 and (end := self._text.find(b";", offset)) >= 0:
+            statement = self._text[self._text.rfind(b";", 0, offset) + 1 : end]
+            is_function = statement.endswith((b")", b") const"))
+            if not is_function and len(statement) < _MAX_DECLARATION_BYTES:
+                return statement
+            end += 1
+        return b""
+
+    def is_type(self, name: bytes) -> bool:
+        is_built_in = name in ELEMENT_TYPES or name == b"void" or name.endswith(b"_t")
+        return is_built_in or self.statement(name).split()[:1] in ([b"typedef"], [b"using"])
 
     def find(self, name: bytes) -> Variable:
-        if name not in self._known and name in self._mentions and self._chain < _MAX_TYPEDEF_CHAIN:
-            self._known[name] = UNKNOWN
+        if name not in self._known and self._chain < _MAX_TYPEDEF_CHAIN:
+            self._known[name] = UNKNOWN  # ends a cycle of typedefs
             self._chain += 1
-            text = self._mentions[name].rpartition(b"=")[0] or self._mentions[name]
-            if text.split()[:1] == [b"using"]:
-                text = b"%s %s" % (self._mentions[name].rpartition(b"=")[2], name)
-            text = text.replace(b"public:", b"").replace(b"private:", b"").replace(b"protected:", b"") + b";"
-            for node in self._parser.parse(text).root_node.named_children:
-                self._known[name] = self.read(node, text).get(name, self._known[name])
+            if statement := self.statement(name):
+                self._known[name] = self._parse(name, statement)
             self._chain -= 1
         return self._known.get(name, UNKNOWN)
+
+    def _parse(self, name: bytes, statement: bytes) -> Variable:
+        for label in (b"public:", b"private:", b"protected:"):
+            statement = statement.replace(label, b"")
+        if statement.split()[:1] == [b"using"]:
+            statement = b"%s %s" % (statement.rpartition(b"=")[2], name)
+        text = statement.rstrip(b"= \n") + b";"
+        variables = {}
+        for node in self._parser.parse(text).root_node.named_children:
+            variables.update(self.read(node, text))
+        return variables.get(name, UNKNOWN)
 
     def read(self, declaration: Node, text: bytes) -> dict[bytes, Variable]:
         """The names that a declaration or parameter introduces."""
@@ -65,7 +93,10 @@ class Declarations:
         elements = [ELEMENT_TYPES[name] for name in names if name in ELEMENT_TYPES]
         if elements:
             return ("double" if "double" in elements else min(elements, key=lambda e: e == "int32")), storage
-        return self.find(names[-1]) if names and storage == "scalar" else UNKNOWN
+        if not names:
+            return UNKNOWN
+        element, named_storage = self.find(names[-1])  # a typedef, or a template's last argument
+        return element, named_storage if storage == "scalar" else storage
 
 
 def _unwrap(declarator: Node, text: bytes) -> tuple[bytes, str]:

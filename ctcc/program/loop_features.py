@@ -18,7 +18,7 @@ from ctcc.program.strides import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.nests import Access, LoopFacts
+    from ctcc.program.facts import Access, LoopFacts
 
 _COUNTS = ("additions", "multiplications", "divisions", "bitwise_operations", "comparisons")
 _CONTROL = ("branches", "cases", "exits", "calls", "math_calls")

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import os
+import re
 
+from ctcc.program.counts import count_loops
 from ctcc.program.declarations import Declarations
 from ctcc.program.grammar import new_parser
-from ctcc.program.lexical import may_close_do_loop
+from ctcc.program.inlining import SmallFunctions
+from ctcc.program.lexical import WORD_BYTES, may_close_do_loop
 from ctcc.program.loop_features import Nest, describe
-from ctcc.program.nests import LoopFacts, NestReader
+from ctcc.program.nests import NestReader
 from ctcc.program.pragmas import loop_pragmas, loops_bound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ctcc.program.facts import LoopFacts
     from ctcc.program.outline import Function
     from ctcc.program.source import LoopKey, Source
 
 # The trip count assumed where it is unknown, and the most that a known one counts for.
 _ASSUMED_TRIPS = 16
+_CAST_OR_OPERAND = re.compile(rb"\(([a-zA-Z_]\w*)\)(?=\s*[-+*&(])")
 
 
 class Loop:
@@ -45,19 +50,36 @@ class Loop:
         return self.file, self.line, self.ordinal
 
 
-def find_loops(source: Source, functions: list[Function], declarations: bytes, language: str) -> list[Loop]:
-    """The loops of these functions, in source order."""
+def find_loops(
+    source: Source, shapes: dict[Function, bytes], declarations: bytes, language: str
+) -> list[Loop]:
+    """The loops of the functions that have these shapes, in source order."""
     parser = new_parser(language)
     known = Declarations(declarations, parser)
+    small = SmallFunctions(source.masked, shapes, parser)
     collector = _Collector(source)
-    for function in functions:
+    for function, shape in shapes.items():
+        if count_loops(shape) <= 0:
+            continue
         # A plain head stands in for the real one, whose attributes and templates can defeat the grammar.
         head = b"void f(%s)" % function.parameters
-        text = head + source.masked[function.start : function.end]
-        reader = NestReader(text, known)
+        text = head + _settle_casts(source.masked[function.start : function.end], known)
+        reader = NestReader(text, known, small)
         reader.read(parser.parse(text).root_node)
         collector.add(function, reader.loops, function.start - len(head))
     return collector.finish()
+
+
+def _settle_casts(body: bytes, declarations: Declarations) -> bytes:
+    """tree-sitter knows no typedefs: it may read `(n) + (i)` as a cast, or `(real)(x)` as a call."""
+
+    def settle(match: re.Match[bytes]) -> bytes:
+        before = body[max(0, match.start() - 40) : match.start()].rstrip()
+        if before[-1:] in WORD_BYTES + b")]>" and not before.endswith(b"return"):
+            return match[0]  # an argument or a condition
+        return b" " * len(match[0]) if declarations.is_type(match[1]) else b" %s " % match[1]
+
+    return _CAST_OR_OPERAND.sub(settle, body)
 
 
 class _Collector:

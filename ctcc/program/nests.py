@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from ctcc.program.declarations import Declarations
+import re
+
+from ctcc.program.facts import Access, LoopFacts
 from ctcc.program.indices import add, field, read_polynomial, symbol, unwrapped
 from ctcc.program.lexical import words
 from ctcc.program.limits import MAX_LOOP_DEPTH, check_limit
-from ctcc.program.syntax import NODE_ROLES, OPERATOR_KINDS, function_kind
+from ctcc.program.syntax import ELEMENT_TYPES, NODE_ROLES, OPERATOR_KINDS, function_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,58 +16,23 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
-    from ctcc.program.declarations import Variable
+    from ctcc.program.declarations import Declarations, Variable
     from ctcc.program.indices import Polynomial
+    from ctcc.program.inlining import SmallFunctions
 
 _REDUCING = {"+", "-", "*", "&", "|", "^"}
+_ASSIGNED = rb"\b(\w+)[ )]*(?:[-+*/%&|^]?=(?!=)|\+\+|--|<<=|>>=)|(?:\+\+|--)[ (]*(\w+)"
 _COMPARING = {"<", "<=", ">", ">=", "!="}
-
-
-class Access:
-    """A use of memory: `base[subscripts...]`, perhaps with a field selected from the element."""
-
-    __slots__ = ("base", "element", "in_record", "reads", "storage", "subscripts", "writes")
-
-    def __init__(self, base: bytes, subscripts: list[Polynomial], in_record: bool) -> None:
-        self.base, self.subscripts, self.in_record = base, subscripts, in_record
-        self.element = self.storage = ""
-        self.reads, self.writes = True, False
-
-
-class LoopFacts:
-    """What one loop does. Counts and accesses are its own; `assigned` covers inner loops too."""
-
-    def __init__(self, node: Node, parent: LoopFacts | None) -> None:
-        self.offset = node.start_byte
-        self.parent = parent
-        self.depth: int = parent.depth + 1 if parent else 1
-        self.children: list[LoopFacts] = []
-        self.counts: dict[str, int] = {}
-        self.accesses: list[Access] = []
-        self.callees: set[bytes] = set()
-        self.assigned: set[bytes] = set()
-        self.fresh: set[bytes] = set()  # given a value in each iteration before any use
-        self.uses: dict[bytes, int] = {}
-        self.steps: dict[bytes, Polynomial] = {}  # variables that move by the same amount each time
-        self.updates: dict[bytes, tuple[bool, str, int]] = {}  # is it a reduction, element type, own uses
-        self.counter = b""
-        self.start: Polynomial | None = None
-        self.bound: Polynomial | None = None
-        self.comparison = ""
-        self.wraps_one_loop = False
-        self.can_take_pragma = True
-
-    def count(self, name: str) -> None:
-        self.counts[name] = self.counts.get(name, 0) + 1
 
 
 class NestReader:
     """Reads the loops of one function. `loops` is in source order."""
 
-    def __init__(self, text: bytes, declarations: Declarations) -> None:
+    def __init__(self, text: bytes, declarations: Declarations, small: SmallFunctions) -> None:
         self.loops: list[LoopFacts] = []
         self._text = text
         self._declarations = declarations
+        self._small = small
         self._locals: dict[bytes, Variable] = {}
         self._values: dict[bytes, Polynomial] = {}
         # Work still to do, last first: a node to visit, or a step to take after the nodes above it.
@@ -139,9 +106,13 @@ class NestReader:
             self._enter_loop(node, self._loop)
 
     def _enter_loop(self, node: Node, parent: LoopFacts | None) -> None:
-        loop = self._loop = LoopFacts(node, parent)
+        loop = self._loop = LoopFacts(node.start_byte, parent)
         check_limit(loop.depth, MAX_LOOP_DEPTH, "levels of loops")
         self.loops.append(loop)
+        if parent and self._values:
+            # A value from outside holds only for the first iteration if this loop changes it.
+            for target, prefixed in re.findall(_ASSIGNED, self._text[node.start_byte : node.end_byte]):
+                self._values.pop(target or prefixed, None)
         outer_state = self._switches, self._conditions
         self._switches = self._conditions = 0
 
@@ -298,7 +269,8 @@ class NestReader:
     def _update(self, name: bytes, operator: str, operand: Node | None, own_uses: int) -> None:
         """Note that a variable gets a value that depends on its old one."""
         loop = self._loop
-        element = self._variable(name)[0]
+        element, storage = self._variable(name)
+        element = element if storage == "scalar" else ""
         self._values.pop(name, None)
         loop.assigned.add(name)
         reduces, _, uses = loop.updates.get(name, (True, "", 0))
@@ -311,13 +283,14 @@ class NestReader:
             and not self._conditions
             and element not in ("float", "double")
         ):
-            amount = self._polynomial(operand) if operand else {(): 1}
+            amount: Polynomial = self._polynomial(operand) if operand else {(): 1}
             loop.steps[name] = add(step, amount, 1 if operator == "+" else -1)
 
     def _store(self, target: Node, reads: bool) -> None:
-        if NODE_ROLES.get(target.type) != "access":
+        role = NODE_ROLES.get(target.type)
+        if role not in ("access", "call"):
             self._work.append(target)
-        elif access := self._access(target):
+        elif access := self._access(target) if role == "access" else self._call(target):
             access.reads, access.writes = reads, True
 
     def _visit_access(self, node: Node) -> None:
@@ -338,7 +311,7 @@ class NestReader:
             return None
         access = Access(base, subscripts, in_record=bool(member))
         access.element, access.storage = self._variable((words(base) or [b""])[-1])
-        if member:
+        if member := member or self._embedded_array(node):
             access.element = self._declarations.find(member)[0]
         self._loop.accesses.append(access)
         return access
@@ -350,7 +323,8 @@ class NestReader:
             index = node.named_children[-1]
             subscripts.append(self._polynomial(index))
             self._work.append(index)
-            node = field(node, "argument")
+            is_embedded = self._embedded_array(node)
+            node = field(field(node, "argument"), "argument") if is_embedded else field(node, "argument")
         if not subscripts and not through_pointer and node.type == "pointer_expression":
             node, through_pointer = field(node, "argument"), True
         self._work.append(node)
@@ -363,20 +337,50 @@ class NestReader:
             node = unwrapped(node.named_children[0])
         return symbol(node, self._text), subscripts
 
+    def _embedded_array(self, node: Node) -> bytes:
+        """`x` for `points[i].x[d]` where `x` is an array, which makes `d` one more dimension of `points`."""
+        if (
+            node.type != "subscript_expression"
+            or (array := field(node, "argument")).type != "field_expression"
+        ):
+            return b""
+        name = symbol(field(array, "field"), self._text)
+        is_element = field(array, "operator").type == "." and field(array, "argument").type == node.type
+        return name if is_element and self._declarations.find(name)[1] == "array" else b""
+
     def _visit_address(self, operand: Node) -> None:
         """`&a[i]` computes an address and loads nothing."""
         self._descend(operand)
 
     def _visit_call(self, node: Node) -> None:
-        callee = field(node, "function")
-        name = (words(symbol(callee, self._text).partition(b"<")[0]) or [b""])[-1]
+        self._call(node)
+
+    def _call(self, node: Node) -> Access | None:
+        """Note a call. That of an accessor is an access instead."""
+        callee, arguments = field(node, "function"), field(node, "arguments")
+        self._work.append(arguments)
+        path = symbol(callee, self._text).partition(b"<")[0]
+        name = (words(path) or [b""])[-1]
+        accessors, count = self._small.accessors, arguments.named_child_count
+        accessor = accessors.get((name, count))
+        if (b"operator", count) in accessors and not accessor and self._is_object(name):
+            accessor = accessors[b"operator", count]
+        if accessor:
+            values = [self._polynomial(argument) for argument in arguments.named_children]
+            access = Access(path, accessor.subscripts(values), in_record=False)
+            access.element, access.storage = self._declarations.find((words(accessor.array) or [b""])[-1])
+            self._loop.accesses.append(access)
+            return access
         kind = function_kind(name)
         if kind == "math":
             self._loop.count("math_calls")
-        elif kind != "simple" and kind != "free" and callee.type != "primitive_type":
+        elif kind not in ("simple", "free") and name not in self._small.names and name not in ELEMENT_TYPES:
             self._loop.count("calls")
             self._loop.callees.add(name)
-        self._work.append(field(node, "arguments"))
+        return None
+
+    def _is_object(self, name: bytes) -> bool:
+        return name == b"this" or name in self._locals or bool(self._declarations.statement(name))
 
     def _visit_branch(self, node: Node) -> None:
         self._loop.count("branches")

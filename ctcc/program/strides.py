@@ -7,8 +7,8 @@ from ctcc.program.lexical import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ctcc.program.facts import Access, LoopFacts
     from ctcc.program.indices import Polynomial
-    from ctcc.program.nests import Access, LoopFacts
 
 # From the most regular to the least.
 PATTERNS = INVARIANT, UNIT, STRIDED, IRREGULAR, INDIRECT = range(5)
@@ -23,10 +23,19 @@ class Motion:
         self.steps = {name: step for name, step in loop.steps.items() if self.is_invariant(step)}
         # An inner loop's counter starts afresh each time, so it does not move with this loop.
         self._inner_counters = {name for other in inner for name in other.steps} - self.steps.keys()
+        # Unless both of its limits move, as in a loop over one block of an array.
+        self._sliding = {
+            other.counter
+            for other in inner
+            if other.start and other.bound and not any(map(self._is_steady, (other.start, other.bound)))
+        }
         self._chased = {name for name, (reduces, _, _) in loop.updates.items() if not reduces}
 
     def is_invariant(self, polynomial: Polynomial) -> bool:
         return all(self._assigned.isdisjoint(words(name)) for term in polynomial for name in term)
+
+    def _is_steady(self, limit: Polynomial) -> bool:
+        return all(self.steps.keys().isdisjoint(words(name)) for term in limit for name in term)
 
     def pattern(self, access: Access) -> int:
         *outer, last = [self._index_pattern(subscript) for subscript in access.subscripts]
@@ -47,6 +56,7 @@ class Motion:
                 worst = max(worst, STRIDED if step is None else INVARIANT)
                 stride += coefficient * (step or 0)
             for name in term:
+                worst = max(worst, STRIDED if name in self._sliding else INVARIANT)
                 is_regular = name in self.steps or name in self._inner_counters
                 if not is_regular and not self._assigned.isdisjoint(words(name)):
                     is_loaded = b"[" in name or b"->" in name or name.startswith(b"*")
