@@ -76,7 +76,7 @@ class Store:
         return added
 
     def records_of(self, experiment: Experiment) -> list[Record]:
-        """Oldest first: those with the same code, workload, hardware, baseline, user settings and objective."""
+        """Oldest first: those with the same code, workload, machine, baseline, settings and objective."""
         found = self._query("SELECT id FROM experiments WHERE key = ? ORDER BY rowid", experiment.key())
         return sorted(self._records_in(found), key=lambda record: record.measured_at)
 

@@ -39,7 +39,7 @@ class Compiler(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Machine(Struct, frozen=True, forbid_unknown_fields=True):
-    key: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_.,:;=+|/ -]{1,1000}\Z")]
+    key: Name
     properties: Numbers
 
 

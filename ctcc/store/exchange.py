@@ -1,0 +1,137 @@
+"""The exchange format: JSON Lines, gzipped if the name ends in .gz, one whole record to a line."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TextIO
+
+import msgspec
+
+from ctcc.errors import CtccError
+from ctcc.locations import shipped_folder
+from ctcc.store.record import RECORD_VERSION, Record, canonical_json
+
+MAX_LINE = 1 << 20  # characters
+MAX_SKIPPED = 64 * MAX_LINE  # how far to look for the end of a longer line
+MAX_BRACKETS = 32  # a record opens 15 objects and lists, so this bounds nesting before any parsing
+MAX_NAMED = 20
+
+
+@dataclass
+class Problems:
+    """What could not be read. Only the first few are kept, so a file of junk costs no memory."""
+
+    count: int = 0
+    named: list[str] = field(default_factory=list)
+
+    def note(self, message: str) -> None:
+        self.count += 1
+        if len(self.named) < MAX_NAMED:
+            # Messages quote the file, which must not be able to steer the terminal.
+            self.named.append("".join(letter if letter.isprintable() else "?" for letter in message[:600]))
+
+    def raise_if_any(self, ending: str) -> None:
+        if self.count:
+            more = [f"and {self.count - MAX_NAMED} more"] if self.count > MAX_NAMED else []
+            raise CtccError("\n".join([*self.named, *more, ending]))
+
+
+def read_records(paths: Iterable[Path], problems: Problems) -> Iterator[Record]:
+    """The good records of these files, and of the .jsonl and .jsonl.gz files under these folders."""
+    for path in paths:
+        files = sorted([*path.rglob("*.jsonl"), *path.rglob("*.jsonl.gz")]) if os.path.isdir(path) else [path]
+        if not files:
+            problems.note(f"{path}: this folder has no .jsonl or .jsonl.gz file")
+        for file in files:
+            try:
+                yield from _read_file(file, problems)
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                problems.note(f"{file}: not a whole gzip file ({error}); copy it again, or drop the .gz")
+            except OSError as error:
+                problems.note(f"{file}: {error.strerror}")
+
+
+def shipped_records() -> Iterator[Record]:
+    path = Path(shipped_folder("models"), "measurements.jsonl.gz")
+    problems = Problems()
+    yield from read_records([path] if path.exists() else [], problems)
+    problems.raise_if_any("The shipped measurements are damaged; reinstall ctcc.")
+
+
+def write_records(path: Path, records: Iterable[Record]) -> int:
+    """Replace `path` with all the records or leave it as it was; returns how many."""
+    target = os.path.realpath(path)
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise CtccError(f"{path} is not an ordinary file. Name one, such as measurements.jsonl.gz.")
+    partial = f"{target}.{os.urandom(6).hex()}.partial"
+    count = 0
+    try:
+        # No name or time in the gzip header: equal records give equal bytes.
+        with (
+            open(partial, "xb") as file,
+            gzip.GzipFile("", "wb", 6, file, mtime=0) if _is_gzip(path) else nullcontext(file) as stream,
+        ):
+            for record in records:
+                stream.write(b'{"version":%d,%b\n' % (RECORD_VERSION, canonical_json(record)[1:]))
+                count += 1
+        os.replace(partial, target)
+    except OSError as error:
+        raise CtccError(f"cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        if os.path.exists(partial):
+            os.unlink(partial)
+    return count
+
+
+def _is_gzip(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _read_file(path: Path, problems: Problems) -> Iterator[Record]:
+    opener = gzip.open if _is_gzip(path) else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+            if len(line.rstrip("\n")) > MAX_LINE:
+                problems.note(f"{path}:{number}: longer than {MAX_LINE} characters")
+                if not _skip_rest_of_line(file):
+                    problems.note(f"{path}:{number}: this line does not end, so the rest was not read")
+                    return
+            elif text := line.lstrip("\ufeff").strip():  # `cat` leaves a second file's BOM in the middle
+                try:
+                    yield _parse(text)
+                except ValueError as error:
+                    problems.note(f"{path}:{number}: {error}")
+
+
+def _skip_rest_of_line(file: TextIO) -> bool:
+    for _ in range(MAX_SKIPPED // MAX_LINE):
+        rest = file.readline(MAX_LINE)
+        if not rest or rest.endswith("\n"):
+            return True
+    return False
+
+
+def _parse(line: str) -> Record:
+    if line.count("{") + line.count("[") > MAX_BRACKETS:
+        raise ValueError(f"more than {MAX_BRACKETS} objects and lists; a line holds one record")
+    try:
+        fields = msgspec.json.decode(line, type=dict[str, object])
+    except msgspec.DecodeError as error:
+        raise ValueError(f"expected one JSON object to a line, in UTF-8 ({error})") from error
+    version = fields.pop("version", None)
+    if type(version) is int and version > RECORD_VERSION:
+        raise ValueError(
+            f"record version {version} is newer than this ctcc's ({RECORD_VERSION}); upgrade ctcc"
+        )
+    if version != RECORD_VERSION:
+        raise ValueError(f'not a ctcc record: it needs "version": {RECORD_VERSION}')
+    if "measured_at" not in fields:  # its default, the present, would make it a new record at every import
+        raise ValueError("`measured_at` is missing")
+    try:
+        return msgspec.convert(fields, Record)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from error

@@ -1,0 +1,45 @@
+"""How other programs reacted to knobs, for a search to borrow from."""
+
+from itertools import zip_longest
+
+from ctcc.store.database import Store
+from ctcc.store.exchange import shipped_records
+from ctcc.store.record import Compiler, Experiment
+from ctcc.store.series import Series, gather
+from ctcc.toolchains.knobs import Settings
+
+Reactions = list[tuple[Settings, float]]
+
+MAX_REACTIONS = 200
+
+
+def history(store: Store, experiment: Experiment, limit: int = 200) -> list[Reactions]:
+    """At most `limit` lists of (knobs, speed-up), best first, each from one experiment on another program.
+
+    They read as if measured against this experiment's baseline: only another compiler is named by a knob.
+    """
+    local = gather(store.records_of_others(experiment.program, experiment.objective, limit))
+    shipped = gather(
+        record
+        for record in shipped_records()
+        if record.experiment.program != experiment.program
+        and record.experiment.objective == experiment.objective
+    )
+    local.sort(key=lambda series: -series.measured_at)
+    in_turn = (series for pair in zip_longest(local, shipped) for series in pair if series)
+    return [found for series in in_turn if (found := _reactions(series, experiment.baseline))][:limit]
+
+
+def _reactions(series: Series, baseline: Compiler) -> Reactions:
+    """Empty if no plain build of the baseline's family was measured to compare with."""
+    compilers = [baseline.knob, series.experiment.baseline.knob, *sorted(series.results)]
+    for ours in compilers:
+        if ours.startswith(baseline.family) and (plain := series.speedup(ours, {})):
+            reactions = [
+                (dict(sorted(knobs)) | ({} if compiler == ours else {"compiler": compiler}), speedup / plain)
+                for compiler, results in series.results.items()
+                for knobs, result in results.items()
+                if (speedup := result.speedup) and (compiler == ours or compiler != baseline.knob)
+            ]
+            return sorted(reactions, key=lambda reaction: -reaction[1])[:MAX_REACTIONS]
+    return []
