@@ -9,6 +9,7 @@ import os
 from ctcc.errors import CtccError
 from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
 from ctcc.locations import data_folder, shipped_folder
+from ctcc.program.source import FEATURE_VERSION
 from ctcc.toolchains.knobs import Settings, is_known, is_safe_unchecked
 from ctcc.toolchains.portfolio import PORTFOLIO
 
@@ -120,7 +121,7 @@ class Model:
     def __init__(self, data: dict[str, Any]) -> None:
         if data["format"] != "ctcc-model":
             raise ValueError("it is not a ctcc model")
-        if data["version"] != MODEL_VERSION:
+        if (data["version"], data["feature_version"]) != (MODEL_VERSION, FEATURE_VERSION):
             raise ValueError("it was written by another version of ctcc")
         counts = numbers([data["trained_on"][name] for name in COUNTS], len(COUNTS))
         self._families = {
@@ -130,7 +131,6 @@ class Model:
         }
         self.description: dict[str, Any] = {
             **dict(zip(COUNTS, counts, strict=True)),
-            "feature_version": numbers([data["feature_version"]], 1)[0],
             "families": list(self._families),
         }
 
