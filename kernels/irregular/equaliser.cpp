@@ -77,7 +77,7 @@ int main(int argc, char **argv)
         for (const Peak &peak : peaks)
             undo(peak, restored, frames);
         for (int i = 0; i < frames; ++i)
-            check_close(restored[i], input[i * channels + c], 256 * REAL_EPSILON, "the inverse restores the input");
+            check_close(restored[i], input[i * channels + c], 256 * REAL_EPSILON, "undoing restores it");
     }
     print_checksum(checksum(sum, audio, samples * sizeof *audio));
     free(input);

@@ -46,7 +46,8 @@ template <typename Operation> struct Binary final : Node {
 
 struct Choice final : Node {
     Owned condition, then, otherwise;
-    Choice(Node *condition, Node *then, Node *otherwise) : condition(condition), then(then), otherwise(otherwise) {}
+    Choice(Node *condition, Node *then, Node *otherwise)
+        : condition(condition), then(then), otherwise(otherwise) {}
     uint32_t evaluate(const Row &row) const override { return condition(row) & 256 ? then(row) : otherwise(row); }
 };
 

@@ -20,7 +20,7 @@ static void apply(int rows, int width, const int *restrict neighbour, const real
 
 int main(int argc, char **argv)
 {
-    int rows = size_argument(argc, argv, 2400, 200000);
+    int rows = size_argument(argc, argv, 2100, 200000);
     int width = rows < 24 ? rows + 1 : 24;
     int *neighbour = ALLOCATE(int, rows * SLOTS);
     real *weight = ALLOCATE(real, rows * SLOTS);
