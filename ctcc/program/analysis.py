@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ctcc.program.counts import Letters, count_device_shapes, count_loops, count_shapes
 from ctcc.program.lexical import words
-from ctcc.program.limits import MAX_CODE_BYTES, MAX_LOOPS, MAX_PARSED_TOKENS, TooLarge, check_limit
+from ctcc.program.limits import MAX_LOOPS, MAX_PARSED_TOKENS, TooLarge, check_limit
 from ctcc.program.loops import Loop, find_loops
 from ctcc.program.outline import Function, Outline
 from ctcc.program.summary import merge_features, operation_shares, summarise_loops
@@ -25,7 +25,7 @@ class Analysis:
 
 def analyse(source: Source, language: str) -> Analysis:
     """`language` is "c", "c++" or "cuda". Raises TooLarge past the limits of ctcc.program.limits."""
-    check_limit(len(source.code), MAX_CODE_BYTES, "bytes outside system headers")
+    source.check_size()
     outline = Outline(source.masked)
     letters = Letters()
     shapes = {

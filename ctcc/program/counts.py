@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     rb"\s*([(),;]|[a-zA-Z_$][\w$]*|->|\.?\d[\w.']*(?:(?<=[eE])[-+]\w+)?"
     rb'|\+\+|--|&&|\|\||::|<<?=?|>>?=?|""|[-+*/%&|^!=]=|\S)'
 )
-_CAST = re.compile(rb"\((?<![nk]\()(?:[tT][tTn]*\**|n\*+|n(?=\)[n0129(]))\)")
+_CAST = re.compile(rb"\((?:[tT][tTn]*\**|n\*+|n(?=\)[n0129(]))\)")
 _TYPE_IN_DECLARATION = re.compile(rb"(?:[tT]+n?\*+|[tT]+n(?=n)|[tT]+|(?<=[;{}])n[*a]*(?=n))(?=[n(])")
 _CALL_KINDS = {
     "math": "m",
@@ -98,6 +98,7 @@ def count_shapes(shapes: list[bytes]) -> dict[str, float]:
     operands = shape.translate(_OPERANDS).replace(b"n^", b"n")
     counts = {name: sum(map(shape.count, letters)) for name, letters in _LETTERS.items()}
     counts.update({name: raw.count(pattern) for name, pattern in _CALLS.items()})
+    counts["casts"] -= shape.count(b"kC")  # sizeof(int)
     counts["functions"] = len(shapes)
     counts["tokens"] = len(raw)
     counts["max_function_tokens"] = max(map(len, shapes), default=0)

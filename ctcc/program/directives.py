@@ -16,9 +16,10 @@ _MAX_COLUMN = 4096
 def insert_directives(preprocessed: bytes, directives: dict[LoopKey, list[str]]) -> bytes:
     """The text with the directives before their loops, every token keeping its file, line and column.
 
-    A key that names no loop in this text is ignored.
+    A key that names no loop in this text is ignored. Raises TooLarge for a text that `analyse` refuses.
     """
     source = read_preprocessed(preprocessed)
+    source.check_size()
     parts = []
     position = 0
     for offset, segment, key in source.loop_keywords():

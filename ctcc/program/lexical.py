@@ -6,7 +6,7 @@ import re
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
 WORD_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$" + bytes(range(128, 256))
 _ONLY_WORDS = bytes(byte if byte in WORD_BYTES else 32 for byte in range(256))
@@ -22,22 +22,21 @@ _NOT_CODE = re.compile(
 )
 
 
-def mask(code: bytes) -> tuple[bytes, list[tuple[int, int]]]:
+def mask(code: bytes, on_literal: Callable[[int, int], None] | None = None) -> bytes:
     """The code with literals emptied and comments and directives blanked, every offset unchanged.
 
-    Also returns the span of each literal and directive.
+    `on_literal` is told where each literal and directive starts and ends.
     """
     unescaped = code.replace(b"\\\\", b"__").replace(b'\\"', b"__").replace(b"\\'", b"__")
     masked = bytearray(code)
-    spans = []
     for match in _NOT_CODE.finditer(unescaped):
-        start, end = span = match.span()
+        start, end = match.span()
         opener = code[start : start + 1]
         stand_in = b'""' if opener == b'"' else b"2" if opener == b"'" else b""
         masked[start:end] = stand_in.rjust(end - start)
-        if opener != b"/":
-            spans.append(span)
-    return bytes(masked), spans
+        if on_literal and opener != b"/":
+            on_literal(start, end)
+    return bytes(masked)
 
 
 def spaced(text: bytes) -> bytes:

@@ -7,7 +7,7 @@ import re
 
 from ctcc.program.counts import count_loops
 from ctcc.program.declarations import Declarations
-from ctcc.program.grammar import new_parser
+from ctcc.program.grammar import new_parser, parse_in_time
 from ctcc.program.inlining import SmallFunctions
 from ctcc.program.lexical import WORD_BYTES, may_close_do_loop
 from ctcc.program.loop_features import Nest, describe
@@ -65,7 +65,7 @@ def find_loops(
         head = b"void f(%s)" % function.parameters
         text = head + _settle_casts(source.masked[function.start : function.end], known)
         reader = NestReader(text, known, small)
-        reader.read(parser.parse(text).root_node)
+        reader.read(parse_in_time(parser, text))
         collector.add(function, reader.loops, function.start - len(head))
     return collector.finish()
 

@@ -6,7 +6,7 @@ import re
 
 from ctcc.program.facts import Access, LoopFacts
 from ctcc.program.indices import add, field, read_polynomial, symbol, unwrapped
-from ctcc.program.lexical import words
+from ctcc.program.lexical import loop_keywords, words
 from ctcc.program.limits import MAX_LOOP_DEPTH, check_limit
 from ctcc.program.syntax import ELEMENT_TYPES, NODE_ROLES, OPERATOR_KINDS, function_kind
 
@@ -44,8 +44,10 @@ class NestReader:
         self._loop: LoopFacts
 
     def read(self, root: Node) -> None:
+        keywords = loop_keywords(self._text)[::-1]
+        body = self._text.find(b"){") + 1
         pending = [root]
-        while pending:
+        while pending and keywords:
             node = pending.pop()
             role = NODE_ROLES.get(node.type)
             if role == "loop" and not self._runs_once(node):
@@ -55,12 +57,9 @@ class NestReader:
                 continue
             if role == "declaration":
                 self._declare(node)
-            code = self._text[node.start_byte : node.end_byte]
-            if (
-                node.type.startswith(("function_declarator", "parameter_list"))
-                or b"for" in code
-                or b"while" in code
-            ):
+            while keywords and keywords[-1] < node.start_byte:
+                keywords.pop()
+            if node.start_byte < body or (keywords and keywords[-1] < node.end_byte):
                 pending += reversed(node.named_children)
 
     def _drain(self) -> None:
@@ -154,7 +153,11 @@ class NestReader:
             loop.can_take_pragma = False  # gcc: "missing loop condition"
             return
         condition = unwrapped(condition)
-        loop.can_take_pragma = condition.type != "declaration"
+        # gcc warns that it is "ignoring loop annotation" if the condition branches.
+        test = self._text[condition.start_byte : condition.end_byte]
+        loop.can_take_pragma = condition.type != "declaration" and not any(
+            map(test.count, (b"&&", b"||", b"?"))
+        )
         comparison = field(condition, "operator").type if condition.type == "binary_expression" else ""
         if comparison not in _COMPARING:
             self._work.append(condition)

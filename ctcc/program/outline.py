@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from ctcc.program.lexical import closing_parenthesis, pieces, words
-from ctcc.program.limits import MAX_BRACE_DEPTH, MAX_FUNCTIONS, check_limit
+from ctcc.program.limits import MAX_BRACE_DEPTH, MAX_FUNCTIONS, MAX_SCOPE_DEPTH, check_limit
 
 _ANNOTATIONS = (b"__attribute__", b"__declspec", b"alignas", b"_Alignas", b"decltype", b"__typeof__")
 _RECORDS = {b"struct", b"class", b"union"}
@@ -75,6 +75,7 @@ def _split(masked: bytes) -> tuple[list[Function], list[bytes], list[bytes]]:
             initialisers.append(masked[opening:end])
         else:
             scopes.append((end, _scope_name(head, scopes[-1][1])))
+            check_limit(len(scopes) - 1, MAX_SCOPE_DEPTH, "levels of classes and namespaces")
             end = opening + 1
         between.append(masked[position : opening - len(head) * (kind == "function")])
         position = search_from = end

@@ -62,7 +62,7 @@ def _find_loops(text: bytes, keys: list[LoopKey]) -> dict[LoopKey, int]:
 
     Ordinals count keywords after preprocessing, so they hold here only up to the line's first macro.
     """
-    masked, _ = mask(text.replace(_BYTE_ORDER_MARK, b"   ", 1))
+    masked = mask(text.replace(_BYTE_ORDER_MARK, b"   ", 1))
     starts = [0, *(match.end() for match in re.finditer(rb"\n", text)), len(text)]
     offsets = {}
     for key in keys:

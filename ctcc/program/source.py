@@ -9,7 +9,7 @@ import re
 from _blake2 import blake2b
 
 from ctcc.program.lexical import loop_keywords, mask, pieces
-from ctcc.program.limits import MAX_CODE_BYTES
+from ctcc.program.limits import MAX_CODE_BYTES, MAX_SEGMENTS, check_limit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ FEATURE_VERSION = 1
 
 _MARKER = re.compile(rb'\n# (\d{1,10}) "(.*)"(.*)')
 _NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t"}
+_DIGITS = b"0123456789"
 _WHITESPACE = b" \t\r\n\f\v"
 
 
@@ -49,27 +50,39 @@ class Source:
         self.segments = segments
         self.files = [file_name(name) for name in files]
         self.user_files = [file_name(name) for name, system in files.items() if not system]
-        self.masked, spans = mask(code) if len(code) <= MAX_CODE_BYTES else (code, [])
-        self.pragmas = [(start, end) for start, end in spans if code.startswith(b"#pragma", start)]
-        self.digest = self._digest(spans)
+        self.pragmas: list[tuple[int, int]] = []
+        self.masked, self.digest = self._mask_and_digest()
 
-    def _digest(self, spans: list[tuple[int, int]]) -> str:
+    def _mask_and_digest(self) -> tuple[bytes, str]:
         digest = blake2b(digest_size=16)
         paths = {b'"%s"' % segment.name for segment in self.segments}
-        position = 0
-        for start, end in spans:
-            digest.update(self.masked[position:start].translate(None, _WHITESPACE))
+        cuts = []
+
+        def note(start: int, end: int) -> None:
             literal = self.code[start:end]
+            if literal in paths:
+                # __FILE__ is left out, with the __LINE__ that assert and its kin put after it.
+                after = self.code[end : end + 200]
+                cuts.append((start, end + len(after) - len(after.lstrip(_WHITESPACE + b",").lstrip(_DIGITS))))
+                return
+            digest.update(literal.rstrip())
+            if literal.startswith(b"#pragma"):
+                self.pragmas.append((start, end))
+                cuts.append((start, end))
+
+        masked = mask(self.code, note) if len(self.code) <= MAX_CODE_BYTES else self.code
+        position = 0
+        for start, end in [*cuts, (len(masked), 0)]:
+            for piece in pieces(masked[position:start]):
+                digest.update(piece.translate(None, _WHITESPACE))
+            digest.update(b"#")
             position = end
-            if literal not in paths:
-                digest.update(literal.rstrip())
-                continue
-            # __FILE__ is left out, with the __LINE__ that assert and its kin put after it.
-            after = self.masked[end : end + 200]
-            position += len(after) - len(after.lstrip(_WHITESPACE + b",").lstrip(b"0123456789"))
-        for piece in pieces(self.masked[position:]):
-            digest.update(piece.translate(None, _WHITESPACE))
-        return digest.hexdigest()
+        return masked, digest.hexdigest()
+
+    def check_size(self) -> None:
+        """Raise TooLarge if the text was so big that only its digest and files were worked out."""
+        check_limit(len(self.code), MAX_CODE_BYTES, "bytes outside system headers")
+        check_limit(len(self.segments), MAX_SEGMENTS, "line markers outside system headers")
 
     def loop_keywords(self) -> Iterator[tuple[int, Segment, LoopKey]]:
         """Each `for`, `while` and `do`: its offset in `code`, its segment, and its file, line and ordinal."""
@@ -101,11 +114,12 @@ def read_preprocessed(text: bytes) -> Source:
     including = [False]  # for each open file, whether it is a system header
     view = memoryview(text)
     code = bytearray()
-    segments = []
+    segments: list[Segment] = []
     inclusion = 0
     for following in _MARKER.finditer(text):
         if not including[-1] and following.start() >= start:
-            segments.append(Segment(len(code), start, marker, inclusion))
+            if len(segments) <= MAX_SEGMENTS:
+                segments.append(Segment(len(code), start, marker, inclusion))
             code += view[start : following.start() + 1]
         marker, start, flags = following, following.end() + 1, following[3]
         if flags.startswith(b" 1"):

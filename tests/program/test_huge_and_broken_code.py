@@ -16,6 +16,8 @@ def in_loop(statement):
 PAST_A_LIMIT = {
     "bytes outside": "int table[] = {\n" + "1234, 5678, 9,\n" * 250_000 + "};",
     "levels of braces": "void f() " + "{" * 5000 + "}" * 5000,
+    "line markers": '# 1 "a.c"\nint x;\n' * 50_001,
+    "levels of classes": "namespace a {" * 65 + "}" * 65,
     "levels of loops": in_loop("while (n--) " * 100 + "n++;"),
     "3,000 loops": in_loop("n++;") * 3001,
     "tokens in one function": in_loop("{" + "n++;" * 30_000 + "}"),
@@ -39,6 +41,12 @@ def test_code_past_a_limit_is_refused_by_name(analysed, limit):
 @pytest.mark.parametrize("kind", DEEP)
 def test_deep_code_needs_no_deep_stack(analysed, kind):
     assert analysed(in_loop(DEEP[kind])).features["loops"] == 1
+
+
+def test_parsing_stops_when_its_time_is_up(analysed, monkeypatch):
+    monkeypatch.setattr("ctcc.program.grammar.MAX_PARSE_SECONDS", 0)
+    with pytest.raises(TooLarge, match="of parsing"):
+        analysed(in_loop("{" + "a ) + , ( int ] " * 10_000 + "}"))
 
 
 def test_a_broken_function_leaves_the_others_readable(analysed):

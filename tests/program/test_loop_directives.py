@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 \tdo sum += k; while (++k < n);
 \tif (n < 0) goto again;
 again:
-\twhile (k > 0 && sum) sum += k--;
+\twhile (k > 0) sum += k--;
 \tif (n) inner: for (int i = 0; i < n; i++) sum++; else goto inner;
 \tswitch (n) { case 11: for (int i = 0; i < n; i++) sum++; }
 \tEACH(i) for (int j = 0; j < n; j++) sum += i;
@@ -113,7 +113,8 @@ def test_the_compiler_unrolls_just_the_chosen_loop(preprocess, compiler, remarks
     again = preprocess(code, compiler=compiler, flags=["-O2", "-D_GNU_SOURCE"])
     Path("unit.i").write_bytes(insert_directives(again, {inner.key: [PRAGMAS[compiler]]}))
     build = subprocess.run([compiler, "-O2", "-w", remarks, "-c", "unit.i"], capture_output=True, text=True)
-    (column,) = re.findall(r"unit\.c:3:(\d+):.*unrolled", build.stderr)
+    assert build.stderr.count("unrolled") == 1
+    (column,) = re.findall(r"unit\.c:3:(\d+)", build.stderr)
     assert int(column) >= len("for (int i = 0; i < n; i++) f")
 
 
@@ -127,9 +128,10 @@ def test_loops_that_cannot_take_a_directive(preprocess):
     {each} n++;
     for (;;) n++;
     while (n--);
+    while (n > 0 && n < 9) n++;
     }}"""
     accepted = [loop.accepts_directive for loop in loops_of(preprocess(code))]
-    assert accepted == [False, False, True, False, True, True, False, False]
+    assert accepted == [False, False, True, False, True, True, False, False, False]
 
 
 def test_the_end_of_a_do_loop_never_gets_a_directive(preprocess):

@@ -170,7 +170,7 @@ def test_analysis_imports_nothing_slow():
     script = f"""
 import sys
 sys.path[:] = {sys.path!r}
-import json, os, re
+import json, os, re, time
 before = set(sys.modules)
 import ctcc.program.directives
 from ctcc.program.analysis import analyse
