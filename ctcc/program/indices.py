@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     Polynomial = dict[tuple[bytes, ...], int]
 
+_ALGEBRA = {"+", "-", "*", "/", "<<"}
+_WRAPPERS = {kind for kind, role in NODE_ROLES.items() if role == "wrapper"}
 _MAX_DEPTH = 12
 _MAX_TERMS = 16
 _MAX_SYMBOL_BYTES = 120
@@ -22,14 +24,15 @@ _MAX_COEFFICIENT = 1 << 64
 
 def unwrapped(node: Node) -> Node:
     """The expression inside any parentheses and casts."""
-    while NODE_ROLES.get(node.type) == "wrapper" and (count := node.named_child_count):
+    while node.type in _WRAPPERS and (count := node.named_child_count):
         node = node.named_child(count - 1) or node
     return node
 
 
 def field(node: Node, name: str) -> Node:
     """A part of an expression, unwrapped. A part lost to a syntax error reads as the first token."""
-    return unwrapped(node.child_by_field_name(name) or node.children[0])
+    part = node.child_by_field_name(name) or node.children[0]
+    return unwrapped(part) if part.type in _WRAPPERS else part
 
 
 def symbol(node: Node, text: bytes) -> bytes:
@@ -54,10 +57,12 @@ def read_polynomial(node: Node, text: bytes, known: dict[bytes, Polynomial], dep
     kind = node.type
     if kind == "update_expression":
         node = field(node, "argument")
-    elif kind == "binary_expression" and depth < _MAX_DEPTH:
+    elif (
+        kind == "binary_expression" and depth < _MAX_DEPTH and (operator := node.children[1].type) in _ALGEBRA
+    ):
         left = read_polynomial(field(node, "left"), text, known, depth + 1)
         right = read_polynomial(field(node, "right"), text, known, depth + 1)
-        result = _combine(left, field(node, "operator").type, right)
+        result = _combine(left, operator, right)
         if result is not None and _is_small(result):
             return result
     name = symbol(node, text)

@@ -230,7 +230,7 @@ class NestReader:
     def _visit_binary(self, node: Node) -> None:
         parts = node.children
         self._loop.count(OPERATOR_KINDS.get(parts[len(parts) // 2].type, "comparisons"))
-        self._work += (parts[-1], parts[0])
+        self._work += (unwrapped(parts[-1]), unwrapped(parts[0]))
 
     def _visit_assignment(self, node: Node) -> None:
         target, value = field(node, "left"), field(node, "right")
