@@ -113,3 +113,7 @@ def for_lone_object(settings: Settings) -> Settings:
         if kept.get("vector_width") == "512":
             del kept["vector_width"]
     return kept
+
+
+def _is_small_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 6
