@@ -11,36 +11,31 @@ class ExpectedLine:
         self.fields = split_fields(text)
         self.free: set[int] = set()
         self._tolerance = tolerance
-        self._stretches = False  # the free fields are one run, whose number of fields varies too
+        # If the number of fields varies: how many at the start and at the end are outside that stretch.
+        self._ends: tuple[int, int] | None = None
 
     def matches(self, text: str) -> bool:
-        if text == self.text:
-            return True
-        if not self.free and self._tolerance is None:
-            return False
-        actual = split_fields(text)
-        if self._stretches:
-            before, after = min(self.free), len(self.fields) - 1 - max(self.free)
-            head, tail = self._common_ends(actual)
-            return head >= before and tail >= min(after, len(actual) - head) and len(actual) >= before + after
-        return len(actual) == len(self.fields) and all(map(self._fits, range(len(actual)), actual))
+        if not self.varies and self._tolerance is None:
+            return text == self.text
+        aligned = self._align(split_fields(text))
+        return aligned is not None and all(self._fits(index, field) for index, field in aligned)
 
     def widen(self, text: str) -> None:
         """Free whatever differs in this other run of the baseline."""
         actual = split_fields(text)
-        if len(actual) == len(self.fields):
+        if len(actual) == len(self.fields) and not self._ends:
             self.free |= {index for index, field in enumerate(actual) if not self._fits(index, field)}
-        else:
-            head, tail = self._common_ends(actual)
-            last = max(len(self.fields) - 1, 0)
-            self.free |= {min(head, last), min(max(head, last - tail), last)}
-            self._stretches = bool(self.fields)
-        if self._stretches:
-            self.free = set(range(min(self.free), max(self.free) + 1))
+            return
+        count, shorter = len(self.fields), min(len(self.fields), len(actual))
+        head = next((i for i in range(shorter) if not self._fits(i, actual[i])), shorter)
+        tail = next((i for i in range(shorter) if not self._fits(count - 1 - i, actual[-1 - i])), shorter)
+        overlap = max(0, head + tail - shorter)  # a repeated field, as in a progress bar
+        old_head, old_tail = self._ends or (count, count)
+        self._ends = head, tail = min(head - overlap, old_head), min(tail - overlap, old_tail)
+        self.free |= set(range(head, count - tail))
 
     def free_where(self, test: Callable[[Field], bool]) -> None:
-        if not self._stretches:
-            self.free |= {index for index, field in enumerate(self.fields) if test(field)}
+        self.free |= {index for index, field in enumerate(self.fields) if test(field)}
 
     def rounds_differently(self, text: str) -> bool:
         """Whether a result differs in its last digits only, as a sum in another order does."""
@@ -48,11 +43,15 @@ class ExpectedLine:
             ours.kind == "number"
             and not ours.looks_timed
             and significant_digits(ours.number) >= 6
-            and abs(float(ours.number) - 2e9) > 5e8  # not a Unix time
+            and not 1.5e9 < float(ours.number) < 2.5e9  # a Unix time
             and not agree(ours, theirs, self._tolerance)
             and agree(ours, theirs, 1e-5)
             for ours, theirs in zip(self.fields, split_fields(text), strict=False)
         )
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.free or self._ends)
 
     @property
     def free_fields(self) -> list[Field]:
@@ -65,12 +64,11 @@ class ExpectedLine:
     def _fits(self, index: int, actual: Field) -> bool:
         return index in self.free or agree(self.fields[index], actual, self._tolerance)
 
-    def _common_ends(self, actual: list[Field]) -> tuple[int, int]:
-        """How many fields agree at the start, and then how many at the end."""
-        shorter = min(len(self.fields), len(actual))
-        head = tail = 0
-        while head < shorter and agree(self.fields[head], actual[head], self._tolerance):
-            head += 1
-        while head + tail < shorter and agree(self.fields[-1 - tail], actual[-1 - tail], self._tolerance):
-            tail += 1
-        return head, tail
+    def _align(self, actual: list[Field]) -> list[tuple[int, Field]] | None:
+        """Each field with the index of ours that it answers to; None if they cannot be lined up."""
+        if not self._ends:
+            return list(enumerate(actual)) if len(actual) == len(self.fields) else None
+        head, tail = self._ends
+        if len(actual) < head + tail:
+            return None
+        return [*enumerate(actual[:head]), *enumerate(actual[len(actual) - tail :], len(self.fields) - tail)]

@@ -75,7 +75,7 @@ class ExpectedOutput:
                 raise CtccError(unstable + REMEDY)
         for index, line in changed.items():
             line.widen(lines[index])
-            if line.free:
+            if line.varies:
                 self._loose[index] = line
 
     def allow_coarse_timings(self, run_seconds: float) -> None:
@@ -88,7 +88,7 @@ class ExpectedOutput:
         if any(field.looks_timed for line in lines.values() for field in line.free_fields):
             for line in lines.values():
                 line.free_where(lambda field: field.is_rate)
-        self._loose = {index: line for index, line in lines.items() if line.free}
+        self._loose = {index: line for index, line in lines.items() if line.varies}
 
     @property
     def varies(self) -> bool:
@@ -108,8 +108,10 @@ class ExpectedOutput:
         notes = []
         for index in fresh[:_MOST_NOTES]:
             free = self._loose[index].free_fields
-            what = "a timing" if all(field.looks_timed for field in free) else "it varies between runs"
-            parts = ", ".join(_quote(field.text) for field in free[:4])
+            what = (
+                "a timing" if free and all(field.looks_timed for field in free) else "it varies between runs"
+            )
+            parts = ", ".join(_quote(field.text) for field in free[:4]) or "added text"
             notes.append(f"Not comparing {parts} in {_quote(self._lines[index])} of {self.name} ({what}).")
         if len(fresh) > _MOST_NOTES:
             notes.append(f"Parts of {len(fresh) - _MOST_NOTES} more lines of {self.name} are not compared.")

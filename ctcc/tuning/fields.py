@@ -72,7 +72,9 @@ class Field:
     def could_be_coarse_timing(self, run_seconds: float) -> bool:
         """Whether a clock too coarse to differ between runs of this length could have printed it."""
         scale = self.seconds_per_unit
-        if scale is None or "simul" in self.label.lower() or significant_digits(self.number) > 4:
+        if scale is None or scale > 1:  # `min` is as often a minimum
+            return False
+        if "simul" in self.label.lower() or significant_digits(self.number) > 4:
             return False
         return 0 <= float(self.number) * scale <= 1.2 * run_seconds + resolution(self.number) * scale / 2
 

@@ -99,7 +99,7 @@ class _Search:
         ):
             room = self._builds_left() - for_pruning - self._plain_builds()
             # A large batch would be chosen without hearing how its first members did.
-            batch = min(room, bench.runner.workers, max(2, self._trials // 6))
+            batch = min(room, bench.runner.workers, max(2, (self._plan.trials or 48) // 6))
             proposals = [proposal for _ in range(int(batch)) if (proposal := strategy.ask())]
             if not proposals:
                 return
@@ -209,6 +209,6 @@ class _Search:
             return "No candidate beat the baseline, so the baseline is kept."
         low, high = fresh.interval
         return (
-            f"On fresh runs the best candidate gave {fresh.speedup:.3f}× (95% interval {low:.3f}–{high:.3f}), "
-            "which proves no gain on every workload, so the baseline is kept."
+            f"On fresh runs the best candidate gave {fresh.speedup:.3f}× "
+            f"(95% interval {low:.3f}–{high:.3f}), too little to claim a gain, so the baseline is kept."
         )

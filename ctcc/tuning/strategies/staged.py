@@ -1,5 +1,6 @@
 """The default strategy: the seeds, then what similar programs responded to, then a surrogate."""
 
+import itertools
 import math
 import random
 from collections import Counter
@@ -15,6 +16,8 @@ from ctcc.tuning.strategies.surrogate import Floats, Surrogate
 
 _SEEDS_IN_ORDER = 4  # after these, how the first ones did has a say
 _SEED_RANK_DECAY = 0.9
+# Gains are heavy-tailed, as a Gaussian is not, so some proposals go for an untried value of a big knob.
+_DARING = (1.0, 1.0, 3.0)
 _PARENTS = 5
 _OFFSPRING = 150
 
@@ -33,6 +36,7 @@ class StagedStrategy:
         self._seeds = list({key_of(s): s for s in map(space.canonical, seeds)}.values())
         self._similar = SimilarPrograms(space, history)
         self._surrogate = Surrogate(space)
+        self._daring = itertools.cycle(_DARING)
         budget = 40 if trials is None else trials
         self._quota = Counter(
             seed=max(budget * 2 // 5, min(8, math.ceil(0.7 * budget))), similar=1 + budget // 12
@@ -51,7 +55,8 @@ class StagedStrategy:
         pool = pool or [s for s in (self._space.sample(self._rng) for _ in range(500)) if self._is_new(s)]
         if not pool:
             return None
-        return self._hand_out(pool[int(np.argmax(self._improvement(pool)))], "surrogate")
+        daring = next(self._daring)
+        return self._hand_out(pool[int(np.argmax(self._improvement(pool, daring)))], "surrogate")
 
     def tell(self, trial: Trial) -> None:
         key = key_of(trial.settings)
@@ -71,7 +76,7 @@ class StagedStrategy:
         left = [settings for settings in self._seeds if self._is_new(settings)]
         if not left or len(self._seeds) - len(left) < _SEEDS_IN_ORDER or len(left) <= self._quota["seed"]:
             return next(iter(left), None)
-        self._refresh()
+        self._surrogate.fit(list(self._trials.values()))
         return left[int(np.argmax(self._improvement(left) * _SEED_RANK_DECAY ** np.arange(len(left))))]
 
     def _borrow(self) -> Settings | None:
@@ -79,8 +84,8 @@ class StagedStrategy:
         settings = self._similar.suggest(gains, self._trials.keys() | self._pending.keys())
         return None if settings is None else self._space.canonical(settings)
 
-    def _improvement(self, candidates: Sequence[Settings]) -> Floats:
-        return self._surrogate.improvement(candidates, list(self._pending.values()))
+    def _improvement(self, candidates: Sequence[Settings], daring: float = 1.0) -> Floats:
+        return self._surrogate.improvement(candidates, list(self._pending.values()), daring)
 
     def _refresh(self) -> list[Settings]:
         if self._pool is None:
@@ -106,7 +111,7 @@ class StagedStrategy:
         names, weights = list(relevance), [math.sqrt(value) for value in relevance.values()]
         for _ in range(_OFFSPRING if names else 0):
             child = parents[min(int(rng.expovariate(1.0)), len(parents) - 1)]
-            mutations = rng.choice((1, 2, 2, 3))
+            mutations = rng.choice((1, 2, 3, 4, 6))
             if rng.random() < 0.3:
                 mate = rng.choice([*parents, *self._seeds[:8]])
                 child = space.canonical(

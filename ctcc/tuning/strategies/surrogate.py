@@ -20,9 +20,12 @@ _RELEVANCE_PER_WEIGHT = 0.04
 _RELEVANCE_DOUBT = 1.2  # the standard deviation of its logarithm, before any trial
 _NOISE = 0.02
 _JITTER = 0.012
-_KNEE = 0.3  # log speed-ups further than this below the best are squeezed together
+_KNEE = 0.5  # log speed-ups further than this below the best are squeezed together
+_WORTHWHILE = 0.05  # a smaller gain than this is not what a build is spent on
+_LEAST_SPREAD = 0.2  # of log speed-ups over the whole space, however flat it has looked so far
+_IDLE_PENALTY = 1.0  # off a knob's prior log relevance, for each value that changed no machine code
 _MOST_TRIALS = 90
-_FIT_STEPS = 10
+_FIT_STEPS = 7
 
 
 class Surrogate:
@@ -34,7 +37,7 @@ class Surrogate:
             knob.name: {value: code for code, value in enumerate((ABSENT, *knob.values))} for knob in knobs
         }
         self._distances = [_distances(knob) for knob in knobs]
-        self._prior = np.log([_RELEVANCE_PER_WEIGHT * max(knob.weight, 0.01) for knob in knobs])
+        self._prior = np.log([_RELEVANCE_PER_WEIGHT * max(knob.weight, 0.01) ** 1.3 for knob in knobs])
         self._log_relevance = self._prior.copy()
 
     def fit(self, trials: Sequence[Trial]) -> None:
@@ -44,20 +47,25 @@ class Surrogate:
         self._points = self._encode([trial.settings for trial in trials])
         scores = _scores(trials)
         self._mean = float(scores.mean())
-        self._variance = max(float(scores.var()) * 1.5, 0.05**2)
+        self._variance = max(float(scores.var()) * 1.5, _LEAST_SPREAD**2)
         self._scores = scores - self._mean
         names = [trial.fingerprint or index for index, trial in enumerate(trials)]
         twins = np.array([[first == second for second in names] for first in names])
         self._noise = _NOISE**2 * twins + _JITTER**2 * np.eye(len(trials))
-        self._learn_relevance()
+        self._learn_relevance(self._prior - _IDLE_PENALTY * self._idle_values(twins))
         self._inverse = np.linalg.inv(self._kernel(self._points, self._points) + self._noise)
         self._weights = self._inverse @ self._scores
-        self.fitted = self._scores - self._noise @ self._weights  # each trial's score without its luck
+        self._fitted = self._scores - self._noise @ self._weights  # each trial's score without its luck
 
-    def improvement(self, candidates: Sequence[Settings], pending: Sequence[Settings]) -> Floats:
-        """The expected gain over the best so far. What is pending is taken to turn out as predicted."""
+    def improvement(
+        self, candidates: Sequence[Settings], pending: Sequence[Settings], daring: float
+    ) -> Floats:
+        """The expected gain over the best so far. What is pending is taken to turn out as predicted.
+
+        `daring` multiplies our uncertainty, and the least gain that counts.
+        """
         points = self._encode(candidates)
-        known, inverse, best = self._points, self._inverse, self.fitted.max()
+        known, inverse, best = self._points, self._inverse, self._fitted.max()
         if pending:
             known = np.concatenate([known, self._encode(pending)])
             noise = _JITTER**2 * np.eye(len(known))
@@ -67,9 +75,10 @@ class Surrogate:
             best = (kernel[:, : len(self._points)] @ self._weights).max()
         cross = self._kernel(points, known)
         lead = np.einsum("ij,j->i", cross[:, : len(self._points)], self._weights) - best
+        lead -= daring * _WORTHWHILE
         # einsum, because BLAS would wake threads that then spin beside a timed program.
         explained = (np.einsum("ij,jk->ik", cross, inverse) * cross).sum(axis=1)
-        spread = 0.7 * np.sqrt(np.maximum(self._variance - explained, 1e-8))  # below 1, to exploit
+        spread = daring * np.sqrt(np.maximum(self._variance - explained, 1e-8))
         z = lead / spread
         below = np.array([0.5 * math.erfc(-value / math.sqrt(2)) for value in z])
         improvement: Floats = lead * below + spread * np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
@@ -87,7 +96,13 @@ class Surrogate:
     def relevance(self) -> dict[str, float]:
         return dict(zip(self._columns, np.exp(self._log_relevance).tolist(), strict=True))
 
-    def _learn_relevance(self) -> None:
+    def _idle_values(self, twins: NDArray[np.bool_]) -> Floats:
+        """For each knob, how many of its values were once changed without changing the machine code."""
+        first, second = (self._points[rows] for rows in np.nonzero(twins))
+        idle = np.where(first != second, first, 0)
+        return np.array([min(3, len(set(column.tolist()) - {0})) for column in idle.T], dtype=float)
+
+    def _learn_relevance(self, prior: Floats) -> None:
         """A few bounded steps up the posterior, from where the last fit ended."""
         if not self._columns:
             return
@@ -99,7 +114,7 @@ class Surrogate:
             weights = inverse @ self._scores
             pull = (inverse - np.outer(weights, weights)) * kernel
             slope = 0.5 * relevance * np.einsum("ij,kij->k", pull, apart)
-            slope -= (self._log_relevance - self._prior) / _RELEVANCE_DOUBT**2
+            slope -= (self._log_relevance - prior) / _RELEVANCE_DOUBT**2
             self._log_relevance += np.clip(slope * 0.5, -1, 1) * 0.8**step
 
     def _kernel(self, first: Codes, second: Codes) -> Floats:
