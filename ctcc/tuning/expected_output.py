@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ctcc.errors import CtccError
 from ctcc.tuning.expected_line import ExpectedLine
+from ctcc.tuning.fields import plainly_agree
 from ctcc.tuning.processes import KEPT_BYTES
 
 REMEDY = "give --check CMD to judge a run, or --ignore REGEX for the text that may vary"
@@ -46,7 +47,7 @@ class ExpectedOutput:
             return None
         lines = self._split(output)
         for index, (ours, theirs) in enumerate(zip(self._lines, lines, strict=False)):
-            if ours != theirs and not self._line(index).matches(theirs):
+            if ours != theirs and not self._matches(index, theirs):
                 return f"{self.name} has {_quote(theirs, ours)} where the baseline has {_quote(ours, theirs)}"
         if len(lines) != len(self._lines):
             return f"{self.name} has {len(lines)} lines where the baseline has {len(self._lines)}"
@@ -63,8 +64,9 @@ class ExpectedOutput:
             raise CtccError(unstable + REMEDY)
         changed = {}
         for index, (ours, theirs) in enumerate(zip(self._lines, lines, strict=True)):
-            if ours == theirs or (line := self._line(index)).matches(theirs):
+            if ours == theirs or self._matches(index, theirs):
                 continue
+            line = self._line(index)
             if line.rounds_differently(theirs):
                 raise CtccError(
                     f"the baseline rounds differently from run to run ({_quote(ours, theirs)}, then "
@@ -116,6 +118,11 @@ class ExpectedOutput:
         if len(fresh) > _MOST_NOTES:
             notes.append(f"Parts of {len(fresh) - _MOST_NOTES} more lines of {self.name} are not compared.")
         return notes
+
+    def _matches(self, index: int, text: str) -> bool:
+        if self._tolerance is not None and plainly_agree(self._lines[index], text, self._tolerance):
+            return True
+        return self._line(index).matches(text)
 
     def _line(self, index: int) -> ExpectedLine:
         return self._loose.get(index) or ExpectedLine(self._lines[index], self._tolerance)

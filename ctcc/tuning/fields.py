@@ -114,3 +114,16 @@ def agree(expected: Field, actual: Field, tolerance: float | None) -> bool:
         return False
     first, second = float(expected.number), float(actual.number)
     return math.isclose(first, second, rel_tol=tolerance) or (math.isnan(first) and math.isnan(second))
+
+
+def plainly_agree(expected: str, actual: str, tolerance: float) -> bool:
+    """A short cut for tables of numbers, which can be long. False only means: compare the fields."""
+    try:
+        return all(
+            ours == theirs or ("." in ours and math.isclose(float(ours), float(theirs), rel_tol=tolerance))
+            for ours, theirs in zip(
+                expected.replace(",", " , ").split(), actual.replace(",", " , ").split(), strict=True
+            )
+        )
+    except ValueError:
+        return False

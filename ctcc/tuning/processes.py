@@ -10,7 +10,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -121,7 +121,7 @@ class Processes:
             except OSError as error:
                 return Finished(127, False, 0.0, b"", "", f"cannot start: {error}".encode(), None)
         with child:
-            watcher = None
+            watcher, dead = None, []
             try:
                 self._sessions.add(child.pid)
                 self.raise_if_stopped()
@@ -129,8 +129,9 @@ class Processes:
                 # Left unreaped, the child keeps its id from being reused while we signal its session.
                 os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
                 seconds = time.perf_counter() - started
+                dead.append(child.pid)
             finally:
-                _kill_session(child.pid)
+                _kill_session(child.pid, dead)
                 if watcher:
                     watcher.finish()
                 self._sessions.discard(child.pid)
@@ -220,9 +221,9 @@ def _open_input(path: str | None) -> IO[bytes]:
         raise CtccError(f"cannot read the input {path}: {error.strerror}; name a readable file") from error
 
 
-def _kill_session(session: int) -> None:
+def _kill_session(session: int, dead: Collection[int] = ()) -> None:
     """Kill a session and its descendants. Its group alone would miss what mpirun and timeout start."""
-    killed: set[int] = set()
+    killed = set(dead)
     while fresh := _family(session) - killed:
         for pid in fresh:
             with contextlib.suppress(ProcessLookupError, PermissionError):

@@ -28,8 +28,8 @@ class Knob:
     def allows(self, value: str, settings: Settings) -> bool:
         return (
             value in self.values
-            and _any_holds(self.when, settings)
-            and _any_holds(self.value_when.get(value, ()), settings)
+            and (not self.when or _any_holds(self.when, settings))
+            and (value not in self.value_when or _any_holds(self.value_when[value], settings))
         )
 
 
@@ -57,10 +57,11 @@ class Space:
     def without(self, settings: Settings, names: Collection[str]) -> Settings:
         return self.canonical({name: value for name, value in settings.items() if name not in names})
 
-    def setting(self, settings: Settings, name: str, value: str, rng: random.Random) -> Settings:
-        """With one knob changed, and with whatever else that value needs to be active."""
+    def changed(self, settings: Settings, changes: Settings, rng: random.Random) -> Settings:
+        """With these changes, and with whatever else the new values need to be active."""
         changed = dict(settings)
-        self._enable(changed, name, value, rng, depth=4)
+        for name, value in changes.items():
+            self._enable(changed, name, value, rng, depth=4)
         return self.canonical(changed)
 
     def choices(self, name: str, settings: Settings) -> list[str]:

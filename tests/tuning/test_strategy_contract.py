@@ -79,7 +79,7 @@ def test_seeds_come_first_and_then_the_winner_of_a_program_that_reacted_alike():
 def test_inactive_knobs_are_dropped_and_can_be_enabled():
     settings = {"polyhedral": "matmul", "tile_size": "8", "width": "512", "unknown": "1", "level": "3"}
     assert SPACE.canonical(settings) == {"compiler": "gcc-12", "level": "3"}
-    enabled = SPACE.setting(SPACE.baseline, "strips", "on", random.Random(0))
+    enabled = SPACE.changed(SPACE.baseline, {"strips": "on"}, random.Random(0))
     assert enabled.keys() == {"compiler", "polyhedral", "strips"}
     assert SPACE.without(enabled, ["polyhedral"]).keys() == {"compiler"}
 

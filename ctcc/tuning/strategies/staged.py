@@ -102,7 +102,7 @@ class StagedStrategy:
         for name in self._space.knobs:
             for value in (ABSENT, *self._space.choices(name, parent)):
                 if value != parent.get(name, ABSENT):
-                    yield self._space.setting(parent, name, value, self._rng)
+                    yield self._space.changed(parent, {name: value}, self._rng)
 
     def _offspring(self, parents: Sequence[Settings]) -> Iterator[Settings]:
         """Mutations in a few knobs at once, and crossovers."""
@@ -118,6 +118,6 @@ class StagedStrategy:
                     child | {name: value for name, value in mate.items() if rng.random() < 0.5}
                 )
                 mutations = rng.choice((0, 1))
-            for name in rng.choices(names, weights, k=mutations):
-                child = space.setting(child, name, rng.choice((ABSENT, *space.knobs[name].values)), rng)
-            yield child
+            chosen = rng.choices(names, weights, k=mutations)
+            changes = {name: rng.choice((ABSENT, *space.knobs[name].values)) for name in chosen}
+            yield space.changed(child, changes, rng)
