@@ -13,16 +13,61 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 VERBS = ("help", "version", "status", "report", "features", "hardware", "data", "kernels", "cmake-toolchain")
-OWN_OPTIONS = ("--explain", "--explore")
+_SWITCHES = ("--explain", "--json", "--higher-is-better")
+_WITH_OPERAND = (
+    *("--explore", "--time", "--run", "--output", "--check", "--ignore", "--metric"),
+    *("--tolerance", "--objective", "--timeout", "--report", "--emit-patch"),
+)
 
 
 def main(called_as: str, arguments: list[str]) -> NoReturn:
     restore_caller()
     name = os.path.basename(called_as)
-    first = arguments[0] if arguments else "help"
     # Under a compiler's name, every word is the compiler's.
-    if name in OWN_NAMES and (first in VERBS or first.partition("=")[0] in OWN_OPTIONS):
+    if name in OWN_NAMES and (words := as_verb(arguments)):
         from ctcc.cli.main import run_verb
 
-        run_verb(name, arguments or ["help"])
+        run_verb(name, words)
     compile_and_exit(name, arguments)
+
+
+def as_verb(arguments: list[str]) -> list[str] | None:
+    """The call as a verb and its arguments; None if it is a compile."""
+    if not arguments or arguments[0] in VERBS:
+        return arguments or ["help"]
+    options, rest = _split_leading_options(arguments)
+    if ("--explain", None) in options:
+        verb = "explain"
+    elif all(_is_a_compilers(*option) for option in options):
+        return None
+    else:
+        verb = "explore"
+    # With --time for a budget, --explore needs no number.
+    kept = [option for option in options if option not in (("--explain", None), ("--explore", None))]
+    return [verb, *(name if value is None else f"{name}={value}" for name, value in kept), "--", *rest]
+
+
+def _split_leading_options(arguments: list[str]) -> tuple[list[tuple[str, str | None]], list[str]]:
+    options: list[tuple[str, str | None]] = []
+    position = 0
+    while position < len(arguments):
+        name, equals, value = arguments[position].partition("=")
+        if name not in _SWITCHES and name not in _WITH_OPERAND:
+            break
+        position += 1
+        following = "".join(arguments[position : position + 1])
+        if equals:
+            options.append((name, value))
+        elif name in _SWITCHES or (name == "--explore" and (not following or following.startswith("--"))):
+            options.append((name, None))
+        else:
+            options.append((name, following))
+            position += 1
+    return options, arguments[position:]
+
+
+def _is_a_compilers(name: str, value: str | None) -> bool:
+    """gcc has an --output, and nvcc an --run and a --time that names a file."""
+    if name == "--time":
+        return not (value or "").rstrip("smh").replace(".", "", 1).isdigit()
+    return name == "--output" or (name == "--run" and "{}" not in (value or ""))

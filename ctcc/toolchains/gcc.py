@@ -45,6 +45,7 @@ SPELLINGS = {
     "polyhedral=tile": "-floop-nest-optimize",
     "tile_size": "--param=loop-block-tile-size={value}",
     "lto=on": "-flto",
+    "math_errors=off": "-fno-math-errno -fno-trapping-math",
     # The parts of -ffast-math, since the flag itself links code that changes the whole process.
     "math=fma": "-ffp-contract=fast",
     "math=fast": "-ffp-contract=fast -fassociative-math -freciprocal-math -fno-signed-zeros"

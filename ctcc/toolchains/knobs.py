@@ -33,11 +33,12 @@ KNOBS: dict[str, tuple[str, ...]] = {
     "tile_size": ("8", "16", "32", "64", "128", "256"),
     "tile_inner": ("64", "256", "1024"),
     "register_tile": ("2", "4"),
-    "polyhedral_vectorize": ("on",),
+    "polyhedral_vectorize": ("4", "8", "16", "32"),
     "polyhedral_fuse": ("on",),
     "polyhedral_scope": ("wide", "early"),
     "lto": ("on",),
     "pgo": ("on",),
+    "math_errors": ("off",),
     "math": ("fma", "fast"),
     "gpu_arch": ("native",),
     "gpu_registers": ("32", "64", "96", "128", "255"),
@@ -107,7 +108,7 @@ def is_safe_unchecked(settings: Settings) -> bool:
 
 def for_lone_object(settings: Settings) -> Settings:
     """Without the knobs that must be the same for a whole program."""
-    kept = {name: value for name, value in settings.items() if name not in ("lto", "pgo")}
+    kept = {name: value for name, value in settings.items() if name not in ("lto", "pgo", "math_errors")}
     if kept.get("target") == "full":
         kept["target"] = "wide"
         if kept.get("vector_width") == "512":

@@ -4,7 +4,9 @@ from ctcc.toolchains.knobs import Settings
 
 _WIDE = {"level": "3", "target": "wide"}
 _FULL = {"level": "3", "target": "full", "vector_width": "512"}
-_POLLY = {"polyhedral": "tile", "polyhedral_vectorize": "on", "polyhedral_scope": "wide"}
+_POLLY = {"polyhedral": "tile", "polyhedral_vectorize": "16"}
+_UNTILED = {**_POLLY, "polyhedral": "reorder"}
+_WHOLE = {"lto": "on", "math_errors": "off"}
 
 PORTFOLIO: dict[str, tuple[Settings, ...]] = {
     "gcc": (
@@ -13,20 +15,22 @@ PORTFOLIO: dict[str, tuple[Settings, ...]] = {
         _WIDE,
         {**_WIDE, "unroll": "on"},
         {**_WIDE, "unroll": "on", "vectorize": "off"},
-        {**_WIDE, "unroll": "on", "polyhedral": "tile"},
-        {**_FULL, "unroll": "on", "lto": "on"},
-        {**_FULL, "lto": "on", "pgo": "on"},
+        {**_WIDE, "unroll": "on", "if_conversion": "more", "inline": "more"},
+        {**_FULL, **_WHOLE, "unroll": "on"},
+        {**_FULL, **_WHOLE, "pgo": "on"},
+        {**_FULL, **_WHOLE, "unroll": "on", "polyhedral": "tile"},
     ),
     "clang": (
         {"level": "3"},
         _WIDE,
-        {**_WIDE, "polyhedral": "matmul"},
-        {**_WIDE, **_POLLY},
-        _FULL,
-        {**_FULL, "lto": "on", "pgo": "on"},
-        {**_FULL, **_POLLY},
-        {**_FULL, **_POLLY, "tile_inner": "256", "register_tile": "4"},
-        {**_FULL, "polyhedral": "matmul", "polyhedral_scope": "wide"},
+        {**_WIDE, **_UNTILED},
+        {**_WIDE, **_POLLY, "polyhedral_scope": "early"},
+        {**_WIDE, "unroll_jam": "on"},
+        {**_FULL, "math_errors": "off"},
+        {**_FULL, **_WHOLE, "pgo": "on"},
+        {**_FULL, **_UNTILED, "math_errors": "off", "polyhedral_scope": "wide"},
+        {**_FULL, **_POLLY, "math_errors": "off", "inline": "less"},
+        {**_FULL, **_POLLY, "math_errors": "off", "polyhedral_scope": "early"},
     ),
     "nvcc": (
         {"level": "3", "gpu_arch": "native"},

@@ -31,6 +31,7 @@ class LocalRunner:
         self._training = threading.Lock()
         self._workloads: list[Workload] = []
         self._baseline: Build | None = None
+        self._calibration: list[Costs] = []
         self._wanted: set[str] = set()
         self._second_looks = 0
         self._started = time.perf_counter()
@@ -65,12 +66,16 @@ class LocalRunner:
             return self.processes.run(launch, min(20 * slowest + 10, 5 * self._rules.time_limit))
 
     def calibrate(self, baseline: Build) -> list[Costs]:
+        """A tuner may do this ahead of the search, which then gets the same answer."""
+        if baseline is self._baseline:
+            return self._calibration
         self._baseline = baseline
         self._workloads = [
             Workload(launch, self._rules, self.processes, self._files) for launch in baseline.launches
         ]
         rounds = zip(*[workload.calibrate() for workload in self._workloads], strict=False)
-        return [self._costs(baseline, costs) for costs in rounds]
+        self._calibration = [self._costs(baseline, costs) for costs in rounds]
+        return self._calibration
 
     def run(self, build: Build) -> Costs:
         if build is self._baseline:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from ctcc.errors import CtccError
 from ctcc.tuning.bench import Bench, measured
+from ctcc.tuning.finals import confirm
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.results import Comparison, Costs, Observer, Timings, Trial
+from ctcc.tuning.results import Comparison, Confirmed, Costs, Observer, Outcome, Timings, Trial
 from ctcc.tuning.runner import Rejected, Runner
 from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build, Rules, Workshop
@@ -40,6 +41,22 @@ def measure_settings(
     for start in range(0, len(candidates), batch):
         bench.attempt([(settings, "listed") for settings in candidates[start : start + batch]])
     return bench.trials
+
+
+def confirm_settings(runner: Runner, reference: Settings, candidates: Sequence[Settings]) -> Confirmed | None:
+    """The first candidate to beat the reference on fresh runs. The runner must know its baseline already."""
+    bench = Bench(runner, reference, Observer())
+    for settings in candidates:
+        built = bench.built([Trial(each, Outcome.MEASURED, 1.0) for each in (reference, settings)])
+        if len(built) < 2 or built[0].fingerprint == built[1].fingerprint:
+            continue
+        try:
+            verdict = confirm(bench, built[0], built[1], seconds=0.5)
+        except Rejected:
+            continue
+        if verdict.holds:
+            return Confirmed(settings, bench.build_of(built[1]), verdict.comparison)
+    return None
 
 
 def compare_launches(

@@ -35,6 +35,7 @@ class Launch:
     env: Mapping[str, str] | None = None  # the whole environment; None inherits ours
     stdin: str | None = None  # a file; /dev/null otherwise
     outputs: tuple[str, ...] = ()  # files that the run writes and that are compared, relative to `cwd`
+    program: str | None = None  # what `{}` stands for in a check command
 
 
 @dataclass(frozen=True)

@@ -45,3 +45,6 @@ class Rules:
     tolerance: float | None = None  # relative, for numbers that are not integers
     objective: Literal["time", "size"] = "time"
     time_limit: float = 600.0  # seconds for one run of the baseline
+    own_paths: str | None = (
+        None  # a regular expression for the folder of any build, which a program may print
+    )

@@ -1,6 +1,7 @@
 """Running one workload and judging the run against the baseline's."""
 
 import re
+import shlex
 import tempfile
 from dataclasses import dataclass, replace
 from statistics import median
@@ -29,6 +30,7 @@ class Workload:
         self._baseline, self._rules, self._processes, self._files = baseline, rules, processes, files
         self._metric = _compile("--metric", rules.metric) if rules.metric else None
         self._ignored = [_compile("--ignore", pattern) for pattern in rules.ignore]
+        self._ignored += [re.compile(rules.own_paths)] if rules.own_paths else []
         self._ignored += [self._metric] if self._metric else []
         self._expected: list[ExpectedOutput] = []
         self._longest = 0.0  # that the baseline's own clocks could have read
@@ -114,7 +116,8 @@ class Workload:
         with tempfile.NamedTemporaryFile(prefix="ctcc-stdout-") as stdout:
             stdout.write(finished.stdout)
             stdout.flush()
-            command = replace(launch, argv=("/bin/sh", "-c", self._rules.check), stdin=stdout.name)
+            text = with_program(self._rules.check, launch.program) if launch.program else self._rules.check
+            command = replace(launch, argv=("/bin/sh", "-c", text), stdin=stdout.name)
             check = self._execute(command, self._rules.time_limit)
         return (
             None if check.succeeded else f"failed --check, which {check.ending} {check.error_tail(3)}".strip()
@@ -124,7 +127,7 @@ class Workload:
         run = self.run(self._baseline, self._rules.time_limit)
         if run.fault:
             remedy = (
-                "give it a smaller input with --run, and see that it waits for nothing"
+                "give it a smaller input with --run or more time with --timeout, and see that it waits for nothing"
                 if run.finished.timed_out
                 else "it has to succeed before it can be tuned: check --run and the options named here"
             )
@@ -160,6 +163,11 @@ class Workload:
                 "nothing stable is left in the program's output once its timings and the parts that vary are "
                 f"set aside, so a wrong answer would go unseen; print a result, or {REMEDY}"
             )
+
+
+def with_program(command: str, program: str) -> str:
+    """The user's shell text with the program in place of `{}`, whether or not that is quoted."""
+    return re.sub(r"""(["']?)\{\}\1""", lambda _: shlex.quote(program), command)
 
 
 def _compile(option: str, pattern: str) -> re.Pattern[str]:

@@ -1,0 +1,92 @@
+"""ctcc's own verbs."""
+
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from ctcc import __version__
+from ctcc.cli import data, explain, explore, inspect, kernels, report, status
+from ctcc.cli.cmake import cmake_toolchain
+from ctcc.driver.process import Interrupted
+from ctcc.errors import CtccError
+
+USAGE = """\
+ctcc is a drop-in wrapper for gcc, clang and nvcc that learns which flags make your code fast.
+
+Compile
+  CC=ctcc CXX=ctcc++ make           build with learned flags
+  ctcc ARGS, ctcc++ ARGS            compile with $CTCC_CC or cc, $CTCC_CXX or c++
+  ctcc COMPILER ARGS                compile with that compiler
+  ctcc --explain [--json] ARGS      compile nothing; say what would run, and why
+  ctcc cmake-toolchain              print the path of the CMake toolchain file
+
+Search
+  ctcc --explore N [OPTIONS] ARGS   try N builds, keep the fastest that gives the same output
+  ctcc kernels list|run|bench       the bundled benchmark programs
+
+Look
+  ctcc status                       compilers, model, recent compiles, cache and store
+  ctcc report [--html FILE]         the latest searches
+  ctcc features [--json] FILE       what ctcc reads from a source
+  ctcc hardware [--json]            what it reads from this machine
+  ctcc version
+
+Learn
+  ctcc data export|import FILE      share measurements
+  ctcc-train [FILE or DIR ...]      rebuild the model from shipped, local and shared measurements
+
+Environment
+  CTCC_TARGET    native (default), portable, a CPU's name, or a file from `ctcc hardware --json`
+  CTCC_DISABLE   1 passes every command through unchanged
+  CTCC_FROZEN    1 ignores local measurements, so that builds repeat
+  CTCC_MATH      fast allows flags that change floating-point results
+  CTCC_HOME      where ctcc keeps its state
+
+`ctcc help explore`, and so on, gives a command's options. --help, --version and -v go to the compiler."""
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("explain")(explain.explain)
+app.command("explore")(explore.explore)
+app.command("status")(status.status)
+app.command("report")(report.report)
+app.command("features", context_settings={"ignore_unknown_options": True})(inspect.features)
+app.command("hardware")(inspect.hardware)
+app.command("cmake-toolchain")(cmake_toolchain)
+app.add_typer(data.app, name="data")
+app.add_typer(kernels.app, name="kernels")
+
+
+@app.command("help")
+def show_help(topic: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Say what ctcc, or one of its commands, can do."""
+    if topic:
+        app([*topic, "--help"], prog_name="ctcc")
+    print(USAGE)
+
+
+@app.command()
+def version() -> None:
+    """Print ctcc's version."""
+    print(f"ctcc {__version__}")
+
+
+def run_verb(called_as: str, words: list[str]) -> NoReturn:
+    # File names need not be text, and a terminal need not know every character.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if words[0] == "help":
+        words = [words[0], *(word.lstrip("-") for word in words[1:])]
+    try:
+        app(words, prog_name="ctcc", obj=called_as)
+    except Interrupted as interruption:
+        interruption.die()
+    except CtccError as error:
+        sys.exit(f"ctcc: {error}")
+    except OSError as error:
+        place = f" ({os.fsdecode(error.filename)})" if error.filename else ""
+        sys.exit(
+            f"ctcc: {error.strerror or error}{place}. Check that the folder exists, is writable and has room."
+        )
+    sys.exit(0)

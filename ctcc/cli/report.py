@@ -1,0 +1,41 @@
+"""`ctcc report`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctcc.atomic import write_atomically
+from ctcc.cli.options import AsJson, print_json
+from ctcc.errors import CtccError
+from ctcc.report.terminal import describe_gain, describe_search
+from ctcc.store.searches import saved_searches
+
+_NONE_YET = "No search has been run yet. Start one with: ctcc --explore 20 prog.c"
+
+
+def report(
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the latest search's report.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latest search in full, and list the earlier ones."""
+    searches = saved_searches()
+    if html:
+        from ctcc.report.html import render_report
+
+        if not searches:
+            raise CtccError(_NONE_YET)
+        write_atomically(html, render_report(searches[0]).encode(errors="replace"))
+    if as_json:
+        print_json({"searches": searches})
+        return
+    print(describe_search(searches[0]) if searches else _NONE_YET)
+    if len(searches) > 1:
+        print("\nEarlier searches:")
+    for search in searches[1:]:
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(search["finished_at"]))
+        gain = describe_gain(search["speedup"], search["interval"]) if search["confirmed"] else "no gain"
+        print(f"  {when}  {' '.join(search['sources'])}: {gain}")

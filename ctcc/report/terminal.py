@@ -1,0 +1,69 @@
+"""A search's progress and result, for a terminal."""
+
+import shlex
+import sys
+from typing import Any
+
+from ctcc.toolchains.knobs import Settings
+from ctcc.tuning.results import Observer, Outcome, Stage, Trial
+
+_STAGES = {
+    Stage.RACE: "Timing the best few again",
+    Stage.PRUNE: "Removing the knobs that do not matter",
+    Stage.CONFIRM: "Confirming on fresh runs",
+}
+
+
+def describe_settings(settings: Settings) -> str:
+    return " ".join(value if name == "compiler" else f"{name}={value}" for name, value in settings.items())
+
+
+def describe_gain(speedup: float, interval: list[float]) -> str:
+    return f"{speedup:.2f}× (95% interval {interval[0]:.2f}–{interval[1]:.2f})"
+
+
+class Progress(Observer):
+    """One line for each trial, on standard error, so that a log keeps them too."""
+
+    def __init__(self, trials: int | None) -> None:
+        self._total = f"/{trials}" if trials else ""
+        self._best = 1.0
+
+    def stage(self, stage: Stage) -> None:
+        if stage in _STAGES:
+            self.note(f"{_STAGES[stage]}...")
+
+    def note(self, text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    def trial(self, trial: Trial) -> None:
+        if trial.outcome is Outcome.MEASURED and trial.speedup:
+            outcome = f"{trial.speedup:.2f}×" + (" *" if trial.speedup > self._best else "")
+            self._best = max(self._best, trial.speedup)
+        else:
+            outcome = trial.outcome.value.replace("-", " ")
+        count = f"{trial.number}{self._total}"
+        self.note(f"{count:>7}  {outcome:<12}  {describe_settings(trial.settings)}")
+
+
+def describe_search(summary: dict[str, Any]) -> str:
+    baseline = shlex.join(summary["baseline"])
+    counts = f"{summary['trials']} builds tried, {summary['rejected']} rejected for wrong output."
+    kept = f", at {summary['output']}" if summary["output"] else ""
+    if not summary["confirmed"]:
+        verdict = "Interrupted" if summary["interrupted"] else "Nothing beat the baseline"
+        return f"{verdict}. {counts}\nKept{kept}: {baseline}"
+    if summary["objective"] == "size":
+        lines = [f"Confirmed: {summary['speedup']:.2f}× smaller than {baseline}"]
+    else:
+        lines = [
+            f"Confirmed speed-up: {describe_gain(summary['speedup'], summary['interval'])} over {baseline}"
+        ]
+    if len(summary["workload_speedups"]) > 1:
+        each = zip(summary["workloads"], summary["workload_speedups"], strict=True)
+        lines += [f"  {speedup:.2f}×  {workload}" for workload, speedup in each]
+    lines += [counts, f"Winner{kept}: {describe_settings(summary['best'])}"]
+    lines += [f"  {each['speedup']:.2f}× from {' '.join(each['flags'])}" for each in summary["contributions"]]
+    first = ", after applying the loop directives that --emit-patch FILE writes" if summary["patch"] else ""
+    lines += [f"To build it without ctcc{first}:", *(f"  {line}" for line in summary["reproduce"])]
+    return "\n".join(lines)

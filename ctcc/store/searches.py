@@ -1,0 +1,37 @@
+"""Summaries of the latest searches, for `ctcc report`. Unlike records, they name files and are never shared."""
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from ctcc.atomic import write_atomically
+from ctcc.locations import data_folder, make_folder
+
+VERSION = 1
+KEPT = 100
+
+
+def save_search(summary: dict[str, Any]) -> None:
+    folder = _folder()
+    make_folder(str(folder))
+    write_atomically(folder / f"{time.time_ns()}.json", json.dumps(summary).encode())
+    for old in sorted(folder.glob("*.json"))[:-KEPT]:
+        old.unlink(missing_ok=True)
+
+
+def saved_searches() -> list[dict[str, Any]]:
+    """Newest first, without any that are damaged or from a newer ctcc."""
+    summaries = []
+    for path in sorted(_folder().glob("*.json"), reverse=True):
+        try:
+            summary = json.loads(path.read_bytes())
+        except (OSError, ValueError):
+            continue
+        if isinstance(summary, dict) and summary.get("version") == VERSION:
+            summaries.append(summary)
+    return summaries
+
+
+def _folder() -> Path:
+    return Path(data_folder(), "searches")

@@ -1,0 +1,165 @@
+"""Builds the user's sources with given settings, in a scratch folder."""
+
+import itertools
+import os
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctcc.driver.directed_copies import write_directed_copies
+from ctcc.driver.job import Job
+from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.toolchains.knobs import Settings
+from ctcc.tuners.file_request import Sources, Workloads
+from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size
+from ctcc.tuning.processes import Finished, Launch
+from ctcc.tuning.space import SettingsKey, key_of
+from ctcc.tuning.subject import Build, BuildFailure, Workshop
+
+_BASELINE_SECONDS = 3600.0
+# These shape the code before it is instrumented, so a profile serves all settings that agree on them.
+_PROFILE_KNOBS = ("compiler", "level", "inline", "math")
+
+
+class _Failed(Exception):
+    """Its arguments are those of a BuildFailure."""
+
+
+@dataclass(frozen=True)
+class Artefact:
+    build: Build
+    program: Path
+    profile: Path | None
+
+
+class FileBuilds:
+    """The subject of a search. The first build that it is asked for must be the baseline."""
+
+    def __init__(self, sources: Sources, workloads: Workloads, scratch: Path) -> None:
+        self.sources, self._workloads, self._scratch = sources, workloads, scratch
+        self._artefacts: dict[SettingsKey, Artefact] = {}
+        self._profiles: dict[SettingsKey, Path] = {}
+        self._profile_locks: dict[SettingsKey, threading.Lock] = defaultdict(threading.Lock)
+        self._numbers = itertools.count()
+        self._environment = without_dependency_variables() | {"TMPDIR": str(scratch)}
+        self._compile_seconds = _BASELINE_SECONDS
+        self._baseline_fused: int | None = None
+
+    def artefact(self, settings: Settings) -> Artefact:
+        return self._artefacts[key_of(settings)]
+
+    def job(self, settings: Settings) -> Job:
+        return self.sources.jobs[settings["compiler"]]
+
+    def flags(self, settings: Settings) -> list[str]:
+        """All but those for a profile. A command with no level counts as -O2."""
+        return self.job(settings).flags(
+            settings if self.sources.invocation.level else {"level": "2"} | settings
+        )
+
+    def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
+        if key_of(settings) not in self._artefacts:
+            try:
+                self._artefacts[key_of(settings)] = self._build(settings, workshop)
+            except _Failed as failure:
+                return BuildFailure(*failure.args)
+        return self.artefact(settings).build
+
+    def new_folder(self) -> Path:
+        """All have names of one length, since the length of a program's path moves its stack."""
+        folder = self._scratch / f"{next(self._numbers):05d}"
+        folder.mkdir()
+        return folder
+
+    def launches(self, program: Path) -> tuple[Launch, ...]:
+        return self._workloads.launches(program)
+
+    def run_tool(self, argv: list[str], workshop: Workshop) -> Finished:
+        return workshop.processes.run(Launch(tuple(argv), env=self._environment), self._compile_seconds)
+
+    def _directed_copies(self, settings: Settings, folder: Path, workshop: Workshop) -> dict[str, str] | None:
+        job, text = self.job(settings), folder / "preprocessed"
+
+        def preprocess(words: list[str]) -> bytes | None:
+            # Through a file, since the runner keeps only so much of a command's output.
+            done = self.run_tool([job.compiler.command[0], *words, "-o", str(text)], workshop)
+            return text.read_bytes() if done.succeeded else None
+
+        directives = job.directives(settings)
+        return write_directed_copies(
+            job.invocation, self.flags(settings), directives, str(folder), preprocess
+        )
+
+    def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
+        job, flags = self.job(settings), self.flags(settings)
+        profile = self._profile(settings, workshop) if "pgo" in settings else None
+        folder = self.new_folder()
+        copies = self._directed_copies(settings, folder, workshop)
+        if copies is None:
+            raise _Failed("the source does not preprocess")
+        flags += job.speller.profile_flags(str(profile), generate=False) if profile else []
+        program = folder / self.sources.output.name
+        seconds = self._compile(job, [*flags, "-w"] if copies else flags, program, workshop, copies)
+        if not self._artefacts:
+            self._compile_seconds = 30 + 20 * seconds
+            self._baseline_fused = count_fused_instructions(program, workshop.processes)
+        elif settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse:
+            # gcc 12 fuses complex products whatever it is told, and the workload may not reach them.
+            fused = count_fused_instructions(program, workshop.processes)
+            if fused is None or fused != self._baseline_fused:
+                raise _Failed(
+                    "it may round differently", "objdump does not show it free of new fused instructions"
+                )
+        return Artefact(Build(*fingerprint_and_size(program), self.launches(program)), program, profile)
+
+    def _compile(
+        self,
+        job: Job,
+        flags: list[str],
+        program: Path,
+        workshop: Workshop,
+        copies: dict[str, str] | None = None,
+    ) -> float:
+        words = job.invocation.rewritten(flags, str(program), copies)
+        done = self.run_tool([job.compiler.command[0], *words], workshop)
+        if not done.succeeded:
+            lacks_main = b"`main'" in done.stderr or b"undefined symbol: main" in done.stderr
+            reason = (
+                "there is no main(); list the source that has it too"
+                if lacks_main
+                else f"the compiler {done.ending}"
+            )
+            raise _Failed(reason, done.error_tail())
+        return done.seconds
+
+    def _profile(self, settings: Settings, workshop: Workshop) -> Path:
+        shaping = profile_settings(settings)
+        key, job = key_of(shaping), self.job(settings)
+        with self._profile_locks[key]:
+            if key not in self._profiles:
+                folder, program = self.new_folder(), self.new_folder() / self.sources.output.name
+                instrument = job.speller.profile_flags(str(folder), generate=True)
+                self._compile(job, [*self.flags(shaping), *instrument, "-w"], program, workshop)
+                for launch in self.launches(program):
+                    if not (run := workshop.train(launch)).succeeded:
+                        raise _Failed(f"the instrumented program {run.ending}", run.error_tail())
+                if not os.listdir(folder):
+                    raise _Failed("the instrumented program wrote no profile")
+                merge = merge_command(job, str(folder))
+                if merge and not (merged := self.run_tool(merge, workshop)).succeeded:
+                    raise _Failed(f"llvm-profdata {merged.ending}", merged.error_tail())
+                self._profiles[key] = folder
+            return self._profiles[key]
+
+
+def profile_settings(settings: Settings) -> Settings:
+    """Those of the instrumented build. The full target changes macros, and so the code."""
+    return {name: value for name, value in settings.items() if name in _PROFILE_KNOBS or value == "full"}
+
+
+def merge_command(job: Job, folder: str) -> list[str]:
+    """What turns raw counts into a profile. gcc needs nothing."""
+    if job.compiler.family != "clang":
+        return []
+    return [job.compiler.companion("llvm-profdata"), "merge", "-o", f"{folder}/default.profdata", folder]

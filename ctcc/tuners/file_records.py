@@ -1,0 +1,94 @@
+"""Between a search's trials and the store's records."""
+
+from pathlib import Path
+from statistics import geometric_mean
+from typing import cast, get_args
+
+from ctcc import cache
+from ctcc.driver.target import this_machine
+from ctcc.program.source import FEATURE_VERSION
+from ctcc.store import record
+from ctcc.toolchains.compiler import Compiler
+from ctcc.toolchains.invocation import Role
+from ctcc.toolchains.knobs import Settings
+from ctcc.tuners.file_request import Sources, Workloads
+from ctcc.tuning.results import Outcome, Timings, Trial
+from ctcc.tuning.space import key_of
+
+_STORED_AS: dict[Outcome, record.Outcome] = {
+    Outcome.MEASURED: "ok",
+    Outcome.DUPLICATE: "duplicate",
+    Outcome.BUILD_FAILED: "build-failed",
+    Outcome.WRONG_OUTPUT: "wrong-output",
+    Outcome.CRASHED: "crashed",
+    Outcome.TIMED_OUT: "timed-out",
+}
+_READ_AS = {stored: outcome for outcome, stored in _STORED_AS.items()}
+_LEVELS: dict[str | None, record.Level] = {None: "2", **{level: level for level in get_args(record.Level)}}
+
+
+class FileRecords:
+    def __init__(self, sources: Sources, workloads: Workloads) -> None:
+        self._sources = sources
+        job, rules, hardware = sources.own, workloads.rules, this_machine()
+        judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
+        target = job.speller.hardware.key() if job.speller.hardware else None
+        self.experiment = record.Experiment(
+            # The text before preprocessing, so that sizes and types given by -D stay one program.
+            program=cache.digest(
+                *sorted(Path(source.path).read_bytes() for source in sources.invocation.sources)
+            ),
+            code=cache.digest(*(unit.digest for unit in job.units)),
+            workload=cache.digest(
+                workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK)
+            ),
+            feature_version=FEATURE_VERSION,
+            features=job.features() or {},
+            hardware=record.Machine(hardware.key(), hardware.properties()),
+            user=record.UserSettings(
+                _LEVELS.get(job.invocation.level, "3"), cache.digest(job.code_options(), target)
+            ),
+            objective=rules.objective,
+            baseline=_stored_compiler(job.compiler),
+        )
+
+    def of_trial(self, trial: Trial, stage: record.Stage) -> record.Record:
+        return record.Record(
+            experiment=self.experiment,
+            compiler=_stored_compiler(self._sources.jobs[trial.settings["compiler"]].compiler),
+            knobs=self._knobs(trial.settings),
+            stage=stage,
+            outcome=_STORED_AS[trial.outcome],
+            timings=self._timings(trial.timings) if trial.timings else record.Timings(),
+            speedup=trial.speedup,
+        )
+
+    def trials(self, records: list[record.Record]) -> list[Trial]:
+        """The last word on each of the settings. A build that failed or ran late may do better now."""
+        latest = {}
+        for each in records:
+            job = self._sources.jobs.get(each.compiler.knob)
+            if (
+                job
+                and job.compiler.version == each.compiler.version
+                and each.outcome not in ("build-failed", "timed-out")
+            ):
+                settings = {"compiler": each.compiler.knob} | each.knobs
+                latest[key_of(settings)] = Trial(settings, _READ_AS[each.outcome], each.speedup)
+        return list(latest.values())
+
+    def _knobs(self, settings: Settings) -> Settings:
+        own = ("compiler", self._sources.own.compiler.name)
+        return dict(setting for setting in settings.items() if setting != own)
+
+    def _timings(self, timings: Timings) -> record.Timings:
+        """With several workloads, a run's figure is their geometric mean."""
+        return record.Timings(
+            tuple(round(geometric_mean(costs), 7) for costs in timings.costs),
+            tuple(round(geometric_mean(costs), 7) for costs in timings.reference_costs),
+            self._knobs(timings.reference),
+        )
+
+
+def _stored_compiler(compiler: Compiler) -> record.Compiler:
+    return record.Compiler(cast(record.Family, compiler.family), compiler.version)

@@ -1,0 +1,166 @@
+"""What the user asked `--explore` to do, checked."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ctcc.driver.classify import classify, parse
+from ctcc.driver.command import Command, resolve
+from ctcc.driver.job import Job
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.unit import DoesNotPreprocess
+from ctcc.driver.watched import Watched
+from ctcc.errors import CtccError
+from ctcc.machine.detect import detect_hardware
+from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.invocation import Invocation, Role
+from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.reasons import MEANINGS, Reason
+from ctcc.tuners.installed import installed_compilers
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.subject import Rules
+from ctcc.tuning.workload import with_program
+
+# A plain compile leaves these alone, but they make a fair baseline.
+_EXPLORABLE = (None, Reason.DEBUG_BUILD, Reason.SIZE_BUILD)
+_PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]*")
+
+
+@dataclass(frozen=True)
+class Workloads:
+    """`runs` are the user's shell commands, in which `{}` is the program."""
+
+    runs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    rules: Rules = field(default_factory=Rules)
+
+    def __post_init__(self) -> None:
+        if lacking := [run for run in self.runs if "{}" not in run]:
+            raise CtccError(
+                f"--run {lacking[0]!r} has no {{}} to stand for the program. Write it as in '{{}} ARGS'."
+            )
+
+    def launches(self, program: Path | str) -> tuple[Launch, ...]:
+        return tuple(
+            Launch(_argv(run, str(program)), outputs=self.outputs, program=str(program))
+            for run in self.runs or ("{}",)
+        )
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The user's command, with each compiler that may build it. The user's own comes first."""
+
+    invocation: Invocation
+    jobs: dict[str, Job]
+    output: Path
+    notes: tuple[str, ...]
+
+    @property
+    def own(self) -> Job:
+        return next(iter(self.jobs.values()))
+
+    @property
+    def baseline(self) -> Settings:
+        return {"compiler": self.own.compiler.name}
+
+    def require_writable(self, path: Path) -> None:
+        """Checked before a search, so that its result is not lost and no input is."""
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise CtccError(f"Cannot write {path}. Name a file in a folder that you can write to.")
+        inputs = self.invocation.words(Role.SOURCE, Role.LINK)
+        if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
+            raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
+
+
+def read_sources(called_as: str, arguments: list[str]) -> Sources:
+    command = resolve(called_as, arguments)
+    invocation = parse(command)
+    if (
+        not command.named
+        and called_as == "ctcc"
+        and any(each.language == "c++" for each in invocation.sources)
+    ):
+        called_as, command = "ctcc++", resolve("ctcc++", arguments)
+    _check(invocation)
+    command.mark_nesting()
+    machine_words = invocation.words(Role.MACHINE)
+    own = identify([command.compiler, *machine_words], command.is_nvcc)
+    if own is None or own.architecture is None:
+        reason = MEANINGS[Reason.UNKNOWN_PLATFORM if own else Reason.UNKNOWN_COMPILER]
+        raise CtccError(
+            f"Cannot explore with {command.prefix[-1]}: {reason}. Check the compiler and its -m options."
+        )
+    preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".", Watched())
+    jobs, notes = {}, []
+    for compiler in [own, *_alternatives(command, own, called_as == "ctcc++", machine_words)]:
+        try:
+            jobs[compiler.name] = _job(compiler, invocation, preferences)
+        except DoesNotPreprocess as error:
+            if compiler is own:
+                raise CtccError(f"The source does not compile. Fix that first.\n{error}".strip()) from error
+            notes.append(f"{compiler.name} is left out, since it does not accept this command.")
+    if (
+        not command.named
+        and own.family == "gcc"
+        and not any(name.startswith("clang") for name in jobs)
+        and not notes
+    ):
+        notes.append(
+            "clang is not installed. Its Polly optimiser reorders and tiles loop nests, which on dense "
+            "numerical code can be several times faster than any gcc flags."
+        )
+    if next(iter(jobs.values())).speller.hardware is None:
+        notes.append(
+            f"The target is {jobs[own.name].target_description}. Set CTCC_TARGET=native to use this CPU's vectors."
+        )
+    return Sources(invocation, jobs, Path(invocation.output or "a.out"), tuple(notes))
+
+
+def _check(invocation: Invocation) -> None:
+    if missing := [source.path for source in invocation.sources if not os.path.exists(source.path)]:
+        raise CtccError(f"There is no file {missing[0]}. Check its name.")
+    if (reason := classify(invocation)) not in _EXPLORABLE:
+        raise CtccError(
+            f"Cannot explore this command: {MEANINGS[reason or '']}. "
+            "Give one that builds a program from source, as in: ctcc --explore 20 prog.c -lm"
+        )
+    if not invocation.links:
+        raise CtccError("--explore has to run a whole program. Drop -c or -S, and list all of its sources.")
+
+
+def _alternatives(command: Command, own: Compiler, cxx: bool, machine_words: list[str]) -> list[Compiler]:
+    if command.named or command.is_nvcc:
+        return []
+    return [
+        compiler
+        for compiler in installed_compilers(cxx, machine_words)
+        if compiler.name != own.name and compiler.architecture == own.architecture
+    ]
+
+
+def _job(compiler: Compiler, invocation: Invocation, preferences: Preferences) -> Job:
+    job = Job(compiler, invocation, preferences, Watched())
+    if compiler.architecture != os.uname().machine:
+        raise CtccError(f"This builds for {compiler.architecture}. Run --explore on a machine of that kind.")
+    if compiler.family == "nvcc":
+        gpus = detect_hardware().gpus
+        if not gpus:
+            raise CtccError(
+                "--explore times CUDA code on a GPU, and nvidia-smi finds none here. "
+                "Run it on a machine with an NVIDIA GPU; plain compiles need none."
+            )
+        if job.speller.hardware:
+            job.speller.hardware.gpus = gpus
+    job.own_level = invocation.level or "2"
+    # Preprocessing handles signals, so it has to happen here and not in a build's thread.
+    _ = job.units
+    return job
+
+
+def _argv(run: str, program: str) -> tuple[str, ...]:
+    """Without a shell where the command has no use for one, so that a crash shows as a signal."""
+    if run.split()[0] == "{}" and _PLAIN_WORDS.fullmatch(run.replace("{}", "")):
+        return tuple(word.replace("{}", program) for word in run.split())
+    return "/bin/sh", "-c", with_program(run, program)

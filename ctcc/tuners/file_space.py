@@ -1,0 +1,169 @@
+"""The knobs of a search over one program's sources, and the settings to try first."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
+from pathlib import Path
+
+from ctcc.driver.job import Job
+from ctcc.learning.model import Model
+from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, Settings, loop_knob
+from ctcc.tuners.file_builds import FileBuilds
+from ctcc.tuners.file_request import Sources
+from ctcc.tuners.hot_loops import HotLoop
+from ctcc.tuners.installed import major_version
+from ctcc.tuners.machine_code import may_read_math_errors
+from ctcc.tuning.space import Condition, Knob, Space
+from ctcc.tuning.subject import Rules
+
+# How likely a knob is to matter. The search revises these as it measures.
+_WEIGHTS = {
+    "compiler": 5.0,
+    "polyhedral": 5.0,
+    "math": 5.0,
+    "target": 3.0,
+    "pgo": 2.5,
+    "level": 1.5,
+    "tile_size": 2.0,
+    "tile_inner": 2.0,
+    "register_tile": 2.0,
+    "polyhedral_vectorize": 2.5,
+    "polyhedral_scope": 1.5,
+    "polyhedral_fuse": 1.0,
+    "vector_width": 1.5,
+    "unroll": 1.5,
+    "lto": 1.2,
+    "vectorize": 1.0,
+    "interleave": 1.0,
+    "inline": 0.8,
+    "if_conversion": 0.8,
+    "unroll_jam": 0.7,
+}
+_SELDOM = 0.35
+_OLDER_RELEASE_AT = 5
+_LOOP_WEIGHT = 1.5
+_LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}
+_SIZE_SEEDS: tuple[Settings, ...] = (
+    {"level": "z", "lto": "on"},
+    {"level": "s", "lto": "on"},
+    {"level": "z"},
+    {"level": "s"},
+)
+
+
+def build_space(builds: FileBuilds, rules: Rules, hot: list[HotLoop], workers: int) -> Space:
+    sources, offered = builds.sources, _on_offer(builds, rules)
+    compilers: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    weights = dict(_WEIGHTS)
+    pairs = [(job, name, value) for job in sources.jobs.values() for name, value in offered]
+    with ThreadPoolExecutor(workers) as pool:
+        for (job, name, value), works in zip(pairs, pool.map(lambda pair: _works(*pair), pairs), strict=True):
+            if works:
+                compilers[name][value].append(job.compiler.name)
+    for job in sources.jobs.values():
+        for name, value, weight in _loop_choices(job, hot):
+            compilers[name][value].append(job.compiler.name)
+            weights[name] = weight
+    own = sources.own.compiler.name
+    knobs = [
+        Knob(
+            name,
+            tuple(
+                value for value in KNOBS.get(name) or LOOP_KNOBS[name.rpartition(".")[2]] if value in values
+            ),
+            weights.get(name, _SELDOM),
+            value_when={value: [_condition(name, value, names, sources)] for value, names in values.items()},
+        )
+        for name, values in compilers.items()
+    ]
+    return Space([Knob("compiler", tuple(sources.jobs), _WEIGHTS["compiler"], required=own), *knobs])
+
+
+def newest_of_each_family(sources: Sources) -> list[Job]:
+    by_age = sorted(sources.jobs.values(), key=lambda job: major_version(job.compiler))
+    return list({job.compiler.family: job for job in by_age}.values())
+
+
+def seeds(sources: Sources, rules: Rules, model: Model) -> list[Settings]:
+    """The portfolio as the model ranks it, the compilers taking turns so that a short search sees each."""
+    newest = newest_of_each_family(sources)
+    rankings = {name: _ranking(job, rules, model) for name, job in sources.jobs.items()}
+    leading = sorted((rankings[job.compiler.name] for job in newest), key=lambda ranking: -ranking[0][1])
+    ordered = [entry[0] for turn in zip_longest(*leading) for entry in turn if entry]
+    # An older release differs most in which loop nests its polyhedral optimiser can read.
+    for ranking in rankings.values():
+        if ranking not in leading:
+            ordered.insert(
+                _OLDER_RELEASE_AT, next((each for each, _ in ranking if "polyhedral" in each), ranking[0][0])
+            )
+    if _may_change_values(sources, rules):
+        ordered = [*(settings | {"math": "fast"} for settings in ordered[:4]), *ordered]
+    return ordered
+
+
+def _ranking(job: Job, rules: Rules, model: Model) -> list[tuple[Settings, float]]:
+    if rules.objective == "size":
+        ranked = [(settings, 1.0) for settings in _SIZE_SEEDS]
+    else:
+        hardware = job.speller.hardware.properties() if job.speller.hardware else {}
+        ranked = model.rank(job.compiler.family, job.features() or {}, hardware)
+    return [(settings | {"compiler": job.compiler.name}, gain) for settings, gain in ranked]
+
+
+def _may_change_values(sources: Sources, rules: Rules) -> bool:
+    return rules.tolerance is not None and "contraction" not in sources.invocation.user_knobs
+
+
+def _on_offer(builds: FileBuilds, rules: Rules) -> list[tuple[str, str]]:
+    """Each knob and value that the user's command and options leave open."""
+    sources, invocation = builds.sources, builds.sources.invocation
+    closed = invocation.user_knobs | (set() if _may_change_values(sources, rules) else {"math"})
+    stems = {Path(source.path).stem for source in invocation.sources}
+    if len(stems) < len(invocation.sources):  # Their profiles would have one name.
+        closed = closed | {"pgo"}
+    if not sources.own.is_whole_program or may_read_math_errors(builds.artefact(sources.baseline).program):
+        closed = closed | {"math_errors"}
+    levels = set(_LEVELS[rules.objective]) - {invocation.level or "2"}
+    return [
+        (name, value)
+        for name, values in KNOBS.items()
+        for value in values
+        if name not in closed and (name != "level" or value in levels)
+        # A library's target must suit the programs that load it.
+        if sources.own.is_whole_program or value != "full"
+    ]
+
+
+def _works(job: Job, name: str, value: str) -> bool:
+    if name == "pgo":
+        return job.compiler.family != "nvcc" and job.compiler.accepts(["-fprofile-generate"], linking=True)
+    return job.speller.spell(name, {name: value}) is not None
+
+
+def _condition(name: str, value: str, compilers: list[str], sources: Sources) -> Condition:
+    condition: dict[str, tuple[str, ...]] = {"compiler": tuple(compilers)}
+    if name in REFINES and REFINES[name][0] not in sources.invocation.user_knobs:
+        condition[REFINES[name][0]] = REFINES[name][1]
+    if name == "vector_width" and "target" not in sources.invocation.user_knobs and value != "128":
+        condition["target"] = ("full",) if value == "512" else ("wide", "full")
+    return condition
+
+
+def _loop_choices(job: Job, hot: list[HotLoop]) -> list[tuple[str, str, float]]:
+    """Each directive's knob, value and weight. Unroll-and-jam goes on the loop around the hot one."""
+    by_key = {each.loop.key: each for each in hot}
+    choices = []
+    for unit in range(len(job.units)) if hot else ():
+        loops = job.loops(unit)
+        for index, loop in enumerate(loops):
+            if not (found := by_key.get(loop.key)):
+                continue
+            for kind, values in LOOP_KNOBS.items():
+                place = loop.parent if kind == "unroll_jam" else index
+                if place is None or kind in job.invocation.user_knobs or not loops[place].accepts_directive:
+                    continue
+                futile = kind in ("vector_width", "interleave") and found.cannot_be_vectorised
+                weight = _LOOP_WEIGHT * found.share * (0.1 if futile else 1)
+                if job.speller.directive(kind, values[0]):
+                    choices += [(loop_knob(unit, place, kind), value, weight) for value in values]
+    return choices

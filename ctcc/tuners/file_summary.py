@@ -1,0 +1,137 @@
+"""A finished search as plain data: what `--json` prints, and what the reports are drawn from."""
+
+import os
+import shlex
+import shutil
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ctcc.driver.target import this_machine
+from ctcc.program.patch import render_patch
+from ctcc.store.searches import VERSION
+from ctcc.toolchains.knobs import Settings, split_loop_knob
+from ctcc.tuners.file_builds import FileBuilds, merge_command, profile_settings
+from ctcc.tuners.file_request import Workloads
+from ctcc.tuners.hot_loops import HotLoop
+from ctcc.tuning.results import Result, Trial
+
+_PROFILE_FOLDER = "ctcc-profile"
+
+Summary = dict[str, Any]
+
+
+def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: list[HotLoop]) -> Summary:
+    sources = builds.sources
+    directives = {
+        key: lines
+        for places in builds.job(result.best).directives(result.best).values()
+        for key, lines in places.items()
+    }
+    return {
+        "version": VERSION,
+        "finished_at": int(time.time()),
+        "sources": [source.path for source in sources.invocation.sources],
+        "output": str(sources.output),
+        "machine": this_machine().microarchitecture,
+        "objective": workloads.rules.objective,
+        "metric": workloads.rules.metric,
+        "workloads": list(workloads.runs or ["{}"]),
+        "speedup": result.speedup,
+        "interval": list(result.interval),
+        "confirmed": result.confirmed,
+        "interrupted": result.interrupted,
+        "trials": len(result.trials),
+        "rejected": result.rejected,
+        "best": result.best,
+        "workload_speedups": list(result.confirmation.workload_speedups)
+        if result.confirmed and result.confirmation
+        else [],
+        "baseline": _command(builds, sources.baseline),
+        "baseline_costs": list(result.baseline_costs),
+        "command": _command(builds, result.best),
+        "reproduce": _reproduction(builds, workloads, result.best),
+        "patch": render_patch(directives).diff if directives else "",
+        "contributions": [
+            {
+                **asdict(each),
+                "flags": [word for name in each.knobs for word in _spelling(builds, name, result.best)],
+            }
+            for each in result.contributions
+        ],
+        "hot_loops": [
+            {
+                "file": each.loop.file,
+                "line": each.loop.line,
+                "function": each.loop.function,
+                "share": each.share,
+                "remarks": list(each.remarks),
+                "directives": directives.get(each.loop.key, []),
+            }
+            for each in hot
+        ],
+        "by_compiler": {
+            name: {
+                "settings": each.settings,
+                "speedup": each.comparison.speedup,
+                "interval": list(each.comparison.interval),
+            }
+            for name, each in result.partition.items()
+        },
+        "candidates": [_candidate(trial) for trial in result.trials],
+        "notes": [*sources.notes, *result.notes],
+        "seconds": asdict(result.time),
+    }
+
+
+def _candidate(trial: Trial) -> dict[str, Any]:
+    return {
+        "number": trial.number,
+        "settings": trial.settings,
+        "origin": trial.origin,
+        "outcome": trial.outcome.value,
+        "speedup": trial.speedup,
+        "interval": trial.interval and list(trial.interval),
+        "detail": trial.detail,
+    }
+
+
+def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
+    job = builds.job(settings)
+    if name == "compiler":
+        return [_compiler_name(job.compiler.command[0])]
+    if name == "pgo":
+        return ["-fprofile-use"]
+    if split_loop_knob(name):
+        places = (place for each in job.directives({name: settings[name]}).values() for place in each.items())
+        return [f"{lines[0]} at {Path(key[0]).name}:{key[1]}" for key, lines in places]
+    return [word for word in job.speller.spell(name, settings) or () if not word.startswith(("-U", "-D"))]
+
+
+def _command(builds: FileBuilds, settings: Settings, extra: list[str] | None = None) -> list[str]:
+    job = builds.job(settings)
+    added = [*builds.flags(settings), *(extra or [])]
+    return [_compiler_name(job.compiler.command[0]), *job.invocation.with_added(added)]
+
+
+def _reproduction(builds: FileBuilds, workloads: Workloads, settings: Settings) -> list[str]:
+    """Shell lines that build the winner without ctcc, once any patch is applied."""
+    if "pgo" not in settings:
+        return [shlex.join(_command(builds, settings))]
+    job = builds.job(settings)
+    instrument, use = (job.speller.profile_flags(_PROFILE_FOLDER, generate) for generate in (True, False))
+    commands = [
+        ["rm", "-rf", _PROFILE_FOLDER],
+        ["mkdir", _PROFILE_FOLDER],
+        _command(builds, profile_settings(settings), instrument),
+        *(launch.argv for launch in workloads.launches(os.path.join(".", job.invocation.output or "a.out"))),
+        merge_command(job, _PROFILE_FOLDER),
+        _command(builds, settings, use),
+    ]
+    return [shlex.join(command) for command in commands if command]
+
+
+def _compiler_name(path: str) -> str:
+    name = os.path.basename(path)
+    return name if shutil.which(name) == path else path

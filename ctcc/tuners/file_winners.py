@@ -1,0 +1,81 @@
+"""Leaves a search's confirmed winners where later plain compiles will find them."""
+
+import shutil
+
+from ctcc.driver.classify import classify
+from ctcc.driver.job import Job
+from ctcc.driver.target import this_machine
+from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
+from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob
+from ctcc.tuners.file_builds import FileBuilds
+from ctcc.tuning.measure import confirm_settings
+from ctcc.tuning.results import Confirmed, Result
+from ctcc.tuning.runner import Runner
+
+
+def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
+    """For each compiler, the best for the whole program and the best for its objects compiled apart."""
+    if classify(builds.sources.invocation) is not None:
+        return
+    own = builds.sources.own
+    for name, confirmed in result.partition.items():
+        job = builds.sources.jobs[name]
+        _keep_for_program(job, confirmed, builds)
+        if for_lone_object(confirmed.settings) == confirmed.settings:
+            _keep_for_units(job, confirmed)
+        elif not result.interrupted and name in (own.compiler.name, result.best["compiler"]):
+            _keep_for_units(job, _confirm_for_units(job, confirmed, result, runner))
+    # Otherwise the model would go on adding flags that this search found slower, or wrong.
+    tried = [trial for trial in result.trials if trial.settings["compiler"] == own.compiler.name]
+    if tried and own.compiler.name not in result.partition and not result.interrupted:
+        _keep_for_units(own, None)
+
+
+def _confirm_for_units(job: Job, whole: Confirmed, result: Result, runner: Runner) -> Confirmed | None:
+    """The winner without its whole-program knobs is other code, and needs its own proof."""
+    plain = {"compiler": job.compiler.name}
+    eligible = [
+        trial
+        for trial in result.trials
+        if trial.settings["compiler"] == job.compiler.name
+        and for_lone_object(trial.settings) == trial.settings
+    ]
+    runner_up = [
+        trial.settings for trial in sorted(eligible, key=lambda trial: -trial.merit)[:1] if trial.merit
+    ]
+    return confirm_settings(runner, plain, [for_lone_object(whole.settings), *runner_up])
+
+
+def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> None:
+    path = job.program_winner_path(this_machine().key())
+    shutil.rmtree(profile_folder(path), ignore_errors=True)
+    if profile := builds.artefact(confirmed.settings).profile:
+        shutil.copytree(profile, profile_folder(path), ignore=shutil.ignore_patterns("*.profraw"))
+    write_winner(path, _winner(job, confirmed.settings, confirmed))
+
+
+def _keep_for_units(job: Job, confirmed: Confirmed | None) -> None:
+    """With no winner, the baseline, unless an earlier search confirmed something."""
+    for index, unit in enumerate(job.units):
+        path = job.unit_winner_path(unit, this_machine().key())
+        if confirmed:
+            write_winner(path, _winner(job, _settings_of_unit(confirmed.settings, index), confirmed))
+        elif read_winner(path) is None:
+            write_winner(path, _winner(job, {}, None))
+
+
+def _settings_of_unit(settings: Settings, unit: int) -> Settings:
+    kept = {}
+    for name, value in settings.items():
+        loop = split_loop_knob(name)
+        if loop is None or loop[0] == unit:
+            kept[loop_knob(0, *loop[1:]) if loop else name] = value
+    return kept
+
+
+def _winner(job: Job, settings: Settings, confirmed: Confirmed | None) -> Winner:
+    level = {"level": job.own_level} if job.own_level in KNOBS["level"] else {}
+    stored = level | {name: value for name, value in settings.items() if name != "compiler"}
+    if confirmed is None:
+        return Winner(stored, 1.0, (1.0, 1.0))
+    return Winner(stored, confirmed.comparison.speedup, confirmed.comparison.interval)
