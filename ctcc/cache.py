@@ -95,7 +95,11 @@ def _entries(shard: str) -> list[tuple[int, int, str]]:
     """The age, size and path of each file, oldest first."""
     with os.scandir(shard) as files:
         statuses = [(file.stat(), file.path) for file in files]
-    return sorted((status.st_mtime_ns, status.st_blocks * _DISK_BLOCK, path) for status, path in statuses)
+    # Some file systems count no blocks for a small or a new file.
+    return sorted(
+        (status.st_mtime_ns, max(status.st_size, status.st_blocks * _DISK_BLOCK), path)
+        for status, path in statuses
+    )
 
 
 def _trim(shard: str) -> None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import _signal  # `signal` imports `enum`, which would double the cost of a pass-through.
+# `signal` imports `enum`, which would double the cost of a pass-through.
+import _signal  # type: ignore[import-not-found]
 import binascii
 import os
 
@@ -20,8 +21,11 @@ def restore_caller() -> None:
     fields = os.environ.pop("CTCC_CALLER_STAT", "").rpartition(")")[2].split()
     if len(fields) > _IGNORED_FIELD:
         _blocked, _ignored = _signals(fields[_BLOCKED_FIELD]), _signals(fields[_IGNORED_FIELD])
-    recorded = binascii.a2b_base64(os.environ.pop("CTCC_CALLER_ENVIRON", "")) or _environment_at_start()
-    if recorded:
+    pieces: list[str] = []
+    while (piece := os.environ.pop(f"CTCC_CALLER_ENVIRON_{len(pieces)}", None)) is not None:
+        pieces.append(piece)
+    recorded = binascii.a2b_base64("".join(pieces)) if pieces else _environment_at_start()
+    if recorded is not None:
         entries = (entry.partition(b"=") for entry in recorded.split(b"\0"))
         original = {
             name: value for name, _, value in entries if name and not name.startswith(b"CTCC_CALLER_")
@@ -47,10 +51,10 @@ def _signals(mask: str) -> set[int]:
     return {number for number in _CLASSIC_SIGNALS if int(mask) >> (number - 1) & 1}
 
 
-def _environment_at_start() -> bytes:
+def _environment_at_start() -> bytes | None:
     """Without the LC_CTYPE that Python sets in the C locale."""
     try:
         with open("/proc/self/environ", "rb") as file:
             return file.read()
     except OSError:
-        return b""
+        return None

@@ -13,15 +13,21 @@ if TYPE_CHECKING:
     from ctcc.driver.command import Command
     from ctcc.toolchains.invocation import Invocation
 
-_PROBE_FILES = ("conftest.", "CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "CMakeCUDACompilerABI.")
+_PROBE_FILES = (
+    *("conftest.", "_configtest.", "qemu-conf."),
+    *("CMakeCCompilerABI.", "CMakeCXXCompilerABI.", "CMakeCUDACompilerABI."),
+)
 _PROBE_FOLDERS = (
     "/CMakeTmp/",
     "/CMakeScratch/",
+    "/CMakeFiles/cmTC_",
     "/CompilerIdC",
+    "/ffconf.",
     "/meson-private/",
     "/.conf_check_",
     "/.sconf_temp/",
 )
+_DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 _LEVEL_REASONS = {
     "0": Reason.DEBUG_BUILD,
     "g": Reason.DEBUG_BUILD,
@@ -50,7 +56,7 @@ def classify(invocation: Invocation) -> str | None:
         return _LEVEL_REASONS[invocation.level]
     if invocation.level is None and Trait.DEBUG_INFO in invocation.traits:
         return Reason.DEBUG_BUILD
-    if invocation.level not in (None, "fast") and not invocation.level.isdigit():  # type: ignore[union-attr]
+    if invocation.level not in (None, "fast") and not invocation.level.isdigit():
         return Reason.OTHER_GRAMMAR
     if _uses_a_stream(invocation):
         return Reason.STREAM
@@ -61,7 +67,9 @@ def classify(invocation: Invocation) -> str | None:
 
 
 def _is_probe(invocation: Invocation) -> bool:
+    # A probe's source can be one of the project's own, but its output is not.
     paths = [os.path.abspath(source.path) for source in invocation.sources]
+    paths.append(os.path.abspath(invocation.output or "a.out"))
     return any(os.path.basename(path).startswith(_PROBE_FILES) for path in paths) or any(
         folder in path for path in paths for folder in _PROBE_FOLDERS
     )
@@ -73,7 +81,5 @@ def _uses_a_stream(invocation: Invocation) -> bool:
     output = invocation.output or ""
     if output == "-" or (output != os.devnull and os.path.exists(output) and not os.path.isfile(output)):
         return True
-    named = [*inputs, *invocation.forced_includes, output]
-    return not all(map(os.path.isfile, inputs)) or any(
-        path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")) for path in named
-    )
+    line = " ".join(word for _, words in invocation.options for word in words)
+    return not all(map(os.path.isfile, inputs)) or any(path in line for path in _DESCRIPTORS)

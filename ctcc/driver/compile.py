@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _signal
+import _signal  # type: ignore[import-not-found]
 import os
 
 from ctcc.driver import journal
@@ -10,7 +10,7 @@ from ctcc.driver.caller import is_set
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
 from ctcc.driver.plan import pass_through
-from ctcc.driver.process import Interrupted, become, say
+from ctcc.driver.process import Interrupted, Interruptible, become, say
 from ctcc.errors import CtccError
 from ctcc.toolchains.reasons import Reason
 
@@ -34,7 +34,9 @@ def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
         say(str(error))
         os._exit(_COMMAND_NOT_FOUND)
     try:
-        if _compile_tuned(command):
+        with Interruptible():
+            done = _compile_tuned(command)
+        if done:
             os._exit(0)
     except Interrupted as interruption:
         interruption.die()
@@ -50,13 +52,9 @@ def plan_for(command: Command) -> tuple[Invocation, Plan]:
     nested = NESTING_VARIABLE in os.environ
     command.mark_nesting()
     invocation = parse(command)
-    if (
-        reason := Reason.DISABLED
-        if is_set("CTCC_DISABLE")
-        else Reason.NESTED
-        if nested
-        else classify(invocation)
-    ):
+    if is_set("CTCC_DISABLE"):
+        return invocation, pass_through(Reason.DISABLED)
+    if reason := Reason.NESTED if nested else classify(invocation):
         return invocation, pass_through(reason)
     from ctcc.driver.decide import decide
 

@@ -48,6 +48,8 @@ class Planner:
         self.preferences = each[0]
         compiler = identify([self.command.compiler, *invocation.words(Role.MACHINE)], self.command.is_nvcc)
         if compiler is None:
+            # It may only have failed to start, for want of a licence or a loaded module.
+            self.watched.is_sound = False
             return pass_through(Reason.UNKNOWN_COMPILER)
         if compiler.architecture is None:
             return pass_through(Reason.UNKNOWN_PLATFORM)

@@ -28,7 +28,7 @@ class Preferences:
         self.file = _find_project_file(folder, watched) or _find_project_file(os.getcwd(), watched)
         self._values = _project_values(self.file) if self.file else {}
         self.reproducible = bool(os.environ.get("SOURCE_DATE_EPOCH"))
-        frozen = is_set("CTCC_FROZEN") if "CTCC_FROZEN" in os.environ else self._values.get("frozen", False)
+        frozen = is_set("CTCC_FROZEN") if os.environ.get("CTCC_FROZEN") else self._values.get("frozen", False)
         self.frozen: bool = frozen or self.reproducible
         math = os.environ.get("CTCC_MATH") or self._values.get("math", "exact")
         if math.lower() not in ("exact", "fast"):
@@ -37,9 +37,10 @@ class Preferences:
 
     def target(self, cross: bool) -> tuple[Hardware | None, str]:
         """The hardware to build for (None for any), and why."""
-        chosen = os.environ.get("CTCC_TARGET")
+        chosen = os.environ.get("CTCC_TARGET", "")
         origin = "CTCC_TARGET"
-        if not chosen and self.file and (chosen := self._values.get("target")):
+        if not chosen and self.file and "target" in self._values:
+            chosen = self._values["target"]
             origin = f"{self.file}, line {self._values['lines']['target']}"
             beside = os.path.join(os.path.dirname(self.file), chosen)
             chosen = beside if "/" in chosen or os.path.isfile(beside) else chosen
@@ -66,8 +67,8 @@ class Preferences:
         path = os.path.normpath(f"{path}/{os.path.basename(source)}")
         for written in self._values["exclude"]:
             pattern = os.path.normpath(written.replace("\\", "/")).removeprefix(f"{root}/").lstrip("/")
-            pattern = pattern.replace("**/", "*")
-            starts = [pattern] if "/" in written.rstrip("/") else [pattern, f"*/{pattern}"]
+            anchored = pattern if "/" in written.replace("\\", "/").rstrip("/") else f"**/{pattern}"
+            starts = [anchored, anchored.replace("**/", "")]
             if pattern == "." or any(
                 fnmatchcase(path, start + end) for start in starts for end in ("", "/*")
             ):

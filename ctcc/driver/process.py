@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import _signal
+import _signal  # type: ignore[import-not-found]
 import errno
 import os
 
@@ -25,8 +25,24 @@ class Interrupted(BaseException):
 
     def die(self) -> NoReturn:
         _signal.signal(self.number, _signal.SIG_DFL)
+        _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [self.number])
         os.kill(os.getpid(), self.number)
         os._exit(128 + self.number)
+
+
+class Interruptible:
+    """While it lasts, a signal to stop raises Interrupted."""
+
+    def __enter__(self) -> None:
+        heeded = [number for number in _INTERRUPTIONS if _signal.getsignal(number) != _signal.SIG_IGN]
+        self._handlers = {number: _signal.signal(number, self._handle) for number in heeded}
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            _signal.signal(number, handler)
+
+    def _handle(self, number: int, _frame: object) -> None:
+        raise Interrupted(number)
 
 
 class Captured:
@@ -60,13 +76,17 @@ def capture(program: str, argv: list[str], environment: Mapping[str, str] = os.e
         child = os.fork()
         if child == 0:
             try:
-                os.dup2(stdout.fileno(), 1)
                 os.dup2(errors, 2)
+                os.dup2(stdout.fileno(), 1)
+                for number in _INTERRUPTIONS:
+                    if callable(_signal.getsignal(number)):
+                        _signal.signal(number, _signal.SIG_DFL)
                 _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
                 become(program, argv, environment)
             finally:
                 os._exit(_CANNOT_EXECUTE)
-        with _Forwarding(child) as forwarding:
+        forwarding = _Forwarding(child)
+        with forwarding:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
             if terminal is not None:
                 os.close(errors)
@@ -80,34 +100,29 @@ def capture(program: str, argv: list[str], environment: Mapping[str, str] = os.e
 
 
 def show(descriptor: int, content: bytes) -> None:
-    try:
-        while content:
+    while content:
+        try:
             content = content[os.write(descriptor, content) :]
-    except OSError:
-        pass
+        except BlockingIOError:
+            import select
+
+            select.select([], [descriptor], [])
+        except OSError:
+            return
 
 
 def say(message: str) -> None:
     show(2, os.fsencode(f"ctcc: {message}\n"))
 
 
-class _Forwarding:
+class _Forwarding(Interruptible):
     """Passes interruptions to the compiler and all that it started, which gcc's driver does not do."""
 
     def __init__(self, child: int) -> None:
         self.child = child
         self.received = 0
 
-    def __enter__(self) -> _Forwarding:
-        heeded = [number for number in _INTERRUPTIONS if _signal.getsignal(number) != _signal.SIG_IGN]
-        self._handlers = {number: _signal.signal(number, self._forward) for number in heeded}
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._handlers.items():
-            _signal.signal(number, handler)
-
-    def _forward(self, number: int, _frame: object) -> None:
+    def _handle(self, number: int, _frame: object) -> None:
         self.received = number
         family = [self.child]
         for process in family:

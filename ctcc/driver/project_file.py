@@ -20,7 +20,10 @@ MOST_BYTES = 2**20
 
 # What each key must be, and the test of it.
 _KEYS: dict[str, tuple[str, Any]] = {
-    "version": (f"{VERSION}; a higher one needs a newer ctcc", lambda value: repr(value) == repr(VERSION)),
+    "version": (
+        f"{VERSION}, without quotes; a higher one needs a newer ctcc",
+        lambda value: repr(value) == repr(VERSION),
+    ),
     "target": ('"native", "portable", a CPU or a file', lambda value: isinstance(value, str) and value),
     "math": ('"exact" or "fast"', lambda value: str(value).lower() in ("exact", "fast")),
     "frozen": ("true or false", lambda value: isinstance(value, bool)),
@@ -49,6 +52,8 @@ def read_project_file(path: str) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         line = int(place[1]) if place else len(text.splitlines())
         cause = str(error).partition(" (at ")[0]
+        if "\N{NO-BREAK SPACE}" in text.split("\n")[min(line - 1, text.count("\n"))]:
+            cause += " (the line has a no-break space)"
         raise CtccError(f'{path}, line {line}: {cause}. Write each setting as key = "value".') from error
     for key, value in values.items():
         if mistake := _mistake(key, value):

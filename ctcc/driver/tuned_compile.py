@@ -8,6 +8,7 @@ from ctcc.driver.diagnostics import are_the_users_own
 from ctcc.driver.process import capture, show
 from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
+from ctcc.toolchains.invocation import Role
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,23 +17,31 @@ if TYPE_CHECKING:
     from ctcc.driver.process import Captured
     from ctcc.toolchains.invocation import Invocation
 
+_WRITE_NAMED_FILES = ("-Map", "-dependency-file", "-out-implib", "-dumpdir", "-dumpbase", "-Wa,-a")
+
 
 def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
     """False if the user's own command must run after all. Nothing has been shown by then."""
     result = capture(command.program, [*command.prefix, *invocation.with_added(plan.added)])
     if result.failed:
         return False
-    if not are_the_users_own(result.stderr, plan.family, Trait.VERBOSE in invocation.traits):
-        if len(invocation.sources) > 1 and not invocation.links:
+    if not are_the_users_own(result.stderr, plan.family, invocation):
+        if not _can_compile_aside(invocation) or (aside := _compile_aside(command, invocation)).failed:
             return False
-        result = _compile_aside(command, invocation)
-        if result.failed:
-            return False
+        result.stderr = aside.stderr
     if plan.directives and not _recompile_with_directives(command, invocation, plan):
         return False
     show(1, result.stdout)
     show(2, result.stderr)
     return True
+
+
+def _can_compile_aside(invocation: Invocation) -> bool:
+    """Whether a run with another -o says all that the command would, and overwrites nothing."""
+    line = " ".join(invocation.words(Role.LINK, Role.OTHER))
+    if Trait.VERBOSE in invocation.traits or any(option in line for option in _WRITE_NAMED_FILES):
+        return False
+    return invocation.links or len(invocation.sources) == 1
 
 
 def _compile_aside(command: Command, invocation: Invocation) -> Captured:

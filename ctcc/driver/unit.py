@@ -6,7 +6,7 @@ import os
 import time
 
 from ctcc import cache
-from ctcc.driver.hazards import find_hazards
+from ctcc.driver.hazards import Hazard, find_hazards
 from ctcc.driver.process import capture
 from ctcc.program.source import FEATURE_VERSION, read_preprocessed
 from ctcc.toolchains.compiler import steering, without_dependency_variables
@@ -46,7 +46,10 @@ class Unit:
             # A precompiled header that appears later changes the decision too.
             precompiled = [f"{path}.gch" for path in self._preprocessed.user_files]
             stamps = cache.stamps([self._argv[0], source.path, *self._preprocessed.files, *precompiled])
-            known = self._preprocessed.digest, find_hazards(text, self._preprocessed, source.language), stamps
+            hazards = find_hazards(text, self._preprocessed, source.language)
+            # One built without -O is passed over by this preprocessor run, but not by the user's command.
+            hazards += [Hazard.PRECOMPILED] if any(stamps[path] for path in precompiled) else []
+            known = self._preprocessed.digest, hazards, stamps
             # A file that changed since the preprocessor started may not be the one that it read.
             if any(stamp and stamp[2] >= started for stamp in stamps.values()):
                 watched.is_sound = False

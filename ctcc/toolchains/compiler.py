@@ -8,16 +8,8 @@ from ctcc import cache
 
 # These change which compiler a wrapper runs, or what it is given.
 STEERING_VARIABLES = (
-    *(
-        "OMPI_CC",
-        "OMPI_CXX",
-        "OMPI_CFLAGS",
-        "OMPI_CXXFLAGS",
-        "MPICH_CC",
-        "MPICH_CXX",
-        "I_MPI_CC",
-        "I_MPI_CXX",
-    ),
+    *("OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "OMPI_CXXFLAGS", "OMPI_CPPFLAGS"),
+    *("MPICH_CC", "MPICH_CXX", "I_MPI_CC", "I_MPI_CXX", "NVCC_CCBIN"),
     *("GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PATH"),
 )
@@ -115,7 +107,9 @@ def _predefined_macros(command: list[str]) -> dict[str, str]:
 
 def _ask(command: list[str], keep_output: bool = True) -> str | None:
     """What the command prints, or None if it fails."""
-    key = ("answer", command, steering())
+    # Machines that share a home folder differ in what `native` means.
+    host = os.uname().nodename if any(word.endswith("native") for word in command) else None
+    key = ("answer", command, steering(), host)
     if (known := cache.recall(key)) is not None:
         return known[0]  # type: ignore[no-any-return]
     import subprocess
@@ -133,7 +127,7 @@ def _ask(command: list[str], keep_output: bool = True) -> str | None:
     except (OSError, subprocess.TimeoutExpired):
         return None
     answer = None if result.returncode else os.fsdecode(result.stdout) if keep_output else ""
-    # A killed probe says nothing about the compiler.
-    if result.returncode >= 0:
+    # Only a refused flag is a lasting failure. A compiler that cannot start may be repaired.
+    if result.returncode == 0 or (result.returncode > 0 and not keep_output):
         cache.remember(key, [answer], watched)
     return answer

@@ -71,7 +71,7 @@ ROLES = OptionTable(
         Role.LANGUAGE: "-x*",
         Role.LEVEL: "-O*",
         Role.STAGE: "-c -S -emit-llvm --",
-        Role.SIDE_OUTPUT: """-MD -MMD -MF* -MT* -MQ* -MP -MG -MJ* -Wp,-M* -save-temps* -aux-info* -fdump-*
+        Role.SIDE_OUTPUT: """-MD -MMD -MF* -MT* -MQ* -MP -MG -MJ* -save-temps* -aux-info* -fdump-*
             -fopt-info* -ftime-trace* -fstack-usage -fcallgraph-info* -fsave-optimization-record*
             -serialize-diagnostics --serialize-diagnostics -gen-cdb-fragment-path -save-stats*
             -fdiagnostics-format=json-file -fdiagnostics-format=sarif-file

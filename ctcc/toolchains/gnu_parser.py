@@ -9,6 +9,7 @@ from ctcc.toolchains.reasons import Reason
 from ctcc.toolchains.response_files import UnreadableOptions, expand
 
 _LANGUAGES = {"c": "c", "c++": "c++"}
+_DEPENDENCY_OPTIONS_WITH_OPERAND = ("-MD", "-MMD", "-MF", "-MT", "-MQ")
 # What a later option takes back.
 _CANCELS = {"-fno-lto": Reason.LINK_TIME, "-g0": Trait.DEBUG_INFO}
 
@@ -25,7 +26,7 @@ def parse_gnu(arguments: list[str]) -> Invocation:
 def note_option(invocation: Invocation, option: str) -> None:
     """Record what one option says about the user's wishes."""
     if option.startswith("-O") and not option.startswith("-Obj"):
-        invocation.level = option[2:] or "1"
+        invocation.level = (option[2:] or "1").lstrip("0") or "0"
     if obstacle := tables.OBSTACLES.get(option):
         invocation.obstacles.append(obstacle)
     if caution := tables.CAUTIONS.get(option):
@@ -75,6 +76,9 @@ class _Parser:
     def _read_option(self, option: list[str]) -> None:
         invocation = self.invocation
         name, operand = _canonical(option)
+        if name.startswith("-Wp,") and ",-M" in name:
+            invocation.options += _split_dependency_options(name)
+            return
         role = tables.ROLES.get(name) or Role.OTHER
         if name == "-Xpreprocessor" and self._continues_dependency_option(operand):
             role = Role.SIDE_OUTPUT
@@ -109,14 +113,18 @@ class _Parser:
 
     def _continues_dependency_option(self, operand: str) -> bool:
         previous = self.invocation.options[-1][1] if self.invocation.options else []
-        awaits_file = previous[:1] == ["-Xpreprocessor"] and previous[1] in (
-            "-MD",
-            "-MMD",
-            "-MF",
-            "-MT",
-            "-MQ",
-        )
+        awaits_file = previous[:1] == ["-Xpreprocessor"] and previous[1] in _DEPENDENCY_OPTIONS_WITH_OPERAND
         return awaits_file or operand.startswith("-M")
+
+
+def _split_dependency_options(word: str) -> list[tuple[str, list[str]]]:
+    """One `-Wp,` can both name a dependency file and define a macro."""
+    parts = iter(word.split(",")[1:])
+    options = []
+    for part in parts:
+        operand = f",{next(parts, '')}" if part in _DEPENDENCY_OPTIONS_WITH_OPERAND else ""
+        options.append((Role.SIDE_OUTPUT if part.startswith("-M") else Role.OTHER, [f"-Wp,{part}{operand}"]))
+    return options
 
 
 def _canonical(option: list[str]) -> tuple[str, str]:

@@ -95,16 +95,16 @@ class Invocation:
     def add_input(self, path: str, forced_language: str | None, languages: dict[str, str]) -> None:
         """`languages` maps what -x may name to the languages that ctcc tunes."""
         suffix = path[path.rfind(".") :]
-        language = languages.get(forced_language) if forced_language else LANGUAGES.get(suffix)
+        language = languages.get(forced_language, "") if forced_language else LANGUAGES.get(suffix, "")
         if path == "-":
             self.obstacles.append(Reason.STREAM)
-        elif language:
+        elif language in languages.values():
             self.sources.append(Source(path, language, forced_language))
             self.options.append((Role.SOURCE, [path]))
             return
         elif "header" in forced_language if forced_language else suffix in HEADER_SUFFIXES:
             self.obstacles.append(Reason.PRECOMPILED)
-        elif forced_language or suffix in OTHER_SOURCE_SUFFIXES:
+        elif language or forced_language or suffix in OTHER_SOURCE_SUFFIXES:
             self.obstacles.append(Reason.OTHER_LANGUAGE)
         self.options.append((Role.LINK, [path]))
 

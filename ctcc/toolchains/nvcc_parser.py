@@ -48,7 +48,8 @@ _ROLES = OptionTable(
             --generate-nonsystem-dependencies-with-compile --generate-dependency-targets -keep --keep
             -save-temps --save-temps -keep-dir -time -fdevice-time-trace -odir""",
         Role.LINK: "-l* -L* -Xlinker -Xnvlink -shared --shared",
-        Role.CODE: "-arch -code -gencode -maxrregcount -Xptxas -Xcompiler -rdc -fmad -use_fast_math -lineinfo",
+        Role.CODE: """-arch -code -gencode -maxrregcount -Xptxas -Xcompiler -rdc -fmad -use_fast_math
+            -lineinfo""",
     }
 )
 _OBSTACLES = OptionTable(

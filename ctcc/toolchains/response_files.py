@@ -53,8 +53,9 @@ def expand(arguments: list[str]) -> list[tuple[str, int]]:
 
 def split_words(text: str) -> list[str]:
     """Split as gcc does: unlike in a shell, a backslash escapes inside either kind of quotes."""
-    if not any(special in text for special in "\\'\"") and text.isascii():
-        return text.split()
+    if not any(special in text for special in "\\'\""):
+        # As bytes, because text knows more kinds of white space than gcc does.
+        return [os.fsdecode(word) for word in os.fsencode(text).split()]
     words: list[str] = []
     word: list[str] | None = None
     quote = ""

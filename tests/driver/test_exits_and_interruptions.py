@@ -1,0 +1,84 @@
+import os
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+
+from tests.sandbox import CTCC, OVERRUN
+
+
+def compiler_that(box, action, when="*' -c '*"):
+    log = f"echo >>'{box.tools}/compiles'"
+    return box.script("cc", f'case " $* " in {when}) {log}; {action};; esac\nexec gcc "$@"')
+
+
+def compiles(box):
+    return len((box.tools / "compiles").read_text())
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize(("action", "status"), [("exit 3", 3), ("kill -KILL $$", -signal.SIGKILL)])
+def test_the_compilers_end_is_ctccs(box, level, action, status):
+    compiler = compiler_that(box, f"echo out; echo err >&2; {action}")
+    assert box.compare([compiler, level, "-c", "a.c"])[:3] == (status, b"out\n", b"err\n")
+
+
+def test_a_compiler_that_crashes_on_added_flags_gets_the_original_command(box):
+    compiler = compiler_that(box, "echo crash >&2; kill -KILL $$", when="*-funroll-loops*' -c '*")
+    assert box.compare([compiler, "-O2", "-c", "a.c"]).status == 0
+    assert box.decision == "flags-refused"
+
+
+def test_an_interrupted_compiler_is_not_retried(box):
+    assert box.run([CTCC, compiler_that(box, "kill -TERM $$"), "-c", "a.c"]).status == -signal.SIGTERM
+    assert compiles(box) == 1
+
+
+@pytest.mark.parametrize(
+    ("number", "send"),
+    [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGHUP, os.kill)],
+    ids=["Ctrl-C", "SIGTERM", "SIGHUP"],
+)
+@pytest.mark.parametrize(
+    "stage",
+    ["*-fpch-preprocess*", "*' -c '*", "*/ctcc-*/a.out*"],
+    ids=["preprocessing", "compile", "second compile"],
+)
+def test_a_signal_ends_everything_and_leaves_nothing(box, stage, number, send):
+    box.write({"a.c": OVERRUN})
+    scratch = box.root / "tmp"
+    scratch.mkdir()
+    stall = box.script("stall", f"echo >'{box.tools}/stalled'; exec sleep 100")
+    with subprocess.Popen(
+        [CTCC, compiler_that(box, f"{stall}; exit 1", when=stage), "-Wall", "-c", "a.c"],
+        cwd=box.folder,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as ctcc:
+        wait_until((box.tools / "stalled").exists)
+        children = psutil.Process(ctcc.pid).children(recursive=True)
+        send(ctcc.pid, number)
+        assert ctcc.communicate(timeout=30) == (None, b"")
+    assert ctcc.returncode == -number
+    assert len(children) == 2
+    wait_until(lambda: all(map(is_gone, children)))
+    assert compiles(box) == 1
+    assert list(scratch.iterdir()) == []

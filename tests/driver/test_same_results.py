@@ -1,0 +1,116 @@
+"""Added flags change neither a program's output nor what its objects link with."""
+
+import re
+
+import pytest
+
+from tests.sandbox import CTCC, MARK, SUM, needs_avx2
+
+pytestmark = needs_avx2
+COMPILERS = pytest.mark.parametrize(
+    "compiler",
+    ["gcc", *(pytest.param(name, marks=pytest.mark.needs(name)) for name in ("clang-14", "clang-19"))],
+)
+FUSIBLE = """double fused(double a, double b, double c) { return a * b + c; }
+void multiply(double *restrict c, double *restrict a, double *restrict b) {
+  c[0] = a[0] * b[0] - a[1] * b[1];
+  c[1] = a[0] * b[1] + a[1] * b[0];
+}
+void add(double *restrict a, double *restrict b, int n) { for (int i = 0; i < n; i++) a[i] += b[i]; }
+"""
+FUSED = re.compile(r"vfn?m(add|sub)")
+
+
+def targets(added):
+    return [word for word in added if word.startswith("-m")]
+
+
+@COMPILERS
+def test_wider_vectors_bring_no_fused_arithmetic(box, compiler):
+    box.write({"a.c": FUSIBLE})
+    assert FUSED.search(box.check(f"{compiler} -O2 -march=haswell -S -o - a.c").stdout.decode())
+    box.compare(f"{compiler} -O2 -Wall -Werror -S a.c")
+    assert "ymm" in (box / "a.s").read_text()
+    assert not FUSED.search((box / "a.s").read_text())
+
+
+def test_fusing_that_the_user_had_stays(box):
+    box.write({"a.c": FUSIBLE})
+    box.compare("gcc -O2 -march=haswell -S a.c")
+    assert set(FUSED.findall((box / "a.s").read_text())) == set(FUSED.findall(box.plain("a.s").read_text()))
+    assert FUSED.search((box / "a.s").read_text())
+
+
+@COMPILERS
+def test_the_source_sees_the_users_own_macros(box, compiler):
+    macros = ("__AVX__", "__AVX2__", "__SSE4_2__", "__BMI2__", "__POPCNT__", "__BIGGEST_ALIGNMENT__")
+    tests = "".join(f'#ifdef {name}\nprintf("{name} %d\\n", {name});\n#endif\n' for name in macros)
+    box.write({"main.c": f"#include <stdio.h>\nint main(void) {{\n{tests}}}\n"})
+    box.check(f"{compiler} -O2 main.c -o plain")
+    assert "-march=x86-64-v3" in box.added(f"{compiler} -O2 main.c")
+    assert box.check("./a.out") == box.check("./plain")
+
+
+def test_a_unit_with_intrinsics_keeps_the_users_target(box):
+    box.write({"a.c": "#include <immintrin.h>\n#ifdef __AVX__\n#error the layout would change\n#endif\n"})
+    added = box.added("gcc -O2 -c a.c")
+    assert MARK in added
+    assert targets(added) == []
+
+
+def test_wide_vector_arguments_cross_between_tuned_and_plain_objects(box):
+    vector = "typedef int V __attribute__((vector_size(32)));\n"
+    main = "V twice(V); int main(void) { V v = twice((V){1, 2, 3, 4, 5, 6, 7, 8}); return v[7] != 16; }"
+    box.write({"a.c": f"{vector}V twice(V v) {{ return v + v; }}", "main.c": vector + main})
+    assert targets(box.added("gcc -O2 -Wno-psabi -c a.c")) == []
+    box.check("gcc -O2 -Wno-psabi main.c a.o")
+    box.check("./a.out")
+
+
+@pytest.mark.parametrize("option", ["-march=x86-64-v2", "-mno-avx", "-mtune=generic"])
+def test_a_target_that_the_user_chose_stays(box, option):
+    assert box.added(f"gcc -O2 {option} -c a.c") == ["-O3", MARK]
+
+
+def test_a_knob_that_the_user_set_stays(box):
+    assert MARK not in box.added("gcc -fno-unroll-loops -O2 -c a.c")
+
+
+def test_the_target_is_spelled_out(box):
+    added = box.added("gcc -O2 -c a.c")
+    assert targets(added)
+    assert "native" not in " ".join(added)
+
+
+@pytest.mark.parametrize("env", [{"CI": "true"}, {"CTCC_TARGET": "portable"}])
+def test_a_build_for_elsewhere_is_portable(box, env):
+    assert box.added("gcc -O2 -c a.c", env) == ["-O3", MARK]
+
+
+def test_a_reproducible_build_owes_nothing_to_this_machine(box):
+    added = box.added("gcc -c a.c", {"SOURCE_DATE_EPOCH": "1"})
+    assert not any(word.startswith(("-march", "-mtune")) for word in added)
+    assert added == box.added("gcc -c a.c", {"SOURCE_DATE_EPOCH": "1", "CTCC_HOME": str(box.root / "new")})
+
+
+def test_fast_math_links_nothing_that_flushes_subnormals(box):
+    box.write({"main.c": "int main(void) { volatile double tiny = 1e-310; tiny /= 2; return tiny == 0; }"})
+    assert "-fassociative-math" in box.added("gcc -O2 main.c", {"CTCC_MATH": "fast"})
+    box.check("./a.out")
+
+
+@pytest.mark.parametrize("level", ["", "-O2"])
+@pytest.mark.parametrize("use", ["-include p.h", "-DINCLUDE"])
+def test_gccs_precompiled_header_stays_in_use(box, level, use):
+    box.write({"p.h": "int sum(int *, int);\n", "a.c": f'#ifdef INCLUDE\n#include "p.h"\n#endif\n{SUM}'})
+    box.check(f"{CTCC} gcc {level} -x c-header p.h")
+    assert b"! ./p.h.gch" in box.compare(f"gcc {level} -H {use} -c a.c").stderr.replace(b"! p", b"! ./p")
+    assert [decision for _, decision in box.decisions()] == ["precompiled-header"] * 2
+
+
+@pytest.mark.needs("clang-19")
+def test_clangs_precompiled_header_stays_valid(box):
+    box.write({"p.h": "int sum(int *, int);\n"})
+    box.check(f"{CTCC} clang-19 -O2 -x c-header p.h -o p.pch")
+    assert box.compare("clang-19 -O2 -Xclang -include-pch -Xclang p.pch -c a.c").status == 0
+    assert box.decision == "precompiled-header"
