@@ -3,7 +3,7 @@
 import math
 import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, count
 from typing import Any
@@ -66,5 +66,5 @@ def render_report(summary: dict[str, Any]) -> str:
 
 
 def _round_step(trials: int) -> int:
-    steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
+    steps: Iterator[int] = (digit * 10**power for power in count() for digit in (1, 2, 5))
     return next(step for step in steps if trials <= step * _MOST_TICKS)
