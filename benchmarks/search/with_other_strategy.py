@@ -1,0 +1,36 @@
+"""`ctcc --explore --json` with random search or TPE proposing the candidates, and all else the same.
+
+Arguments: TRIALS SEED random|tpe ctcc|ctcc++ COMPILER-ARGUMENTS...
+"""
+
+import json
+import sys
+
+from ctcc.cli.options import INTERRUPTED_STATUS
+from ctcc.report.terminal import Progress
+from ctcc.tuners.file import Budget, explore
+from ctcc.tuners.file_request import Workloads, read_sources
+from ctcc.tuning.space import Space
+from ctcc.tuning.strategies.strategy import Strategy
+from ctcc.tuning.strategies.uniform import RandomStrategy
+
+
+def main() -> None:
+    trials, seed, name, called_as, *arguments = sys.argv[1:]
+
+    def strategy(space: Space) -> Strategy:
+        if name == "random":
+            return RandomStrategy(space, int(seed))
+        # Here, so that random search is not charged for importing Optuna.
+        from benchmarks.search.tpe import TpeStrategy
+
+        return TpeStrategy(space, int(seed))
+
+    sources = read_sources(called_as, arguments)
+    summary = explore(sources, Workloads(), Budget(int(trials)), Progress(int(trials)), strategy)
+    print(json.dumps(summary))
+    sys.exit(INTERRUPTED_STATUS if summary["interrupted"] else 0)
+
+
+if __name__ == "__main__":
+    main()
