@@ -5,6 +5,9 @@ The defaults are those of platformdirs on Linux, which takes too long to import 
 
 import os
 
+LOCK_FILE = "ctcc.lock"
+_WRITABLE_BY_ALL = 0o002
+
 
 def data_folder() -> str:
     """State worth keeping: the store, confirmed winners, the local model."""
@@ -40,3 +43,22 @@ def _chosen_home() -> str | None:
 def _xdg_folder(variable: str, default: str) -> str:
     base = os.environ.get(variable, "")
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctcc")
+
+
+def find_lock(folder: str) -> str | None:
+    """The nearest lock at or above an absolute folder."""
+    while True:
+        path = f"{folder}/{LOCK_FILE}"
+        # Anyone can leave a file in /tmp.
+        if os.path.isfile(path) and (
+            os.stat(path).st_uid == os.geteuid() or not os.stat(folder or "/").st_mode & _WRITABLE_BY_ALL
+        ):
+            return path
+        if not folder:
+            return None
+        folder = folder.rpartition("/")[0]
+
+
+def lock_pointer(build_folder: str) -> str:
+    """A link to the lock of a build folder outside its project, where a link command cannot find it."""
+    return f"{cache_folder()}/build-folders{build_folder}/{LOCK_FILE}"

@@ -55,6 +55,12 @@ LOOP_KNOBS: dict[str, tuple[str, ...]] = {
     "interleave": ("1", "2", "4", "8"),
 }
 
+# One of these for a project's hot file alone is the knob `file.<unit>.<name>`. They leave a profile valid.
+FILE_KNOBS = (
+    *("unroll", "vectorize", "slp", "vector_cost", "align", "schedule", "if_conversion", "redundancy"),
+    *("unswitch", "prefetch"),
+)
+
 # Knobs that only adjust another knob, and the values of it that they adjust.
 REFINES: dict[str, tuple[str, tuple[str, ...]]] = {
     "tile_size": ("polyhedral", ("tile", "matmul")),
@@ -80,6 +86,14 @@ def split_loop_knob(name: str) -> tuple[int, int, str] | None:
     return None
 
 
+def split_file_knob(name: str) -> tuple[int, str] | None:
+    """The unit and knob that a file knob names; None for any other name."""
+    parts = name.split(".")
+    if len(parts) == 3 and parts[0] == "file" and _is_small_number(parts[1]) and parts[2] in FILE_KNOBS:
+        return int(parts[1]), parts[2]
+    return None
+
+
 def is_known(name: str, value: str) -> bool:
     """Whether stored or imported data may select this. `compiler` is a family and major version."""
     if name == "compiler":
@@ -87,6 +101,8 @@ def is_known(name: str, value: str) -> bool:
         return family in FAMILIES and _is_small_number(major)
     if loop := split_loop_knob(name):
         return value in LOOP_KNOBS.get(loop[2], ())
+    if file := split_file_knob(name):
+        return value in KNOBS[file[1]]
     return value in KNOBS.get(name, ())
 
 
@@ -102,7 +118,8 @@ def without(settings: Settings, names: set[str]) -> Settings:
 def is_safe_unchecked(settings: Settings) -> bool:
     """Whether these settings are safe on code that nobody has run: what a model may choose from."""
     return settings == for_lone_object(settings) and not any(
-        name == "compiler" or name == "math" or name.startswith(("loop.", "gpu_")) for name in settings
+        name == "compiler" or name == "math" or name.startswith(("loop.", "file.", "gpu_"))
+        for name in settings
     )
 
 

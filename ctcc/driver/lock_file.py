@@ -1,0 +1,101 @@
+"""Checks a lock as it is read, and writes one with its profiles."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from ctcc import cache
+from ctcc.atomic import write_atomically
+from ctcc.driver.lock import PROFILES_FOLDER, VERSION, Lock
+from ctcc.errors import CtccError
+from ctcc.locations import LOCK_FILE
+from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, is_known, split_loop_knob
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+# One training run's files, by their paths within its folder.
+Profile = dict[str, bytes]
+
+MOST_BYTES = 32 * 2**20
+_PROFILE_NAME = r"(gcc|clang)-[0-9a-f]{16}"
+_REMEDY = "Restore it from version control, or make it again with `ctcc tune`."
+
+
+def read_checked(path: str) -> dict[str, Any]:
+    try:
+        if os.path.getsize(path) > MOST_BYTES:
+            raise ValueError(f"it is larger than {MOST_BYTES >> 20} MiB")
+        with open(path, encoding="utf-8-sig") as file:
+            data = json.load(file)
+        if data["version"] > VERSION:
+            raise CtccError(f"{path} has version {data['version']}, from a newer ctcc. Upgrade ctcc.")
+        lock = Lock.from_json(data)
+        if mistake := next(_mistakes(lock), None):
+            raise ValueError(mistake)
+    except (OSError, ValueError) as error:
+        raise CtccError(f"Cannot use {path}: {error}. {_REMEDY}") from error
+    except (LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise CtccError(f"Cannot use {path}: a field is missing or of the wrong kind. {_REMEDY}") from error
+    return lock.to_json()
+
+
+def _mistakes(lock: Lock) -> Iterator[str]:
+    if lock.family not in lock.builds or not lock.builds.keys() <= {"gcc", "clang"}:
+        yield "its builds must be for gcc or clang, and one of them for its family"
+    if not all(re.fullmatch(r"[\w.+-]{1,80}", word) for word in (lock.cpu, lock.instructions)):
+        yield "its cpu and instructions must be plain names"
+    if not all(map(_is_inside, lock.inputs.keys())):
+        yield "its paths must lie inside the project"
+    for build in lock.builds.values():
+        if not re.fullmatch(r"\d{1,4}(\.\d{1,9}){0,3}", build.compiler_version, re.ASCII):
+            yield f"{build.compiler_version!r} is not a compiler's version"
+        if not re.fullmatch(f"({_PROFILE_NAME})?", build.profile):
+            yield f"{build.profile!r} is not the name of a profile"
+        if not all(re.fullmatch("[0-9a-f]{16}", code) for codes in build.checked.values() for code in codes):
+            yield "a source's digest is not one"
+        if not all(map(_is_inside, [*build.files, *build.checked])):
+            yield "its paths must lie inside the project"
+        if len(build.interval) != 2 or not all(0 < each < 1e9 for each in (build.speedup, *build.interval)):
+            yield "a speed-up or its interval is out of range"
+        for settings in (build.settings, *build.files.values()):
+            for name, value in settings.items():
+                whole = settings is build.settings
+                in_place = name in KNOBS if whole else name in FILE_KNOBS or split_loop_knob(name)
+                if not (in_place and is_known(name, value)):
+                    yield f"{name!r} = {value!r} is not a setting that ctcc knows"
+
+
+def _is_inside(path: str) -> bool:
+    return not path.startswith("/") and ".." not in path.split("/") and "\0" not in path
+
+
+def profile_name(family: str, profile: Profile) -> str:
+    return f"{family}-{cache.digest(sorted(profile.items()))[:16]}"
+
+
+def write_lock(folder: str | os.PathLike[str], lock: Lock, profiles: dict[str, Profile]) -> str:
+    """Gives its path. Profiles are named by their content and go first, so an earlier lock stays whole."""
+    import shutil
+
+    path, profiles_folder = os.path.join(folder, LOCK_FILE), os.path.join(folder, PROFILES_FOLDER)
+    used = {build.profile for build in lock.builds.values() if build.profile}
+    for name in used:
+        for file, content in profiles[name].items():
+            os.makedirs(os.path.dirname(f"{profiles_folder}/{name}/{file}"), exist_ok=True)
+            write_atomically(f"{profiles_folder}/{name}/{file}", content)
+    write_atomically(path, _as_text(lock).encode())
+    for name in os.listdir(profiles_folder) if os.path.isdir(profiles_folder) else ():
+        if name not in used and re.fullmatch(_PROFILE_NAME, name):
+            shutil.rmtree(f"{profiles_folder}/{name}", ignore_errors=True)
+    return path
+
+
+def _as_text(lock: Lock) -> str:
+    """Each list on one line. No JSON string holds a line break, so the pattern cannot match within one."""
+    text = json.dumps(lock.to_json(), indent=2)
+    return re.sub(r"\[\n([^\]]*)\]", lambda found: f"[{' '.join(found[1].split())}]", text) + "\n"

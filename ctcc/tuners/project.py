@@ -1,0 +1,112 @@
+"""`ctcc tune`: searches for the best way to build a whole project, on a copy of it."""
+
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ctcc.driver.lock import Lock
+from ctcc.driver.lock_file import Profile
+from ctcc.errors import CtccError
+from ctcc.store.database import Store
+from ctcc.store.history import history
+from ctcc.tuners.file import Budget, Recorder, confirmations
+from ctcc.tuners.file_summary import Summary
+from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuners.project_hot import find_hot_files
+from ctcc.tuners.project_records import project_records
+from ctcc.tuners.project_request import Project
+from ctcc.tuners.project_space import build_space, seeds
+from ctcc.tuners.project_summary import summarise
+from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.measure import compare_launches
+from ctcc.tuning.plan import Partition, Plan
+from ctcc.tuning.results import Comparison, Confirmed, Observer, Result
+from ctcc.tuning.search import search
+from ctcc.tuning.strategies.staged import StagedStrategy
+from ctcc.tuning.subject import BuildFailure
+
+# A smaller budget is spent before single files have their turn.
+_FEWEST_TRIALS_FOR_FILES = 12
+_HELD_OUT_ROUNDS = 9
+_SLOWER_BELOW = 0.98
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """For `write_lock`. With no confirmed gain, the lock keeps the project's own flags."""
+
+    summary: Summary
+    lock: Lock
+    profiles: dict[str, Profile]
+
+
+def tune_project(project: Project, budget: Budget, observer: Observer) -> Tuned:
+    """Stores all that it measures, and writes nothing in the project."""
+    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
+        builds = ProjectBuilds(project, Path(scratch).resolve())
+        with LocalRunner(builds, project.rules) as runner:
+            observer.note("Building a copy of the project as it is...")
+            [baseline] = runner.build([builds.baseline])
+            if isinstance(baseline, BuildFailure):
+                raise CtccError(f"In a copy of the project, {baseline.reason}.\n{baseline.detail}".strip())
+            runner.calibrate(baseline)
+            if project.held_out:
+                builds.require_success(builds.launch(builds.baseline, project.held_out), runner)
+            for note in builds.notes:
+                observer.note(note)
+            result = _search(builds, runner, budget, observer)
+        result, winners, held_out = _vetted(builds, result, observer)
+        lock = builds.lock(result.best, winners)
+        return Tuned(summarise(builds, result, held_out), lock, builds.profiles)
+
+
+def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer: Observer) -> Result:
+    wants_files = (budget.trials or _FEWEST_TRIALS_FOR_FILES) >= _FEWEST_TRIALS_FOR_FILES
+    if wants_files and builds.project.rules.objective == "time":
+        builds.hot = find_hot_files(builds, runner)
+        if builds.hot:
+            observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
+    space, records, store = build_space(builds), project_records(builds), Store()
+    earlier = records.trials(store.records_of(records.experiment))
+    plan = Plan(budget.trials, budget.seconds, earlier, Partition("compiler", tuple(builds.compilers)))
+    similar = history(store, records.experiment)
+    strategy = StagedStrategy(space, seeds(builds), similar, budget.trials, len(earlier))
+    result = search(runner, space, strategy, plan, Recorder(records, store, observer))
+    store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
+    return result
+
+
+def _vetted(
+    builds: ProjectBuilds, result: Result, observer: Observer
+) -> tuple[Result, list[Confirmed], Comparison | None]:
+    """The result and each compiler's winner, without any that the held-out workload speaks against."""
+    if not (result.confirmed and result.confirmation and result.build):
+        return result, [], None
+    best = Confirmed(result.best, result.build, result.confirmation)
+    others = [each for name, each in result.partition.items() if name != result.best["compiler"]]
+    if not builds.project.held_out:
+        return result, [best, *others], None
+    comparison, objection = None, "the search was interrupted before it could be run"
+    if not result.interrupted:
+        observer.note("Checking on the held-out workload...")
+        comparison, objection = _on_held_out(builds, best, builds.project.held_out)
+    if not objection:
+        others = [each for each in others if not _on_held_out(builds, each, builds.project.held_out)[1]]
+        return result, [best, *others], comparison
+    note = f"The held-out workload does not confirm the winner, so the baseline is kept: {objection}."
+    observer.note(note)
+    kept = replace(result, best=builds.baseline, build=result.baseline, speedup=1.0, interval=(1.0, 1.0))
+    kept = replace(kept, confirmed=False, contributions=(), partition={}, notes=(*result.notes, note))
+    return kept, [], comparison
+
+
+def _on_held_out(builds: ProjectBuilds, winner: Confirmed, run: str) -> tuple[Comparison | None, str]:
+    """The comparison with the baseline, and any reason to reject the winner."""
+    launches = [builds.launch(settings, run) for settings in (builds.baseline, winner.settings)]
+    try:
+        comparison = compare_launches(launches, _HELD_OUT_ROUNDS, builds.project.rules)[1]
+    except CtccError as error:
+        return None, re.sub(r"; leave it out.*", "", str(error))
+    slower = comparison.speedup < _SLOWER_BELOW and builds.project.rules.objective == "time"
+    return comparison, f"there it gives {comparison.speedup:.2f}×" if slower else ""
