@@ -4,11 +4,22 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from ctcc.machine.site import BUILDERS
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
 # These change what ctcc decides, so no test may inherit them.
-AMBIENT_VARIABLES = ("CI", "SOURCE_DATE_EPOCH", "CC", "CXX", "CFLAGS", "CXXFLAGS", "MAKEFLAGS", "MAKELEVEL")
+AMBIENT_VARIABLES = (
+    *BUILDERS,
+    "SOURCE_DATE_EPOCH",
+    "CC",
+    "CXX",
+    "CFLAGS",
+    "CXXFLAGS",
+    "MAKEFLAGS",
+    "MAKELEVEL",
+)
 IN_CI = bool(os.environ.get("CI"))
 
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
 # Only variables that the tool sets while it builds, never those a maintainer keeps in a profile.
-_BUILDERS = {
+BUILDERS = {
     "DEB_HOST_ARCH": "a Debian package build",
     "RPM_PACKAGE_NAME": "an RPM package build",
     "RPM_BUILD_ROOT": "an RPM package build",
@@ -45,7 +45,7 @@ _COMPUTE_NODE_FILES = (
 
 def runs_elsewhere(environ: Mapping[str, str], root: str = "/") -> str | None:
     """The reason, as words that can follow "this is", or None."""
-    for variable, builder in _BUILDERS.items():
+    for variable, builder in BUILDERS.items():
         if environ.get(variable, "").lower() not in _UNSET:
             return f"{builder} ({variable} is set)"
     if environ.get("NIX_BUILD_TOP") and not environ.get("IN_NIX_SHELL"):

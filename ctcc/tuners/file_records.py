@@ -34,10 +34,7 @@ class FileRecords:
         judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
         target = job.speller.hardware.key() if job.speller.hardware else None
         self.experiment = record.Experiment(
-            # The text before preprocessing, so that sizes and types given by -D stay one program.
-            program=cache.digest(
-                *sorted(Path(source.path).read_bytes() for source in sources.invocation.sources)
-            ),
+            program=program_id([Path(source.path) for source in sources.invocation.sources]),
             code=cache.digest(*(unit.digest for unit in job.units)),
             workload=cache.digest(
                 workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK)
@@ -88,6 +85,11 @@ class FileRecords:
             tuple(round(geometric_mean(costs), 7) for costs in timings.reference_costs),
             self._knobs(timings.reference),
         )
+
+
+def program_id(sources: list[Path]) -> str:
+    """From the text before preprocessing, so that sizes and types given by -D stay one program."""
+    return cache.digest(*sorted(source.read_bytes() for source in sources))
 
 
 def _stored_compiler(compiler: Compiler) -> record.Compiler:

@@ -1,0 +1,37 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from ctcc.driver.command import resolve
+from ctcc.driver.compile import plan_for
+from ctcc.locations import shipped_folder
+from ctcc.store.exchange import shipped_records
+from ctcc.tuners.file_records import program_id
+from ctcc.tuners.kernels import all_kernels
+from tests.exploring import ctcc
+
+MODELS = Path(shipped_folder("models"))
+
+
+@pytest.mark.parametrize(
+    "compiler", [pytest.param(name, marks=pytest.mark.needs(name)) for name in ("gcc", "clang-19")]
+)
+def test_different_programs_get_different_flags(compiler):
+    kernels = [kernel for kernel in all_kernels() if kernel.language == "c" and not kernel.held_out]
+    plans = [
+        plan_for(resolve("ctcc", [compiler, "-O2", "-c", str(kernel.path)]))[1] for kernel in kernels[::2]
+    ]
+    assert len({json.dumps(plan.settings, sort_keys=True) for plan in plans if plan.source == "model"}) > 1
+    assert any(plan.drivers for plan in plans)
+
+
+def test_it_is_rebuilt_from_the_shipped_measurements_alone(tmp_path):
+    assert ctcc("--shipped-only", "--output", tmp_path, cwd=tmp_path, name="ctcc-train").returncode == 0
+    for name in ("model.json", "MODEL_CARD.md"):
+        assert (tmp_path / name).read_text() == (MODELS / name).read_text()
+
+
+def test_the_shipped_measurements_are_of_the_training_kernels_and_no_others():
+    training = {program_id([kernel.path]) for kernel in all_kernels() if not kernel.held_out}
+    assert {record.experiment.program for record in shipped_records()} == training

@@ -1,0 +1,60 @@
+import pytest
+
+from tests.exploring import METRIC, explain, explore, output_of, program
+
+pytestmark = pytest.mark.needs("gcc")
+
+CHEAP_AT_O3 = "built_at_o3() ? 10 : 100"
+WRITES = """static int writes(void) {
+    FILE *file = fopen("result.txt", "w");
+    fprintf(file, "%d\\n", built_at_o3());
+    return fclose(file);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("source", "options"),
+    [
+        (program(CHEAP_AT_O3, "built_at_o3()"), []),
+        (program(CHEAP_AT_O3, "built_at_o3() ? (abort(), 0) : 0"), []),
+        (program(CHEAP_AT_O3).replace("return 0;", "return built_at_o3();"), []),
+        (program(CHEAP_AT_O3, "writes()", WRITES), ["--output", "result.txt"]),
+        (program(CHEAP_AT_O3, "built_at_o3()"), ["--check", "grep -q 'answer 0'"]),
+        (program(CHEAP_AT_O3, "argc > 1 && built_at_o3()"), ["--run", "{}", "--run", "{} second"]),
+    ],
+    ids=["stdout", "crash", "status", "file", "check", "second-workload"],
+)
+def test_a_build_with_another_answer_never_wins(tmp_path, source, options):
+    (tmp_path / "p.c").write_text(source)
+    summary = explore(tmp_path, *METRIC, *options, "gcc", "-O2", "p.c", trials=4)
+    assert summary["rejected"] > 0
+    assert summary["speedup"] == 1
+    assert "cost 100" in output_of(tmp_path / "a.out")
+    assert "-O3" not in explain(tmp_path, "gcc", "-O2", "-c", "p.c")["added"]
+
+
+def test_ignored_text_and_the_programs_own_path_may_differ(tmp_path):
+    says = 'static int says(char *name) { return 0 * printf("%s built %d\\n", name, built_at_o3()); }'
+    (tmp_path / "p.c").write_text(program(CHEAP_AT_O3, "says(argv[0])", says))
+    summary = explore(tmp_path, *METRIC, "--ignore", r"built \d", "gcc", "p.c", trials=3)
+    assert (summary["rejected"], summary["speedup"]) == (0, pytest.approx(10))
+
+
+REASSOCIATES = """#include <stdio.h>
+volatile double seen = 1e-13;
+int main(void) {
+    double small = seen, back = (small + 1.0) - 1.0;
+    printf("value %.17g\\ncost %d\\n", 1e-12 + back * 1e-6, back == small ? 10 : 100);
+}
+"""
+
+
+def test_value_changing_maths_needs_a_tolerance_and_stays_out_of_plain_compiles(tmp_path, monkeypatch):
+    (tmp_path / "p.c").write_text(REASSOCIATES)
+    exact = explore(tmp_path, *METRIC, "gcc", "p.c", trials=4)
+    assert not any("math" in each["settings"] for each in exact["candidates"])
+    loose = explore(tmp_path, *METRIC, "--tolerance", "1e-6", "gcc", "p.c", trials=4)
+    assert (loose["best"]["math"], loose["speedup"]) == ("fast", pytest.approx(10))
+    assert "-fassociative-math" not in explain(tmp_path, "gcc", "p.c")["added"]
+    monkeypatch.setenv("CTCC_MATH", "fast")
+    assert explain(tmp_path, "gcc", "p.c")["source"] == "measured"
