@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 # `signal` imports `enum`, which would double the cost of a pass-through.
-import _signal  # type: ignore[import-not-found]
+import _signal
 import binascii
 import os
 
@@ -21,6 +21,8 @@ def restore_caller() -> None:
     fields = os.environ.pop("CTCC_CALLER_STAT", "").rpartition(")")[2].split()
     if len(fields) > _IGNORED_FIELD:
         _blocked, _ignored = _signals(fields[_BLOCKED_FIELD]), _signals(fields[_IGNORED_FIELD])
+    # While this is ignored, no child's exit status can be had.
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
     pieces: list[str] = []
     while (piece := os.environ.pop(f"CTCC_CALLER_ENVIRON_{len(pieces)}", None)) is not None:
         pieces.append(piece)

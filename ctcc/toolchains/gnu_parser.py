@@ -10,6 +10,7 @@ from ctcc.toolchains.response_files import UnreadableOptions, expand
 
 _LANGUAGES = {"c": "c", "c++": "c++"}
 _DEPENDENCY_OPTIONS_WITH_OPERAND = ("-MD", "-MMD", "-MF", "-MT", "-MQ")
+_RESTRAINTS = (tables.OBSTACLES, tables.CAUTIONS, tables.USER_KNOBS)
 # What a later option takes back.
 _CANCELS = {"-fno-lto": Reason.LINK_TIME, "-g0": Trait.DEBUG_INFO}
 
@@ -132,4 +133,9 @@ def _canonical(option: list[str]) -> tuple[str, str]:
     name, _, value = option[0].partition("=")
     if name in tables.ALIASES:
         return tables.ALIASES[name] + value, "".join(option[1:])
+    if option[0].startswith(("--machine-", "--machine=")):
+        return "-m" + option[0][len("--machine-") :], ""
+    # gcc reads a long option that it does not know as an -f option.
+    if name.startswith("--") and any(table.get(f"-f{option[0][2:]}") for table in _RESTRAINTS):
+        return f"-f{option[0][2:]}", ""
     return option[0], "".join(option[1:])

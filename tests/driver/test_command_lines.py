@@ -46,6 +46,7 @@ CLANG = pytest.mark.needs("clang-19")
         ("gcc -g -c a.c", "debug-build"),
         ("gcc -Os -c a.c", "size-build"),
         ("gcc -O2 -fsanitize=address -c a.c", "instrumented"),
+        ("gcc -O2 --sanitize=address -c a.c", "instrumented"),
         ("gcc -O2 --coverage -c a.c", "instrumented"),
         ("gcc -O2 -ffreestanding -c a.c", "freestanding"),
         ("gcc -O2 -ffast-math -c a.c", "loose-math"),

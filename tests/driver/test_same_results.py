@@ -67,7 +67,9 @@ def test_wide_vector_arguments_cross_between_tuned_and_plain_objects(box):
     box.check("./a.out")
 
 
-@pytest.mark.parametrize("option", ["-march=x86-64-v2", "-mno-avx", "-mtune=generic"])
+@pytest.mark.parametrize(
+    "option", ["-march=x86-64-v2", "-mno-avx", "-mtune=generic", "--machine-arch=nocona"]
+)
 def test_a_target_that_the_user_chose_stays(box, option):
     assert box.added(f"gcc -O2 {option} -c a.c") == ["-O3", MARK]
 

@@ -1,6 +1,7 @@
 """The compiler must not be able to tell that ctcc started it."""
 
 import os
+import shutil
 import signal
 import subprocess
 
@@ -50,7 +51,7 @@ BOTH_PATHS = pytest.mark.parametrize(("level", "decision"), [("-O0", "debug-buil
 @pytest.fixture(scope="module")
 def witness(tmp_path_factory):
     folder = tmp_path_factory.mktemp("witness")
-    definitions = [f'-DREPORT="{folder}/report"', '-DGCC="/usr/bin/gcc"']
+    definitions = [f'-DREPORT="{folder}/report"', f'-DGCC="{shutil.which("gcc")}"']
     command = ["gcc", *definitions, "-x", "c", "-", "-o", folder / "gcc"]
     subprocess.run(command, input=WITNESS.encode(), check=True)
     return folder / "gcc"
@@ -123,6 +124,21 @@ def test_closed_standard_streams(box, witness, closed):
     assert_same_world(box, witness, "-O0", preexec_fn=close)
     assert box.compare(f"gcc -O2 {RECORD} -c a.c", preexec_fn=close).status == 0
     assert is_tuned(box / "a.o")
+
+
+def test_a_folder_as_standard_input(box):
+    folder = os.open(box.root, os.O_RDONLY)
+    assert box.compare("gcc -O2 -c a.c", stdin=folder).status == 0
+    os.close(folder)
+
+
+@pytest.mark.needs("bash")
+def test_where_sh_is_bash_and_the_caller_ignores_its_children(box):
+    def prepare():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    box.compare("gcc -O2 -c a.c", through=f"bash --posix {CTCC} gcc -O2 -c a.c", preexec_fn=prepare)
+    assert box.decision == "model"
 
 
 def test_the_builds_own_python_settings_do_not_reach_ctcc(box, witness):
