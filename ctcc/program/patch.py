@@ -3,13 +3,18 @@
 import difflib
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from ctcc.program.lexical import loop_keywords, mask, may_close_do_loop
+from ctcc.program.jam.rewrite import plan_jams
+from ctcc.program.lexical import closing_parenthesis, loop_keywords, mask, may_close_do_loop
+from ctcc.program.pragmas import JAM_LANES
+from ctcc.program.source import Source
 
 LoopKey = tuple[str, int, int]
 
+_JAM_NOTE = "/* Unrolled and jammed by ctcc, macros expanded. Redo this if the loop or its macros change. */"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # A statement that starts with a name other than a keyword, and could be a macro that hides a loop.
 _POSSIBLE_MACRO = re.compile(
@@ -25,18 +30,23 @@ class Patch(NamedTuple):
     skipped: list[LoopKey]
 
 
-def render_patch(directives: dict[LoopKey, list[str]]) -> Patch:
+def render_patch(directives: dict[LoopKey, list[str]], units: Iterable[tuple[Source, str]] = ()) -> Patch:
     """A diff for `patch -p1` or `git apply` in the current folder, and the loops that it leaves out.
 
     Those come from a macro, or lie in a file that is unreadable or outside the current folder.
     The diff's opening lines, which both tools ignore, name them too.
+    Unroll-and-jam is written out from `units`, the preprocessed sources with their languages.
     """
     by_file: dict[Path, dict[LoopKey, list[str]]] = {}
-    for key, lines in sorted(directives.items()):
-        if lines:
-            by_file.setdefault(Path(key[0]).resolve(), {})[key] = lines
-    diffs = []
     reasons: dict[LoopKey, str] = {}
+    jams = _jams(directives, units)
+    for key, lines in sorted(directives.items()):
+        pragmas = [line for line in lines if line not in JAM_LANES]
+        if pragmas != lines and key not in jams:
+            reasons[key] = "it cannot be unrolled and jammed as it is written"
+        if pragmas or key in jams:
+            by_file.setdefault(Path(key[0]).resolve(), {})[key] = jams.get(key, pragmas)
+    diffs = []
     for path, wanted in by_file.items():
         if not path.is_relative_to(Path.cwd()):
             reasons |= dict.fromkeys(wanted, "its file is outside the current folder")
@@ -48,13 +58,37 @@ def render_patch(directives: dict[LoopKey, list[str]]) -> Patch:
             continue
         offsets = _find_loops(original, list(wanted))
         reasons |= dict.fromkeys(wanted.keys() - offsets, "it comes from a macro, or follows one on its line")
-        edited = _insert(original, {offset: wanted[key] for key, offset in offsets.items()})
+        masked = mask(original)
+        places = [
+            (closing_parenthesis(masked, offset) + 1 if key in jams else offset, wanted[key])
+            for key, offset in offsets.items()
+        ]
+        edited = _insert(original, places)
         diffs.append(_diff(os.fsencode(path.relative_to(Path.cwd())), original, edited))
     skipped = sorted(reasons)
     notes = "".join(
         f"# No directive for the loop at {key[0]!r}:{key[1]}: {reasons[key]}.\n" for key in skipped
     )
     return Patch(notes + os.fsdecode(b"".join(diffs)), skipped)
+
+
+def _jams(
+    directives: dict[LoopKey, list[str]], units: Iterable[tuple[Source, str]]
+) -> dict[LoopKey, list[str]]:
+    """The lines that follow each jammed loop's header, if they are the same wherever it is included."""
+    wanted = {key for key, lines in directives.items() if JAM_LANES.keys() & lines}
+    versions: dict[LoopKey, set[tuple[str, ...]]] = {}
+    for source, language in units if wanted else ():
+        jams = plan_jams(source, language, directives)
+        for offset, _, key in source.loop_keywords():
+            lines = tuple(line for _, line in jams[offset].lines) if offset in jams else ()
+            versions.setdefault(key, set()).add(lines)
+    return {
+        key: [_JAM_NOTE, *lines]
+        for key, found in versions.items()
+        for lines in found
+        if found == {lines} and lines
+    }
 
 
 def _find_loops(text: bytes, keys: list[LoopKey]) -> dict[LoopKey, int]:
@@ -92,11 +126,11 @@ def _may_hide_loop(before: bytes) -> bool:
     return bool(_POSSIBLE_MACRO.search(outside_parentheses))
 
 
-def _insert(text: bytes, directives: dict[int, list[str]]) -> bytes:
+def _insert(text: bytes, places: list[tuple[int, list[str]]]) -> bytes:
     newline = b"\r\n" if b"\r\n" in text else b"\n"
     parts = []
     position = 0
-    for offset, lines in sorted(directives.items()):
+    for offset, lines in sorted(places, key=lambda place: place[0]):
         start = text.rfind(b"\n", 0, offset) + 1
         before = text[start:offset]
         indent = before[: len(before) - len(before.lstrip())]

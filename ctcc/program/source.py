@@ -84,6 +84,11 @@ class Source:
         check_limit(len(self.code), MAX_CODE_BYTES, "bytes outside system headers")
         check_limit(len(self.segments), MAX_SEGMENTS, "line markers outside system headers")
 
+    def place(self, offset: int) -> tuple[Segment, int]:
+        """The segment and line of an offset in `code`."""
+        segment = next(each for each in reversed(self.segments) if each.start <= offset)
+        return segment, segment.line + self.code.count(b"\n", segment.start, offset)
+
     def loop_keywords(self) -> Iterator[tuple[int, Segment, LoopKey]]:
         """Each `for`, `while` and `do`: its offset in `code`, its segment, and its file, line and ordinal."""
         index, position, line, ordinal = -1, 0, 0, 0

@@ -1,0 +1,227 @@
+"""What a loop reads and writes, and what must be true of its types for that account to be complete."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ctcc.program.jam.reader import Reader
+from ctcc.program.jam.surroundings import Surroundings
+from ctcc.program.jam.tree import (
+    LOCATIONS,
+    Assignment,
+    Branch,
+    Declaration,
+    Expression,
+    Loop,
+    Statement,
+    cast,
+    require,
+)
+from ctcc.program.jam.type_tests import INTEGERS, POINTERS, REALS, TypeTests, is_among, size_of
+
+_MAX_ACCESSES = 32
+_MAX_ADDRESS_PARTS = 200
+_SCALARS = INTEGERS + POINTERS + REALS
+
+
+@dataclass
+class Access:
+    """The uses of one location in one place. `stage` counts the body's inner loops and the runs between."""
+
+    location: Expression
+    loops: tuple[Loop, ...]
+    stage: int
+    number: int
+    stores: bool = False
+    always_runs: bool = False
+    always_stores: bool = False
+
+
+class Nest:
+    """Raises Unjammable unless the loop at `offset` qualifies."""
+
+    def __init__(self, surroundings: Surroundings, offset: int) -> None:
+        reader = Reader(surroundings, offset)
+        self.loop = reader.loop(is_outermost=True)
+        self.lane = self.loop.counter
+        self.types = TypeTests(surroundings)
+        self.premises: dict[str, None] = {}  # an ordered set of constant expressions
+        self.accesses: dict[tuple[Expression, tuple[Loop, ...], int], Access] = {}
+        self.declared: dict[Expression, str] = {}  # the types of the variables declared inside
+        self.borrowed: dict[Expression, None] = {}  # declared outside, yet set afresh in every iteration
+        self._plain = surroundings.plain_locals(surroundings.function_around(offset, reader.end), offset)
+        statements = list(_flatten(self.loop.body))
+        self._counters = {each.counter for each in statements if isinstance(each, Loop)}
+        self._writes = Counter(each.target for each in statements if isinstance(each, Assignment))
+        self._writes.update(each.name for each in statements if isinstance(each, Declaration) and each.value)
+        self._values: dict[Expression, Expression] = {}  # of the variables that are set only once
+        self._loops: tuple[Loop, ...] = ()
+        self._stage = 0
+        require(not self.loop.innermost and self.lane not in self._counters)
+        self._header(self.loop, set())
+        require(not self.loop.bound.uses(self.lane))
+        self._block(self.loop.body, set(), False)
+        require(not any(access.location in self.borrowed for access in self.accesses.values()))
+        for access in self.accesses.values():
+            is_fixed = access.stores and access.loops and not access.location.uses(self.lane)
+            require(not is_fixed or self.is_shared(access))
+
+    def is_kept(self, access: Access) -> bool:
+        """Whether each lane keeps a copy in a local, as the location stays put in an innermost loop."""
+        loops = access.loops
+        is_innermost = bool(loops) and loops[-1].innermost
+        return access.always_stores and is_innermost and not access.location.uses(loops[-1].counter)
+
+    def is_shared(self, access: Access) -> bool:
+        """Whether all lanes update the same location in turn, and the one inner loop then moves on."""
+        is_alone = len(access.loops) == 1 and access.loops[0].innermost and not self.is_kept(access)
+        return access.always_stores and is_alone and not access.location.uses(self.lane)
+
+    def type_of(self, name: Expression) -> str:
+        return self.declared.get(name) or f"__typeof__({name.form})"
+
+    def resolved(self, value: Expression) -> Expression:
+        """The expression with variables that are set once replaced by their values."""
+        return self._values.get(value) or value._replace(operands=tuple(map(self.resolved, value.operands)))
+
+    def unevaluated(self, value: Expression) -> str:
+        """Text with the expression's type, for use outside the loop's body."""
+        return value.text({name: f"(*({type_name} *)0)" for name, type_name in self.declared.items()})
+
+    def _expect(self, value: Expression, classes: tuple[int, ...]) -> None:
+        self.premises[self.types.is_plain(self.unevaluated(value), classes)] = None
+        if value.kind == "cast":
+            self.premises[f"sizeof({value.form[2 : value.form.rindex(')({})')]} *)"] = None
+
+    def _header(self, loop: Loop, ready: set[Expression]) -> None:
+        counter = loop.counter
+        require(loop.type_name or counter in self.declared or counter.form in self._plain)
+        require(not self._writes[counter] and all(counter != outer.counter for outer in self._loops))
+        if loop.type_name:
+            self.premises[f"sizeof({loop.type_name} *)"] = None  # not a reference
+        self._expect(counter, (1,))
+        self.premises[f"sizeof({self.unevaluated(counter)}) >= sizeof(int)"] = None
+        for limit in (loop.bound,) if loop is self.loop else (loop.start, loop.bound):
+            self._fixed(limit, ready)
+            self.premises[is_among(self.unevaluated(limit), INTEGERS)] = None
+            require(not self.resolved(limit).uses(self.lane))
+
+    def _block(self, body: tuple[Statement, ...], ready: set[Expression], is_conditional: bool) -> None:
+        """`ready` holds the variables that this iteration has surely set."""
+        for statement in body:
+            if isinstance(statement, Loop):
+                require(not is_conditional)
+                if statement.type_name:
+                    self.declared[statement.counter] = statement.type_name
+                self._header(statement, ready)
+                self._stage += not self._loops
+                self._loops += (statement,)
+                self._block(statement.body, ready | {statement.counter}, False)
+                self._loops = self._loops[:-1]
+                self._stage += not self._loops
+            elif isinstance(statement, Branch):
+                self._read(statement.condition, ready, is_conditional)
+                then, otherwise = set(ready), set(ready)
+                self._block(statement.then, then, True)
+                self._block(statement.otherwise, otherwise, True)
+                ready |= then & otherwise
+            elif isinstance(statement, Declaration):
+                self.declared[statement.name] = statement.type_name
+                self._expect(cast(statement.type_name, Expression("number", "0")), _SCALARS)
+                if statement.value:
+                    self._assign(Assignment(0, statement.name, "=", statement.value), ready, is_conditional)
+            else:
+                self._assign(statement, ready, is_conditional)
+
+    def _assign(self, assignment: Assignment, ready: set[Expression], is_conditional: bool) -> None:
+        _, target, operator, value = assignment
+        require(target.kind in ("name", *LOCATIONS) and target not in self._counters)
+        self._read(value, ready, is_conditional)
+        if operator != "=":
+            self._read(target, ready, is_conditional)
+        elif target.kind == "name" and target.form in self._plain and not is_conditional:
+            self.borrowed[target] = None
+        if target in self.declared or target in self.borrowed:
+            # The last lane leaves its value behind, so it must set the variable whenever another lane does.
+            require(target in self.declared or target in ready or not is_conditional)
+            self._expect(target, _SCALARS)
+            ready.add(target)
+            if self._writes[target] == 1 and len(list(self.resolved(value).parts())) < _MAX_ADDRESS_PARTS:
+                self._values[target] = cast(self.type_of(target), self.resolved(value))
+        else:
+            self._expect(target, REALS)
+            access = self._access(target, ready, is_conditional)
+            access.stores = True
+            access.always_stores |= not is_conditional
+
+    def _read(self, value: Expression, ready: set[Expression], is_conditional: bool) -> None:
+        if value in self.declared or value in self.borrowed or value in self._counters:
+            require(value in ready)
+        elif value.kind in ("&x", "size"):
+            self._fixed(value, ready)
+        elif value.kind in LOCATIONS or (value.kind == "name" and value != self.lane):
+            self._expect(value, _SCALARS)
+            if value.kind == "name":
+                self.premises[f"{size_of(value.form)} > 1"] = None  # a reference to a byte may alias a real
+            if value.kind != "name" or value.form not in self._plain or self._writes[value]:
+                self._access(value, ready, is_conditional)
+        else:
+            if value.kind == "cast":
+                self._expect(value, _SCALARS)
+            for index, operand in enumerate(value.operands):
+                self._read(operand, ready, is_conditional or (index > 0 and value.kind in ("?", "&&", "||")))
+
+    def _access(self, location: Expression, ready: set[Expression], is_conditional: bool) -> Access:
+        self._address(location, ready)
+        key = (self.resolved(location), self._loops, self._stage)
+        access = self.accesses.setdefault(key, Access(*key, len(self.accesses)))
+        access.always_runs |= not is_conditional
+        require(len(self.accesses) <= _MAX_ACCESSES)
+        return access
+
+    def _address(self, location: Expression, ready: set[Expression]) -> None:
+        if location.kind == "name":
+            return
+        require(location.kind in (*LOCATIONS, "size"))
+        base = location.operands[0]
+        text = self.unevaluated(base)
+        if location.kind == ".":
+            require(base not in self.declared)
+            self._address(base, ready)
+            return
+        pointer = "0" if location.kind == "size" else self.types.is_plain(text, POINTERS)
+        vector = self.types.is_vector(text) if location.kind in ("[]", "size") else "0"
+        self.premises[f"({pointer} || {vector})"] = None
+        if base.kind in LOCATIONS:
+            self._address(base, ready)
+        elif base.kind != "name" or base in self.declared or self._writes[base]:
+            self._fixed(base, ready)
+        for index in location.operands[1:]:
+            self._fixed(index, ready)
+
+    def _fixed(self, value: Expression, ready: set[Expression]) -> None:
+        """Demands a value that the counters alone decide: no store to a real can change it."""
+        if value in self.declared or self._writes[value] and value.kind == "name" or value in self._counters:
+            require(value in ready and (value in self._values or value in self._counters))
+            if value in self._values:
+                self._fixed(self._values[value], ready)
+        elif value.kind in ("&x", "size"):
+            self._address(value.operands[0] if value.kind == "&x" else value, ready)
+        elif value.kind in ("name", *LOCATIONS):
+            self._expect(value, INTEGERS + POINTERS)
+            self.premises[f"{size_of(self.unevaluated(value))} > 1"] = None  # bytes alias anything
+            self._address(value, ready)
+        else:
+            if value.kind in ("number", "cast", "call"):
+                self._expect(value, INTEGERS + POINTERS)
+            for operand in value.operands:
+                self._fixed(operand, ready)
+
+
+def _flatten(body: tuple[Statement, ...]) -> Iterator[Statement]:
+    for statement in body:
+        yield statement
+        if isinstance(statement, Loop):
+            yield from _flatten(statement.body)
+        elif isinstance(statement, Branch):
+            yield from _flatten(statement.then + statement.otherwise)
