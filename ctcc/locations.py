@@ -62,3 +62,8 @@ def find_lock(folder: str) -> str | None:
 def lock_pointer(build_folder: str) -> str:
     """A link to the lock of a build folder outside its project, where a link command cannot find it."""
     return f"{cache_folder()}/build-folders{build_folder}/{LOCK_FILE}"
+
+
+def background_folder() -> str:
+    """Exists only while background sampling is on for some project, or has left it a winner."""
+    return f"{data_folder()}/background"
