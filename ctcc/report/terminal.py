@@ -65,5 +65,6 @@ def describe_search(summary: dict[str, Any]) -> str:
     lines += [counts, f"Winner{kept}: {describe_settings(summary['best'])}"]
     lines += [f"  {each['speedup']:.2f}× from {' '.join(each['flags'])}" for each in summary["contributions"]]
     first = ", after applying the loop directives that --emit-patch FILE writes" if summary["patch"] else ""
-    lines += [f"To build it without ctcc{first}:", *(f"  {line}" for line in summary["reproduce"])]
+    how = "To build with the lock" if "project" in summary else f"To build it without ctcc{first}"
+    lines += [f"{how}:", *(f"  {line}" for line in summary["reproduce"])]
     return "\n".join(lines)

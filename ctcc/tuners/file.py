@@ -14,7 +14,7 @@ from ctcc.machine.detect import detect_hardware
 from ctcc.store.database import Store
 from ctcc.store.history import history
 from ctcc.tuners.file_builds import FileBuilds
-from ctcc.tuners.file_records import FileRecords
+from ctcc.tuners.file_records import FileRecords, Records
 from ctcc.tuners.file_request import Sources, Workloads
 from ctcc.tuners.file_space import build_space, newest_of_each_family, seeds
 from ctcc.tuners.file_summary import Summary, summarise
@@ -75,8 +75,8 @@ def explore(
             strategy = StagedStrategy(
                 space, first, history(store, records.experiment), budget.trials, len(earlier)
             )
-        result = search(runner, space, strategy, plan, _Recorder(records, store, observer))
-        store.add(records.of_trial(trial, "confirmation") for trial in _confirmations(result))
+        result = search(runner, space, strategy, plan, Recorder(records, store, observer))
+        store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
         _install(builds.artefact(result.best).program, sources.output)
         try:
             if workloads.rules.objective == "time":
@@ -103,7 +103,7 @@ def _hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
     return hot
 
 
-def _confirmations(result: Result) -> list[Trial]:
+def confirmations(result: Result) -> list[Trial]:
     if not (result.confirmed and result.confirmation):
         return []
     return [Trial(result.best, Outcome.MEASURED, result.speedup, timings=result.confirmation.timings)]
@@ -115,10 +115,10 @@ def _install(program: Path, output: Path) -> None:
     write_atomically(output, program.read_bytes(), mode=0o777)
 
 
-class _Recorder(Observer):
+class Recorder(Observer):
     """Stores each trial as it ends, so that an interruption loses none."""
 
-    def __init__(self, records: FileRecords, store: Store, observer: Observer) -> None:
+    def __init__(self, records: Records, store: Store, observer: Observer) -> None:
         self._records, self._store, self._observer = records, store, observer
 
     def stage(self, stage: Stage) -> None:

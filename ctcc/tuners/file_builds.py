@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ctcc.driver.directed_copies import write_directed_copies
 from ctcc.driver.job import Job
-from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.toolchains.compiler import Compiler, without_dependency_variables
 from ctcc.toolchains.knobs import Settings
 from ctcc.tuners.file_request import Sources, Workloads
 from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size
@@ -146,7 +146,7 @@ class FileBuilds:
                         raise _Failed(f"the instrumented program {run.ending}", run.error_tail())
                 if not os.listdir(folder):
                     raise _Failed("the instrumented program wrote no profile")
-                merge = merge_command(job, str(folder))
+                merge = merge_command(job.compiler, str(folder))
                 if merge and not (merged := self.run_tool(merge, workshop)).succeeded:
                     raise _Failed(f"llvm-profdata {merged.ending}", merged.error_tail())
                 self._profiles[key] = folder
@@ -158,8 +158,8 @@ def profile_settings(settings: Settings) -> Settings:
     return {name: value for name, value in settings.items() if name in _PROFILE_KNOBS or value == "full"}
 
 
-def merge_command(job: Job, folder: str) -> list[str]:
+def merge_command(compiler: Compiler, folder: str) -> list[str]:
     """What turns raw counts into a profile. gcc needs nothing."""
-    if job.compiler.family != "clang":
+    if compiler.family != "clang":
         return []
-    return [job.compiler.companion("llvm-profdata"), "merge", "-o", f"{folder}/default.profdata", folder]
+    return [compiler.companion("llvm-profdata"), "merge", "-o", f"{folder}/default.profdata", folder]

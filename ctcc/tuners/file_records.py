@@ -27,32 +27,16 @@ _READ_AS = {stored: outcome for outcome, stored in _STORED_AS.items()}
 _LEVELS: dict[str | None, record.Level] = {None: "2", **{level: level for level in get_args(record.Level)}}
 
 
-class FileRecords:
-    def __init__(self, sources: Sources, workloads: Workloads) -> None:
-        self._sources = sources
-        job, rules, hardware = sources.own, workloads.rules, this_machine()
-        judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
-        target = job.speller.hardware.key() if job.speller.hardware else None
-        self.experiment = record.Experiment(
-            program=program_id([Path(source.path) for source in sources.invocation.sources]),
-            code=cache.digest(*(unit.digest for unit in job.units)),
-            workload=cache.digest(
-                workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK)
-            ),
-            feature_version=FEATURE_VERSION,
-            features=job.features() or {},
-            hardware=record.Machine(hardware.key(), hardware.properties()),
-            user=record.UserSettings(
-                _LEVELS.get(job.invocation.level, "3"), cache.digest(job.code_options(), target)
-            ),
-            objective=rules.objective,
-            baseline=_stored_compiler(job.compiler),
-        )
+class Records:
+    """`compilers` are by name, the baseline's among them."""
+
+    def __init__(self, experiment: record.Experiment, compilers: dict[str, Compiler]) -> None:
+        self.experiment, self._compilers = experiment, compilers
 
     def of_trial(self, trial: Trial, stage: record.Stage) -> record.Record:
         return record.Record(
             experiment=self.experiment,
-            compiler=_stored_compiler(self._sources.jobs[trial.settings["compiler"]].compiler),
+            compiler=stored_compiler(self._compilers[trial.settings["compiler"]]),
             knobs=self._knobs(trial.settings),
             stage=stage,
             outcome=_STORED_AS[trial.outcome],
@@ -64,10 +48,10 @@ class FileRecords:
         """The last word on each of the settings. A build that failed or ran late may do better now."""
         latest = {}
         for each in records:
-            job = self._sources.jobs.get(each.compiler.knob)
+            compiler = self._compilers.get(each.compiler.knob)
             if (
-                job
-                and job.compiler.version == each.compiler.version
+                compiler
+                and compiler.version == each.compiler.version
                 and each.outcome not in ("build-failed", "timed-out")
             ):
                 settings = {"compiler": each.compiler.knob} | each.knobs
@@ -75,7 +59,7 @@ class FileRecords:
         return list(latest.values())
 
     def _knobs(self, settings: Settings) -> Settings:
-        own = ("compiler", self._sources.own.compiler.name)
+        own = ("compiler", self.experiment.baseline.knob)
         return dict(setting for setting in settings.items() if setting != own)
 
     def _timings(self, timings: Timings) -> record.Timings:
@@ -87,10 +71,37 @@ class FileRecords:
         )
 
 
+class FileRecords(Records):
+    def __init__(self, sources: Sources, workloads: Workloads) -> None:
+        job, rules, hardware = sources.own, workloads.rules, this_machine()
+        judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
+        target = job.speller.hardware.key() if job.speller.hardware else None
+        experiment = record.Experiment(
+            program=program_id([Path(source.path) for source in sources.invocation.sources]),
+            code=cache.digest(*(unit.digest for unit in job.units)),
+            workload=cache.digest(
+                workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK)
+            ),
+            feature_version=FEATURE_VERSION,
+            features=job.features() or {},
+            hardware=record.Machine(hardware.key(), hardware.properties()),
+            user=record.UserSettings(
+                stored_level(job.invocation.level), cache.digest(job.code_options(), target)
+            ),
+            objective=rules.objective,
+            baseline=stored_compiler(job.compiler),
+        )
+        super().__init__(experiment, {name: each.compiler for name, each in sources.jobs.items()})
+
+
+def stored_level(level: str | None) -> record.Level:
+    return _LEVELS.get(level, "3")
+
+
 def program_id(sources: list[Path]) -> str:
     """From the text before preprocessing, so that sizes and types given by -D stay one program."""
     return cache.digest(*sorted(source.read_bytes() for source in sources))
 
 
-def _stored_compiler(compiler: Compiler) -> record.Compiler:
+def stored_compiler(compiler: Compiler) -> record.Compiler:
     return record.Compiler(cast(record.Family, compiler.family), compiler.version)

@@ -61,7 +61,7 @@ def build_space(builds: FileBuilds, rules: Rules, hot: list[HotLoop], workers: i
             if works:
                 compilers[name][value].append(job.compiler.name)
     for job in sources.jobs.values():
-        for name, value, weight in _loop_choices(job, hot):
+        for name, value, weight in loop_choices(job, hot):
             compilers[name][value].append(job.compiler.name)
             weights[name] = weight
     own = sources.own.compiler.name
@@ -149,7 +149,7 @@ def _condition(name: str, value: str, compilers: list[str], sources: Sources) ->
     return condition
 
 
-def _loop_choices(job: Job, hot: list[HotLoop]) -> list[tuple[str, str, float]]:
+def loop_choices(job: Job, hot: list[HotLoop]) -> list[tuple[str, str, float]]:
     """Each directive's knob, value and weight. Unroll-and-jam goes on the loop around the hot one."""
     by_key = {each.loop.key: each for each in hot}
     choices = []

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from ctcc.tuners.file_builds import FileBuilds, merge_command, profile_settings
 from ctcc.tuners.file_request import Workloads
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuning.results import Result, Trial
+from ctcc.tuning.subject import Rules
 
 _PROFILE_FOLDER = "ctcc-profile"
 
@@ -29,15 +31,27 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         for places in builds.job(result.best).directives(result.best).values()
         for key, lines in places.items()
     }
+    return summarise_result(result, workloads.rules, lambda name: _spelling(builds, name, result.best)) | {
+        "sources": [source.path for source in sources.invocation.sources],
+        "output": str(sources.output),
+        "workloads": list(workloads.runs or ["{}"]),
+        "baseline": _command(builds, sources.baseline),
+        "command": _command(builds, result.best),
+        "reproduce": _reproduction(builds, workloads, result.best),
+        "patch": render_patch(directives).diff if directives else "",
+        "hot_loops": [summarise_loop(each, directives.get(each.loop.key, [])) for each in hot],
+        "notes": [*sources.notes, *result.notes],
+    }
+
+
+def summarise_result(result: Result, rules: Rules, spelling: Callable[[str], list[str]]) -> Summary:
+    """The part that does not depend on what was tuned. `spelling` gives the flags of a winning knob."""
     return {
         "version": VERSION,
         "finished_at": int(time.time()),
-        "sources": [source.path for source in sources.invocation.sources],
-        "output": str(sources.output),
         "machine": this_machine().microarchitecture,
-        "objective": workloads.rules.objective,
-        "metric": workloads.rules.metric,
-        "workloads": list(workloads.runs or ["{}"]),
+        "objective": rules.objective,
+        "metric": rules.metric,
         "speedup": result.speedup,
         "interval": list(result.interval),
         "confirmed": result.confirmed,
@@ -48,28 +62,10 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "workload_speedups": list(result.confirmation.workload_speedups)
         if result.confirmed and result.confirmation
         else [],
-        "baseline": _command(builds, sources.baseline),
         "baseline_costs": list(result.baseline_costs),
-        "command": _command(builds, result.best),
-        "reproduce": _reproduction(builds, workloads, result.best),
-        "patch": render_patch(directives).diff if directives else "",
         "contributions": [
-            {
-                **asdict(each),
-                "flags": [word for name in each.knobs for word in _spelling(builds, name, result.best)],
-            }
+            {**asdict(each), "flags": [word for name in each.knobs for word in spelling(name)]}
             for each in result.contributions
-        ],
-        "hot_loops": [
-            {
-                "file": each.loop.file,
-                "line": each.loop.line,
-                "function": each.loop.function,
-                "share": each.share,
-                "remarks": list(each.remarks),
-                "directives": directives.get(each.loop.key, []),
-            }
-            for each in hot
         ],
         "by_compiler": {
             name: {
@@ -80,8 +76,18 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
             for name, each in result.partition.items()
         },
         "candidates": [_candidate(trial) for trial in result.trials],
-        "notes": [*sources.notes, *result.notes],
         "seconds": asdict(result.time),
+    }
+
+
+def summarise_loop(hot: HotLoop, directives: list[str]) -> dict[str, Any]:
+    return {
+        "file": hot.loop.file,
+        "line": hot.loop.line,
+        "function": hot.loop.function,
+        "share": hot.share,
+        "remarks": list(hot.remarks),
+        "directives": directives,
     }
 
 
@@ -126,7 +132,7 @@ def _reproduction(builds: FileBuilds, workloads: Workloads, settings: Settings) 
         ["mkdir", _PROFILE_FOLDER],
         _command(builds, profile_settings(settings), instrument),
         *(launch.argv for launch in workloads.launches(os.path.join(".", job.invocation.output or "a.out"))),
-        merge_command(job, _PROFILE_FOLDER),
+        merge_command(job.compiler, _PROFILE_FOLDER),
         _command(builds, settings, use),
     ]
     return [shlex.join(command) for command in commands if command]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from ctcc.driver.job import Job
 from ctcc.program.loops import Loop
+from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.invocation import Source
 from ctcc.toolchains.knobs import Settings, without
 from ctcc.tuners.file_builds import FileBuilds
@@ -39,7 +40,10 @@ class HotLoop:
 def find_hot_loops(builds: FileBuilds, workshop: Workshop) -> list[HotLoop]:
     """Innermost loops, hottest first. Empty if the program cannot be built or run with coverage."""
     job = builds.sources.own
-    counts = _count_lines(builds, job, workshop)
+    return hottest_loops(job, _count_lines(builds, job, workshop))
+
+
+def hottest_loops(job: Job, counts: Counter[Line]) -> list[HotLoop]:
     loops = {loop.key: loop for unit in range(len(job.units)) for loop in job.loops(unit) if loop.innermost}
     heat = {
         key: counts[os.path.realpath(loop.file), loop.line] * _body_size(loop) for key, loop in loops.items()
@@ -109,7 +113,9 @@ def _count_lines(builds: FileBuilds, job: Job, workshop: Workshop) -> Counter[Li
     for launch in builds.launches(program):
         workshop.train(launch)
     data = sorted(map(str, folder.glob("*.gcda")))
-    return read_counts(os.fsdecode(builds.run_tool([*_gcov(job), "--stdout", *data], workshop).stdout))
+    return read_counts(
+        os.fsdecode(builds.run_tool([*gcov_command(job.compiler), "--stdout", *data], workshop).stdout)
+    )
 
 
 def _compiling(job: Job, source: Source, flags: list[str], output: str) -> list[str]:
@@ -117,8 +123,8 @@ def _compiling(job: Job, source: Source, flags: list[str], output: str) -> list[
     return [job.compiler.command[0], *words, "-o", output]
 
 
-def _gcov(job: Job) -> list[str]:
+def gcov_command(compiler: Compiler) -> list[str]:
     """Counts can be read only by the tool of the same release."""
-    if job.compiler.family == "clang":
-        return [job.compiler.companion("llvm-cov"), "gcov"]
-    return [shutil.which(job.compiler.name.replace("gcc", "gcov")) or job.compiler.companion("gcov")]
+    if compiler.family == "clang":
+        return [compiler.companion("llvm-cov"), "gcov"]
+    return [shutil.which(compiler.name.replace("gcc", "gcov")) or compiler.companion("gcov")]

@@ -19,6 +19,15 @@ _ERROR_READERS = re.compile(
 _DISASSEMBLY_SECONDS = 300
 
 
+def is_linked(path: Path) -> bool:
+    """Whether it is a program or a shared library."""
+    with path.open("rb") as file:
+        try:
+            return ELFFile(file)["e_type"] in ("ET_EXEC", "ET_DYN")
+        except ELFError:
+            return False
+
+
 def fingerprint_and_size(program: Path) -> tuple[str, int]:
     """A digest of the code and data that are loaded, and their bytes."""
     digest, size = hashlib.sha256(), 0

@@ -62,6 +62,8 @@ class LocalRunner:
     def train(self, launch: Launch) -> Finished:
         slowest = max((workload.seconds for workload in self._workloads), default=math.inf)
         with self._training:
+            if launch.prepare:
+                launch.prepare()
             self._files.clear(launch)
             return self.processes.run(launch, min(20 * slowest + 10, 5 * self._rules.time_limit))
 

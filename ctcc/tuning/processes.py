@@ -10,7 +10,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
@@ -36,6 +36,7 @@ class Launch:
     stdin: str | None = None  # a file; /dev/null otherwise
     outputs: tuple[str, ...] = ()  # files that the run writes and that are compared, relative to `cwd`
     program: str | None = None  # what `{}` stands for in a check command
+    prepare: Callable[[], None] | None = None  # puts the build in place before each run of a workload
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,8 @@ class Workload:
         return run.cost
 
     def run(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Run:
+        if launch.prepare:
+            launch.prepare()
         self._files.clear(launch)
         finished = self._execute(launch, time_limit, paused_for)
         files = {name: self._files.read(launch, name) for name in launch.outputs}

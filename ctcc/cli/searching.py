@@ -1,0 +1,87 @@
+"""What `--explore` and `tune` share: their options, and how a result is given."""
+
+import os
+import re
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ctcc.atomic import write_atomically
+from ctcc.cli.options import INTERRUPTED_STATUS, print_json
+from ctcc.errors import CtccError
+from ctcc.report.terminal import describe_search
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+
+
+class Objective(str, Enum):
+    time = "time"
+    size = "size"
+
+
+def duration(text: str) -> float:
+    found = re.fullmatch(r"(\d+\.?\d*) ?([smh]?)", str(text).strip().lower())
+    if not found or not float(found[1]):
+        raise typer.BadParameter(f"{text!r} is not a length of time. Write it as 90s, 5m or 1h.")
+    return float(found[1]) * _SECONDS[found[2]]
+
+
+Seconds = Annotated[
+    float | None,
+    typer.Option("--time", parser=duration, metavar="TIME", help="Search for about this long: 90s, 5m."),
+]
+Outputs = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE", help="A file that the program writes, to compare. Repeatable."),
+]
+Check = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CMD", help="Judge each run by this shell command, whose input is the run's output."
+    ),
+]
+Ignore = Annotated[
+    list[str] | None, typer.Option(metavar="REGEX", help="Output that is not compared. Repeatable.")
+]
+Metric = Annotated[
+    str | None, typer.Option(metavar="REGEX", help="Use the time that the program prints, not the clock.")
+]
+HigherIsBetter = Annotated[bool, typer.Option("--higher-is-better", help="The metric is a rate.")]
+Tolerance = Annotated[
+    float | None,
+    typer.Option(metavar="REL", help="Allow FMA and fast maths; compare numbers to this precision."),
+]
+ObjectiveOption = Annotated[Objective, typer.Option(help="What to make smaller.")]
+Timeout = Annotated[
+    float, typer.Option(parser=duration, metavar="TIME", help="The limit for one run of the baseline.")
+]
+Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")]
+EmitPatch = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write the winner's loop directives as a diff.")
+]
+
+
+def require_metric(metric: str | None, higher_is_better: bool) -> None:
+    if higher_is_better and not metric:
+        raise CtccError("--higher-is-better describes a --metric. Give one, or drop it.")
+
+
+def present(summary: dict[str, Any], report: Path | None, patch: Path | None, as_json: bool) -> None:
+    from ctcc.report.html import render_report
+    from ctcc.store.searches import save_search
+
+    save_search(summary)
+    if report:
+        write_atomically(report, render_report(summary).encode(errors="replace"))
+    if patch:
+        write_atomically(patch, os.fsencode(summary["patch"]))
+        if not summary["patch"]:
+            typer.echo(f"The winner has no loop directives, so {patch} is empty.", err=True)
+    if as_json:
+        print_json(summary)
+    else:
+        print(describe_search(summary))
+    if summary["interrupted"]:
+        raise typer.Exit(INTERRUPTED_STATUS)
