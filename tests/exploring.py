@@ -12,13 +12,18 @@ from pathlib import Path
 BIN = Path(sys.executable).parent
 METRIC = ("--metric", r"cost (\d+)")
 
-# Knows at run time whether it was built at -O3: only there does gcc peel this loop completely.
+# Knows at run time whether it was built at -O3: only there does gcc clone a function for a constant.
 IS_O3 = """
-static inline __attribute__((always_inline)) int built_at_o3(void) {
-    unsigned value = 1;
-    for (int i = 0; i < 12; i++) value = value * value + (unsigned)i * 7u + (value >> 3);
-    volatile unsigned kept = value; (void)kept;
-    return __builtin_constant_p(value);
+volatile int sink;
+__attribute__((noinline)) int is_known(int mode) {
+    if (mode != 3) for (int i = 0; i < mode; i++) sink = sink * mode / (i + 1);
+    return __builtin_constant_p(mode);
+}
+__attribute__((hot, noinline)) int built_at_o3(void) {
+    int known = 0;
+    for (int i = 0; i < 100; i++) known = is_known(3);
+    is_known(sink);
+    return known;
 }
 """
 
