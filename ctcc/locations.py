@@ -6,6 +6,8 @@ The defaults are those of platformdirs on Linux, which takes too long to import 
 import os
 
 LOCK_FILE = "ctcc.lock"
+# In a sampled project's state, a link to the project.
+ROOT_LINK = "project-root"
 _WRITABLE_BY_ALL = 0o002
 
 
@@ -67,3 +69,13 @@ def lock_pointer(build_folder: str) -> str:
 def background_folder() -> str:
     """Exists only while background sampling is on for some project, or has left it a winner."""
     return f"{data_folder()}/background"
+
+
+def project_of(lock_folder: str) -> str:
+    """Where a lock's paths start: its own folder, unless background sampling keeps it."""
+    state = lock_folder.rpartition("/")[0]
+    return (
+        os.path.realpath(f"{state}/{ROOT_LINK}")
+        if state.rpartition("/")[0].endswith("/background/projects")
+        else lock_folder
+    )

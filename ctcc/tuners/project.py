@@ -18,7 +18,7 @@ from ctcc.tuners.project_records import project_records
 from ctcc.tuners.project_request import Project
 from ctcc.tuners.project_space import build_space, seeds
 from ctcc.tuners.project_summary import summarise
-from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.plan import Partition, Plan
 from ctcc.tuning.results import Comparison, Confirmed, Observer, Result
@@ -39,13 +39,16 @@ class Tuned:
     summary: Summary
     lock: Lock
     profiles: dict[str, Profile]
+    own_family: str  # of the compiler that builds the project when it is left alone
 
 
-def tune_project(project: Project, budget: Budget, observer: Observer) -> Tuned:
+def tune_project(
+    project: Project, budget: Budget, observer: Observer, make_runner: MakeRunner = LocalRunner
+) -> Tuned:
     """Stores all that it measures, and writes nothing in the project."""
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
         builds = ProjectBuilds(project, Path(scratch).resolve())
-        with LocalRunner(builds, project.rules) as runner:
+        with make_runner(builds, project.rules) as runner:
             observer.note("Building a copy of the project as it is...")
             [baseline] = runner.build([builds.baseline])
             if isinstance(baseline, BuildFailure):
@@ -56,9 +59,9 @@ def tune_project(project: Project, budget: Budget, observer: Observer) -> Tuned:
             for note in builds.notes:
                 observer.note(note)
             result = _search(builds, runner, budget, observer)
-        result, winners, held_out = _vetted(builds, result, observer)
+        result, winners, held_out = _vetted(builds, result, observer, make_runner)
         lock = builds.lock(result.best, winners)
-        return Tuned(summarise(builds, result, held_out), lock, builds.profiles)
+        return Tuned(summarise(builds, result, held_out), lock, builds.profiles, builds.own.family)
 
 
 def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer: Observer) -> Result:
@@ -78,7 +81,7 @@ def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer
 
 
 def _vetted(
-    builds: ProjectBuilds, result: Result, observer: Observer
+    builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner
 ) -> tuple[Result, list[Confirmed], Comparison | None]:
     """The result and each compiler's winner, without any that the held-out workload speaks against."""
     if not (result.confirmed and result.confirmation and result.build):
@@ -90,9 +93,11 @@ def _vetted(
     comparison, objection = None, "the search was interrupted before it could be run"
     if not result.interrupted:
         observer.note("Checking on the held-out workload...")
-        comparison, objection = _on_held_out(builds, best, builds.project.held_out)
+        comparison, objection = _on_held_out(builds, best, builds.project.held_out, make_runner)
     if not objection:
-        others = [each for each in others if not _on_held_out(builds, each, builds.project.held_out)[1]]
+        others = [
+            each for each in others if not _on_held_out(builds, each, builds.project.held_out, make_runner)[1]
+        ]
         return result, [best, *others], comparison
     note = f"The held-out workload does not confirm the winner, so the baseline is kept: {objection}."
     observer.note(note)
@@ -101,11 +106,13 @@ def _vetted(
     return kept, [], comparison
 
 
-def _on_held_out(builds: ProjectBuilds, winner: Confirmed, run: str) -> tuple[Comparison | None, str]:
+def _on_held_out(
+    builds: ProjectBuilds, winner: Confirmed, run: str, make_runner: MakeRunner
+) -> tuple[Comparison | None, str]:
     """The comparison with the baseline, and any reason to reject the winner."""
     launches = [builds.launch(settings, run) for settings in (builds.baseline, winner.settings)]
     try:
-        comparison = compare_launches(launches, _HELD_OUT_ROUNDS, builds.project.rules)[1]
+        comparison = compare_launches(launches, _HELD_OUT_ROUNDS, builds.project.rules, make_runner)[1]
     except CtccError as error:
         return None, re.sub(r"; leave it out.*", "", str(error))
     slower = comparison.speedup < _SLOWER_BELOW and builds.project.rules.objective == "time"

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -114,3 +114,6 @@ class LocalRunner:
 
     def _costs(self, build: Build, costs: Sequence[float]) -> Costs:
         return (float(max(build.size, 1)),) if self.exact else tuple(costs)
+
+
+MakeRunner = Callable[[Subject, Rules | None], LocalRunner]

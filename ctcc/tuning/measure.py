@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ctcc.errors import CtccError
 from ctcc.tuning.bench import Bench, measured
 from ctcc.tuning.finals import confirm
-from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Comparison, Confirmed, Costs, Observer, Outcome, Timings, Trial
@@ -60,7 +60,10 @@ def confirm_settings(runner: Runner, reference: Settings, candidates: Sequence[S
 
 
 def compare_launches(
-    launches: Sequence[Launch], rounds: int = 15, rules: Rules | None = None
+    launches: Sequence[Launch],
+    rounds: int = 15,
+    rules: Rules | None = None,
+    make_runner: MakeRunner = LocalRunner,
 ) -> list[Comparison]:
     """Each launch against the first, itself included, in interleaved rounds.
 
@@ -68,7 +71,7 @@ def compare_launches(
     """
     builds = [Build(str(index), 0, (launch,)) for index, launch in enumerate(launches)]
     costs: list[list[Costs]] = [[] for _ in builds]
-    with LocalRunner(_Prebuilt(), rules) as runner:
+    with make_runner(_Prebuilt(), rules) as runner:
         runner.calibrate(builds[0])
         runner.be_patient_with(builds)
         for turn in range(rounds):

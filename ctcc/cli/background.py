@@ -1,0 +1,176 @@
+"""`ctcc background`, and its lines in `ctcc status`. The verbs import late, to spare the other verbs."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ctcc.cli.searching import (
+    Check,
+    HigherIsBetter,
+    Ignore,
+    Metric,
+    Outputs,
+    Timeout,
+    Tolerance,
+    duration,
+    require_metric,
+)
+from ctcc.errors import CtccError
+from ctcc.locations import background_folder
+from ctcc.report.terminal import Progress, describe_gain, describe_settings
+
+app = typer.Typer(
+    help="Sample other ways to build a project while the machine is idle.", no_args_is_help=True
+)
+
+
+def size(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,9}\.?\d*) ?([mgt])(i?b)?", text.strip().lower())
+    if not found or not float(found[1]):
+        raise typer.BadParameter(f"{text!r} is not a size. Write it as 500M or 4G.")
+    return int(float(found[1]) * {"m": 2**20, "g": 2**30, "t": 2**40}[found[2]])
+
+
+def _command(help_text: str) -> Any:
+    return typer.Option(metavar="CMD", help=help_text)
+
+
+def _time(name: str, help_text: str) -> Any:
+    return typer.Option(name, parser=duration, metavar="TIME", help=help_text)
+
+
+# The signature is the list of options, which is how typer wants it.
+@app.command()
+def on(
+    build: Annotated[str | None, _command("The shell command that builds the project.")] = None,
+    clean: Annotated[str | None, _command("Removes every object that a build has left.")] = None,
+    run: Annotated[list[str] | None, _command("A shell command to time. Repeatable.")] = None,
+    configure: Annotated[str | None, _command("Run before the build, once for each compiler.")] = None,
+    held_out: Annotated[
+        str | None, _command("A workload kept out of the search, to confirm its winner.")
+    ] = None,
+    budget: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Builds for each version of the code.")
+    ] = 30,
+    seconds: Annotated[float, _time("--time", "The most to spend in a day.")] = "1h",  # type: ignore[assignment]
+    disk: Annotated[
+        int, typer.Option(parser=size, metavar="SIZE", help="The most scratch space to use.")
+    ] = "4G",  # type: ignore[assignment]
+    idle: Annotated[float, _time("--idle", "How long to wait after a compile.")] = 60,
+    env: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Another variable that the commands need. Repeatable."),
+    ] = None,
+    output: Outputs = None,
+    check: Check = None,
+    ignore: Ignore = None,
+    metric: Metric = None,
+    higher_is_better: HigherIsBetter = False,
+    tolerance: Tolerance = None,
+    timeout: Timeout = 60,
+) -> None:
+    """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
+    from ctcc.tuners.background.state import Limits
+    from ctcc.tuners.background.switch import turn_on
+    from ctcc.tuners.project_request import Project, commands_in_file
+    from ctcc.tuning.subject import Rules
+
+    require_metric(metric, higher_is_better)
+    given = {
+        "build": build,
+        "clean": clean,
+        "runs": tuple(run or ()),
+        "configure": configure,
+        "held_out": held_out,
+    }
+    commands: dict[str, Any] = {"build": "", "runs": (), **commands_in_file(Path.cwd())}
+    commands |= {name: command for name, command in given.items() if command}
+    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout)
+    project = Project(Path.cwd(), **commands, outputs=tuple(output or ()), rules=rules)
+    approval = turn_on(project, Limits(budget, seconds, disk, idle), env or [])
+    print(f"Background sampling is on for {project.root}. It will run these, on a copy:")
+    approved = [("configure", project.configure), ("clean", project.clean), ("build", project.build)]
+    approved += [*(("run", each) for each in project.runs), ("held out", project.held_out), ("check", check)]
+    for label, command in approved:
+        if command:
+            # A pulled command must not be able to hide part of itself from the terminal.
+            print(f"  {label:<11}{command if command.isprintable() else repr(command)}")
+    print(f"Variables: {', '.join(sorted(approval.environment))}")
+    print(
+        f"Limits: {budget} builds for each version of the code, {seconds / 60:g} min a day, {disk / 2**20:g} MiB."
+    )
+    print("Builds through ctcc now queue it. `ctcc status` shows what it finds.")
+
+
+@app.command()
+def off(forget: Annotated[bool, typer.Option("--forget", help="Drop the winner too.")] = False) -> None:
+    """Stop sampling the project here. Its winner stays in use."""
+    from ctcc.tuners.background.switch import root_here, turn_off
+
+    if not (root := root_here()):
+        print("Background sampling is not on here.")
+        return
+    kept = turn_off(root, forget)
+    print(f"Background sampling is off for {root}.")
+    if kept:
+        print("Its winner stays in use; `ctcc background off --forget` drops it.")
+    elif forget:
+        print("Clean before the next build, since objects made with a winner may not mix with new ones.")
+
+
+@app.command()
+def now() -> None:
+    """Sample the project here, and any other in the queue, in the foreground."""
+    from ctcc.tuners.background.switch import drain_now
+
+    drain_now(Progress(None))
+    if facts := background_status():
+        if (facts["last_round"] or "").startswith("failed"):
+            raise CtccError(f"Sampling {facts['last_round']}")
+        print("\n".join(describe_background(facts)))
+
+
+@app.command()
+def apply() -> None:
+    """Clean and rebuild the project here with its winner."""
+    from ctcc.tuners.background import rebuild
+    from ctcc.tuners.background.switch import approval_here
+
+    lock = rebuild.apply(approval_here())
+    build = lock.builds[lock.family]
+    print(
+        f"Rebuilt with {lock.compiler} {describe_settings(build.settings)}: {describe_gain(build.speedup, build.interval)}"
+    )
+
+
+def background_status() -> dict[str, Any] | None:
+    if not os.path.isdir(background_folder()):
+        return None
+    from ctcc.tuners.background.overview import overview
+    from ctcc.tuners.background.switch import root_here
+
+    return overview(root) if (root := root_here()) else None
+
+
+def describe_background(facts: dict[str, Any]) -> list[str]:
+    lines = [
+        facts["state"],
+        f"{facts['trials']} builds tried, {facts['discarded']} disturbed timings discarded, "
+        f"{facts['seconds_today'] / 60:.1f} min spent today",
+    ]
+    if facts["last_round"]:
+        lines += f"last round: {facts['last_round']}".splitlines()
+    for label in ("winner", "applied"):
+        if winner := facts[label]:
+            gain = describe_gain(winner["speedup"], winner["interval"])
+            lines.append(
+                f"{label}: {gain} over the project's own flags, with {describe_settings(winner['settings'])}"
+            )
+    if facts["winner"] and facts["unused_because"]:
+        lines.append(f"not in use: {facts['unused_because']}")
+    if facts["rebuild_pays"]:
+        lines.append("A rebuild would pay: run `ctcc background apply`.")
+    return lines

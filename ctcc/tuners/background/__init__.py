@@ -1,0 +1,1 @@
+"""Background sampling: `ctcc tune` on approved projects, while the machine is idle."""

@@ -1,0 +1,55 @@
+"""`ctcc background apply`: the one step that works in the user's tree, and only when asked."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from ctcc import cache
+from ctcc.driver.background import host_folder
+from ctcc.driver.lock import Lock
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.watched import Watched
+from ctcc.errors import CtccError
+from ctcc.locations import find_lock
+from ctcc.tuners.background import winners
+from ctcc.tuners.background.state import Approval
+from ctcc.tuners.project_builder import named_compilers
+from ctcc.tuners.project_shims import own_script
+
+
+def why_unused(root: Path) -> str | None:
+    """What keeps compiles from the project's winner."""
+    if lock := os.environ.get("CTCC_LOCK") or find_lock(str(root)):
+        return f"{lock} takes precedence"
+    return "builds here are frozen" if Preferences(str(root), Watched()).frozen else None
+
+
+def apply(approval: Approval) -> Lock:
+    project, folder = approval.project, approval.folder
+    if not (lock := winners.read(folder, winners.FOUND)):
+        raise CtccError("There is no winner to apply yet. `ctcc background now` looks for one.")
+    if reason := why_unused(project.root):
+        raise CtccError(f"A rebuild would not use the winner: {reason}. Change that first.")
+    if not _succeeds(project.clean, project.root):
+        raise CtccError(f"`{project.clean}` failed, so old objects may remain. Correct it, and apply again.")
+    winners.use_in_full(folder, lock)
+    last_compile = cache.stamp(f"{host_folder()}/built")
+    if not (_succeeds(project.configure, project.root) and _succeeds(project.build, project.root)):
+        _succeeds(project.clean, project.root)
+        winners.use_none(folder)
+        raise CtccError(
+            "The build failed, so the tree was cleaned and the winner set aside. Build as usual. If the "
+            f"tree was configured for another compiler than {lock.compiler}, turn sampling on with --configure."
+        )
+    if cache.stamp(f"{host_folder()}/built") == last_compile:
+        winners.use_none(folder)
+        raise CtccError(
+            "The build compiled nothing through ctcc. See that the clean command removes every object, and "
+            'if the build names its compiler, run: PATH="$(ctcc shims):$PATH" ctcc background apply'
+        )
+    return lock
+
+
+def _succeeds(command: str | None, root: Path) -> bool:
+    environment = {**os.environ, **named_compilers(), "CC": own_script("ctcc"), "CXX": own_script("ctcc++")}
+    return not command or subprocess.run(command, shell=True, cwd=root, env=environment).returncode == 0

@@ -1,0 +1,114 @@
+"""Runs a round in a process of its own. If either of the two is killed, the other clears up."""
+
+import contextlib
+import os
+import select
+import signal
+import tempfile
+import threading
+import time
+import traceback
+from enum import Enum
+from pathlib import Path
+from typing import NoReturn
+
+from ctcc.driver.background import OWN_VARIABLE, STATE_VARIABLES
+from ctcc.tuners.background import host
+from ctcc.tuners.background.scratch import disk_use, make_scratch, sweep
+from ctcc.tuners.background.state import Approval, read_approval, read_findings, write_findings
+from ctcc.tuning.results import Observer
+
+_POLL_SECONDS = 0.2
+_GRACE_SECONDS = 5.0
+_SHARE_FOR_MEASURING_DISK = 0.01
+
+
+class Ending(Enum):
+    DONE = "done"
+    STOPPED = "stopped"
+    CRASHED = "crashed"
+
+
+def run_round(approval: Approval, foreground: bool, observer: Observer) -> Ending:
+    scratch = make_scratch(approval.environment.get("TMPDIR") or "/tmp")
+    # Each side learns of the other's end when a pipe closes.
+    (child_ended, child_alive), (parent_ended, parent_alive) = os.pipe(), os.pipe()
+    if not (child := os.fork()):
+        os.close(parent_alive)
+        _enter(approval, scratch, parent_ended)
+        _sample_and_exit(approval, foreground, observer)
+    os.close(child_alive)
+    os.close(parent_ended)
+    try:
+        ending = _watch(approval, foreground, scratch, child_ended)
+    finally:
+        os.close(parent_alive)
+        if not select.select([child_ended], [], [], _GRACE_SECONDS)[0]:
+            os.kill(child, signal.SIGKILL)
+        status = os.waitpid(child, 0)[1]
+        os.close(child_ended)
+        sweep()
+    if isinstance(ending, str):
+        note_failure(approval, ending)
+        return Ending.DONE
+    return ending or (Ending.CRASHED if status else Ending.DONE)
+
+
+def note_failure(approval: Approval, reason: str) -> None:
+    findings = read_findings(approval.folder)
+    findings.outcome = f"failed: {reason}"
+    write_findings(approval.folder, findings)
+
+
+def _watch(approval: Approval, foreground: bool, scratch: Path, child_ended: int) -> Ending | str | None:
+    """None once the round has ended by itself; text if it must fail."""
+    limit, measure_at = approval.limits.disk_bytes, 0.0
+    while not select.select([child_ended], [], [], _POLL_SECONDS)[0]:
+        is_withdrawn = read_approval(approval.folder) != approval
+        if is_withdrawn or (not foreground and host.is_wanted_in_foreground()):
+            return Ending.STOPPED
+        if (started := time.monotonic()) >= measure_at:
+            if disk_use(scratch) > limit:
+                return f"it needs more than {limit / 2**20:g} MiB; give `ctcc background on` more --disk"
+            measure_at = started + (time.monotonic() - started) / _SHARE_FOR_MEASURING_DISK
+    return None
+
+
+def _enter(approval: Approval, scratch: Path, parent_ended: int) -> None:
+    os.setsid()
+    state = {name: os.environ[name] for name in STATE_VARIABLES if name in os.environ}
+    os.environ.clear()
+    os.environ.update(approval.environment | state | {OWN_VARIABLE: str(scratch), "TMPDIR": str(scratch)})
+    tempfile.tempdir = None
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.Thread(target=_stop_with_parent, args=(parent_ended,), daemon=True).start()
+
+
+def _stop_with_parent(parent_ended: int) -> None:
+    os.read(parent_ended, 1)
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+    time.sleep(_GRACE_SECONDS / 2)
+    _leave(1)
+
+
+def _sample_and_exit(approval: Approval, foreground: bool, observer: Observer) -> NoReturn:
+    status = 1
+    try:
+        os.chdir(approval.project.root)
+        from ctcc.tuners.background.sampling import sample  # A waiting worker can do without numpy.
+
+        sample(approval, foreground, observer)
+        status = 0
+    except Exception:
+        traceback.print_exc()
+    finally:
+        _leave(status)
+
+
+def _leave(status: int) -> NoReturn:
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+        with contextlib.suppress(OSError):
+            sweep()
+    finally:
+        os._exit(status)

@@ -1,0 +1,85 @@
+"""Turning sampling on and off for a project, and running it in the foreground."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+from ctcc.driver.background import APPROVAL_FILE, IN_USE, enqueue, root_with, start_worker
+from ctcc.errors import CtccError
+from ctcc.locations import ROOT_LINK, background_folder
+from ctcc.tuners.background import host, winners
+from ctcc.tuners.background.scratch import sweep
+from ctcc.tuners.background.state import Approval, Limits, folder_of, read_approval, write
+from ctcc.tuners.background.worker import Worker
+from ctcc.tuners.project_request import Project, commands_in_file
+from ctcc.tuning.results import Observer
+
+# What builds commonly need. The rest of an environment may hold secrets, so it is not stored.
+_RECORDED = re.compile(
+    r"\w*PATH|USER|LOGNAME|LANG|LC_\w+|TMPDIR|CC|CXX|(C|CXX|CPP|LD)FLAGS|LDLIBS|LIBS|OMP_\w+"
+    r"|CTCC_(CC|CXX|TARGET|MATH|SYSTEM_ROOT)"
+)
+
+
+def root_here() -> Path | None:
+    """Of the project around the working folder, if sampling is or was on for it."""
+    root = root_with(ROOT_LINK, os.getcwd())
+    return Path(root) if root else None
+
+
+def approval_here() -> Approval:
+    root = root_here()
+    if not (approval := root and read_approval(folder_of(root))):
+        raise CtccError("Background sampling is not on here. Run `ctcc background on` in the project.")
+    if objection := approval.objection():
+        raise CtccError(f"Background sampling is suspended: {objection}.")
+    return approval
+
+
+def turn_on(project: Project, limits: Limits, variables: list[str]) -> Approval:
+    if not (project.clean or "").strip():
+        raise CtccError(
+            "`ctcc background apply` will have to rebuild everything. Give the command that removes the "
+            "objects, as in --clean 'make clean', or put it in ctcc.toml."
+        )
+    if unset := [name for name in variables if name not in os.environ]:
+        raise CtccError(f"--env {unset[0]} names no variable that is set. Export it first.")
+    environment = {
+        name: value for name, value in os.environ.items() if name in variables or _RECORDED.fullmatch(name)
+    }
+    approval = Approval(project, limits, environment, commands_in_file(project.root))
+    write(approval.folder / APPROVAL_FILE, approval)
+    if not (link := approval.folder / ROOT_LINK).is_symlink():
+        link.symlink_to(project.root)
+    return approval
+
+
+def turn_off(root: Path, forget: bool) -> bool:
+    """Returns once nothing of the project's is running. True if a winner stays in use."""
+    folder = folder_of(root)
+    (folder / APPROVAL_FILE).unlink(missing_ok=True)
+    with host.taken_over():
+        sweep()
+        for entry in host.queued():
+            if entry.name == folder.name:
+                entry.unlink()
+        kept = not forget and winners.read(folder, IN_USE) is not None
+        if not kept:
+            shutil.rmtree(folder)
+        if not any(folder.parent.iterdir()):
+            shutil.rmtree(background_folder(), ignore_errors=True)
+    if host.queued():
+        start_worker()
+    return kept
+
+
+def drain_now(observer: Observer) -> None:
+    """The project here joins the queue, if there is one."""
+    root = root_here()
+    if root or not host.queued():
+        enqueue(str(approval_here().project.root))
+    if host.has_worker():
+        observer.note("Taking over from the worker...")
+    with host.taken_over():
+        Worker(foreground=True, observer=observer).drain()
