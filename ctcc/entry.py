@@ -12,7 +12,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-VERBS = ("help", "version", "status", "report", "features", "hardware", "data", "kernels", "cmake-toolchain")
+VERBS = (
+    "help",
+    "version",
+    "status",
+    "report",
+    "features",
+    "hardware",
+    "data",
+    "kernels",
+    "cmake-toolchain",
+    "tune",
+    "shims",
+    "background",
+)
 _SWITCHES = ("--explain", "--json", "--higher-is-better")
 _WITH_OPERAND = (
     *("--explore", "--time", "--run", "--output", "--check", "--ignore", "--metric"),

@@ -7,7 +7,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ctcc import __version__
-from ctcc.cli import data, explain, explore, inspect, kernels, report, status
+from ctcc.cli import background, data, explain, explore, inspect, kernels, report, status, tune
 from ctcc.cli.cmake import cmake_toolchain
 from ctcc.driver.process import Interrupted
 from ctcc.errors import CtccError
@@ -21,9 +21,12 @@ Compile
   ctcc COMPILER ARGS                compile with that compiler
   ctcc --explain [--json] ARGS      compile nothing; say what would run, and why
   ctcc cmake-toolchain              print the path of the CMake toolchain file
+  ctcc shims                        print a folder for PATH, for builds that hard-code gcc
 
 Search
   ctcc --explore N [OPTIONS] ARGS   try N builds, keep the fastest that gives the same output
+  ctcc tune --build CMD --run CMD   the same for a whole project; writes ctcc.lock
+  ctcc background on|off|now|apply  the same while the machine is idle
   ctcc kernels list|run|bench       the bundled benchmark programs
 
 Look
@@ -42,6 +45,7 @@ Environment
   CTCC_DISABLE   1 passes every command through unchanged
   CTCC_FROZEN    1 ignores local measurements, so that builds repeat
   CTCC_MATH      fast allows flags that change floating-point results
+  CTCC_LOCK      the path of ctcc.lock, for a build folder outside the project
   CTCC_HOME      where ctcc keeps its state
 
 `ctcc help explore`, and so on, gives a command's options. --help, --version and -v go to the compiler."""
@@ -49,11 +53,14 @@ Environment
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("explain")(explain.explain)
 app.command("explore")(explore.explore)
+app.command("tune")(tune.tune)
+app.command("shims")(tune.shims)
 app.command("status")(status.status)
 app.command("report")(report.report)
 app.command("features", context_settings={"ignore_unknown_options": True})(inspect.features)
 app.command("hardware")(inspect.hardware)
 app.command("cmake-toolchain")(cmake_toolchain)
+app.add_typer(background.app, name="background")
 app.add_typer(data.app, name="data")
 app.add_typer(kernels.app, name="kernels")
 

@@ -7,15 +7,18 @@ from dataclasses import asdict
 from typing import Any
 
 from ctcc import __version__, cache
+from ctcc.cli.background import background_status, describe_background
 from ctcc.cli.options import AsJson, print_json
 from ctcc.driver import journal
 from ctcc.driver.command import find_program
+from ctcc.driver.lock_status import lock_status
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.driver.winners import family_folder
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.locations import cache_folder
+from ctcc.report.terminal import describe_settings
 from ctcc.store.database import Store
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.knobs import FAMILIES
@@ -30,7 +33,7 @@ def status(as_json: AsJson = False) -> None:
     """Show the compilers found, the model, what was tuned or passed through, the cache and the store."""
     problems: list[str] = []
 
-    def or_problem(read: Callable[[], dict[str, Any]]) -> dict[str, Any] | None:
+    def or_problem(read: Callable[[], dict[str, Any] | None]) -> dict[str, Any] | None:
         try:
             return read()
         except CtccError as error:
@@ -44,6 +47,8 @@ def status(as_json: AsJson = False) -> None:
         "model": or_problem(
             lambda: load_model(Preferences(".", Watched()).frozen if not problems else False).description
         ),
+        "lock": or_problem(lock_status),
+        "background": or_problem(background_status),
         "compiles": _compiles(),
         "winners": sum(len(glob.glob("*.json", root_dir=family_folder(family))) for family in FAMILIES),
         "store": or_problem(lambda: asdict(Store().summary())),
@@ -99,6 +104,13 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
         frozen = ", frozen" if settings["frozen"] else ""
         sections["Target"] = [settings["target"]]
         sections["Settings"] = [f"{settings['math']} maths{frozen}; {settings['file'] or 'no ctcc.toml'}"]
+    if lock := facts["lock"]:
+        sections["Lock"] = [
+            f"{lock['speedup']:.2f}× with {lock['compiler']} {describe_settings(lock['settings'])}  {lock['path']}",
+            *([f"stale: {each}" for each in lock["stale"]] or ["up to date"]),
+        ]
+    if sampling := facts["background"]:
+        sections["Background"] = describe_background(sampling)
     if model := facts["model"]:
         sections["Model"] = [
             f"{model['source']}, for {' and '.join(model['families'])}: {model['shipped_programs']} shipped "

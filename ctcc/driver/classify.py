@@ -50,7 +50,7 @@ def classify(invocation: Invocation) -> str | None:
         return invocation.obstacles[0]
     if not invocation.sources:
         return Reason.NO_SOURCE
-    if _is_probe(invocation):
+    if is_probe(invocation):
         return Reason.PROBE
     if invocation.level in _LEVEL_REASONS:
         return _LEVEL_REASONS[invocation.level]
@@ -66,7 +66,7 @@ def classify(invocation: Invocation) -> str | None:
     return None
 
 
-def _is_probe(invocation: Invocation) -> bool:
+def is_probe(invocation: Invocation) -> bool:
     # A probe's source can be one of the project's own, but its output is not.
     paths = [os.path.abspath(source.path) for source in invocation.sources]
     paths.append(os.path.abspath(invocation.output or "a.out"))

@@ -9,9 +9,10 @@ from ctcc.driver import journal
 from ctcc.driver.caller import is_set
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
-from ctcc.driver.plan import pass_through
+from ctcc.driver.plan import LOCK, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
 from ctcc.errors import CtccError
+from ctcc.locations import background_folder, find_lock, lock_pointer
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from ctcc.toolchains.invocation import Invocation
 
 _COMMAND_NOT_FOUND = 127
+_NEVER_LOCKED = (Reason.NESTED, Reason.PROBE, Reason.NO_CODE, Reason.STREAM)
 
 
 def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
@@ -49,23 +51,67 @@ def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
 
 
 def plan_for(command: Command) -> tuple[Invocation, Plan]:
+    return _plan_for(command, os.path.isdir(background_folder()))
+
+
+def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     nested = NESTING_VARIABLE in os.environ
+    lock = None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or find_lock(os.getcwd())
+    sampling = sampling and not (lock or nested or is_set("CTCC_DISABLE"))
+    sampled = _sampled_lock(".") if sampling else None
+    if nearest := lock or sampled:
+        from ctcc.driver.lock_compiler import use_locked_compiler
+
+        use_locked_compiler(command, nearest)
     command.mark_nesting()
     invocation = parse(command)
     if is_set("CTCC_DISABLE"):
         return invocation, pass_through(Reason.DISABLED)
-    if reason := Reason.NESTED if nested else classify(invocation):
+    reason = Reason.NESTED if nested else classify(invocation)
+    if sampling and not sampled and invocation.sources:
+        sampled = _sampled_lock(os.path.dirname(invocation.sources[0].path))
+    if reason not in _NEVER_LOCKED and (lock := lock or _lock_elsewhere(invocation) or sampled):
+        from ctcc.driver.lock_compile import locked_plan
+
+        if plan := locked_plan(lock, command, invocation, reason):
+            return invocation, plan
+    if reason:
         return invocation, pass_through(reason)
     from ctcc.driver.decide import decide
 
     return invocation, decide(command, invocation)
 
 
+def _sampled_lock(folder: str) -> str | None:
+    from ctcc.driver.background import find_winner
+
+    return find_winner(folder)
+
+
+def _lock_elsewhere(invocation: Invocation) -> str | None:
+    """For a build folder outside its project."""
+    if not invocation.sources:
+        pointer = lock_pointer(os.getcwd())
+        return pointer if os.path.isfile(pointer) else None
+    folder = os.path.dirname(invocation.sources[0].path)
+    return find_lock(os.path.realpath(folder)) if folder else None
+
+
 def _compile_tuned(command: Command) -> bool:
     """False if it remains to run the user's own command."""
-    invocation, plan = plan_for(command)
+    sampling = os.path.isdir(background_folder())
+    invocation, plan = _plan_for(command, sampling)
+    if sampling and plan.reason_name not in (Reason.DISABLED, Reason.NESTED, Reason.NO_CODE):
+        from ctcc.driver.background import note_build
+
+        note_build([source.path for source in invocation.sources])
     done = False
-    if plan.added or plan.directives:
+    if plan.source == LOCK and (plan.added or plan.directives):
+        from ctcc.driver.lock_compile import run_locked
+
+        done = run_locked(command, invocation, plan)
+        plan = plan if done else pass_through(Reason.REFUSED)
+    elif plan.added or plan.directives:
         from ctcc.driver.tuned_compile import run_tuned
 
         done = run_tuned(command, invocation, plan)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     Place = tuple[str, int, int]  # a loop's file, its line, and which loop on that line it is
     Directives = dict[str, dict[Place, list[str]]]  # by source
 
-PASS_THROUGH = "pass-through"
+PASS_THROUGH, LOCK = "pass-through", "lock"
 
 
 class Plan:
@@ -23,6 +23,10 @@ class Plan:
         self.reason_name: str | None = None
         self.family = ""
         self.added: list[str] = []
+        # Under a lock: what to add if `added` fails, so that the result still suits the other objects.
+        self.fallback: list[str] = []
+        # In a project's trial: a digest of the compiler and of all that the command reads.
+        self.identity = ""
         self.settings: Settings = {}
         self.directives: Directives = {}
         # A feature, its value, and the factor by which it moved the predicted speed-up.

@@ -27,6 +27,7 @@ class Preferences:
         self._watched = watched
         self.file = _find_project_file(folder, watched) or _find_project_file(os.getcwd(), watched)
         self._values = _project_values(self.file) if self.file else {}
+        self.has_exclusions = bool(self._values.get("exclude"))
         self.reproducible = bool(os.environ.get("SOURCE_DATE_EPOCH"))
         frozen = is_set("CTCC_FROZEN") if os.environ.get("CTCC_FROZEN") else self._values.get("frozen", False)
         self.frozen: bool = frozen or self.reproducible

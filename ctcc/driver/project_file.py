@@ -31,6 +31,14 @@ _KEYS: dict[str, tuple[str, Any]] = {
         'a list of paths, such as ["legacy/", "src/*.c"]',
         lambda value: isinstance(value, list) and all(isinstance(path, str) and path for path in value),
     ),
+    **dict.fromkeys(
+        ("build", "clean", "configure", "held_out"),
+        ("a shell command", lambda value: isinstance(value, str) and value.strip()),
+    ),
+    "run": (
+        "a shell command, or a list of them",
+        lambda value: isinstance(value, str | list) and value and all(isinstance(run, str) for run in value),
+    ),
 }
 
 

@@ -1,0 +1,127 @@
+"""`ctcc tune`."""
+
+import os
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.searching import (
+    Check,
+    EmitPatch,
+    HigherIsBetter,
+    Ignore,
+    Metric,
+    Objective,
+    ObjectiveOption,
+    Outputs,
+    Report,
+    Seconds,
+    Timeout,
+    Tolerance,
+    present,
+    require_metric,
+)
+from ctcc.errors import CtccError
+from ctcc.locations import LOCK_FILE
+from ctcc.report.terminal import Progress
+
+_DEFAULT_TRIALS = 30
+
+
+class Format(str, Enum):
+    cmake = "cmake"
+    make = "make"
+
+
+def _command(help_text: str) -> Any:
+    return typer.Option(metavar="CMD", help=help_text)
+
+
+# The signature is the list of options, which is how typer wants it.
+def tune(
+    build: Annotated[str | None, _command("The shell command that builds the project.")] = None,
+    run: Annotated[list[str] | None, _command("A shell command to time. Repeatable.")] = None,
+    configure: Annotated[str | None, _command("Run once for each compiler, not for each trial.")] = None,
+    clean: Annotated[str | None, _command("Removes what an earlier build left in the tree.")] = None,
+    held_out: Annotated[
+        str | None, _command("A workload kept out of the search, to confirm its winner.")
+    ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help=f"Try at most N builds; {_DEFAULT_TRIALS} unless told."),
+    ] = None,
+    seconds: Seconds = None,
+    output: Outputs = None,
+    check: Check = None,
+    ignore: Ignore = None,
+    metric: Metric = None,
+    higher_is_better: HigherIsBetter = False,
+    tolerance: Tolerance = None,
+    objective: ObjectiveOption = Objective.time,
+    timeout: Timeout = 60,
+    report: Report = None,
+    emit_patch: EmitPatch = None,
+    emit: Annotated[
+        Format | None,
+        typer.Option(help="Write the lock as ctcc.cmake or ctcc.mk. Alone, it starts no search."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the fastest build of the project in this folder that gives the same output, and write ctcc.lock."""
+    # These bring in numpy, which the other verbs can do without.
+    from ctcc.driver.lock_file import write_lock
+    from ctcc.tuners.file import Budget
+    from ctcc.tuners.project import tune_project
+    from ctcc.tuners.project_request import Project, commands_in_file
+    from ctcc.tuning.subject import Rules
+
+    root = Path.cwd()
+    if emit and not (build or run or budget or seconds):
+        path = _emit(root, emit)
+        if as_json:
+            print_json({"emitted": str(path)})
+        return
+    require_metric(metric, higher_is_better)
+    for path in filter(None, (root / LOCK_FILE, report, emit_patch)):
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise CtccError(f"Cannot write {path}. Choose a folder that you can write to.")
+    given = {
+        "build": build,
+        "runs": tuple(run or ()),
+        "configure": configure,
+        "clean": clean,
+        "held_out": held_out,
+    }
+    commands: dict[str, Any] = {"build": "", "runs": (), **commands_in_file(root)}
+    commands |= {name: command for name, command in given.items() if command}
+    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
+    project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
+    trials = budget or (None if seconds else _DEFAULT_TRIALS)
+    tuned = tune_project(project, Budget(trials, seconds), Progress(trials))
+    summary = tuned.summary
+    if summary["confirmed"] or not (summary["interrupted"] or (root / LOCK_FILE).exists()):
+        write_lock(root, tuned.lock, tuned.profiles)
+        summary["output"] = LOCK_FILE
+    elif (root / LOCK_FILE).exists():
+        typer.echo(f"The earlier {LOCK_FILE} is left as it was.", err=True)
+    if emit and (root / LOCK_FILE).exists():
+        _emit(root, emit)
+    present(summary, report, emit_patch, as_json)
+
+
+def shims() -> None:
+    """Print a folder that, first on PATH, sends calls of gcc, clang and cc through ctcc."""
+    from ctcc.tuners.project_shims import shims_folder
+
+    print(shims_folder())
+
+
+def _emit(root: Path, kind: Format) -> Path:
+    from ctcc.tuners.project_emit import emit
+
+    path, notes = emit(root, kind.value)
+    typer.echo("\n".join([*notes, f"Wrote {path.name}; its second line says how to use it."]), err=True)
+    return path

@@ -1,0 +1,247 @@
+"""What a lock gives one command, and what is left of that when something has changed since the search."""
+
+from __future__ import annotations
+
+import os
+
+from ctcc import cache
+from ctcc.driver.classify import is_probe
+from ctcc.driver.hazards import Hazard
+from ctcc.driver.job import Job
+from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, read_lock
+from ctcc.driver.lock_flags import lto_flags, profile_flags, project_flags
+from ctcc.driver.plan import LOCK, Plan
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.unit import DoesNotPreprocess
+from ctcc.driver.watched import Watched
+from ctcc.locations import find_lock, lock_pointer, make_folder, project_of
+from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.gnu_options import Trait
+from ctcc.toolchains.invocation import Role
+from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
+from ctcc.toolchains.reasons import Reason
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ctcc.driver.command import Command
+    from ctcc.driver.lock import LockedBuild
+    from ctcc.toolchains.invocation import Invocation
+    from ctcc.toolchains.knobs import Settings
+
+# A command that links is still a link with these.
+_LINKS_DESPITE = {Reason.FREESTANDING, Reason.OTHER_LANGUAGE}
+_DEPENDENCY_OPTIONS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ", "-Wp,-M")
+
+
+class LockPlanner:
+    """`reason` is why the command would pass through, if it would."""
+
+    def __init__(self, path: str, command: Command, invocation: Invocation, reason: str | None) -> None:
+        self.path, self.folder = path, os.path.dirname(os.path.realpath(path))
+        self.root = project_of(self.folder)
+        self.command, self.invocation, self.reason = command, invocation, reason
+        self.sources = [self.relative(source.path) for source in invocation.sources]
+        self.notes: list[str] = []
+
+    def relative(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        return os.path.relpath(os.path.join(os.path.realpath(folder or "."), name), self.root)
+
+    def plan(self) -> Plan | None:
+        """None if the lock has nothing to say."""
+        invocation = self.invocation
+        if self.command.is_nvcc or (self.reason and not self._is_link()):
+            return None
+        self.lock = read_lock(self.path)
+        compiler = identify([self.command.compiler, *invocation.words(Role.MACHINE)], is_nvcc=False)
+        if not (compiler and compiler.architecture and compiler.family in self.lock.builds):
+            return None
+        self.build: LockedBuild = self.lock.builds[compiler.family]
+        folders = [os.path.dirname(source.path) or "." for source in invocation.sources]
+        each = [Preferences(folder, Watched()) for folder in folders or [self.root]]
+        self.job = Job(compiler, invocation, each[0], Watched())
+        settings = self._for_this_machine(each[0])
+        if any(ones.excludes(source.path) for ones, source in zip(each, invocation.sources, strict=False)):
+            self.reason = self.reason or Reason.OPTED_OUT
+        if self.reason:
+            return self._link(settings) if self._is_link() else None
+        try:
+            return self._compile(settings)
+        except DoesNotPreprocess:
+            return None
+
+    def facts(self) -> dict[str, Any]:
+        """All that a plan needs to know of the sources."""
+        job = self.job
+        units = [(os.path.basename(unit.source.path), unit.digest) for unit in job.units]
+        return {
+            "code": cache.digest(units, job.code_options())[:16],
+            "precompiled": job.has(Hazard.PRECOMPILED),
+            "floats": job.has(Hazard.FLOATS),
+            "needs_a_check": bool(self.invocation.cautions or job.unchecked_obstacle() or job.fuses_freely()),
+            "target_in_interface": job.target_is_part_of_the_interface(),
+        }
+
+    def is_checked(self, code: str) -> bool:
+        """Whether the search ran this very code. A generated source is found wherever it now lies."""
+        return self.job.compiler.version == self.build.compiler_version and any(
+            code in codes for codes in self.build.checked.values()
+        )
+
+    def profile_words(self, code: str) -> list[str]:
+        folder = f"{self.folder}/{PROFILES_FOLDER}/{self.build.profile}"
+        if not (self.build.profile and os.path.isdir(folder)):
+            self.notes.append(f"left out pgo: {PROFILES_FOLDER}/{self.build.profile} is missing")
+            return []
+        return profile_flags(self.job.speller, folder, code, generate=False)
+
+    def link_words(self) -> list[str]:
+        """What a link needs besides the flags of LTO."""
+        return []
+
+    def _is_link(self) -> bool:
+        invocation = self.invocation
+        return (
+            invocation.links
+            and _LINKS_DESPITE.issuperset(invocation.obstacles)
+            and any(not word.startswith("-") for word in invocation.words(Role.LINK))
+            and not is_probe(invocation)
+        )
+
+    def _for_this_machine(self, preferences: Preferences) -> Settings:
+        """The full target changes macros, so every object must have it or none. Nothing here is per file."""
+        settings = dict(self.build.settings)
+        self.same_machine = instructions_of(self.job.speller.hardware) == self.lock.instructions
+        if settings.get("target") == "full" and (not self.same_machine or preferences.has_exclusions):
+            why = (
+                "ctcc.toml excludes sources" if self.same_machine else f"it was for {self.lock.instructions}"
+            )
+            self.notes.append(f"left out the full target: {why}")
+            settings["target"] = "wide"
+            if settings.get("vector_width") == "512":
+                del settings["vector_width"]
+        if "lto" in settings and lto_flags(self.job.speller) is None:
+            self.notes.append("left out lto: the compiler or the linker here cannot do it")
+            del settings["lto"]
+        return settings
+
+    def _link(self, settings: Settings) -> Plan | None:
+        invocation, plan = self.invocation, self._new_plan()
+        plan.added = self.link_words()
+        if "lto" in settings and self.job.compiler.family == "gcc":
+            # gcc optimises at the link unasked, whenever an object allows it.
+            plan.fallback = [*plan.added, "-fno-lto"]
+        may_optimise = self.reason == Reason.NO_SOURCE or not invocation.sources
+        is_debug = invocation.level in ("0", "g") or "-r" in invocation.words(Role.LINK)
+        if "lto" in settings and may_optimise and not is_debug and "lto" not in invocation.user_knobs:
+            plan.settings = self._spellable(without(settings, {"pgo", *invocation.user_knobs}))
+            words = project_flags(self.job.speller, plan.settings)
+            plan.added += [word for word in words if not word.startswith(("-U", "-D"))]
+            plan.added += [*self._directive_link_words(), "-w"]
+        elif plan.fallback:
+            plan.added, plan.fallback = plan.fallback, []
+        return plan if plan.added else None
+
+    def _compile(self, settings: Settings) -> Plan | None:
+        invocation, facts = self.invocation, self.facts()
+        if facts["precompiled"]:
+            return None
+        if not settings and not self.build.files:
+            return self._new_plan()
+        checked = self.is_checked(facts["code"])
+        if settings.get("target") == "wide" and facts["target_in_interface"]:
+            self.notes.append("kept your target: the code uses wide vector types or the target's macros")
+            del settings["target"]
+        shared = {"target": "full"} if settings.get("target") == "full" else {}
+        if not checked or (facts["needs_a_check"] and not self.same_machine):
+            self.notes.append("the search did not run this code with this compiler, so only safe knobs apply")
+            if facts["needs_a_check"] and not shared:
+                return None
+            settings = self._unchecked(shared if facts["needs_a_check"] else settings, facts["floats"])
+        else:
+            settings |= self._of_these_files()
+        if invocation.level is None and not (facts["needs_a_check"] and not checked):
+            settings = {"level": "2"} | settings
+        plan = self._render(without(settings, invocation.user_knobs), facts["code"])
+        shared = without(shared, invocation.user_knobs)
+        plan.fallback = self.job.flags(shared)
+        if invocation.links and "lto" in self.build.settings and self.job.compiler.family == "gcc":
+            plan.fallback.append("-fno-lto")
+        return plan
+
+    def _unchecked(self, settings: Settings, floats: bool) -> Settings:
+        settings = without(settings, {"pgo", "math", "math_errors"})
+        if floats and settings.get("target") == "full" and self.job.compiler.family == "gcc":
+            # Its vectoriser fuses complex products, whatever it is told.
+            settings |= {"vectorize": "off", "slp": "off"}
+        return settings
+
+    def _of_these_files(self) -> Settings:
+        """One flag set must suit every source of a command. Each keeps its own loop directives."""
+        settings = {}
+        for source, relative in zip(self.invocation.sources, self.sources, strict=True):
+            for name, value in self.build.files.get(relative, {}).items():
+                if loop := split_loop_knob(name):
+                    unit = [each.source for each in self.job.units].index(source)
+                    loops = self.job.loops(unit)
+                    if loop[1] < len(loops) and loops[loop[1]].accepts_directive:
+                        settings[loop_knob(unit, *loop[1:])] = value
+                elif len(self.sources) == 1:
+                    settings[name] = value
+        return settings
+
+    def _render(self, settings: Settings, code: str) -> Plan:
+        plan = self._new_plan()
+        plan.settings = self._spellable(settings)
+        plan.added = project_flags(self.job.speller, plan.settings)
+        plan.directives = self.job.directives(plan.settings)
+        profile = self.profile_words(code) if "pgo" in settings and self._can_name_a_profile() else []
+        if profile:
+            plan.added += profile
+        else:
+            plan.settings.pop("pgo", None)
+            plan.added += self.link_words() if self.invocation.links else []
+        if self.invocation.links and "lto" in plan.settings:
+            plan.added += self._directive_link_words()
+        return plan
+
+    def _can_name_a_profile(self) -> bool:
+        """gcc's way of naming one would also move any file that is written on the side."""
+        invocation = self.invocation
+        side = [words[0] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
+        stems = {os.path.splitext(os.path.basename(path))[0] for path in self.sources}
+        return self.job.compiler.family == "clang" or (
+            Trait.SIDE_FILES not in invocation.traits
+            and len(stems) == len(self.sources)
+            and all(option.startswith(_DEPENDENCY_OPTIONS) for option in side)
+            and (not side or bool(invocation.output) or any(o.startswith(("-MF", "-Wp")) for o in side))
+        )
+
+    def _directive_link_words(self) -> list[str]:
+        directed = any(split_loop_knob(name) for settings in self.build.files.values() for name in settings)
+        return self.job.speller.table.DIRECTIVE_LTO_FLAGS.split() if directed else []
+
+    def _spellable(self, settings: Settings) -> Settings:
+        return without(settings, settings.keys() - self.job.speller.spellable(settings) - {"pgo"})
+
+    def _new_plan(self) -> Plan:
+        build = self.build
+        low, high = build.interval
+        found = f"{build.speedup:.2f}× (95% interval {low:.2f}–{high:.2f})"
+        plan = Plan(LOCK, f"{self.path} holds {'your own flags' if build.speedup == 1 else found}")
+        plan.family, plan.notes = self.job.compiler.family, self.notes
+        return plan
+
+
+def point_at_lock(lock_path: str) -> None:
+    """For the links that will follow in this folder, if they cannot find the lock themselves."""
+    pointer = lock_pointer(os.getcwd())
+    if find_lock(os.getcwd()) is None and os.path.realpath(pointer) != os.path.realpath(lock_path):
+        try:
+            make_folder(os.path.dirname(pointer))
+            os.symlink(lock_path, partial := f"{pointer}.{os.getpid()}")
+            os.replace(partial, pointer)
+        except OSError:
+            pass

@@ -1,0 +1,158 @@
+"""Runs the user's build in a fresh copy of the project, under a lock, and says what it compiled."""
+
+import itertools
+import marshal
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ctcc.driver.command import OWN_NAMES
+from ctcc.driver.lock import Lock, LockedBuild
+from ctcc.driver.lock_compile import PURPOSE_VARIABLE, TRIAL_VARIABLE
+from ctcc.driver.lock_file import Profile, write_lock
+from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
+from ctcc.errors import CtccError
+from ctcc.locations import LOCK_FILE
+from ctcc.tuners.project_request import Project
+from ctcc.tuners.project_shims import own_script, shims_folder
+from ctcc.tuners.project_tree import Trees
+from ctcc.tuning.processes import Launch, Processes
+
+_FIRST_BUILD_SECONDS = 6 * 3600.0
+_ORIGINAL = "original"
+_LINES_SHOWN = 12
+
+
+class Failed(Exception):
+    """Its arguments are those of a BuildFailure."""
+
+
+@dataclass(frozen=True)
+class Compile:
+    """One command of a build. `facts` are the lock planner's, or None if the command passed through."""
+
+    folder: str
+    compiler: str
+    named: bool
+    arguments: list[str]
+    sources: list[str]
+    facts: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Built:
+    tree: str
+    compiles: list[Compile]
+    files: list[Path]  # that the build wrote, as they lie while the tree is in place
+
+
+def named_compilers() -> dict[str, str]:
+    """Any that the user has chosen, by ctcc's variables for them."""
+    chosen = {
+        f"CTCC_{name}": os.environ.get(f"CTCC_{name}") or os.environ.get(name, "") for name in ("CC", "CXX")
+    }
+    return {name: value for name, value in chosen.items() if os.path.basename(value) not in ("", *OWN_NAMES)}
+
+
+class Builder:
+    def __init__(self, project: Project, scratch: Path) -> None:
+        self._project, self._trial = project, scratch / "trial"
+        self.trees = Trees(project.root, scratch)
+        self.counts = self._trial / COUNTS
+        self._numbers = itertools.count()
+        self._configured: set[str] = set()
+        self._seconds = _FIRST_BUILD_SECONDS
+        for name in (FACTS, OBJECTS, "tmp"):
+            (self._trial / name).mkdir(parents=True)
+        self.trees.copy_project(_ORIGINAL)
+        self.run_environment = {**os.environ, "PWD": str(self.trees.place)}
+        self._environment = self.run_environment | named_compilers()
+        self._environment |= {
+            "CC": own_script("ctcc"),
+            "CXX": own_script("ctcc++"),
+            "PATH": f"{shims_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            "TMPDIR": str(self._trial / "tmp"),
+            "CTCC_LOCK": str(self.trees.place / LOCK_FILE),
+            TRIAL_VARIABLE: str(self._trial),
+            # In front of ctcc, it would answer with another trial's objects.
+            "CCACHE_DISABLE": "1",
+        }
+        self._environment.pop("CTCC_DISABLE", None)
+
+    def build(self, lock: Lock, profiles: dict[str, Profile], purpose: str, processes: Processes) -> Built:
+        """Leaves the new tree in place. Raises Failed."""
+        if lock.compiler not in self._configured:
+            self._configure(lock, processes)
+        name = str(next(self._numbers))
+        self.trees.copy(lock.compiler, name)
+        write_lock(self.trees.place, lock, profiles)
+        try:
+            seconds = self._run("the build", self.shell(self._project.build), purpose, processes)
+        except Failed:
+            self.trees.discard(name)
+            raise
+        if self._seconds == _FIRST_BUILD_SECONDS:
+            self._seconds = 120 + 30 * seconds
+        compiles = [Compile(**marshal.loads(path.read_bytes())) for path in (self._trial / LOG).iterdir()]
+        compiles.sort(key=lambda each: (each.sources, each.folder, each.arguments))
+        return Built(name, compiles, self.trees.built_since(lock.compiler))
+
+    def shell(self, command: str) -> tuple[str, ...]:
+        return "/bin/sh", "-c", self.trees.relocated(command)
+
+    def _configure(self, lock: Lock, processes: Processes) -> None:
+        """Once for each compiler, since a build system chooses its flags for the one that it finds."""
+        project, trees = self._project, self.trees
+        trees.copy(_ORIGINAL, lock.compiler)
+        plain = LockedBuild(lock.builds[lock.family].compiler_version, {})
+        write_lock(trees.place, Lock(lock.family, {lock.family: plain}, lock.cpu, lock.instructions), {})
+        try:
+            for command, where in self._configuring():
+                self._run("configuring", command, Purpose.MEASURE, processes, where)
+        except Failed:
+            trees.discard(lock.compiler)
+            raise
+        if project.clean:
+            try:
+                self._run("cleaning", self.shell(project.clean), Purpose.MEASURE, processes)
+            except Failed:  # Many fail when there is nothing to remove.
+                pass
+        trees.make_sources_new()
+        self._configured.add(lock.compiler)
+
+    def _configuring(self) -> list[tuple[tuple[str, ...], str]]:
+        """Commands, each with its folder."""
+        project = self._project
+        if project.configure:
+            return [(self.shell(project.configure), ".")]
+        folders = [
+            each for each in self.trees.build_folders if not re.search(each.configured_by, project.build)
+        ]
+        named = [
+            each
+            for each in folders
+            if re.search(rf"(?<![\w-]){re.escape(each.path)}(?![\w-])", project.build)
+        ]
+        return [
+            (tuple(map(self.trees.relocated, each.command)), each.where)
+            for each in folders
+            if each in named or each.path == "." or not named
+        ]
+
+    def _run(
+        self, what: str, argv: tuple[str, ...], purpose: str, processes: Processes, where: str = "."
+    ) -> float:
+        shutil.rmtree(self._trial / LOG, ignore_errors=True)
+        (self._trial / LOG).mkdir()
+        if not self.trees.place.is_dir():
+            raise CtccError("A command removed the project's folder. Give commands that work inside it.")
+        environment = self._environment | {PURPOSE_VARIABLE: purpose}
+        done = processes.run(Launch(argv, str(self.trees.place / where), environment), self._seconds)
+        if not done.succeeded:
+            # ninja gives the compiler's messages on standard output.
+            output = "\n".join(done.stdout.decode(errors="replace").splitlines()[-_LINES_SHOWN:])
+            raise Failed(f"{what} {done.ending}", done.error_tail(_LINES_SHOWN) or output)
+        return done.seconds

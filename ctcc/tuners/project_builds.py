@@ -1,0 +1,283 @@
+"""The subject of a project's search. A trial is a build under the lock that its settings would make."""
+
+import hashlib
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ctcc.driver.command import resolve
+from ctcc.driver.lock import Lock, LockedBuild, content_digest, instructions_of
+from ctcc.driver.lock_compiler import find_compiler
+from ctcc.driver.lock_file import Profile, profile_name
+from ctcc.driver.lock_trial import Purpose
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.target import this_machine
+from ctcc.driver.watched import Watched
+from ctcc.errors import CtccError
+from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.knobs import KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
+from ctcc.tuners.file_builds import merge_command
+from ctcc.tuners.installed import installed_compilers
+from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size, is_linked
+from ctcc.tuners.project_builder import Builder, Built, Compile, Failed, named_compilers
+from ctcc.tuners.project_request import Project
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.results import Confirmed
+from ctcc.tuning.space import SettingsKey, key_of
+from ctcc.tuning.subject import Build, BuildFailure, Workshop
+
+if TYPE_CHECKING:
+    from ctcc.tuners.project_hot import HotFile
+
+_TARGET_MACROS = re.compile(rb"__(AVX|SSE[34]|SSSE3|FMA|BMI|POPCNT|LZCNT|ARM_)|FAST_FMA|intrin\.h|Eigen")
+
+
+@dataclass(frozen=True)
+class Artefact:
+    build: Build
+    built: Built
+    profile: str
+
+
+class ProjectBuilds:
+    """It builds one trial at a time, and the first must be the baseline."""
+
+    def __init__(self, project: Project, scratch: Path) -> None:
+        self.project = project
+        self.preferences = Preferences(str(project.root), Watched())
+        self.hardware, self.target_description = self.preferences.target(cross=False)
+        self.own = _default_compiler()
+        self.baseline: Settings = {"compiler": self.own.name}
+        self.compilers = {self.own.name: self.own}
+        self.builder = Builder(project, scratch)
+        self.hot: list[HotFile] = []
+        self.profiles: dict[str, Profile] = {}
+        self.notes: list[str] = []
+        self._artefacts: dict[SettingsKey, Artefact] = {}
+        self._trained: dict[SettingsKey, str | Failed] = {}
+        self._need_fat_objects: set[str] = set()
+        self._baseline_fused: int | None = None
+        self._tests_the_target = True
+
+    @property
+    def compiles(self) -> list[Compile]:
+        """Those of the baseline."""
+        return self.artefact(self.baseline).built.compiles
+
+    def artefact(self, settings: Settings) -> Artefact:
+        return self._artefacts[key_of(settings)]
+
+    def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
+        if key_of(settings) not in self._artefacts:
+            try:
+                self._artefacts[key_of(settings)] = self._build(settings, workshop)
+            except Failed as failure:
+                return BuildFailure(*failure.args)
+            if len(self._artefacts) == 1:
+                self._learn_from_baseline()
+        return self.artefact(settings).build
+
+    def launch(self, settings: Settings, run: str) -> Launch:
+        return self._launch(self.artefact(settings).built, run)
+
+    def require_success(self, launch: Launch, workshop: Workshop) -> None:
+        if not (run := workshop.train(launch)).succeeded:
+            raise CtccError(f"The held-out workload {run.ending}. Correct it.\n{run.error_tail()}".strip())
+
+    def trained(self, settings: Settings, purpose: str, workshop: Workshop) -> Built:
+        """An instrumented tree in which the workloads have run. The caller discards it."""
+        built = self.builder.build(self._trial_lock(settings), {}, purpose, workshop.processes)
+        # The build may have run tools of its own.
+        shutil.rmtree(self.builder.counts, ignore_errors=True)
+        for counts in (path for path in built.files if path.suffix == ".gcda"):
+            counts.unlink()
+        for command in self.project.runs:
+            if not (run := workshop.train(self._launch(built, command))).succeeded:
+                self.builder.trees.discard(built.tree)
+                raise Failed(f"the instrumented program {run.ending}", run.error_tail())
+        return built
+
+    def lock(self, best: Settings, winners: list[Confirmed]) -> Lock:
+        lock = self._trial_lock(self.baseline)
+        for winner in winners:
+            artefact, build = self.artefact(winner.settings), self.locked_build(winner.settings)
+            build.profile = artefact.profile
+            build.speedup = round(winner.comparison.speedup, 2)
+            build.interval = [round(end, 2) for end in winner.comparison.interval]
+            for each in artefact.built.compiles:
+                for source in each.sources if each.facts else ():
+                    if each.facts and not source.startswith("../"):
+                        build.checked[source] = sorted({*build.checked.get(source, ()), each.facts["code"]})
+            lock.builds[self.compilers[winner.settings["compiler"]].family] = build
+        lock.family = self.compilers[best["compiler"]].family
+        lock.builds = dict(sorted(lock.builds.items()))
+        inputs = {
+            path: digest
+            for each in self.compiles
+            if each.facts
+            for path, digest in each.facts["inputs"].items()
+        }
+        # Those that the build made or changed are not the user's to edit.
+        root = self.project.root
+        lock.inputs = {
+            path: digest
+            for path, digest in sorted(inputs.items())
+            if content_digest(f"{root}/{path}") == digest
+        }
+        return lock
+
+    def locked_build(self, settings: Settings) -> LockedBuild:
+        whole = {name: settings[name] for name in KNOBS if name in settings}
+        build = LockedBuild(self.compilers[settings["compiler"]].version, whole)
+        for name, value in sorted(settings.items()):
+            if loop := split_loop_knob(name):
+                build.files.setdefault(self.hot[loop[0]].path, {})[loop_knob(0, *loop[1:])] = value
+            elif file := split_file_knob(name):
+                build.files.setdefault(self.hot[file[0]].path, {})[file[1]] = value
+        return build
+
+    def _trial_lock(self, settings: Settings, profile: str = "") -> Lock:
+        family, build = self.compilers[settings["compiler"]].family, self.locked_build(settings)
+        build.profile = profile
+        cpu = (self.hardware or this_machine()).microarchitecture
+        return Lock(family, {family: build}, cpu, instructions_of(self.hardware))
+
+    def _launch(self, built: Built, run: str) -> Launch:
+        builder = self.builder
+        return Launch(
+            builder.shell(run),
+            str(builder.trees.place),
+            builder.run_environment,
+            outputs=tuple(map(builder.trees.relocated, self.project.outputs)),
+            prepare=lambda: builder.trees.bring(built.tree),
+        )
+
+    def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
+        profile = self._profile(settings, workshop) if "pgo" in settings else ""
+        built = self._measurable(self._trial_lock(settings, profile), "lto" in settings, workshop)
+        linked = [path for path in built.files if is_linked(path)]
+        if not linked or not any(each.facts for each in built.compiles):
+            raise Failed(*_why_nothing_was_built(built.compiles))
+        compiler = self.compilers[settings["compiler"]]
+        # gcc 12 fuses complex products whatever it is told, and the workload may not reach them.
+        may_fuse = settings.get("target") == "full" and "math" not in settings and compiler.family == "gcc"
+        if not self._artefacts or (may_fuse and not compiler.can_fuse):
+            counts = [count_fused_instructions(path, workshop.processes) for path in linked]
+            fused = None if None in counts else sum(filter(None, counts))
+            if not self._artefacts:
+                self._baseline_fused = fused
+            elif fused is None or fused != self._baseline_fused:
+                self.builder.trees.discard(built.tree)
+                raise Failed(
+                    "it may round differently", "objdump does not show it free of new fused instructions"
+                )
+        digests, sizes = zip(*map(fingerprint_and_size, linked), strict=True)
+        fingerprint = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
+        launches = tuple(self._launch(built, run) for run in self.project.runs)
+        return Artefact(Build(fingerprint, sum(sizes), launches), built, profile)
+
+    def _measurable(self, lock: Lock, lto: bool, workshop: Workshop) -> Built:
+        """Objects for LTO alone are quicker to make, if the project's archiver and linker take them."""
+        tries_slim = lto and lock.family not in self._need_fat_objects
+        if tries_slim:
+            try:
+                return self.builder.build(lock, self.profiles, Purpose.MEASURE_SLIM, workshop.processes)
+            except Failed:
+                pass
+        built = self.builder.build(lock, self.profiles, Purpose.MEASURE, workshop.processes)
+        if tries_slim:
+            self._need_fat_objects.add(lock.family)
+        return built
+
+    def _profile(self, settings: Settings, workshop: Workshop) -> str:
+        shaping = self._shaping(settings)
+        if key_of(shaping) not in self._trained:
+            try:
+                self._trained[key_of(shaping)] = self._train(shaping, workshop)
+            except Failed as failure:
+                self._trained[key_of(shaping)] = failure
+        if isinstance(found := self._trained[key_of(shaping)], Failed):
+            raise found
+        return found
+
+    def _shaping(self, settings: Settings) -> Settings:
+        """Those that change the code before it is instrumented. One profile serves all that agree on them."""
+        shaping = {name: settings[name] for name in ("compiler", "level", "math", "pgo") if name in settings}
+        if self.compilers[settings["compiler"]].family == "clang" and shaping.get("level", "2") in "23":
+            shaping["level"] = "2"
+        if settings.get("inline") == "less":
+            shaping["inline"] = "less"
+        if settings.get("target") == "full" and self._tests_the_target:
+            shaping["target"] = "full"
+        return shaping
+
+    def _train(self, shaping: Settings, workshop: Workshop) -> str:
+        compiler, counts = self.compilers[shaping["compiler"]], self.builder.counts
+        self.builder.trees.discard(self.trained(shaping, Purpose.PROFILE, workshop).tree)
+        if not counts.is_dir():
+            raise Failed(
+                "the workload wrote no profile", "it has to run what the build makes, and let it exit"
+            )
+        merge = merge_command(compiler, str(counts))
+        if merge and not (merged := workshop.train(Launch(tuple(merge)))).succeeded:
+            raise Failed(f"llvm-profdata {merged.ending}", merged.error_tail())
+        files = [path for path in counts.rglob("*") if path.suffix in (".gcda", ".profdata")]
+        profile = {str(path.relative_to(counts)): path.read_bytes() for path in files}
+        name = profile_name(compiler.family, profile)
+        self.profiles[name] = profile
+        return name
+
+    def _learn_from_baseline(self) -> None:
+        tuned = [each for each in self.compiles if each.facts]
+        inputs = {
+            self.builder.trees.place / path for each in tuned if each.facts for path in each.facts["inputs"]
+        }
+        self._tests_the_target = any(
+            _TARGET_MACROS.search(path.read_bytes()) for path in inputs if path.is_file()
+        )
+        if self.hardware is None:
+            self.notes.append(
+                f"The target is {self.target_description}. Set CTCC_TARGET=native to use this CPU's vectors."
+            )
+        if not any(each.named for each in tuned):
+            needs_cxx = any(
+                Path(each.compiler).name == "c++" or "++" in Path(each.compiler).name for each in tuned
+            )
+            for other in installed_compilers():
+                is_new = all(other.family != known.family for known in self.compilers.values())
+                if is_new and (not needs_cxx or find_compiler(other.name, cxx=True)):
+                    self.compilers[other.name] = other
+        elif not named_compilers():
+            self.notes.append(
+                "The build names its own compiler, so no other is tried, and CC=ctcc alone will not reach it. "
+                'To build with the lock, put ctcc in its way: PATH="$(ctcc shims):$PATH" '
+                + self.project.build
+            )
+
+
+def _default_compiler() -> Compiler:
+    command = resolve("ctcc", [*named_compilers().get("CTCC_CC", "").split(), "-c"])
+    compiler = identify([command.compiler], is_nvcc=False)
+    if compiler is None or compiler.architecture is None:
+        raise CtccError(
+            f"{command.compiler} is not gcc or clang for x86-64 or ARM64. Name one that is in CC."
+        )
+    return compiler
+
+
+def _why_nothing_was_built(compiles: list[Compile]) -> tuple[str, str]:
+    if not compiles:
+        return (
+            "the build compiled nothing through ctcc",
+            "If it found everything up to date, give --clean CMD. If it calls a compiler by its full path "
+            "or a versioned name, have it use $CC, as in --build 'make CC=\"$CC\"'.",
+        )
+    if not any(each.facts for each in compiles):
+        return (
+            "ctcc had to leave every compile as it was",
+            "Tune an optimised build, not one for debugging or size, and name its compiler in CC. "
+            "`ctcc --explain` on one of its commands gives the reason.",
+        )
+    return "the build linked no program or shared library", "Give a --build command that makes one."

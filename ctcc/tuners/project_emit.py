@@ -1,0 +1,127 @@
+"""A lock as a file for CMake or make, for those who ship without ctcc."""
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctcc.atomic import write_atomically
+from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock
+from ctcc.driver.lock_compiler import find_compiler
+from ctcc.driver.lock_flags import profile_flags, project_flags
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.watched import Watched
+from ctcc.errors import CtccError
+from ctcc.locations import LOCK_FILE
+from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.knobs import KNOBS, without
+from ctcc.toolchains.spelling import Speller
+
+# Stands for the project's folder until each format spells it.
+_ROOT = "@ROOT@"
+_PLAIN_PATH = re.compile(r"[\w./+-]+")
+
+
+@dataclass(frozen=True)
+class _Flags:
+    lock: Lock
+    compilers: tuple[str, str]
+    shared: list[str]
+    by_source: dict[str, list[str]]
+    notes: list[str]
+
+
+def emit(root: Path, kind: str) -> tuple[Path, list[str]]:
+    """Gives the file, and what it had to leave out."""
+    name, render = _FORMATS[kind]
+    flags = _flags(root, read_lock(str(root / LOCK_FILE)))
+    heading = f"# Written by `ctcc tune --emit {kind}`, for {flags.lock.compiler} on {flags.lock.cpu}."
+    write_atomically(root / name, "\n".join([heading, *render(flags), ""]).encode())
+    return root / name, flags.notes
+
+
+def _flags(root: Path, lock: Lock) -> _Flags:
+    build, paths = lock.builds[lock.family], [find_compiler(lock.compiler, cxx) for cxx in (False, True)]
+    compiler = identify([paths[0]], is_nvcc=False) if paths[0] else None
+    if compiler is None:
+        raise CtccError(f"The lock is for {lock.compiler}, which is not on PATH. Install it, or tune again.")
+    speller = Speller(compiler, Preferences(str(root), Watched()).target(cross=False)[0])
+    settings, notes, by_source = build.settings, [], {}
+    if settings.get("target") == "wide":
+        settings = without(settings, {"target", "vector_width"})
+        notes.append("The wide target is left out: ctcc gives it only to the sources where it is safe.")
+    if any(name not in KNOBS for own in build.files.values() for name in own):
+        notes.append("Loop directives are left out. `ctcc tune --emit-patch FILE` writes them as a diff.")
+    folder = f"{PROFILES_FOLDER}/{build.profile}"
+    for source, codes in sorted(build.checked.items()):
+        # Build files have no way to quote some names, and a lock must not be able to write code there.
+        if not _PLAIN_PATH.fullmatch(source):
+            notes.append(f"{source!r} gets only the shared flags, because of its name.")
+            continue
+        words = speller.flags(
+            {name: value for name, value in build.files.get(source, {}).items() if name in KNOBS}
+        )
+        if build.profile and codes:
+            code = max(codes, key=lambda code: (root / folder / code).is_dir())
+            words += profile_flags(speller, f"{_ROOT}/{folder}", code, generate=False)
+        if words:
+            by_source[source] = words
+    c, cxx = (Path(path or "c++").name for path in paths)
+    return _Flags(lock, (c, cxx), project_flags(speller, settings), by_source, notes)
+
+
+def _for_make(flags: _Flags) -> list[str]:
+    def text(words: list[str]) -> str:
+        return shlex.join(words).replace(_ROOT, "'$(ctcc_root)'")
+
+    return [
+        "# Use it after your own rules: make -f Makefile -f ctcc.mk",
+        "ctcc_root := $(shell cd '$(dir $(lastword $(MAKEFILE_LIST)))' && pwd -P)",
+        f"CC := {flags.compilers[0]}",
+        f"CXX := {flags.compilers[1]}",
+        f"ctcc_flags := {text(flags.shared)}",
+        *(f"ctcc_flags.{source} := {text(words)}" for source, words in flags.by_source.items()),
+        "ctcc_own = $(ctcc_flags.$(subst $(ctcc_root)/,,$(realpath $<)))",
+        "override CFLAGS += $(ctcc_flags) $(ctcc_own)",
+        "override CXXFLAGS += $(ctcc_flags) $(ctcc_own)",
+        "override LDFLAGS += $(ctcc_flags)",
+    ]
+
+
+def _for_cmake(flags: _Flags) -> list[str]:
+    def text(words: list[str]) -> str:
+        return ";".join(words).replace(_ROOT, "${ctcc_root}")
+
+    family = {"gcc": "GNU", "clang": "Clang"}[flags.lock.family]
+    major = flags.lock.compiler.partition("-")[2]
+    c, cxx = flags.compilers
+    return [
+        f"# Use it as: CC={c} CXX={cxx} cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PROJECT_INCLUDE=$PWD/ctcc.cmake",
+        "include_guard(GLOBAL)",
+        'set(ctcc_compilers "${CMAKE_C_COMPILER_ID}${CMAKE_C_COMPILER_VERSION} ${CMAKE_CXX_COMPILER_ID}${CMAKE_CXX_COMPILER_VERSION}")',
+        f'if(NOT ctcc_compilers MATCHES "{family}{major}[.]")',
+        f'  message(WARNING "ctcc.cmake is for {flags.lock.compiler}, so it is not used.")',
+        "  return()",
+        "endif()",
+        'set(ctcc_root "${CMAKE_CURRENT_LIST_DIR}")',
+        f'add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:SHELL:{" ".join(flags.shared)}>")',
+        f'add_link_options("SHELL:{" ".join(flags.shared)}")',
+        "function(ctcc_tune_sources folder)",
+        *(
+            f'  set_property(SOURCE "${{ctcc_root}}/{source}" DIRECTORY "${{folder}}" APPEND PROPERTY COMPILE_OPTIONS "{text(words)}")'
+            for source, words in flags.by_source.items()
+        ),
+        '  get_property(children DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)',
+        "  foreach(child IN LISTS children)",
+        '    ctcc_tune_sources("${child}")',
+        "  endforeach()",
+        "endfunction()",
+        'cmake_language(DEFER CALL ctcc_tune_sources "${CMAKE_CURRENT_SOURCE_DIR}")',
+    ]
+
+
+_FORMATS: dict[str, tuple[str, Callable[[_Flags], list[str]]]] = {
+    "make": ("ctcc.mk", _for_make),
+    "cmake": ("ctcc.cmake", _for_cmake),
+}

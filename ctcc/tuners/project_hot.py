@@ -1,0 +1,99 @@
+"""Finds a project's hot files, and their hot loops, from coverage counts."""
+
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ctcc.driver.job import Job
+from ctcc.driver.lock_compiler import find_compiler
+from ctcc.driver.lock_trial import Purpose
+from ctcc.driver.unit import DoesNotPreprocess
+from ctcc.driver.watched import Watched
+from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.gnu_parser import parse_gnu
+from ctcc.toolchains.invocation import Role
+from ctcc.tuners.hot_loops import HotLoop, Line, gcov_command, hottest_loops, read_counts
+from ctcc.tuners.project_builder import Compile, Failed
+from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.subject import Workshop
+
+_MOST_FILES = 3
+_LEAST_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class HotFile:
+    path: str
+    share: float  # of all the lines that were executed
+    compile: Compile
+    jobs: dict[str, Job]  # for this source alone, by compiler, with its loops already read
+    loops: list[HotLoop]
+    features: dict[str, float] | None
+
+
+@contextlib.contextmanager
+def working_in(folder: str | Path) -> Iterator[None]:
+    before = os.getcwd()
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+def find_hot_files(builds: ProjectBuilds, workshop: Workshop) -> list[HotFile]:
+    """Hottest first. Empty if the project cannot be built or run with coverage."""
+    try:
+        built = builds.trained(builds.baseline, Purpose.COVERAGE, workshop)
+    except Failed:
+        return []
+    counted = [
+        (_count_lines(each, index, builds.own, workshop), each, index)
+        for each in built.compiles
+        if each.facts and os.path.isdir(each.folder)
+        for index in range(len(each.sources))
+    ]
+    total = sum(counts.total() for counts, _, _ in counted)
+    hot: dict[str, HotFile] = {}
+    for counts, each, index in sorted(counted, key=lambda entry: -entry[0].total())[:_MOST_FILES]:
+        path = each.sources[index]
+        if counts.total() > _LEAST_SHARE * total and path not in hot and not path.startswith("../"):
+            with working_in(each.folder):
+                jobs = _jobs(builds, each, index)
+                own = jobs.get(builds.own.name)
+                loops = hottest_loops(own, counts) if own else []
+                hot[path] = HotFile(path, counts.total() / total, each, jobs, loops, own and own.features())
+    builds.builder.trees.discard(built.tree)
+    return list(hot.values())
+
+
+def _count_lines(command: Compile, index: int, compiler: Compiler, workshop: Workshop) -> Counter[Line]:
+    invocation = parse_gnu(command.arguments)
+    stem, output = Path(command.sources[index]).stem, invocation.output or "a"
+    # Where gcc and clang put the counts of an object, and of a source that was linked at once.
+    names = [f"{output}-{stem}.gcda", f"{stem}.gcda"]
+    if invocation.output and (not invocation.links or Path(output).stem == stem):
+        names.insert(0, f"{os.path.splitext(output)[0]}.gcda")
+    with working_in(command.folder):
+        for name in filter(os.path.exists, names):
+            listing = workshop.train(Launch((*gcov_command(compiler), "--stdout", name))).stdout
+            return read_counts(os.fsdecode(listing))
+    return Counter()
+
+
+def _jobs(builds: ProjectBuilds, command: Compile, index: int) -> dict[str, Job]:
+    invocation, jobs = parse_gnu(command.arguments), {}
+    invocation.sources = [invocation.sources[index]]
+    for name in builds.compilers:
+        cxx = invocation.sources[0].language == "c++"
+        path = command.compiler if name == builds.own.name else find_compiler(name, cxx)
+        if compiler := path and identify([path, *invocation.words(Role.MACHINE)], is_nvcc=False):
+            job = Job(compiler, invocation, builds.preferences, Watched())
+            with contextlib.suppress(DoesNotPreprocess):
+                job.loops(0)
+                jobs[name] = job
+    return jobs

@@ -1,0 +1,134 @@
+"""The knobs of a search over a project, and the settings to try first. Each build is dear."""
+
+import contextlib
+from collections import defaultdict
+
+from ctcc.driver.lock import read_lock
+from ctcc.driver.lock_flags import lto_flags
+from ctcc.errors import CtccError
+from ctcc.locations import LOCK_FILE
+from ctcc.toolchains.gnu_parser import parse_gnu
+from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, LOOP_KNOBS, Settings, loop_knob, split_loop_knob
+from ctcc.toolchains.spelling import Speller
+from ctcc.tuners.file_space import loop_choices
+from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuning.space import Condition, Knob, Space
+
+# The knobs for the whole build, and how likely each is to matter in a real program.
+_WEIGHTS = {
+    **{"pgo": 4.0, "lto": 2.5, "math": 2.5, "target": 2.0, "inline": 1.5, "level": 1.5},
+    **{"unroll": 1.0, "if_conversion": 1.0, "vectorize": 0.8, "align": 0.8, "slp": 0.7, "redundancy": 0.7},
+    **{"vector_width": 0.6, "schedule": 0.5, "polyhedral": 0.5, "vector_cost": 0.4, "alias": 0.3},
+}
+_COMPILER_WEIGHT = 4.0
+_LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}
+_GUIDED = {"level": "3", "target": "full", "lto": "on", "pgo": "on"}
+# The compilers take turns at each. Most can use the first one's profile.
+_SEEDS: dict[str, tuple[Settings, ...]] = {
+    "time": (
+        _GUIDED,
+        _GUIDED | {"level": "2"},
+        {"level": "3", "lto": "on", "pgo": "on"},
+        {"level": "3", "target": "full", "lto": "on"},
+        _GUIDED | {"inline": "more"},
+        {"level": "3", "target": "full", "pgo": "on"},
+        {"level": "3", "target": "wide", "unroll": "on"},
+    ),
+    "size": ({"level": "z", "lto": "on"}, {"level": "s", "lto": "on"}, {"level": "z"}, {"level": "s"}),
+}
+
+
+def build_space(builds: ProjectBuilds) -> Space:
+    compilers: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    weights, offered = dict(_WEIGHTS), _on_offer(builds)
+    for compiler in builds.compilers.values():
+        speller = Speller(compiler, builds.hardware)
+        working = [(name, value) for name, value in offered if _works(speller, name, value)]
+        choices = [(name, value, weights[name]) for name, value in working]
+        for name, value, weight in [*choices, *_hot_choices(builds, compiler.name, working)]:
+            compilers[name][value].append(compiler.name)
+            weights[name] = weight
+    knobs = [
+        Knob(
+            name,
+            tuple(value for value in _values(name) if value in values),
+            weights[name],
+            value_when={value: [_condition(name, value, names)] for value, names in values.items()},
+        )
+        for name, values in compilers.items()
+    ]
+    return Space(
+        [Knob("compiler", tuple(builds.compilers), _COMPILER_WEIGHT, required=builds.own.name), *knobs]
+    )
+
+
+def seeds(builds: ProjectBuilds) -> list[Settings]:
+    rules = builds.project.rules
+    entries = _SEEDS[rules.objective]
+    if not _may_use_full_target(builds):
+        entries = tuple(entry | {"target": "wide"} if "target" in entry else entry for entry in entries)
+    if rules.tolerance is not None:
+        entries = (entries[0], entries[0] | {"math": "fast"}, *entries[1:])
+    fresh = [entry | {"compiler": name} for entry in entries for name in builds.compilers]
+    with contextlib.suppress(CtccError):
+        lock = read_lock(str(builds.project.root / LOCK_FILE))
+        return [lock.builds[lock.family].settings | {"compiler": lock.compiler}, *fresh]
+    return fresh
+
+
+def _may_use_full_target(builds: ProjectBuilds) -> bool:
+    """It changes macros and layouts, so every object has to get it."""
+    return not builds.preferences.has_exclusions and all(each.facts for each in builds.compiles)
+
+
+def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
+    """Each knob and value that the build's commands and the user's options leave open."""
+    rules = builds.project.rules
+    yours = [parse_gnu(each.arguments).user_knobs for each in builds.compiles if each.facts]
+    closed = set.intersection(*yours)
+    if rules.tolerance is None or any("contraction" in knobs for knobs in yours):
+        closed.add("math")
+    return [
+        (name, value)
+        for name in _WEIGHTS
+        for value in KNOBS[name]
+        if name not in closed and (name != "level" or value in _LEVELS[rules.objective])
+        if value != "full" or _may_use_full_target(builds)
+    ]
+
+
+def _works(speller: Speller, name: str, value: str) -> bool:
+    if name == "pgo":
+        return speller.compiler.accepts(["-fprofile-generate"], linking=True)
+    return (lto_flags(speller) if name == "lto" else speller.spell(name, {name: value})) is not None
+
+
+def _hot_choices(
+    builds: ProjectBuilds, compiler: str, working: list[tuple[str, str]]
+) -> list[tuple[str, str, float]]:
+    """Each knob of a hot file or of one of its loops, with a value and its weight."""
+    choices = []
+    for unit, hot in enumerate(builds.hot):
+        if len(hot.compile.sources) == 1 and len(builds.compiles) > 1:
+            choices += [
+                (f"file.{unit}.{name}", value, _WEIGHTS[name] * hot.share)
+                for name, value in working
+                if name in FILE_KNOBS
+            ]
+        for name, value, weight in (
+            loop_choices(hot.jobs[compiler], hot.loops) if compiler in hot.jobs else ()
+        ):
+            if loop := split_loop_knob(name):
+                choices.append((loop_knob(unit, *loop[1:]), value, weight * hot.share))
+    return choices
+
+
+def _values(name: str) -> tuple[str, ...]:
+    return (LOOP_KNOBS if split_loop_knob(name) else KNOBS)[name.rpartition(".")[2]]
+
+
+def _condition(name: str, value: str, compilers: list[str]) -> Condition:
+    condition: dict[str, tuple[str, ...]] = {"compiler": tuple(compilers)}
+    if name == "vector_width":
+        condition["target"] = ("full",) if value == "512" else ("wide", "full")
+    return condition

@@ -1,0 +1,74 @@
+"""A project's finished search as plain data, in the shape of a single program's."""
+
+import os
+import shlex
+
+from ctcc.program.patch import render_patch
+from ctcc.toolchains.knobs import Settings, loop_knob, split_file_knob, split_loop_knob
+from ctcc.toolchains.spelling import Speller
+from ctcc.tuners.file_summary import Summary, summarise_loop, summarise_result
+from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuners.project_hot import HotFile, working_in
+from ctcc.tuning.results import Comparison, Result
+
+Place = tuple[str, int, int]
+
+
+def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None) -> Summary:
+    project, best = builds.project, result.best
+    directives = _directives(builds, best)
+    commands = " && ".join(filter(None, (project.clean, project.configure, project.build)))
+    named = any(each.named for each in builds.compiles)
+    variables = 'PATH="$(ctcc shims):$PATH"' if named else "CC=ctcc CXX=ctcc++"
+    with working_in(project.root):
+        patch = render_patch(directives).diff if directives else ""
+    return summarise_result(result, project.rules, lambda name: _spelling(builds, name, best)) | {
+        "project": str(project.root),
+        "sources": [project.root.name],
+        "output": "",
+        "workloads": list(project.runs),
+        "held_out": held_out
+        and {"workload": project.held_out, "speedup": held_out.speedup, "interval": list(held_out.interval)},
+        "baseline": ["sh", "-c", project.build]
+        if "'" in shlex.join(project.build.split())
+        else project.build.split(),
+        "reproduce": [f"export {variables}", f"{commands}  # from a clean tree"],
+        "patch": patch,
+        "hot_files": [{"file": hot.path, "share": hot.share} for hot in builds.hot],
+        "hot_loops": [
+            summarise_loop(each, directives.get(place := _in_project(builds, hot, each.loop.key), []))
+            | {"file": place[0], "share": each.share * hot.share}
+            for hot in builds.hot
+            for each in hot.loops
+        ],
+        "notes": [*builds.notes, *result.notes],
+    }
+
+
+def _directives(builds: ProjectBuilds, settings: Settings) -> dict[Place, list[str]]:
+    directives: dict[Place, list[str]] = {}
+    for name, value in settings.items():
+        if loop := split_loop_knob(name):
+            hot = builds.hot[loop[0]]
+            for places in (
+                hot.jobs[settings["compiler"]].directives({loop_knob(0, *loop[1:]): value}).values()
+            ):
+                for place, lines in places.items():
+                    directives.setdefault(_in_project(builds, hot, place), []).extend(lines)
+    return directives
+
+
+def _in_project(builds: ProjectBuilds, hot: HotFile, place: Place) -> Place:
+    return os.path.relpath(os.path.join(hot.compile.folder, place[0]), builds.builder.trees.place), *place[1:]
+
+
+def _spelling(builds: ProjectBuilds, name: str, settings: Settings) -> list[str]:
+    speller = Speller(builds.compilers[settings["compiler"]], builds.hardware)
+    if name in ("compiler", "pgo"):
+        return [settings[name] if name == "compiler" else "-fprofile-use"]
+    if split_loop_knob(name):
+        places = _directives(builds, {"compiler": settings["compiler"], name: settings[name]})
+        return [f"{lines[0]} at {place[0]}:{place[1]}" for place, lines in places.items()]
+    if file := split_file_knob(name):
+        return [*(speller.spell(file[1], {file[1]: settings[name]}) or ()), f"for {builds.hot[file[0]].path}"]
+    return [word for word in speller.spell(name, settings) or () if not word.startswith(("-U", "-D"))]

@@ -1,0 +1,105 @@
+"""Private copies of a project, which take turns at one path since builds write it into what they make."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from ctcc.driver.lock import PROFILES_FOLDER
+from ctcc.locations import LOCK_FILE, cache_folder, data_folder
+from ctcc.toolchains.invocation import LANGUAGES
+from ctcc.tuners.project_configure import BuildFolder, build_folder_at
+
+_LEFT_OUT = (".git", ".hg", ".svn")
+_SHARED_FROM_BYTES = 2**18
+
+
+class Trees:
+    """A tree is at `place` while it is built or run, and under its name in `scratch` otherwise."""
+
+    def __init__(self, root: Path, scratch: Path) -> None:
+        self._root, self._shelf = root, scratch / "trees"
+        self.place = scratch / "copy" / root.name
+        self.build_folders: list[BuildFolder] = []
+        self._not_copied = {scratch, Path(cache_folder()), Path(data_folder())}
+        self._not_copied |= {root / LOCK_FILE, root / PROFILES_FOLDER}
+        self._in_place: str | None = None
+        self._shelf.mkdir()
+        self.place.parent.mkdir()
+
+    def path(self, name: str) -> Path:
+        return self.place if name == self._in_place else self._shelf / name
+
+    def bring(self, name: str) -> None:
+        if name != self._in_place:
+            if self._in_place:
+                self.place.rename(self._shelf / self._in_place)
+            self._in_place = None
+            (self._shelf / name).rename(self.place)
+            self._in_place = name
+
+    def copy_project(self, name: str) -> None:
+        self._copy(self._root, self._shelf / name)
+
+    def copy(self, original: str, name: str) -> None:
+        """And bring the copy."""
+        shutil.copytree(self.path(original), self._shelf / name, symlinks=True)
+        self.bring(name)
+
+    def discard(self, name: str) -> None:
+        shutil.rmtree(self.path(name))
+        self._in_place = None if name == self._in_place else self._in_place
+
+    def relocated(self, text: str) -> str:
+        """With the copy wherever it names the project itself."""
+        return re.sub(rf"(?<![\w./-]){re.escape(str(self._root))}(?![\w.-])", lambda _: str(self.place), text)
+
+    def make_sources_new(self) -> None:
+        """So that objects which came with the copy are built again."""
+        for path in _files(self.place):
+            if path.suffix in LANGUAGES:
+                path.touch()
+
+    def built_since(self, original: str) -> list[Path]:
+        """The files in place that differ from the original's. Large ones that do not are shared with it."""
+        built = []
+        for path in _files(self.place):
+            before, now = self.path(original) / path.relative_to(self.place), path.stat()
+            then = before.stat() if before.is_file() else None
+            if not then or (then.st_size, then.st_mtime_ns) != (now.st_size, now.st_mtime_ns):
+                built.append(path)
+            elif now.st_size > _SHARED_FROM_BYTES and not before.is_symlink():
+                path.unlink()
+                os.link(before, path)
+        return sorted(built)
+
+    def _copy(self, source: Path, target: Path) -> None:
+        left_out: tuple[str, ...] = _LEFT_OUT
+        if folder := build_folder_at(source, self._root):
+            self.build_folders.append(folder)
+            if folder.is_disposable:
+                return
+            left_out += folder.state
+        target.mkdir()
+        for path in sorted(source.iterdir()):
+            if path.name in left_out or path in self._not_copied:
+                continue
+            if path.is_symlink():
+                (target / path.name).symlink_to(self._link_target(path))
+            elif path.is_dir():
+                self._copy(path, target / path.name)
+            elif path.is_file():
+                shutil.copy2(path, target / path.name)
+
+    def _link_target(self, link: Path) -> str:
+        """No link may lead from the copy back into the project, and none that leaves it may break."""
+        final = Path(os.path.realpath(link))
+        return os.path.relpath(final, link.parent) if final.is_relative_to(self._root) else str(final)
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for parent, _, names in os.walk(folder):
+        paths = (Path(parent, name) for name in names)
+        yield from (path for path in paths if stat.S_ISREG(path.lstat().st_mode))
