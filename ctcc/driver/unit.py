@@ -69,12 +69,15 @@ class Unit:
             cache.remember(key, known)
         return known[0]  # type: ignore[no-any-return]
 
+    def preprocessed(self) -> Preprocessed:
+        self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess())
+        return self._preprocessed
+
     def analyse(self) -> Analysis | None:
         from ctcc.program.analysis import TooLarge, analyse
 
-        self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess())
         try:
-            return analyse(self._preprocessed, self.source.language)
+            return analyse(self.preprocessed(), self.source.language)
         except TooLarge:
             return None
 

@@ -40,6 +40,8 @@ def _reactions(series: Series, baseline: Compiler) -> Reactions:
                 for compiler, results in series.results.items()
                 for knobs, result in results.items()
                 if (speedup := result.speedup) and (compiler == ours or compiler != baseline.knob)
+                # These name a loop or a file of that program.
+                if not any("." in name for name, _ in knobs)
             ]
             return sorted(reactions, key=lambda reaction: -reaction[1])[:MAX_REACTIONS]
     return []

@@ -53,6 +53,7 @@ SPELLINGS = {
 }
 
 DIRECTIVES = {
+    "guarded_jam": "#pragma ctcc unroll_and_jam({value})",
     "unroll": "#pragma clang loop unroll_count({value})",
     "unroll_jam": "#pragma unroll_and_jam({value})",
     "vector_width": "#pragma clang loop vectorize_width({value})",

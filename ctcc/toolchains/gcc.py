@@ -52,7 +52,7 @@ SPELLINGS = {
     " -fno-trapping-math -fno-math-errno",
 }
 
-DIRECTIVES = {"unroll": "#pragma GCC unroll {value}"}
+DIRECTIVES = {"unroll": "#pragma GCC unroll {value}", "guarded_jam": "#pragma ctcc unroll_and_jam({value})"}
 DIRECTIVE_FLAGS = ""
 DIRECTIVE_LTO_FLAGS = ""
 

@@ -51,6 +51,7 @@ KNOBS: dict[str, tuple[str, ...]] = {
 LOOP_KNOBS: dict[str, tuple[str, ...]] = {
     "unroll": ("1", "2", "4", "8", "16"),
     "unroll_jam": ("2", "4", "8"),
+    "guarded_jam": ("2", "4", "8", "16"),
     "vector_width": ("1", "2", "4", "8", "16", "32"),
     "interleave": ("1", "2", "4", "8"),
 }

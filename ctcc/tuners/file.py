@@ -71,7 +71,7 @@ def explore(
         if other_strategy:
             strategy = other_strategy(space)
         else:
-            first = seeds(sources, workloads.rules, load_model(frozen=False))
+            first = seeds(sources, workloads.rules, load_model(frozen=False), hot)
             strategy = StagedStrategy(
                 space, first, history(store, records.experiment), budget.trials, len(earlier)
             )

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from ctcc.driver.job import Job
 from ctcc.learning.model import Model
-from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, Settings, loop_knob
+from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, Settings
 from ctcc.tuners.file_builds import FileBuilds
 from ctcc.tuners.file_request import Sources
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuners.installed import major_version
+from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
 from ctcc.tuners.machine_code import may_read_math_errors
 from ctcc.tuning.space import Condition, Knob, Space
 from ctcc.tuning.subject import Rules
@@ -41,7 +42,6 @@ _WEIGHTS = {
 }
 _SELDOM = 0.35
 _OLDER_RELEASE_AT = 5
-_LOOP_WEIGHT = 1.5
 _LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}
 _SIZE_SEEDS: tuple[Settings, ...] = (
     {"level": "z", "lto": "on"},
@@ -84,7 +84,7 @@ def newest_of_each_family(sources: Sources) -> list[Job]:
     return list({job.compiler.family: job for job in by_age}.values())
 
 
-def seeds(sources: Sources, rules: Rules, model: Model) -> list[Settings]:
+def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> list[Settings]:
     """The portfolio as the model ranks it, the compilers taking turns so that a short search sees each."""
     newest = newest_of_each_family(sources)
     rankings = {name: _ranking(job, rules, model) for name, job in sources.jobs.items()}
@@ -96,6 +96,18 @@ def seeds(sources: Sources, rules: Rules, model: Model) -> list[Settings]:
             ordered.insert(
                 _OLDER_RELEASE_AT, next((each for each, _ in ranking if "polyhedral" in each), ranking[0][0])
             )
+    # No model has to guess at these: the loops are known to be hot, and to qualify.
+    jams = [
+        entry
+        for turn in zip_longest(*(jam_seeds(job, hot) for job in newest[::-1]))
+        for entry in turn
+        if entry
+    ]
+    ordered = [
+        *ordered[:2],
+        *jams[:2],
+        *(entry for turn in zip_longest(ordered[2:], jams[2:]) for entry in turn if entry),
+    ]
     if _may_change_values(sources, rules):
         ordered = [*(settings | {"math": "fast"} for settings in ordered[:4]), *ordered]
     return ordered
@@ -147,23 +159,3 @@ def _condition(name: str, value: str, compilers: list[str], sources: Sources) ->
     if name == "vector_width" and "target" not in sources.invocation.user_knobs and value != "128":
         condition["target"] = ("full",) if value == "512" else ("wide", "full")
     return condition
-
-
-def loop_choices(job: Job, hot: list[HotLoop]) -> list[tuple[str, str, float]]:
-    """Each directive's knob, value and weight. Unroll-and-jam goes on the loop around the hot one."""
-    by_key = {each.loop.key: each for each in hot}
-    choices = []
-    for unit in range(len(job.units)) if hot else ():
-        loops = job.loops(unit)
-        for index, loop in enumerate(loops):
-            if not (found := by_key.get(loop.key)):
-                continue
-            for kind, values in LOOP_KNOBS.items():
-                place = loop.parent if kind == "unroll_jam" else index
-                if place is None or kind in job.invocation.user_knobs or not loops[place].accepts_directive:
-                    continue
-                futile = kind in ("vector_width", "interleave") and found.cannot_be_vectorised
-                weight = _LOOP_WEIGHT * found.share * (0.1 if futile else 1)
-                if job.speller.directive(kind, values[0]):
-                    choices += [(loop_knob(unit, place, kind), value, weight) for value in values]
-    return choices

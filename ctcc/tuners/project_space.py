@@ -10,15 +10,29 @@ from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, LOOP_KNOBS, Settings, loop_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.file_space import loop_choices
+from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.project_builds import ProjectBuilds
 from ctcc.tuning.space import Condition, Knob, Space
 
 # The knobs for the whole build, and how likely each is to matter in a real program.
 _WEIGHTS = {
-    **{"pgo": 4.0, "lto": 2.5, "math": 2.5, "target": 2.0, "inline": 1.5, "level": 1.5},
-    **{"unroll": 1.0, "if_conversion": 1.0, "vectorize": 0.8, "align": 0.8, "slp": 0.7, "redundancy": 0.7},
-    **{"vector_width": 0.6, "schedule": 0.5, "polyhedral": 0.5, "vector_cost": 0.4, "alias": 0.3},
+    "pgo": 4.0,
+    "lto": 2.5,
+    "math": 2.5,
+    "target": 2.0,
+    "inline": 1.5,
+    "level": 1.5,
+    "unroll": 1.0,
+    "if_conversion": 1.0,
+    "vectorize": 0.8,
+    "align": 0.8,
+    "slp": 0.7,
+    "redundancy": 0.7,
+    "vector_width": 0.6,
+    "schedule": 0.5,
+    "polyhedral": 0.5,
+    "vector_cost": 0.4,
+    "alias": 0.3,
 }
 _COMPILER_WEIGHT = 4.0
 _LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}

@@ -39,7 +39,7 @@ class StagedStrategy:
         self._daring = itertools.cycle(_DARING)
         budget = 40 if trials is None else trials
         self._quota = Counter(
-            seed=max(budget * 2 // 5, min(8, math.ceil(0.7 * budget))), similar=1 + budget // 12
+            seed=max(budget * 3 // 10, min(6, math.ceil(0.6 * budget))), similar=2 + budget // 12
         )
         baseline = Trial(space.baseline, outcome=Outcome.MEASURED, speedup=1.0)
         self._trials: dict[SettingsKey, Trial] = {key_of(space.baseline): baseline}
