@@ -66,7 +66,8 @@ def explore(
     for note in sources.notes:
         observer.note(note)
     with workbench(sources, workloads) as (builds, runner):
-        hot = _hot_loops(builds, runner) if workloads.rules.objective == "time" else []
+        with runner.building():
+            hot = _hot_loops(builds, runner) if workloads.rules.objective == "time" else []
         space = build_space(builds, workloads.rules, hot, runner.workers)
         if other_strategy:
             strategy = other_strategy(space)
@@ -81,7 +82,8 @@ def explore(
         try:
             if workloads.rules.objective == "time":
                 keep_winners(builds, result, runner)
-            hot = hot if result.interrupted else with_remarks(hot, builds, result.best, runner)
+            with runner.building():
+                hot = hot if result.interrupted else with_remarks(hot, builds, result.best, runner)
         except KeyboardInterrupt:
             result = replace(result, interrupted=True)
         return summarise(builds, workloads, replace(result, time=runner.account()), hot)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 from ctcc.errors import CtccError
 from ctcc.tuning.output_files import OutputFiles
@@ -47,17 +47,23 @@ class LocalRunner:
         self._exits.__exit__(*details)  # type: ignore[arg-type]
 
     def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
-        started = time.perf_counter()
-        with ThreadPoolExecutor(self.workers) as pool:
+        with self.building(), ThreadPoolExecutor(self.workers) as pool:
             try:
                 builds = list(pool.map(lambda settings: self._subject.build(dict(settings), self), batch))
             except BaseException:
                 self.processes.stop()
                 raise
-            finally:
-                self._building += time.perf_counter() - started
         self.processes.raise_if_stopped()
         return builds
+
+    @contextmanager
+    def building(self) -> Iterator[None]:
+        """Counts the time inside as the compiler's."""
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self._building += time.perf_counter() - started
 
     def train(self, launch: Launch) -> Finished:
         slowest = max((workload.seconds for workload in self._workloads), default=math.inf)

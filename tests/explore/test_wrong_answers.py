@@ -24,7 +24,8 @@ WRITES = """static int writes(void) {
     ],
     ids=["stdout", "crash", "status", "file", "check", "second-workload"],
 )
-def test_a_build_with_another_answer_never_wins(tmp_path, source, options):
+def test_a_build_with_another_answer_never_wins(tmp_path, monkeypatch, source, options):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "p.c").write_text(source)
     summary = explore(tmp_path, *METRIC, *options, "gcc", "-O2", "p.c", trials=4)
     assert summary["rejected"] > 0
