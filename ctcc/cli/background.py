@@ -99,9 +99,7 @@ def on(
             # A pulled command must not be able to hide part of itself from the terminal.
             print(f"  {label:<11}{command if command.isprintable() else repr(command)}")
     print(f"Variables: {', '.join(sorted(approval.environment))}")
-    print(
-        f"Limits: {budget} builds for each version of the code, {seconds / 60:g} min a day, {disk / 2**20:g} MiB."
-    )
+    print(f"Limits: {budget} builds a round, {seconds / 60:g} min a day, {disk / 2**20:g} MiB of disk.")
     print("Builds through ctcc now queue it. `ctcc status` shows what it finds.")
 
 
@@ -141,9 +139,8 @@ def apply() -> None:
 
     lock = rebuild.apply(approval_here())
     build = lock.builds[lock.family]
-    print(
-        f"Rebuilt with {lock.compiler} {describe_settings(build.settings)}: {describe_gain(build.speedup, build.interval)}"
-    )
+    gain = describe_gain(build.speedup, build.interval)
+    print(f"Rebuilt with {lock.compiler} {describe_settings(build.settings)}: {gain}")
 
 
 def background_status() -> dict[str, Any] | None:

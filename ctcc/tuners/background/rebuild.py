@@ -39,7 +39,7 @@ def apply(approval: Approval) -> Lock:
         winners.use_none(folder)
         raise CtccError(
             "The build failed, so the tree was cleaned and the winner set aside. Build as usual. If the "
-            f"tree was configured for another compiler than {lock.compiler}, turn sampling on with --configure."
+            f"tree was configured for a compiler other than {lock.compiler}, approve a --configure too."
         )
     if cache.stamp(f"{host_folder()}/built") == last_compile:
         winners.use_none(folder)
