@@ -4,14 +4,17 @@ import os
 import shlex
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ctcc.driver.process import capture
 from ctcc.driver.target import this_machine
 from ctcc.program.patch import render_patch
+from ctcc.program.source import Source, read_preprocessed
 from ctcc.store.searches import VERSION
+from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.knobs import Settings, split_loop_knob
 from ctcc.tuners.file_builds import FileBuilds, merge_command, profile_settings
 from ctcc.tuners.file_request import Workloads
@@ -38,7 +41,7 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "baseline": _command(builds, sources.baseline),
         "command": _command(builds, result.best),
         "reproduce": _reproduction(builds, workloads, result.best),
-        "patch": render_patch(directives).diff if directives else "",
+        "patch": render_patch(directives, _preprocessed(builds, result.best)).diff if directives else "",
         "hot_loops": [summarise_loop(each, directives.get(each.loop.key, [])) for each in hot],
         "notes": [*sources.notes, *result.notes],
     }
@@ -89,6 +92,16 @@ def summarise_loop(hot: HotLoop, directives: list[str]) -> dict[str, Any]:
         "remarks": list(hot.remarks),
         "directives": directives,
     }
+
+
+def _preprocessed(builds: FileBuilds, settings: Settings) -> Iterator[tuple[Source, str]]:
+    """Each source as the build saw it, with its language. Only a patch that jams a loop reads them."""
+    job = builds.job(settings)
+    for source in job.invocation.sources:
+        argv = [job.compiler.command[0], *job.invocation.preprocessing(source, builds.flags(settings))]
+        done = capture(argv[0], argv, without_dependency_variables())
+        if not done.failed:
+            yield read_preprocessed(done.stdout), source.language
 
 
 def _candidate(trial: Trial) -> dict[str, Any]:

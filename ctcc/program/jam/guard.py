@@ -22,7 +22,8 @@ def _all(tests: list[str]) -> str:
 
 
 def _gcd(divisor: str, other: str) -> str:
-    return f"while ({other}) {{ long ctcc_rest = {divisor} % {other}; {divisor} = {other}; {other} = ctcc_rest; }}"
+    step = f"long ctcc_rest = {divisor} % {other}; {divisor} = {other}; {other} = ctcc_rest;"
+    return f"while ({other}) {{ {step} }}"
 
 
 class Guard:
@@ -39,7 +40,8 @@ class Guard:
             for first, second in combinations_with_replacement(nest.accesses.values(), 2)
             if (first.stores or second.stores) and (first.loops or first.stage != second.stage)
         ]
-        accesses = {access.number: access for pair in pairs for access in pair}
+        accesses = {each.number: each for each in nest.accesses.values() if each.loops}
+        accesses |= {access.number: access for pair in pairs for access in pair}
         return [
             "sizeof(long) == 8 && sizeof(void *) == 8",
             *(f"&& {premise}" for premise in nest.premises),
@@ -105,8 +107,10 @@ class Guard:
             *(line for depth in range(len(access.loops)) for line in self._visit(access, depth, names)),
             f"if ({self._is_computable(access, names)}) {{",
             f"long ctcc_at = (long){address};",
-            "long ctcc_gap = ctcc_pass && !ctcc_p && ctcc_lo <= ctcc_hi ? __builtin_labs(ctcc_at - ctcc_lo) : 0;",
-            f"if (ctcc_gap && (!ctcc_step{n} || ctcc_gap % ctcc_step{n})) {_gcd(f'ctcc_step{n}', 'ctcc_gap')}",
+            "long ctcc_gap = ctcc_pass && !ctcc_p && ctcc_lo <= ctcc_hi ? ctcc_at - ctcc_lo : 0;",
+            "ctcc_gap = __builtin_labs(ctcc_gap);",
+            f"if (ctcc_gap && (!ctcc_step{n} || ctcc_gap % ctcc_step{n}))",
+            _gcd(f"ctcc_step{n}", "ctcc_gap"),
             "ctcc_lo = ctcc_at < ctcc_lo ? ctcc_at : ctcc_lo;",
             "ctcc_hi = ctcc_at > ctcc_hi ? ctcc_at : ctcc_hi;",
             "} else ctcc_ok = 0;",
@@ -170,8 +174,9 @@ class Guard:
             *self._group("b", b),
             f"if (ctcc_regular{a} && ctcc_regular{b}) {{",
             *self._regular_independence(a, b, is_strict),
-            f"}} else for (ctcc_p = 0; ctcc_p <= {last}; ctcc_p++) for (ctcc_q = 0; ctcc_q <= {last}; ctcc_q++)",
-            f"ctcc_ok &= !({reordered}) | ({self._edge('hi', 'a', a, 'p')} <= {self._edge('lo', 'b', b, 'q')})",
+            f"}} else for (ctcc_p = 0; ctcc_p <= {last}; ctcc_p++)",
+            f"for (ctcc_q = 0; ctcc_q <= {last}; ctcc_q++) ctcc_ok &= !({reordered})",
+            f"| ({self._edge('hi', 'a', a, 'p')} <= {self._edge('lo', 'b', b, 'q')})",
             f"| ({self._edge('hi', 'b', b, 'q')} <= {self._edge('lo', 'a', a, 'p')});",
             "}",
         ]

@@ -1,10 +1,11 @@
 """The body of a loop, written out for several iterations at once."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import groupby
 
 from ctcc.program.jam.nest import Access, Nest
 from ctcc.program.jam.tree import Assignment, Branch, Declaration, Expression, Loop, Statement
+from ctcc.program.jam.vectors import Vectors
 
 Line = tuple[int, str]  # the offset of the statement that it stands for, and its text
 
@@ -14,11 +15,10 @@ class Lanes:
 
     def __init__(self, nest: Nest, count: int, pragmas: Callable[[int], list[str]]) -> None:
         self._nest, self._pragmas = nest, pragmas
-        self._counters = {loop.counter for loop in _loops(nest.loop.body)}
         self._names: list[dict[Expression, str]] = []
         for lane in range(count):
             # The last lane uses the borrowed variables themselves, and so leaves its values in them.
-            own = {*nest.declared, *(nest.borrowed if lane < count - 1 else ())} - self._counters
+            own = {*nest.declared, *(nest.borrowed if lane < count - 1 else ())} - nest.counters
             self._names.append({name: f"ctcc_{name.form.removeprefix('ctcc_')}_{lane}" for name in own})
             self._names[lane][nest.lane] = f"({nest.lane.form} {nest.loop.sign} {lane})"
         self._held: list[dict[Expression, str]] = [{} for _ in range(count)]  # locations held in locals
@@ -34,10 +34,10 @@ class Lanes:
             (loop.offset, f"{loop.counter.form} {loop.sign}= {len(self._names) - 1};"),
         ]
 
-    def _text(self, value: Expression, lane: int) -> str:
+    def _text(self, value: Expression, lane: int, others: Mapping[Expression, str] = {}) -> str:
         held = self._held[lane]
         places = {part: held[place] for part in value.parts() if (place := self._nest.resolved(part)) in held}
-        return value.text(self._names[lane] | places)
+        return value.text({**self._names[lane], **places, **others})
 
     def _block(self, body: tuple[Statement, ...]) -> list[Line]:
         """Lanes take turns at each run of statements between loops, which keeps the order within it."""
@@ -60,7 +60,7 @@ class Lanes:
                 lines.append((offset, f"if ({self._text(statement.condition, lane)}) {{"))
                 lines += [*self._one_lane(statement.then, lane), (offset, "} else {")]
                 lines += [*self._one_lane(statement.otherwise, lane), (offset, "}")]
-            elif isinstance(statement, Declaration) and statement.name not in self._counters:
+            elif isinstance(statement, Declaration) and statement.name not in self._nest.counters:
                 value = f" = {self._text(statement.value, lane)}" if statement.value else ""
                 lines.append((offset, f"{statement.type_name} {self._text(statement.name, lane)}{value};"))
             elif isinstance(statement, Assignment):
@@ -85,33 +85,53 @@ class Lanes:
                 loads.append(f"__typeof__({place}) {local}{f' = {place}' * (statement.operator != '=')};")
             loads.append(f"{local} {statement.operator} {self._text(statement.value, lane)};")
             stores.append(f"{place} = {local};")
-        return [(statement.offset, line) for line in ("{", *loads, *stores, "}")]
+        return _at(statement, "{", *loads, *stores, "}")
 
     def _loop(self, loop: Loop) -> list[Line]:
-        nest, counter = self._nest, loop.counter.form
-        accesses = [access for access in nest.accesses.values() if access.loops[-1:] == (loop,)]
-        kept = [line for access in accesses if nest.is_kept(access) for line in self._keep(access)]
-        shared = {each.location: f"ctcc_shared{each.number}" for each in accesses if nest.is_shared(each)}
-        for held in self._held:
-            held.update(shared)
-        if loop.innermost and not shared:
-            body = [line for statement in loop.body for line in self._all_lanes(statement)]
-        else:
-            body = self._block(loop.body)
-        for held in self._held:
-            held.clear()
+        nest, counter, accesses = self._nest, loop.counter.form, self._nest.accesses_in(loop)
         start, bound = (nest.resolved(limit).text() for limit in (loop.start, loop.bound))
         test = f"{counter} {loop.comparison} {bound}"
-        opening = [
-            f"{{ {nest.declared.get(loop.counter, '')} {counter} = {start};",
-            f"if ({test}) {{",
-            *kept,
-            *self._pragmas(loop.offset),
-            f"for (; {test}; {counter}{loop.sign * 2}) {{",
-            *(f"__typeof__({place.text()}) {local} = {place.text()};" for place, local in shared.items()),
-        ]
-        closing = [*(f"{place.text()} = {local};" for place, local in shared.items()), "} } }"]
-        return [*((loop.offset, line) for line in opening), *body, *((loop.offset, line) for line in closing)]
+        header = _at(loop, *self._pragmas(loop.offset), f"for (; {test}; {counter}{loop.sign * 2}) {{")
+        lines = _at(loop, f"{{ {nest.declared.get(loop.counter, '')} {counter} = {start};", f"if ({test}) {{")
+        lines += _at(
+            loop, *(line for access in accesses if nest.is_kept(access) for line in self._keep(access))
+        )
+        if shared := [access for access in accesses if nest.is_shared(access)]:
+            lines += header + self._sharing(loop, shared)
+        elif loop.innermost:
+            lines += self._in_vectors(loop, header) + header
+            lines += [line for statement in loop.body for line in self._all_lanes(statement)]
+        else:
+            lines += header + self._block(loop.body)
+        for held in self._held:
+            held.clear()
+        return lines + _at(loop, "} } }")
+
+    def _sharing(self, loop: Loop, shared: list[Access]) -> list[Line]:
+        """The body with one load and one store of what every lane updates in turn."""
+        loads, stores = [], []
+        for access in shared:
+            place, local = access.location.text(), f"ctcc_shared{access.number}"
+            loads.append(f"__typeof__({place}) {local} = {place};")
+            stores.append(f"{place} = {local};")
+            for held in self._held:
+                held[access.location] = local
+        return _at(loop, *loads) + self._block(loop.body) + _at(loop, *stores)
+
+    def _in_vectors(self, loop: Loop, header: list[Line]) -> list[Line]:
+        """`if (the types allow it) { the loop in vectors } else`, or nothing."""
+        vectors = Vectors(self._nest, loop, len(self._names), self._text)
+        if not vectors.is_worthwhile():
+            return []
+        body = []
+        for each in loop.body:
+            if not (target := vectors.target_of(each)):
+                body += self._all_lanes(each)
+            elif isinstance(each, Assignment | Declaration) and each.value:
+                operator = each.operator if isinstance(each, Assignment) else "="
+                body += _at(each, *vectors.assign(target, operator, each.value))
+        opening = _at(loop, *vectors.types(), f"if ({vectors.premise()}) {{", *vectors.before())
+        return opening + header + body + _at(loop, "}", *vectors.after(), "} else")
 
     def _keep(self, access: Access) -> list[str]:
         """Stores still go to memory too, where other loads may look, but the sum no longer waits for it."""
@@ -123,5 +143,5 @@ class Lanes:
         return lines
 
 
-def _loops(body: tuple[Statement, ...]) -> list[Loop]:
-    return [loop for each in body if isinstance(each, Loop) for loop in (each, *_loops(each.body))]
+def _at(statement: Statement, *lines: str) -> list[Line]:
+    return [(statement.offset, line) for line in lines]

@@ -49,15 +49,16 @@ class Nest:
         self.accesses: dict[tuple[Expression, tuple[Loop, ...], int], Access] = {}
         self.declared: dict[Expression, str] = {}  # the types of the variables declared inside
         self.borrowed: dict[Expression, None] = {}  # declared outside, yet set afresh in every iteration
+        self.addressing: set[Expression] = set()  # the variables that addresses and bounds use
         self._plain = surroundings.plain_locals(surroundings.function_around(offset, reader.end), offset)
         statements = list(_flatten(self.loop.body))
-        self._counters = {each.counter for each in statements if isinstance(each, Loop)}
+        self.counters = {each.counter for each in statements if isinstance(each, Loop)}
         self._writes = Counter(each.target for each in statements if isinstance(each, Assignment))
         self._writes.update(each.name for each in statements if isinstance(each, Declaration) and each.value)
         self._values: dict[Expression, Expression] = {}  # of the variables that are set only once
         self._loops: tuple[Loop, ...] = ()
         self._stage = 0
-        require(not self.loop.innermost and self.lane not in self._counters)
+        require(not self.loop.innermost and self.lane not in self.counters)
         self._header(self.loop, set())
         require(not self.loop.bound.uses(self.lane))
         self._block(self.loop.body, set(), False)
@@ -65,6 +66,9 @@ class Nest:
         for access in self.accesses.values():
             is_fixed = access.stores and access.loops and not access.location.uses(self.lane)
             require(not is_fixed or self.is_shared(access))
+
+    def accesses_in(self, loop: Loop) -> list[Access]:
+        return [access for access in self.accesses.values() if access.loops[-1:] == (loop,)]
 
     def is_kept(self, access: Access) -> bool:
         """Whether each lane keeps a copy in a local, as the location stays put in an innermost loop."""
@@ -82,7 +86,9 @@ class Nest:
 
     def resolved(self, value: Expression) -> Expression:
         """The expression with variables that are set once replaced by their values."""
-        return self._values.get(value) or value._replace(operands=tuple(map(self.resolved, value.operands)))
+        if value in self._values:
+            return cast(self.type_of(value), self.resolved(self._values[value]))
+        return value._replace(operands=tuple(map(self.resolved, value.operands)))
 
     def unevaluated(self, value: Expression) -> str:
         """Text with the expression's type, for use outside the loop's body."""
@@ -92,6 +98,13 @@ class Nest:
         self.premises[self.types.is_plain(self.unevaluated(value), classes)] = None
         if value.kind == "cast":
             self.premises[f"sizeof({value.form[2 : value.form.rindex(')({})')]} *)"] = None
+
+    def _expect_no_narrowing(self, value: Expression, result: Expression) -> None:
+        """gcc 12 drops the rounding when it vectorises double to float to double across lanes."""
+        if any(part.kind == "name" for part in value.parts()):
+            old, new = self.unevaluated(value), self.unevaluated(result)
+            are_real = f"{is_among(old, REALS)} && {is_among(new, REALS)}"
+            self.premises[f"!({are_real} && {size_of(old)} > {size_of(new)})"] = None
 
     def _header(self, loop: Loop, ready: set[Expression]) -> None:
         counter = loop.counter
@@ -135,8 +148,9 @@ class Nest:
 
     def _assign(self, assignment: Assignment, ready: set[Expression], is_conditional: bool) -> None:
         _, target, operator, value = assignment
-        require(target.kind in ("name", *LOCATIONS) and target not in self._counters)
+        require(target.kind in ("name", *LOCATIONS) and target not in self.counters)
         self._read(value, ready, is_conditional)
+        self._expect_no_narrowing(value, target)
         if operator != "=":
             self._read(target, ready, is_conditional)
         elif target.kind == "name" and target.form in self._plain and not is_conditional:
@@ -147,7 +161,7 @@ class Nest:
             self._expect(target, _SCALARS)
             ready.add(target)
             if self._writes[target] == 1 and len(list(self.resolved(value).parts())) < _MAX_ADDRESS_PARTS:
-                self._values[target] = cast(self.type_of(target), self.resolved(value))
+                self._values[target] = value
         else:
             self._expect(target, REALS)
             access = self._access(target, ready, is_conditional)
@@ -155,7 +169,7 @@ class Nest:
             access.always_stores |= not is_conditional
 
     def _read(self, value: Expression, ready: set[Expression], is_conditional: bool) -> None:
-        if value in self.declared or value in self.borrowed or value in self._counters:
+        if value in self.declared or value in self.borrowed or value in self.counters:
             require(value in ready)
         elif value.kind in ("&x", "size"):
             self._fixed(value, ready)
@@ -168,6 +182,7 @@ class Nest:
         else:
             if value.kind == "cast":
                 self._expect(value, _SCALARS)
+                self._expect_no_narrowing(value.operands[0], value)
             for index, operand in enumerate(value.operands):
                 self._read(operand, ready, is_conditional or (index > 0 and value.kind in ("?", "&&", "||")))
 
@@ -201,9 +216,11 @@ class Nest:
 
     def _fixed(self, value: Expression, ready: set[Expression]) -> None:
         """Demands a value that the counters alone decide: no store to a real can change it."""
-        if value in self.declared or self._writes[value] and value.kind == "name" or value in self._counters:
-            require(value in ready and (value in self._values or value in self._counters))
+        if value in self.declared or (self._writes[value] and value.kind == "name") or value in self.counters:
+            require(value in ready and (value in self._values or value in self.counters))
+            self.addressing.add(value)
             if value in self._values:
+                self._expect(value, INTEGERS + POINTERS)
                 self._fixed(self._values[value], ready)
         elif value.kind in ("&x", "size"):
             self._address(value.operands[0] if value.kind == "&x" else value, ready)

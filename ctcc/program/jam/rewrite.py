@@ -13,8 +13,8 @@ from ctcc.program.source import Source
 
 LoopKey = tuple[str, int, int]
 
-# What is left after the wide groups goes in groups of this many.
-_NARROW_LANES = 4
+# What is left after the wide groups goes in narrower ones.
+_NARROW_LANES = (4, 2)
 
 
 class Jam(NamedTuple):
@@ -48,7 +48,7 @@ def plan_jams(source: Source, language: str, directives: dict[LoopKey, list[str]
         lines: list[Line] = []
         try:
             nest = Nest(surroundings, offset)
-            for count in sorted({lanes, min(lanes, _NARROW_LANES)}, reverse=True):
+            for count in sorted({lanes, *(each for each in _NARROW_LANES if each < lanes)}, reverse=True):
                 lines += [(offset, line) for line in ("if (", *Guard(nest, count).lines(), ") {")]
                 lines += [*Lanes(nest, count, pragmas).lines(), (offset, "} else")]
         except (Unjammable, RecursionError):

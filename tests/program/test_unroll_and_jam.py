@@ -1,0 +1,238 @@
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from ctcc.program.directives import insert_directives
+from ctcc.program.jam.rewrite import jammable
+from ctcc.program.patch import render_patch
+from ctcc.program.source import read_preprocessed
+
+pytestmark = pytest.mark.needs("gcc", "g++", "clang-19", "clang++-19", "patch")
+
+HEAD = """\
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+typedef double real;
+struct matrix { int columns; real *values; };
+#define AT(m, i, j) ((m)->values[(i) * (m)->columns + (j)])
+#define EACH(k, n) for (int k = 0; k < (n); k++)
+#define JAM for (int j = 0; j < n; j++)
+static real pool[3600], total, *rows[32];
+int outside(int);
+"""
+# Runs every case with its arrays apart, then overlapping at random, and prints a digest of all memory.
+MAIN = """
+int main(void) {
+    unsigned state = 1;
+    for (unsigned which = 0; which < sizeof cases / sizeof *cases; which++) {
+        unsigned long digest = 0, bits;
+        for (int round = 0; round < 120; round++) {
+            int draw[37];
+            EACH(k, 37) draw[k] = (state = state * 1664525u + 1013904223u) >> 12;
+            int spread = round % 3 == 0 ? 3 : round % 3 == 1 ? 24 : 300, apart = round % 5 ? 0 : 900;
+            EACH(k, 3600) pool[k] = (k * 37 % 101 - 50) / 173.0;
+            EACH(k, 32) rows[k] = pool + 500 + (apart ? 24 * k : draw[k] % spread);
+            real *a = pool + 500 + draw[32] % spread, *b = pool + 500 + apart + draw[33] % spread;
+            cases[which](draw[35] % 20, draw[36] % 7, a, b, pool + 500 + 2 * apart + draw[34] % spread);
+            EACH(k, 3601) {
+                real value = k < 3600 ? pool[k] : total;
+                memcpy(&bits, &value, 8);
+                digest = (digest ^ digest >> 29) * 31 + (value == value ? bits : 1);
+            }
+            total = 0;
+        }
+        printf("%u %lx\\n", which, digest);
+    }
+}
+"""
+WORKED = [
+    "JAM EACH(k, m) c[j] += a[k] * b[k * n + j];",
+    "JAM { real s = 0; EACH(k, m) s += a[j * m + k] * b[k]; c[j] = sqrt(fabs(s)); c[2 * j + 40] = s; }",
+    "JAM EACH(i, m) { EACH(k, i) a[i * n + j] -= b[i * m + k] * a[k * n + j]; a[i * n + j] /= 3; }",
+    "JAM { real s = rows[j][m]; EACH(k, m) s -= rows[j][k] * rows[31][k]; rows[j][m] = s; }",
+    "JAM EACH(k, m) c[j] += rows[k][j];",
+    "JAM { const real *row = &a[j * m]; EACH(k, m) { c[k] += row[k] * b[j]; b[j + 30] -= row[k]; } }",
+    "JAM { real best = 0; EACH(k, m) if (a[j + k] > best) best = b[k]; else c[j] += 1; c[j] *= best; }",
+    "for (long j = n - 1; j >= 0; --j) for (int k = m; k > 0; k--) c[j] = c[j] / 2 + a[k - j];",
+    "for (unsigned j = 1; j <= (unsigned)n; j++) EACH(k, m) c[j] += a[(unsigned char)(k * 100 + j)];",
+    "for (size_t j = 0; j < (size_t)n; j++) EACH(k, m) a[k * n + j] += a[k * n + 19] * (real)(k);",
+    "struct matrix u = {n, a}, *p = &u; JAM EACH(k, m) AT(p, k, j) += AT(p, k + 1, j) * b[k];",
+    "real *p = n % 2 ? &total : c; JAM { real s = 1; EACH(k, m) s += total; p[0] += s; }",
+    "JAM { real s = 0; EACH(k, m) s += a[j * k]; total += s; c[j] = s; }",
+    "float f[32]; memset(f, 62, 128); JAM EACH(k, m) c[j] += f[j + k] * f[k];",
+    "JAM { real s = 1; EACH(k, m) { int row = k * n, at = row + j; real d = a[at] - k;"
+    " s += d * d / fabs(s); } c[j] = s; }",
+    "real *none = m > 9 ? a : 0; JAM EACH(k, m) c[j] += k > 9 ? none[k] : b[k];",
+    "real **none = m ? rows : 0; JAM { c[j] = 1; EACH(k, m) c[j] += none[j][k]; }",
+]
+ONLY_C = [
+    "int j, k = -1; real s = 5; for (j = 0; j < n; j++) { s = 0; for (k = 0; k < m; k++) s += a[j + k];"
+    " c[j] = s; } total = s + j * k;",
+    "real t = 7; JAM EACH(k, m) { t = a[j + k]; c[j] += t * t; } total = t;",
+    "real (*x)[n + 1] = (void *)a; JAM EACH(k, m) x[k + 1][j] += x[k][j] * b[j];",
+]
+ONLY_CPP = [
+    "std::vector<std::vector<real>> v(20, std::vector<real>(a, a + m)); const auto &w = v[0];"
+    " JAM for (std::size_t k = 0; k < w.size(); ++k) v[j][k] += std::max(w[k], b[j]);"
+    " total = m ? v[9][0] : 0;",
+    "real &scale = c[2]; enum { two = 2 }; JAM EACH(k, m) c[j] += scale * static_cast<real>(k) * two;",
+]
+# Only the compiler knows these types, and it must rule the lanes out.
+WRONG_TYPES = [
+    "JAM { float s = 0; EACH(k, m) s += a[j + k] * 0.1; c[j] = s; }",
+    "int z[32] = {3}; JAM EACH(k, z[0]) z[j] += k - 1; total = z[0] + z[1];",
+    "unsigned char *z = (unsigned char *)c; JAM EACH(k, z[0] % 5) c[j] += 0.37;",
+    "JAM EACH(k, (int)(c[0] * 9) % 5) c[j] += 0.37;",
+]
+REFUSED = [
+    "JAM c[j] += a[j];",
+    "JAM EACH(k, j) c[j] += a[k];",
+    "JAM EACH(k, m) c[j] += outside(k);",
+    "JAM EACH(k, m) { if (a[k] < 0) break; c[j] += a[k]; }",
+    "JAM EACH(k, m) { if (a[k] < 0) return; c[j] += a[k]; }",
+    "JAM EACH(k, m) total += a[j + k];",
+    "real s = 0; JAM { EACH(k, m) s += a[k]; c[j] = s; }",
+    "real s = 0; JAM { c[j] = s; s = 0; EACH(k, m) s += a[k]; }",
+    "real s = 0; JAM EACH(k, m) { if (a[j] > 0) s = 1; c[j] += s; }",
+    "real s, *p = &s; JAM { s = 0; EACH(k, m) s += a[k]; c[j] = *p; }",
+    "int k, *p = &k; JAM for (k = 0; k < m; k++) c[j] += a[*p];",
+    "int k = 0; JAM { c[j] = k; for (k = 0; k < m; k++) c[j] += a[k]; }",
+    "JAM { volatile real s = 0; EACH(k, m) s += a[k]; c[j] = s; }",
+    "JAM { static real s; EACH(k, m) s += a[k]; c[j] = s; }",
+    "JAM EACH(k, m) c[j] += *a++;",
+    "JAM EACH(k, m) { c[j] += a[k]; k++; }",
+    "JAM { EACH(k, m) c[j] += a[k]; j++; }",
+    "JAM { EACH(k, m) c[j] += a[k]; n--; }",
+    "JAM { EACH(k, m) c[j] += a[k]; a = b; }",
+    "JAM EACH(k, m) c[j] += 'a';",
+    "JAM EACH(k, m) if (k) c[j] += a[n / k];",
+    "JAM if (a[j] > 0) EACH(k, m) c[j] += a[k];",
+    "for (int j = 0; j < n; j += 2) EACH(k, m) c[j] += a[k];",
+    "union { int count; real x[9]; } u = {0}; JAM EACH(k, u.count) u.x[j] += 1;",
+    "real (*exp)(real) = sqrt; JAM EACH(k, m) c[j] += exp(a[k]);",
+    'JAM { _Pragma("omp simd") EACH(k, m) c[j] += a[k]; }',
+]
+
+
+def program(bodies, head=HEAD):
+    """The code, and the key of the first loop of each body."""
+    signature = "(int n, int m, real *a, real *b, real *c)"
+    functions = "".join(f"void case{index}{signature} {{ {body} }}\n" for index, body in enumerate(bodies))
+    table = f"void (*cases[]){signature} = {{{', '.join(f'case{index}' for index in range(len(bodies)))}}};"
+    first = head.count("\n") + 1
+    return head + functions + table + MAIN, list(range(first, first + len(bodies)))
+
+
+def jam(lanes):
+    return f"#pragma ctcc unroll_and_jam({lanes})"
+
+
+def output(compiler, name, *flags):
+    subprocess.run([compiler, "-ffp-contract=off", *flags, name, "-o", "program", "-lm"], check=True)
+    return subprocess.run(["./program"], capture_output=True, check=True, text=True).stdout
+
+
+def groups_run(text, lines):
+    """The text changed so that each case reports whether it ever ran its lanes side by side."""
+    for line in lines:
+        guard_end = b'ctcc_ok; })\n# %d "' % line
+        text = text.replace(
+            guard_end, b'ctcc_ok && __builtin_printf("jammed %d\\n"); })\n# %d "' % (line, line)
+        )
+    return text
+
+
+def compare(preprocess, compiler, bodies, lanes, level):
+    """Checks the jammed program against the plain one, and returns the bodies whose guard ever passed."""
+    name, copy = ("unit.cpp", "copy.ii") if "++" in compiler else ("unit.c", "copy.i")
+    code, lines = program(bodies, "#include <algorithm>\n#include <vector>\n" * ("++" in compiler) + HEAD)
+    text = preprocess(code, name, compiler)
+    keys = {(name, line, 0) for line in lines}
+    assert jammable(read_preprocessed(text), "c++" if "++" in compiler else "c", keys) == keys
+    Path(copy).write_bytes(groups_run(insert_directives(text, {key: [jam(lanes)] for key in keys}), lines))
+    printed = output(compiler, copy, level).splitlines()
+    assert [line for line in printed if "jammed" not in line] == output(compiler, name, "-O1").splitlines()
+    return [body for body, line in zip(bodies, lines, strict=True) if f"jammed {line}" in printed]
+
+
+@pytest.mark.parametrize(
+    ("compiler", "lanes", "level"),
+    [("gcc", 2, "-O2"), ("clang-19", 2, "-O1"), ("g++", 4, "-O0"), ("clang++-19", 16, "-O0")],
+)
+def test_results_are_identical_however_the_arrays_overlap(preprocess, compiler, lanes, level):
+    bodies = WORKED + (ONLY_CPP if "++" in compiler else ONLY_C)
+    assert compare(preprocess, compiler, bodies + WRONG_TYPES, lanes, level) == bodies
+
+
+def generated_nest(rng):
+    def place(counters, must_use=()):
+        used = [*must_use, *(each for each in counters if each not in must_use and rng.random() < 0.6)]
+        if used and rng.random() < 0.15:
+            return f"rows[{used[0]}][{' + '.join(used[1:]) or 1}]"
+        terms = [f"{each} * {rng.choice(['1', '1', '1', '-1', '2', 'n', 'm', '20'])}" for each in used]
+        return f"{rng.choice('abc')}[{' + '.join([*terms, str(rng.randrange(3))])}]"
+
+    def statement(counters):
+        target = rng.choice(["s", place(counters, ["j"]), place(counters, ["j"])])
+        value = f"{place(counters)} / 2 + {rng.choice(['s / 4', '0.1'])}"
+        text = f"{target} {rng.choice(['=', '+=', '-='])} {value};"
+        return f"if (s > 0) {text}" if "rows" not in text and rng.random() < 0.15 else text
+
+    def loop(counters):
+        counter = "ik"[len(counters) - 1]
+        bound = rng.choice(["m", "3", *counters[1:]])
+        header = rng.choice(
+            [f"EACH({counter}, {bound})", f"for (int {counter} = {bound}; {counter} > 0; {counter}--)"]
+        )
+        inside = [*counters, counter]
+        parts = [statement(inside) for _ in range(rng.randint(1, 2))]
+        parts += [loop(inside)] if counter == "i" and rng.random() < 0.3 else []
+        parts += ["c[i] += s;"] if len(parts) == 1 and counter == "i" and rng.random() < 0.4 else []
+        return f"{header} {{ {' '.join(rng.sample(parts, len(parts)))} }}"
+
+    parts = [loop(["j"]), *(rng.choice([statement, statement, loop])(["j"]) for _ in range(rng.randrange(2)))]
+    return f"JAM {{ real s = 0.5; {' '.join(rng.sample(parts, len(parts)))} pool[3570 + j] = s; }}"
+
+
+@pytest.mark.parametrize(("compiler", "lanes"), [("gcc", 2), ("clang-19", 4)])
+def test_generated_nests_keep_their_results(preprocess, compiler, lanes):
+    rng = random.Random(lanes)
+    bodies = [generated_nest(rng) for _ in range(30)]
+    assert len(compare(preprocess, compiler, bodies, lanes, "-O0")) > len(bodies) / 2
+
+
+def test_loops_that_do_not_qualify_are_left_alone(preprocess):
+    for body in REFUSED:
+        code, (line,) = program([body])
+        text, key = preprocess(code), ("unit.c", line, 0)
+        assert key in [key for _, _, key in read_preprocessed(text).loop_keywords()]
+        assert jammable(read_preprocessed(text), "c", [key]) == set(), body
+        assert insert_directives(text, {key: [jam(4)]}) == text
+
+
+@pytest.mark.parametrize(
+    ("compiler", "pragma"),
+    [("gcc", "#pragma GCC unroll 2"), ("clang-19", "#pragma clang loop unroll_count(2)")],
+)
+def test_other_directives_and_the_patch_carry_over(preprocess, compiler, pragma):
+    loop = "if (m)\nfor (int j = 0; j < n; j++)\nfor (int k = 0; k < m; k++)\nc[j] += a[k] * b[k * n + j];"
+    code, (line,) = program([loop + "\nelse total = __builtin_LINE();"])
+    text = preprocess(code, compiler=compiler)
+    outer, inner = ("unit.c", line + 1, 0), ("unit.c", line + 2, 0)
+    directives = {outer: [pragma, jam(4)], inner: [pragma]}
+    Path("copy.i").write_bytes(copy := insert_directives(text, directives))
+    assert copy.count(pragma.encode()) == 5  # on the inner loop, and its twins: two widths, each of two kinds
+    assert output(compiler, "copy.i", "-O1", "-Wall", "-Werror") == output(compiler, "unit.c")
+
+    Path("unit.c").write_text(code := code.replace("__builtin_LINE()", "1"))
+    expected = output(compiler, "unit.c")
+    assert render_patch(directives).skipped == [outer]
+    diff, skipped = render_patch(directives, [(read_preprocessed(preprocess(code, compiler=compiler)), "c")])
+    subprocess.run(["patch", "-p1"], input=os.fsencode(diff), check=True)
+    assert not skipped
+    assert "ctcc_ok" in Path("unit.c").read_text()
+    assert output(compiler, "unit.c", "-O1") == expected
