@@ -129,7 +129,7 @@ class Workload:
         run = self.run(self._baseline, self._rules.time_limit)
         if run.fault:
             remedy = (
-                "give it a smaller input with --run or more time with --timeout, and see that it waits for nothing"
+                "see that it waits for nothing, and give it less work with --run or more time with --timeout"
                 if run.finished.timed_out
                 else "it has to succeed before it can be tuned: check --run and the options named here"
             )
