@@ -34,5 +34,5 @@ def write_directed_copies(
         os.makedirs(f"{folder}/{index}", exist_ok=True)
         copies[source.path] = f"{folder}/{index}/{stem}{'.i' if source.language == 'c' else '.ii'}"
         with open(copies[source.path], "wb") as file:
-            file.write(insert_directives(text, directives[source.path]))
+            file.write(insert_directives(text, directives[source.path], source.language))
     return copies
