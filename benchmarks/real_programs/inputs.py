@@ -15,9 +15,9 @@ def generated_inputs(work: Path) -> Path:
         partial = work / "inputs.partial"
         partial.mkdir(parents=True, exist_ok=True)
         rng = random.Random(1)
-        (partial / "words.txt").write_text(_words(rng))
-        (partial / "planted.cnf").write_text(_dimacs(_planted_clauses(rng)))
-        (partial / "pigeons.cnf").write_text(_dimacs(_pigeon_clauses()))
+        (partial / "words.txt").write_text(prose(rng))
+        (partial / "planted.cnf").write_text(dimacs(_planted_clauses(rng)))
+        (partial / "pigeons.cnf").write_text(dimacs(_pigeon_clauses()))
         _write_tones(partial / "tones.wav", rng)
         _write_genome_and_reads(partial, rng)
         (partial / "noise.f32").write_bytes(struct.pack("24000f", *(rng.random() for _ in range(24_000))))
@@ -25,7 +25,7 @@ def generated_inputs(work: Path) -> Path:
     return folder
 
 
-def _words(rng: random.Random) -> str:
+def prose(rng: random.Random) -> str:
     """About 2 MB of words with Zipf's frequencies, which compresses as prose does."""
     vocabulary = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(2, 9))) for _ in range(5000)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, len(vocabulary) + 1)))
@@ -50,7 +50,7 @@ def _pigeon_clauses(holes: int = 7) -> list[list[int]]:
     return pigeons + [[-one[hole], -other[hole]] for one, other in pairs for hole in range(holes)]
 
 
-def _dimacs(clauses: list[list[int]]) -> str:
+def dimacs(clauses: list[list[int]]) -> str:
     variables = max(abs(literal) for clause in clauses for literal in clause)
     lines = [" ".join(map(str, [*clause, 0])) for clause in clauses]
     return "\n".join([f"p cnf {variables} {len(clauses)}", *lines, ""])

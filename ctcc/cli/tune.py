@@ -70,7 +70,7 @@ def tune(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the fastest build of the project in this folder that gives the same output, and write ctcc.lock."""
+    """Find the fastest build of this folder's project that gives the same output, and write ctcc.lock."""
     # These bring in numpy, which the other verbs can do without.
     from ctcc.driver.lock_file import write_lock
     from ctcc.tuners.file import Budget

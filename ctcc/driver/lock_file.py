@@ -8,7 +8,7 @@ import re
 
 from ctcc import cache
 from ctcc.atomic import write_atomically
-from ctcc.driver.lock import PROFILES_FOLDER, VERSION, Lock
+from ctcc.driver.lock import PROFILES_FOLDER, VERSION, Lock, LockedBuild
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, is_known, split_loop_knob
@@ -52,22 +52,26 @@ def _mistakes(lock: Lock) -> Iterator[str]:
     if not all(map(_is_inside, lock.inputs.keys())):
         yield "its paths must lie inside the project"
     for build in lock.builds.values():
-        if not re.fullmatch(r"\d{1,4}(\.\d{1,9}){0,3}", build.compiler_version, re.ASCII):
-            yield f"{build.compiler_version!r} is not a compiler's version"
-        if not re.fullmatch(f"({_PROFILE_NAME})?", build.profile):
-            yield f"{build.profile!r} is not the name of a profile"
-        if not all(re.fullmatch("[0-9a-f]{16}", code) for codes in build.checked.values() for code in codes):
-            yield "a source's digest is not one"
-        if not all(map(_is_inside, [*build.files, *build.checked])):
-            yield "its paths must lie inside the project"
-        if len(build.interval) != 2 or not all(0 < each < 1e9 for each in (build.speedup, *build.interval)):
-            yield "a speed-up or its interval is out of range"
-        for settings in (build.settings, *build.files.values()):
-            for name, value in settings.items():
-                whole = settings is build.settings
-                in_place = name in KNOBS if whole else name in FILE_KNOBS or split_loop_knob(name)
-                if not (in_place and is_known(name, value)):
-                    yield f"{name!r} = {value!r} is not a setting that ctcc knows"
+        yield from _mistakes_in(build)
+
+
+def _mistakes_in(build: LockedBuild) -> Iterator[str]:
+    if not re.fullmatch(r"\d{1,4}(\.\d{1,9}){0,3}", build.compiler_version, re.ASCII):
+        yield f"{build.compiler_version!r} is not a compiler's version"
+    if not re.fullmatch(f"({_PROFILE_NAME})?", build.profile):
+        yield f"{build.profile!r} is not the name of a profile"
+    if not all(re.fullmatch("[0-9a-f]{16}", code) for codes in build.checked.values() for code in codes):
+        yield "a source's digest is not one"
+    if not all(map(_is_inside, [*build.files, *build.checked])):
+        yield "its paths must lie inside the project"
+    if len(build.interval) != 2 or not all(0 < each < 1e9 for each in (build.speedup, *build.interval)):
+        yield "a speed-up or its interval is out of range"
+    for settings in (build.settings, *build.files.values()):
+        for name, value in settings.items():
+            whole = settings is build.settings
+            in_place = name in KNOBS if whole else name in FILE_KNOBS or split_loop_knob(name)
+            if not (in_place and is_known(name, value)):
+                yield f"{name!r} = {value!r} is not a setting that ctcc knows"
 
 
 def _is_inside(path: str) -> bool:

@@ -31,7 +31,7 @@ def project_flags(speller: Speller, settings: Settings) -> list[str]:
 
 
 def profile_flags(speller: Speller, folder: str, code: str, generate: bool) -> list[str]:
-    """These find the counts of the command whose digest is `code`, wherever the project and its objects lie."""
+    """These find the counts of the command whose digest is `code`, wherever the project lies."""
     if speller.compiler.family == "clang":
         # A static function is otherwise known by its source's whole path.
         return [*speller.profile_flags(folder, generate), "-mllvm", "-static-func-full-module-prefix=false"]

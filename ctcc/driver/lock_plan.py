@@ -77,7 +77,7 @@ class LockPlanner:
         job = self.job
         units = [(os.path.basename(unit.source.path), unit.digest) for unit in job.units]
         return {
-            "code": cache.digest(units, job.code_options())[:16],
+            "code": cache.digest(units, sorted(job.code_options()))[:16],
             "precompiled": job.has(Hazard.PRECOMPILED),
             "floats": job.has(Hazard.FLOATS),
             "needs_a_check": bool(self.invocation.cautions or job.unchecked_obstacle() or job.fuses_freely()),

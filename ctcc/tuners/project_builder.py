@@ -1,5 +1,6 @@
 """Runs the user's build in a fresh copy of the project, under a lock, and says what it compiled."""
 
+import contextlib
 import itertools
 import marshal
 import os
@@ -69,6 +70,9 @@ class Builder:
             (self._trial / name).mkdir(parents=True)
         self.trees.copy_project(_ORIGINAL)
         self.run_environment = {**os.environ, "PWD": str(self.trees.place)}
+        # Or a workload could find the project's own program or library, and not the candidate's.
+        for name in os.environ.keys() & {"PATH", "LD_LIBRARY_PATH"}:
+            self.run_environment[name] = self.trees.relocated(os.environ[name])
         self._environment = self.run_environment | named_compilers()
         self._environment |= {
             "CC": own_script("ctcc"),
@@ -116,10 +120,8 @@ class Builder:
             trees.discard(lock.compiler)
             raise
         if project.clean:
-            try:
+            with contextlib.suppress(Failed):  # Many fail when there is nothing to remove.
                 self._run("cleaning", self.shell(project.clean), Purpose.MEASURE, processes)
-            except Failed:  # Many fail when there is nothing to remove.
-                pass
         trees.make_sources_new()
         self._configured.add(lock.compiler)
 

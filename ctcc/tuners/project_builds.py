@@ -31,6 +31,7 @@ from ctcc.tuning.subject import Build, BuildFailure, Workshop
 if TYPE_CHECKING:
     from ctcc.tuners.project_hot import HotFile
 
+_SHAPING_KNOBS: set[str] = {"compiler", "level", "math", "pgo"}
 _TARGET_MACROS = re.compile(rb"__(AVX|SSE[34]|SSSE3|FMA|BMI|POPCNT|LZCNT|ARM_)|FAST_FMA|intrin\.h|Eigen")
 
 
@@ -204,7 +205,7 @@ class ProjectBuilds:
 
     def _shaping(self, settings: Settings) -> Settings:
         """Those that change the code before it is instrumented. One profile serves all that agree on them."""
-        shaping = {name: settings[name] for name in ("compiler", "level", "math", "pgo") if name in settings}
+        shaping = {name: value for name, value in settings.items() if name in _SHAPING_KNOBS}
         if self.compilers[settings["compiler"]].family == "clang" and shaping.get("level", "2") in "23":
             shaping["level"] = "2"
         if settings.get("inline") == "less":
@@ -239,12 +240,10 @@ class ProjectBuilds:
         )
         if self.hardware is None:
             self.notes.append(
-                f"The target is {self.target_description}. Set CTCC_TARGET=native to use this CPU's vectors."
+                f"The target is {self.target_description}. Set CTCC_TARGET=native to use this CPU."
             )
         if not any(each.named for each in tuned):
-            needs_cxx = any(
-                Path(each.compiler).name == "c++" or "++" in Path(each.compiler).name for each in tuned
-            )
+            needs_cxx = any("++" in Path(each.compiler).name for each in tuned)
             for other in installed_compilers():
                 is_new = all(other.family != known.family for known in self.compilers.values())
                 if is_new and (not needs_cxx or find_compiler(other.name, cxx=True)):

@@ -1,4 +1,4 @@
-"""Build folders that the user has configured. They name the original and its compiler, so a copy needs its own."""
+"""Configured build folders. They name the original and its compiler, so a copy needs its own."""
 
 import configparser
 import os

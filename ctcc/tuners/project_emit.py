@@ -97,9 +97,11 @@ def _for_cmake(flags: _Flags) -> list[str]:
     major = flags.lock.compiler.partition("-")[2]
     c, cxx = flags.compilers
     return [
-        f"# Use it as: CC={c} CXX={cxx} cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_PROJECT_INCLUDE=$PWD/ctcc.cmake",
+        f"# Use it as: CC={c} CXX={cxx} cmake -B build -DCMAKE_BUILD_TYPE=Release"
+        " -DCMAKE_PROJECT_INCLUDE=$PWD/ctcc.cmake",
         "include_guard(GLOBAL)",
-        'set(ctcc_compilers "${CMAKE_C_COMPILER_ID}${CMAKE_C_COMPILER_VERSION} ${CMAKE_CXX_COMPILER_ID}${CMAKE_CXX_COMPILER_VERSION}")',
+        'set(ctcc_compilers "${CMAKE_C_COMPILER_ID}${CMAKE_C_COMPILER_VERSION}'
+        ' ${CMAKE_CXX_COMPILER_ID}${CMAKE_CXX_COMPILER_VERSION}")',
         f'if(NOT ctcc_compilers MATCHES "{family}{major}[.]")',
         f'  message(WARNING "ctcc.cmake is for {flags.lock.compiler}, so it is not used.")',
         "  return()",
@@ -109,7 +111,8 @@ def _for_cmake(flags: _Flags) -> list[str]:
         f'add_link_options("SHELL:{" ".join(flags.shared)}")',
         "function(ctcc_tune_sources folder)",
         *(
-            f'  set_property(SOURCE "${{ctcc_root}}/{source}" DIRECTORY "${{folder}}" APPEND PROPERTY COMPILE_OPTIONS "{text(words)}")'
+            f'  set_property(SOURCE "${{ctcc_root}}/{source}" DIRECTORY "${{folder}}"'
+            f' APPEND PROPERTY COMPILE_OPTIONS "{text(words)}")'
             for source, words in flags.by_source.items()
         ),
         '  get_property(children DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)',

@@ -66,7 +66,9 @@ def find_hot_files(builds: ProjectBuilds, workshop: Workshop) -> list[HotFile]:
                 jobs = _jobs(builds, each, index)
                 own = jobs.get(builds.own.name)
                 loops = hottest_loops(own, counts) if own else []
-                hot[path] = HotFile(path, counts.total() / total, each, jobs, loops, own and own.features())
+                hot[path] = HotFile(
+                    path, counts.total() / total, each, jobs, loops, own.features() if own else None
+                )
     builds.builder.trees.discard(built.tree)
     return list(hot.values())
 

@@ -39,7 +39,9 @@ def commands_in_file(root: Path) -> dict[str, str | tuple[str, ...]]:
     if not path.is_file() or path.stat().st_uid != os.geteuid():
         return {}
     values = read_project_file(str(path))
-    commands = {name: values[name] for name in ("build", "clean", "configure", "held_out") if name in values}
+    commands: dict[str, str | tuple[str, ...]] = {
+        name: values[name] for name in ("build", "clean", "configure", "held_out") if name in values
+    }
     if runs := values.get("run"):
         commands["runs"] = (runs,) if isinstance(runs, str) else tuple(runs)
     return commands

@@ -13,6 +13,7 @@ from ctcc.toolchains.invocation import LANGUAGES
 from ctcc.tuners.project_configure import BuildFolder, build_folder_at
 
 _LEFT_OUT = (".git", ".hg", ".svn")
+_BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile(\..*)?|.*\.(mk|mak|make|ninja|sh|la|d)")
 _SHARED_FROM_BYTES = 2**18
 
 
@@ -54,7 +55,11 @@ class Trees:
 
     def relocated(self, text: str) -> str:
         """With the copy wherever it names the project itself."""
-        return re.sub(rf"(?<![\w./-]){re.escape(str(self._root))}(?![\w.-])", lambda _: str(self.place), text)
+        return re.sub(
+            rf"((?<![\w./-])|(?<=-[IL])){re.escape(str(self._root))}(?![\w.-])",
+            lambda _: str(self.place),
+            text,
+        )
 
     def make_sources_new(self) -> None:
         """So that objects which came with the copy are built again."""
@@ -91,7 +96,15 @@ class Trees:
             elif path.is_dir():
                 self._copy(path, target / path.name)
             elif path.is_file():
-                shutil.copy2(path, target / path.name)
+                self._copy_file(path, target / path.name)
+
+    def _copy_file(self, source: Path, target: Path) -> None:
+        """A generated build file can name the project, and would then have the copy's build write there."""
+        if _BUILD_FILE.fullmatch(source.name):
+            target.write_bytes(os.fsencode(self.relocated(os.fsdecode(source.read_bytes()))))
+            shutil.copystat(source, target)
+        else:
+            shutil.copy2(source, target)
 
     def _link_target(self, link: Path) -> str:
         """No link may lead from the copy back into the project, and none that leaves it may break."""

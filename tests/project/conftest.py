@@ -1,0 +1,1 @@
+from tests.sandbox import box  # noqa: F401

@@ -1,0 +1,118 @@
+"""What a project's search accepts, refuses and leaves behind."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+
+from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuners.project_hot import find_hot_files
+from ctcc.tuners.project_request import Project
+from ctcc.tuners.project_space import build_space
+from ctcc.tuning.local import LocalRunner
+from tests.project.projects import (
+    GCC,
+    MAKE,
+    MAKEFILE,
+    METRIC,
+    apart_from_the_lock,
+    explain,
+    lay_out,
+    snapshot,
+    tune,
+)
+from tests.sandbox import CTCC
+
+
+@pytest.fixture
+def project(box):
+    lay_out(box, {"Makefile": MAKEFILE})
+    return box
+
+
+def test_a_trial_for_a_hot_file_compiles_only_that_file(project, monkeypatch):
+    monkeypatch.setenv("CC", project.spy())
+    (scratch := project.root / "scratch").mkdir()
+    builds = ProjectBuilds(Project(project.folder, "make", ("./prog",)), scratch)
+    with LocalRunner(builds) as runner:
+        runner.build([builds.baseline])
+        builds.hot = find_hot_files(builds, runner)
+        assert [(hot.path, [each.loop.line for each in hot.loops]) for hot in builds.hot] == [
+            ("lib/mix.c", [4])
+        ]
+        assert {"file.0.unroll", "loop.0.0.unroll"} <= build_space(builds).knobs.keys()
+        whole = builds.baseline | {"level": "3"}
+        [first] = runner.build([whole])
+        (project.tools / "calls").unlink()
+        [second] = runner.build([whole | {"file.0.align": "64", "loop.0.0.unroll": "4"}])
+        assert {word for call in project.calls("-c") for word in call if word.endswith(".c")} == {"lib/mix.c"}
+        assert first.fingerprint != second.fingerprint
+        # Each loads its own library, though both name the same place.
+        libraries = []
+        for build in (first, second):
+            runner.train(build.launches[0])
+            libraries.append((builds.builder.trees.place / "libmix.so").read_bytes())
+        assert [b"-falign-loops=64" in library for library in libraries] == [False, True]
+
+
+def test_paths_that_name_the_project_lead_to_the_copy(project):
+    project.write({"Makefile": MAKEFILE.replace("-o $@ app", f"-o {project.folder}/prog app")})
+    (project / "back").symlink_to(project / "lib")
+    before = snapshot(project.folder)
+    build = f"touch back/made {project.folder}/made && make"
+    assert tune(project, "--build", build, "--run", f"{project.folder}/prog", *METRIC)["confirmed"]
+    assert apart_from_the_lock(snapshot(project.folder)) == before
+
+
+def test_wrong_output_is_rejected_and_the_lock_keeps_the_users_flags(project):
+    project.write({"ctcc.toml": 'build = "make"\nrun = ["./prog 2>&1"]\n'})
+    summary = tune(project, *METRIC, "--report", project.root / "report.html")
+    assert (summary["rejected"], summary["speedup"]) == (1, 1)
+    plan = explain(project, "-O2 -c lib/mix.c")
+    assert (plan["source"], plan["added"]) == ("lock", [])
+    assert "Nothing beat the baseline" in (project.root / "report.html").read_text()
+
+
+def test_a_winner_that_slows_the_held_out_workload_is_not_kept(project):
+    slower = "./prog | awk '/cost/ { $2 = 200 - $2 } { print }'"
+    summary = tune(project, *MAKE, "--held-out", slower)
+    assert summary["candidates"][0]["speedup"] > 1.2
+    assert summary["held_out"]["speedup"] < 1
+    assert not summary["confirmed"]
+    assert json.loads((project / "ctcc.lock").read_text())["builds"]["gcc"]["settings"] == {}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_search_leaves_the_tree_and_the_earlier_lock(project, number):
+    project.write({"ctcc.lock": "earlier"})
+    before = snapshot(project.folder)
+    environment = os.environ | GCC | {"TMPDIR": str(project.tools)}
+    command = [CTCC, "tune", *MAKE, "--budget", "11"]
+    with subprocess.Popen(
+        command, cwd=project.folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as search:
+        assert any(b"1/11" in line for line in search.stderr)
+        search.send_signal(number)
+        assert b"Traceback" not in search.stderr.read()
+    assert search.returncode != 0
+    assert snapshot(project.folder) == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--build", "make"], "one that runs it"),
+        (["--build", "make nothing", "--run", "./prog"], "No rule to make target"),
+        (["--build", "true", "--run", "./prog"], "--clean"),
+        (["--build", "make CFLAGS=-O0", "--run", "./prog"], "optimised build"),
+        (["--emit", "make"], "no lock"),
+    ],
+)
+def test_a_request_that_cannot_work_says_why(project, options, message):
+    before = snapshot(project.folder)
+    outcome = project.run([CTCC, "tune", *options])
+    assert outcome.status == 1
+    assert message in outcome.stderr.decode()
+    assert snapshot(project.folder) == before
