@@ -13,6 +13,7 @@ class Hazard:
     PRECOMPILED = "uses a precompiled header"
     WIDE_VECTORS = "has vector types over 16 bytes, whose layout depends on the target"
     FLOATS = "has floating-point arithmetic"
+    MIXED_PRECISION = "may round doubles to float"
     OWN_FUSION = "turns fused multiply-add on for some functions"
     OWN_MATH = "lets the compiler reorder its sums"
     SIMD_REDUCTION = "has an OpenMP simd reduction"
@@ -32,6 +33,7 @@ def find_hazards(text: bytes, source: Source, language: str) -> list[str]:
         Hazard.PRECOMPILED: b"#pragma GCC pch_preprocess" in text,
         Hazard.WIDE_VECTORS: _has_wide_vectors(text),
         Hazard.FLOATS: floats or re.search(rb"\.\d|\d\.|\de[-+\d]", code),
+        Hazard.MIXED_PRECISION: _mixes_precisions(code),
         Hazard.OWN_FUSION: b"target" in code
         and re.search(rb'target\w*\s*\([^)]*"[^)]*(fma|avx512|arch=)', code),
         Hazard.OWN_MATH: floats and _loosens_math(text, code),
@@ -51,6 +53,12 @@ def _has_wide_vectors(text: bytes) -> bool:
         return False
     sizes = re.findall(rb"vector_size(?:__)?\s*\(\s*([^)]*?)\s*\)", text)
     return any(size not in _NARROW_VECTORS for size in sizes)
+
+
+def _mixes_precisions(code: bytes) -> bool:
+    if b"float" not in code:
+        return False
+    return b"double" in code or bool(re.search(rb"\.\d+(?:[eE][-+]?\d+)?(?![\w.])|\d\.(?![\w.])", code))
 
 
 def _loosens_math(text: bytes, code: bytes) -> bool:

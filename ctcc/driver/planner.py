@@ -122,6 +122,9 @@ class Planner:
                 return pass_through(Reason.LOOSE_MATH)
             settings = settings | {"level": "2", "vectorize": "off", "slp": "off"}
             held -= {"level", "vectorize", "slp"} - self.invocation.user_knobs
+        elif "slp" not in held and job.has(Hazard.MIXED_PRECISION) and job.compiler.loses_rounding_to_float():
+            settings = settings | {"slp": "off"}
+            plan.notes.append("slp is off, since this gcc's block vectoriser can drop a rounding to float")
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
         return plan if plan.added else pass_through(Reason.NOTHING_TO_ADD)

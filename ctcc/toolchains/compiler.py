@@ -26,6 +26,11 @@ _PROBE_PROGRAM = """int main(int count, char **words) {
   return sum;
 }
 """
+_ROUND_TRIP_PROGRAM = """void f(double *__restrict to, const double *__restrict from) {
+  float first = from[0], second = from[1];
+  to[0] = first, to[1] = second;
+}
+"""
 
 
 def steering() -> list[str | None]:
@@ -73,6 +78,13 @@ class Compiler:
             question = ["-O2", *words, "-Werror", *stage, "-x", "c", "-"]
         return _ask([*self.command, *question], keep_output=False) is not None
 
+    def loses_rounding_to_float(self) -> bool:
+        """gcc 12.2's block vectoriser turns double → float → double into a plain copy."""
+        if self.family != "gcc":
+            return False
+        assembly = _ask([*self.command, "-O3", "-S", "-o", "-", "-x", "c", "-"], program=_ROUND_TRIP_PROGRAM)
+        return "cvt" not in (assembly or "")
+
     def macro_restorers(self, words: list[str]) -> list[str]:
         """The -U and -D options that undo what `words` do to the predefined macros."""
         changed = _predefined_macros([*self.command, *words])
@@ -105,11 +117,11 @@ def _predefined_macros(command: list[str]) -> dict[str, str]:
     return {parts[1]: "".join(parts[2:]) for parts in definitions}
 
 
-def _ask(command: list[str], keep_output: bool = True) -> str | None:
+def _ask(command: list[str], keep_output: bool = True, program: str = _PROBE_PROGRAM) -> str | None:
     """What the command prints, or None if it fails."""
     # Machines that share a home folder differ in what `native` means.
     host = os.uname().nodename if any(word.endswith("native") for word in command) else None
-    key = ("answer", command, steering(), host)
+    key = ("answer", command, program, steering(), host)
     if (known := cache.recall(key)) is not None:
         return known[0]  # type: ignore[no-any-return]
     import subprocess
@@ -119,7 +131,7 @@ def _ask(command: list[str], keep_output: bool = True) -> str | None:
     try:
         result = subprocess.run(
             command,
-            input=_PROBE_PROGRAM.encode(),
+            input=program.encode(),
             capture_output=True,
             env=environment,
             timeout=_PROBE_SECONDS,

@@ -116,3 +116,21 @@ def test_clangs_precompiled_header_stays_valid(box):
     box.check(f"{CTCC} clang-19 -O2 -x c-header p.h -o p.pch")
     assert box.compare("clang-19 -O2 -Xclang -include-pch -Xclang p.pch -c a.c").status == 0
     assert box.decision == "precompiled-header"
+
+
+@pytest.mark.needs("gcc")
+def test_a_rounding_to_float_survives_added_flags(box):
+    source = """#include <stdio.h>
+    __attribute__((noinline)) void f(int n, double *restrict to, const double *restrict from) {
+        for (int i = 0; i < n; i++) { float a = from[2 * i], b = from[2 * i + 1]; to[2 * i] = a; to[2 * i + 1] = b; }
+    }
+    int main(int count, char **words) {
+        double from[22], to[22];
+        for (int i = 0; i < 22; i++) from[i] = 0.1 * (i + count);
+        f(10 + count, to, from);
+        for (int i = 0; i < 22; i++) printf("%a\\n", to[i]);
+    }"""
+    box.write({"round.c": source})
+    box.compare("gcc -O1 round.c -o round")
+    assert box.decision == "model"
+    assert box.check("./round").stdout == box.check([box.plain("round")]).stdout
