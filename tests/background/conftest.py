@@ -41,7 +41,7 @@ class Sampled:
 
     def on(self, *options, run="./app"):
         commands = ("--build", "make", "--clean", "make clean", "--run", run)
-        return self.succeed("on", *commands, *METRIC, "--budget", 2, "--idle", 0.05, *options)
+        return self.succeed("on", *commands, *METRIC, "--budget", 1, "--idle", 0.05, *options)
 
     def make(self, *words, **options):
         command = ["make", "-s", f"CC={BIN / 'ctcc'}", *words]

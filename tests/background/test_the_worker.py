@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from benchmarks.kills import processes_using, wait_until
-from ctcc.tuners.background.state import Findings, folder_of, write_findings
 from tests.exploring import refusal
 
 HANGS = "exec sleep 600"
@@ -40,9 +39,10 @@ def test_one_worker_starts_and_keeps_nothing_of_the_build(project):
     project.wait_for_the_worker()
 
 
-def test_now_takes_over_from_a_paused_worker(project):
+def test_now_takes_over_from_a_paused_worker(project, monkeypatch):
+    monkeypatch.setenv("CTCC_CC", "gcc")
     project.battery("Discharging")
-    project.on("--budget", 1)
+    project.on()
     project.make()
     assert "1 builds tried" in project.succeed("now")
     assert project.status()["state"] == "on, with nothing queued"
@@ -71,12 +71,13 @@ def test_a_pulled_change_to_the_commands_needs_a_new_on(project, tmp_path):
     assert f"touch {marker}" in project.succeed("on")
 
 
-def test_the_days_time_is_a_limit(project):
-    project.on("--time", "1m")
-    findings = Findings()
-    findings.spend(60)
-    write_findings(folder_of(project.root), findings)
+def test_the_days_time_is_a_limit_even_for_a_build_that_hangs(project):
+    project.on("--time", "0.5s", "--build", HANGS)
     project.make()
+    project.wait_for_the_worker()
+    assert "more --time" in project.status()["last_round"]
+    assert not processes_using(project.home, "sleep")
+    project.make("-B")
     project.wait_for_state("today's time is spent")
 
 

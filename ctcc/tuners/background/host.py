@@ -12,7 +12,8 @@ from ctcc import cache
 from ctcc.driver.background import host_folder
 from ctcc.tuners.background.state import Versioned, read, write
 
-WORKER_LOCK = "worker.lock"
+SAMPLING = "sampling"
+_WORKER_LOCK = "worker.lock"
 _FOREGROUND_LOCK = "foreground.lock"
 _ACTIVITY_FILE = "activity.json"
 
@@ -55,7 +56,7 @@ def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
 
 
 def has_worker() -> bool:
-    return _is_held(WORKER_LOCK)
+    return _is_held(_WORKER_LOCK)
 
 
 def is_wanted_in_foreground() -> bool:
@@ -66,7 +67,7 @@ def is_wanted_in_foreground() -> bool:
 def taken_over() -> Iterator[None]:
     """Makes any worker leave, and keeps others from starting."""
     os.makedirs(host_folder(), exist_ok=True)
-    with _open(_FOREGROUND_LOCK) as foreground, _open(WORKER_LOCK) as worker:
+    with _open(_FOREGROUND_LOCK) as foreground, _open(_WORKER_LOCK) as worker:
         fcntl.flock(foreground, fcntl.LOCK_EX)
         fcntl.flock(worker, fcntl.LOCK_EX)
         yield

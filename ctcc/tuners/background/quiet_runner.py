@@ -14,7 +14,6 @@ from ctcc.tuning.runner import Rejected
 from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build, BuildFailure, Rules, Subject
 
-SAMPLING = "sampling"
 # The search aims at the day's budget; this much more lets it confirm what it has found.
 _OVERRUN = 1.25
 _POLL_SECONDS = 0.5
@@ -98,4 +97,4 @@ class QuietRunner(LocalRunner):
             waited = time.monotonic() - started
             self._waited += waited
             self._books.save(waited)
-            host.say_doing(name, SAMPLING)
+            host.say_doing(name, host.SAMPLING)

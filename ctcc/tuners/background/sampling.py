@@ -38,6 +38,7 @@ def sample(approval: Approval, foreground: bool, observer: Observer) -> None:
     if version == findings.sampled:
         observer.note("Nothing has changed since the last round.")
         return
+    findings.sampled = ""
     try:
         findings.outcome = _search(books, _Counter(books, observer))
         findings.sampled = version

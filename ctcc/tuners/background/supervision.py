@@ -10,7 +10,7 @@ import time
 import traceback
 from enum import Enum
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from ctcc.driver.background import OWN_VARIABLE, STATE_VARIABLES
 from ctcc.tuners.background import host
@@ -21,12 +21,19 @@ from ctcc.tuning.results import Observer
 _POLL_SECONDS = 0.2
 _GRACE_SECONDS = 5.0
 _SHARE_FOR_MEASURING_DISK = 0.01
+# Of the day's time. A round stops itself earlier, but only between its commands.
+_LONGEST_OVERRUN = 1.5
 
 
 class Ending(Enum):
     DONE = "done"
     STOPPED = "stopped"
     CRASHED = "crashed"
+
+
+class _Overrun(NamedTuple):
+    reason: str
+    seconds_today: float
 
 
 def run_round(approval: Approval, foreground: bool, observer: Observer) -> Ending:
@@ -48,28 +55,36 @@ def run_round(approval: Approval, foreground: bool, observer: Observer) -> Endin
         status = os.waitpid(child, 0)[1]
         os.close(child_ended)
         sweep()
-    if isinstance(ending, str):
-        note_failure(approval, ending)
+    if isinstance(ending, _Overrun):
+        note_failure(approval, *ending)
         return Ending.DONE
     return ending or (Ending.CRASHED if status else Ending.DONE)
 
 
-def note_failure(approval: Approval, reason: str) -> None:
+def note_failure(approval: Approval, reason: str, seconds_today: float = 0.0) -> None:
     findings = read_findings(approval.folder)
+    findings.spend(max(0.0, seconds_today - findings.seconds_today))
     findings.outcome = f"failed: {reason}"
     write_findings(approval.folder, findings)
 
 
-def _watch(approval: Approval, foreground: bool, scratch: Path, child_ended: int) -> Ending | str | None:
-    """None once the round has ended by itself; text if it must fail."""
+def _watch(approval: Approval, foreground: bool, scratch: Path, child_ended: int) -> Ending | _Overrun | None:
+    """None once the round has ended by itself."""
     limit, measure_at = approval.limits.disk_bytes, 0.0
+    spent = read_findings(approval.folder).seconds_today
     while not select.select([child_ended], [], [], _POLL_SECONDS)[0]:
         is_withdrawn = read_approval(approval.folder) != approval
         if is_withdrawn or (not foreground and host.is_wanted_in_foreground()):
             return Ending.STOPPED
+        if not foreground and host.doing().get(approval.folder.name) == host.SAMPLING:
+            spent += _POLL_SECONDS
+            if spent > _LONGEST_OVERRUN * approval.limits.daily_seconds:
+                return _Overrun("it outlasted the day's time; give `ctcc background on` more --time", spent)
         if (started := time.monotonic()) >= measure_at:
             if disk_use(scratch) > limit:
-                return f"it needs more than {limit / 2**20:g} MiB; give `ctcc background on` more --disk"
+                return _Overrun(
+                    f"it needs over {limit / 2**20:g} MiB; give `ctcc background on` more --disk", spent
+                )
             measure_at = started + (time.monotonic() - started) / _SHARE_FOR_MEASURING_DISK
     return None
 

@@ -49,7 +49,10 @@ def turn_on(project: Project, limits: Limits, variables: list[str]) -> Approval:
         name: value for name, value in os.environ.items() if name in variables or _RECORDED.fullmatch(name)
     }
     approval = Approval(project, limits, environment, commands_in_file(project.root))
-    write(approval.folder / APPROVAL_FILE, approval)
+    try:
+        write(approval.folder / APPROVAL_FILE, approval)
+    except UnicodeError as error:
+        raise CtccError("A command, a variable or the project's path is not UTF-8. Change it.") from error
     if not (link := approval.folder / ROOT_LINK).is_symlink():
         link.symlink_to(project.root)
     return approval

@@ -10,7 +10,6 @@ from ctcc.driver.background import project_folder
 from ctcc.errors import CtccError
 from ctcc.tuners.background import host
 from ctcc.tuners.background.idle import Idleness
-from ctcc.tuners.background.quiet_runner import SAMPLING
 from ctcc.tuners.background.scratch import sweep
 from ctcc.tuners.background.state import Approval, read_approval, read_findings
 from ctcc.tuners.background.supervision import Ending, note_failure, run_round
@@ -72,7 +71,7 @@ class Worker:
 
     def _sample(self, entry: Path, approval: Approval) -> None:
         queued_at = cache.stamp(str(entry))
-        host.say_doing(entry.name, SAMPLING)
+        host.say_doing(entry.name, host.SAMPLING)
         self._observer.note(f"Sampling {approval.project.root}")
         ending = run_round(approval, self._foreground, self._observer)
         self._crashes[entry.name] += ending is Ending.CRASHED
