@@ -186,7 +186,9 @@ class LockPlanner:
                 if loop := split_loop_knob(name):
                     unit = [each.source for each in self.job.units].index(source)
                     loops = self.job.loops(unit)
-                    if loop[1] < len(loops) and loops[loop[1]].accepts_directive:
+                    if loop[1] < len(loops) and (
+                        loop[2] == "guarded_jam" or loops[loop[1]].accepts_directive
+                    ):
                         settings[loop_knob(unit, *loop[1:])] = value
                 elif len(self.sources) == 1:
                     settings[name] = value

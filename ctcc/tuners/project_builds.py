@@ -250,7 +250,7 @@ class ProjectBuilds:
                     self.compilers[other.name] = other
         elif not named_compilers():
             self.notes.append(
-                "The build names its own compiler, so no other is tried, and CC=ctcc alone will not reach it. "
+                "The build names its own compiler, so no other is tried, and CC=ctcc will not reach it. "
                 'To build with the lock, put ctcc in its way: PATH="$(ctcc shims):$PATH" '
                 + self.project.build
             )

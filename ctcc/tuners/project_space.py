@@ -10,7 +10,7 @@ from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, LOOP_KNOBS, Settings, loop_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.loop_knobs import loop_choices
+from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
 from ctcc.tuners.project_builds import ProjectBuilds
 from ctcc.tuning.space import Condition, Knob, Space
 
@@ -84,10 +84,23 @@ def seeds(builds: ProjectBuilds) -> list[Settings]:
     if rules.tolerance is not None:
         entries = (entries[0], entries[0] | {"math": "fast"}, *entries[1:])
     fresh = [entry | {"compiler": name} for entry in entries for name in builds.compilers]
+    after_first_turn = len(builds.compilers)
+    fresh[after_first_turn:after_first_turn] = _jams(builds)
     with contextlib.suppress(CtccError):
         lock = read_lock(str(builds.project.root / LOCK_FILE))
         return [lock.builds[lock.family].settings | {"compiler": lock.compiler}, *fresh]
     return fresh
+
+
+def _jams(builds: ProjectBuilds) -> list[Settings]:
+    """For each compiler, every hot nest that qualifies jammed at once."""
+    jams: dict[str, Settings] = {}
+    for unit, hot in enumerate(builds.hot):
+        for compiler, job in hot.jobs.items():
+            for name, value in next(iter(jam_seeds(job, hot.loops)), {}).items():
+                loop = split_loop_knob(name)
+                jams.setdefault(compiler, {})[loop_knob(unit, *loop[1:]) if loop else name] = value
+    return list(jams.values())
 
 
 def _may_use_full_target(builds: ProjectBuilds) -> bool:

@@ -77,7 +77,8 @@ def test_wrong_output_is_rejected_and_the_lock_keeps_the_users_flags(project):
 
 def test_a_winner_that_slows_the_held_out_workload_is_not_kept(project):
     slower = "./prog | awk '/cost/ { $2 = 200 - $2 } { print }'"
-    summary = tune(project, *MAKE, "--held-out", slower)
+    (project / "Makefile").rename(project / "rules")
+    summary = tune(project, *MAKE, "--held-out", slower, "--configure", "cp rules Makefile")
     assert summary["candidates"][0]["speedup"] > 1.2
     assert summary["held_out"]["speedup"] < 1
     assert not summary["confirmed"]
