@@ -34,5 +34,6 @@ def decide(command: Command, invocation: Invocation) -> Plan:
     planner = Planner(command, invocation)
     plan = planner.plan()
     if planner.watched.is_sound:
+        plan.basis = cache.digest(key, planner.watched.stamps)
         cache.remember(key, vars(plan), planner.watched.stamps)
     return plan

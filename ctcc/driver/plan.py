@@ -27,6 +27,8 @@ class Plan:
         self.fallback: list[str] = []
         # In a project's trial: a digest of the compiler and of all that the command reads.
         self.identity = ""
+        # Changes with anything that the plan rests on. Empty if that is not known.
+        self.basis = ""
         self.settings: Settings = {}
         self.directives: Directives = {}
         # A feature, its value, and the factor by which it moved the predicted speed-up.

@@ -13,7 +13,6 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.driver.winners import Winner, family_folder, profile_folder, read_winner
 from ctcc.errors import CtccError
-from ctcc.learning.model import load_model, model_paths
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
@@ -142,6 +141,8 @@ class Planner:
         )
 
     def _predict(self) -> tuple[Plan, Settings]:
+        from ctcc.learning.model import load_model, model_paths
+
         job = self.job
         self.watched.add(model_paths(self.preferences.frozen))
         try:

@@ -10,7 +10,7 @@ from ctcc.driver.caller import restore_signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import BinaryIO, NoReturn
 
 _INTERRUPTIONS = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
@@ -67,7 +67,12 @@ def become(program: str, argv: list[str], environment: Mapping[str, str] = os.en
         os._exit(_CANNOT_EXECUTE)
 
 
-def capture(program: str, argv: list[str], environment: Mapping[str, str] = os.environ) -> Captured:
+def capture(
+    program: str,
+    argv: list[str],
+    environment: Mapping[str, str] = os.environ,
+    meanwhile: Callable[[], None] | None = None,
+) -> Captured:
     """Run with output held back. Raises Interrupted if ctcc or the compiler is told to stop."""
     with _memory_file() as stdout, _memory_file() as stderr:
         # On a terminal the compiler needs one too, to choose its colours and links.
@@ -88,6 +93,8 @@ def capture(program: str, argv: list[str], environment: Mapping[str, str] = os.e
         forwarding = _Forwarding(child)
         with forwarding:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
+            if meanwhile:
+                meanwhile()
             if terminal is not None:
                 os.close(errors)
                 stderr.write(_drain(terminal))

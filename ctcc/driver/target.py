@@ -45,7 +45,7 @@ def _cached(key: tuple[str, str], cpu_name: str | None) -> Hardware:
     from ctcc.machine.hardware import Hardware
 
     if (known := cache.recall(key)) is not None:
-        return Hardware.from_json(known)
+        return Hardware.from_own_json(known)
     from ctcc.machine.detect import detect_hardware, hardware_named
 
     hardware = hardware_named(cpu_name) if cpu_name else detect_hardware(with_gpus=False)

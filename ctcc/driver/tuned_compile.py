@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ctcc import cache
 from ctcc.driver.diagnostics import are_the_users_own
 from ctcc.driver.process import capture, show
 from ctcc.toolchains.compiler import without_dependency_variables
@@ -26,14 +27,30 @@ def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
     if result.failed:
         return False
     if not are_the_users_own(result.stderr, plan.family, invocation):
-        if not _can_compile_aside(invocation) or (aside := _compile_aside(command, invocation)).failed:
+        own = _own_diagnostics(command, invocation, plan, result.stderr)
+        if own is None:
             return False
-        result.stderr = aside.stderr
+        result.stderr = own
     if plan.directives and not _recompile_with_directives(command, invocation, plan):
         return False
     show(1, result.stdout)
     show(2, result.stderr)
     return True
+
+
+def _own_diagnostics(command: Command, invocation: Invocation, plan: Plan, tuned: bytes) -> bytes | None:
+    """None if only running the command itself can tell."""
+    # The tuned messages stand for the locale and the terminal. A link reads files that no plan watches.
+    key = ("own diagnostics", plan.basis, tuned) if plan.basis and not invocation.links else None
+    known: bytes | None = cache.recall(key) if key else None
+    if known is not None or not _can_compile_aside(invocation):
+        return known
+    aside = _compile_aside(command, invocation)
+    if aside.failed:
+        return None
+    if key:
+        cache.remember(key, aside.stderr)
+    return aside.stderr
 
 
 def _can_compile_aside(invocation: Invocation) -> bool:

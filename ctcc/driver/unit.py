@@ -6,9 +6,8 @@ import os
 import time
 
 from ctcc import cache
-from ctcc.driver.hazards import Hazard, find_hazards
+from ctcc.driver.hazards import Hazard
 from ctcc.driver.process import capture
-from ctcc.program.source import FEATURE_VERSION, read_preprocessed
 from ctcc.toolchains.compiler import steering, without_dependency_variables
 
 TYPE_CHECKING = False
@@ -37,11 +36,14 @@ class Unit:
         extra += ["-fpch-preprocess"] if compiler.family == "gcc" else []
         self._argv = [compiler.command[0], *invocation.preprocessing(source, extra)]
         self._preprocessed: Preprocessed | None = None
-        key = ("unit", self._argv, os.getcwd(), steering(), FEATURE_VERSION)
+        key = ("unit", self._argv, os.getcwd(), steering())
         known = cache.recall(key)
         if known is None:
             started = time.time_ns() - _CLOCK_TICK_NS
             text = self._preprocess()
+            from ctcc.driver.hazard_scan import find_hazards
+            from ctcc.program.source import read_preprocessed
+
             self._preprocessed = read_preprocessed(text)
             # A precompiled header that appears later changes the decision too.
             precompiled = [f"{path}.gch" for path in self._preprocessed.user_files]
@@ -61,6 +63,8 @@ class Unit:
 
     def features(self) -> dict[str, float] | None:
         """None if the unit is past the limits of analysis."""
+        from ctcc.program.source import FEATURE_VERSION
+
         key = ("features", self.digest, self.source.language, FEATURE_VERSION)
         known = cache.recall(key)
         if known is None:
@@ -70,6 +74,8 @@ class Unit:
         return known[0]  # type: ignore[no-any-return]
 
     def preprocessed(self) -> Preprocessed:
+        from ctcc.program.source import read_preprocessed
+
         self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess())
         return self._preprocessed
 
@@ -83,9 +89,14 @@ class Unit:
 
     def _preprocess(self) -> bytes:
         # A fixed date keeps __DATE__ and __TIME__ from making new code of every compile.
-        result = capture(
-            self._argv[0], self._argv, without_dependency_variables() | {"SOURCE_DATE_EPOCH": "0"}
-        )
+        environment = without_dependency_variables() | {"SOURCE_DATE_EPOCH": "0"}
+        result = capture(self._argv[0], self._argv, environment, meanwhile=_import_the_readers)
         if result.failed:
             raise DoesNotPreprocess(os.fsdecode(result.stderr))
         return result.stdout
+
+
+def _import_the_readers() -> None:
+    """This takes about as long as the preprocessor, so the modules above leave it until that is running."""
+    for module in ("ctcc.driver.hazard_scan", "ctcc.program.analysis", "ctcc.learning.model"):
+        __import__(module)

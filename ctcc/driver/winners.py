@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from ctcc import cache
@@ -42,6 +41,8 @@ def profile_folder(path: str) -> str:
 
 def read_winner(path: str) -> Winner | None:
     """None for a missing or damaged file too. A file can select known knobs, and nothing else."""
+    import json
+
     try:
         with open(path, "rb") as file:
             data = json.loads(file.read(_MOST_BYTES))
@@ -54,6 +55,8 @@ def read_winner(path: str) -> Winner | None:
 
 
 def write_winner(path: str, winner: Winner) -> None:
+    import json
+
     make_folder(os.path.dirname(path))
     data = {
         "version": VERSION,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from ctcc.errors import CtccError
 
 TYPE_CHECKING = False
@@ -164,13 +162,20 @@ class Hardware(_Value):
         fields = _checked(data, _HARDWARE)
         if (fields["architecture"] == "x86_64") != (fields["x86_level"] > 0):
             raise _bad("'x86_level' must be 1 to 4 on x86_64, and 0 elsewhere")
-        nodes = [_checked(node, _NUMA_NODE, "numa_nodes") for node in fields["numa_nodes"]]
+        for name, rules in (("numa_nodes", _NUMA_NODE), ("caches", _CACHE), ("gpus", _GPU)):
+            fields[name] = [_checked(item, rules, name) for item in fields[name]]
+        return cls.from_own_json(fields)
+
+    @classmethod
+    def from_own_json(cls, data: dict[str, Any]) -> Hardware:
+        """Read, unchecked, what `to_json` gave."""
+        fields = {name: data[name] for name in _HARDWARE}
         fields.update(
-            vector_extensions=tuple(fields["vector_extensions"]),
-            tune_names=tuple(fields["tune_names"]),
-            caches=tuple(Cache(**_checked(cache, _CACHE, "caches")) for cache in fields["caches"]),
-            numa_nodes=tuple(NumaNode(node["index"], tuple(node["cpus"])) for node in nodes),
-            gpus=tuple(Gpu(**_checked(gpu, _GPU, "gpus")) for gpu in fields["gpus"]),
+            vector_extensions=tuple(data["vector_extensions"]),
+            tune_names=tuple(data["tune_names"]),
+            caches=tuple(Cache(**cache) for cache in data["caches"]),
+            numa_nodes=tuple(NumaNode(node["index"], tuple(node["cpus"])) for node in data["numa_nodes"]),
+            gpus=tuple(Gpu(**gpu) for gpu in data["gpus"]),
         )
         return cls(**fields)
 
@@ -180,7 +185,12 @@ def _whole(low: int, high: int) -> tuple[str, Check]:
 
 
 def _text(wanted: str, pattern: str) -> tuple[str, Check]:
-    return wanted, lambda value: isinstance(value, str) and re.fullmatch(pattern, value) is not None
+    def matches(value: object) -> bool:
+        import re
+
+        return isinstance(value, str) and re.fullmatch(pattern, value) is not None
+
+    return wanted, matches
 
 
 def _list(limit: int, item: tuple[str, Check]) -> tuple[str, Check]:

@@ -72,3 +72,15 @@ def test_a_terminal_gets_colours_and_a_pipe_none(box, compiler, source):
     assert b"\x1b[" in shown
     assert shown == on_a_terminal(box, command)
     assert b"\x1b" not in box.compare(command, {"TERM": "xterm"}).stderr
+
+
+def test_a_rebuild_remembers_what_the_users_own_flags_said(box):
+    box.write({"a.c": f"static int unused; {OVERRUN}"})
+    box.settle()
+    command = [CTCC, box.spy(), "-O1", "-Wall", "-c", "a.c"]
+    first, second = box.check(command), box.check(command)
+    assert b"unused" in first.stderr
+    assert second.stderr == first.stderr
+    assert len(box.calls("-c")) == 3
+    box.write({"a.c": f"static int other; {OVERRUN}"})
+    assert b"other" in box.check(command).stderr

@@ -1,0 +1,70 @@
+"""Finds the hazards of a preprocessed unit."""
+
+from __future__ import annotations
+
+import re
+
+from ctcc.driver.hazards import Hazard
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.program.source import Source
+
+_NARROW_VECTORS = (b"2", b"4", b"8", b"16")
+_FLOAT_WORDS = (b"float", b"double", b"_Float", b"_Complex")
+
+
+def find_hazards(text: bytes, source: Source, language: str) -> list[str]:
+    """`text` is all of the preprocessed unit. Plain searches come first, since most units have none."""
+    code = source.code
+    # C++ can get its arithmetic from a system header's templates.
+    floats = language != "c" or any(word in code for word in _FLOAT_WORDS) or b"/math.h" in text
+    found = {
+        Hazard.PRECOMPILED: b"#pragma GCC pch_preprocess" in text,
+        Hazard.WIDE_VECTORS: _has_wide_vectors(text),
+        Hazard.FLOATS: floats or re.search(rb"\.\d|\d\.|\de[-+\d]", code),
+        Hazard.MIXED_PRECISION: _mixes_precisions(code),
+        Hazard.OWN_FUSION: b"target" in code
+        and re.search(rb'target\w*\s*\([^)]*"[^)]*(fma|avx512|arch=)', code),
+        Hazard.OWN_MATH: floats and _loosens_math(text, code),
+        Hazard.SIMD_REDUCTION: floats
+        and b"#pragma omp" in text
+        and re.search(rb"#pragma omp.*simd.*reduction", text),
+        Hazard.TESTS_LEVEL: any(map(_tests_level, source.user_files)),
+    }
+    return [hazard for hazard, present in found.items() if present]
+
+
+def _has_wide_vectors(text: bytes) -> bool:
+    # After this pragma gcc defines the target's macros again.
+    if b"#pragma GCC target" in text or b"ext_vector_type" in text:
+        return True
+    if b"vector_size" not in text:
+        return False
+    sizes = re.findall(rb"vector_size(?:__)?\s*\(\s*([^)]*?)\s*\)", text)
+    return any(size not in _NARROW_VECTORS for size in sizes)
+
+
+def _mixes_precisions(code: bytes) -> bool:
+    if b"float" not in code:
+        return False
+    return b"double" in code or bool(re.search(rb"\.\d+(?:[eE][-+]?\d+)?(?![\w.])|\d\.(?![\w.])", code))
+
+
+def _loosens_math(text: bytes, code: bytes) -> bool:
+    if b"#pragma clang " in text and re.search(rb"#pragma clang (fp|loop.*(vectorize|interleave))", text):
+        return True
+    if b"#pragma float_control" in code:
+        return True
+    return b"optimize" in code and bool(
+        re.search(rb'optimize_*[\s(]*"[^)\n]*(fast|associative|unsafe)', code)
+    )
+
+
+def _tests_level(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+    except OSError:  # A #line directive can name any file.
+        return False
+    return b"__OPTIMIZE__" in content or b"__NO_INLINE__" in content
