@@ -50,9 +50,7 @@ def search_once(sources: Sources, trials: int) -> None:
     earlier = Store().records_of(FileRecords(sources, Workloads()).experiment)
     if not any(record.stage == "trial" for record in earlier):
         summary = explore(sources, Workloads(), Budget(trials), Observer())
-        print(
-            f"{summary['speedup']:.2f}× {describe_settings(summary['best'])}", summary["seconds"], flush=True
-        )
+        print(f"{summary['speedup']:.2f}× {describe_settings(summary['best'])}", flush=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,22 +1,14 @@
-"""Searching recorded measurements in place of a machine, quickly and repeatably.
+"""Searching recorded measurements in place of a machine, quickly and repeatably."""
 
-A recording is JSON: `version`, `source` (how it was made), the baseline's `seconds`, the `knobs` of its
-space, and `trials`, each `["knob=value knob=value", speed-up or outcome, machine code's number]`.
-"""
-
-import json
 import math
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
-from ctcc.errors import CtccError
 from ctcc.tuning.results import Costs, Outcome, TimeAccount, Trial
 from ctcc.tuning.runner import Rejected
-from ctcc.tuning.space import Knob, Settings, Space, key_of
+from ctcc.tuning.space import Settings, Space, key_of
 from ctcc.tuning.subject import Build, BuildFailure
-
-VERSION = 1
 
 # What settings turn out to do. Only the outcome, speed-ups, fingerprint and size are read.
 Response = Callable[[Settings], Trial]
@@ -24,8 +16,6 @@ Response = Callable[[Settings], Trial]
 
 @dataclass(frozen=True)
 class Recording:
-    source: str
-    seconds: float
     space: Space
     trials: Sequence[Trial]  # the baseline first
 
@@ -38,45 +28,6 @@ class Recording:
             return math.fsum(knobs[name].weight for name in differing)
 
         return min(self.trials, key=distance)
-
-    def to_json(self) -> str:
-        numbers: dict[object, int] = {}
-        rows = [
-            [
-                " ".join(f"{name}={value}" for name, value in trial.settings.items()),
-                round(trial.speedup, 4) if trial.speedup else trial.outcome.value,
-                numbers.setdefault(trial.fingerprint or index, len(numbers)),
-            ]
-            for index, trial in enumerate(self.trials)
-        ]
-        knobs = [asdict(knob) for knob in self.space.knobs.values()]
-        content = {
-            "version": VERSION,
-            "source": self.source,
-            "seconds": self.seconds,
-            "knobs": knobs,
-            "trials": rows,
-        }
-        return json.dumps(content, separators=(",", ":"), default=sorted).replace('],["', '],\n["') + "\n"
-
-    @staticmethod
-    def from_json(text: str) -> "Recording":
-        try:
-            content = json.loads(text)
-            if content["version"] > VERSION:
-                raise CtccError(f"this recording has version {content['version']}; upgrade ctcc to replay it")
-            space = Space(Knob(**{**knob, "values": tuple(knob["values"])}) for knob in content["knobs"])
-            trials = [_read_trial(space, *row) for row in content["trials"]]
-            return Recording(content["source"], float(content["seconds"]), space, trials)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise CtccError(f"this is not a recording ({error!r}); record it again") from error
-
-
-def _read_trial(space: Space, words: str, result: float | str, machine_code: int) -> Trial:
-    settings = space.canonical({name: value for name, _, value in (w.partition("=") for w in words.split())})
-    if isinstance(result, str):
-        return Trial(settings, Outcome(result), None, str(machine_code))
-    return Trial(settings, Outcome.MEASURED, float(result), str(machine_code))
 
 
 class ReplayRunner:

@@ -1,11 +1,14 @@
 import random
+from collections import defaultdict
 from statistics import geometric_mean
 
 import pytest
 
-from ctcc.errors import CtccError
-from ctcc.tuning.replay import Recording
+from ctcc.store.exchange import shipped_records
+from ctcc.tuning.plan import Plan
+from ctcc.tuning.replay import Recording, ReplayRunner
 from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space, key_of
 from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.strategies.uniform import RandomStrategy
@@ -84,15 +87,38 @@ def test_inactive_knobs_are_dropped_and_can_be_enabled():
     assert SPACE.without(enabled, ["polyhedral"]).keys() == {"compiler"}
 
 
-def test_a_recording_survives_its_file_and_answers_with_the_nearest_trial():
-    failing = {"compiler": "clang-14", "minor0": "on"}
-    trials = [program(0)(SPACE.canonical(settings)) for settings in ({}, *SEEDS, failing)]
-    text = Recording("synthetic", 0.04, SPACE, trials).to_json()
-    recording = Recording.from_json(text)
-    assert recording.to_json() == text
-    assert recording.respond(failing).outcome is Outcome.BUILD_FAILED
-    near = recording.respond(trials[1].settings | {"minor3": "on"})
-    assert near.speedup == pytest.approx(trials[1].speedup, abs=1e-4)
-    for damaged, message in ((text.replace('"version":1', '"version":2'), "upgrade"), (text[:99], "again")):
-        with pytest.raises(CtccError, match=message):
-            Recording.from_json(damaged)
+def test_a_recording_answers_with_the_nearest_trial():
+    trials = [program(0)(SPACE.canonical(settings)) for settings in ({}, *SEEDS)]
+    assert Recording(SPACE, trials).respond(trials[1].settings | {"minor3": "on"}) is trials[1]
+
+
+def shipped_recordings():
+    """The real measurements of each training kernel that some setting makes twice as fast."""
+    by_program = defaultdict(list)
+    for record in shipped_records():
+        settings = {"compiler": record.compiler.knob} | record.knobs
+        outcome = Outcome.MEASURED if record.speedup else Outcome.BUILD_FAILED
+        by_program[record.experiment.program].append(Trial(settings, outcome, record.speedup, str(settings)))
+    for trials in by_program.values():
+        names = sorted({name for trial in trials for name in trial.settings})
+        values = {
+            name: tuple(sorted({t.settings[name] for t in trials if name in t.settings})) for name in names
+        }
+        own = min(values["compiler"], key=lambda name: not name.startswith("gcc"))
+        space = Space(
+            Knob(name, values[name], required=own if name == "compiler" else None) for name in names
+        )
+        if max(trial.merit for trial in trials) > 2:
+            yield Recording(space, [Trial(space.baseline, Outcome.MEASURED, 1.0, "baseline"), *trials])
+
+
+@every_strategy
+def test_a_replay_of_real_measurements_confirms_most_of_the_recorded_gain(make):
+    shares = []
+    for recording in shipped_recordings():
+        result = search(ReplayRunner(recording.respond), recording.space, make(recording.space), Plan(20))
+        recorded = recording.respond(result.best).speedup
+        assert result.speedup == pytest.approx(recorded, rel=0.1)
+        shares.append(recorded / max(trial.merit for trial in recording.trials))
+    assert len(shares) >= 10
+    assert geometric_mean(shares) > 0.75
