@@ -88,6 +88,8 @@ def on(
     }
     commands: dict[str, Any] = {"build": "", "runs": (), **commands_in_file(Path.cwd())}
     commands |= {name: command for name, command in given.items() if command}
+    if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
+        commands.setdefault("clean", "make clean")
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout)
     project = Project(Path.cwd(), **commands, outputs=tuple(output or ()), rules=rules)
     approval = turn_on(project, Limits(budget, seconds, disk, idle), env or [])

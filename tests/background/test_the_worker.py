@@ -60,8 +60,8 @@ def test_a_login_node_gets_no_worker(project, tmp_path, monkeypatch):
 
 def test_a_pulled_change_to_the_commands_needs_a_new_on(project, tmp_path):
     settings, marker = project.root / "ctcc.toml", tmp_path / "ran"
-    settings.write_text('build = "make"\nclean = "make clean"\nrun = "./app"\n')
-    project.succeed("on", "--idle", 0.05)
+    settings.write_text('build = "make -j"\nrun = "./app"\n')
+    assert "make clean" in project.succeed("on", "--idle", 0.05)
     settings.write_text(f'build = "touch {marker}"\nclean = "make clean"\nrun = "./app"\n')
     project.make()
     project.wait_for_the_worker()
@@ -74,7 +74,7 @@ def test_a_pulled_change_to_the_commands_needs_a_new_on(project, tmp_path):
 def test_the_days_time_is_a_limit_even_for_a_build_that_hangs(project):
     project.on("--time", "0.5s", "--build", HANGS)
     project.make()
-    project.wait_for_the_worker()
+    wait_until(lambda: project.status()["last_round"], "the round has ended")
     assert "more --time" in project.status()["last_round"]
     assert not processes_using(project.home, "sleep")
     project.make("-B")
@@ -113,7 +113,7 @@ def test_after_each_kind_of_kill_no_orphan_or_scratch_stays(project):
 
 @pytest.mark.parametrize(
     ("words", "remedy"),
-    [(["on", "--build", "make", "--run", "./app"], "--clean"), (["now"], "ctcc background on")],
+    [(["on", "--build", "./build.sh", "--run", "./app"], "--clean"), (["now"], "ctcc background on")],
 )
 def test_a_bad_request_names_its_remedy(project, words, remedy):
     assert remedy in refusal(project.background(*words))
