@@ -52,9 +52,8 @@ def features(
         return
     for name, value in analysis.features.items():
         if value:
-            print(
-                f"{name:<32}{value:>9.4g}  {catalogue.unit[name].removeprefix('Weighted mean over innermost loops. ')}"
-            )
+            definition = catalogue.unit[name].removeprefix("Weighted mean over innermost loops. ")
+            print(f"{name:<32}{value:>9.4g}  {definition}")
     print("Features that are 0 are left out. Those named hot_ are weighted means over the innermost loops.")
     for loop in analysis.loops:
         print(f"\nLoop at {loop.file}:{loop.line}, in {loop.function}")
@@ -62,7 +61,7 @@ def features(
 
 
 def hardware(as_json: AsJson = False) -> None:
-    """Show this machine's properties. The JSON form, saved to a file, can be another machine's CTCC_TARGET."""
+    """Show this machine's properties. Its JSON, saved to a file, can be another machine's CTCC_TARGET."""
     machine = detect_hardware()
     if as_json:
         print_json(machine.to_json())

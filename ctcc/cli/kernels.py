@@ -69,7 +69,8 @@ def bench(
     results = []
     for kernel in kernels:
         results.append(row := bench_kernel(kernel, precision.value, rounds))
-        line = f"{kernel.name:<22}{describe_gain(row['speedup'], row['interval'])}  -O2 against itself {row['control']:.2f}×  {row['source']}"
+        gain = describe_gain(row["speedup"], row["interval"])
+        line = f"{kernel.name:<22}{gain}  -O2 against itself {row['control']:.2f}×  {row['source']}"
         typer.echo(line, err=as_json)
     overall = geometric_mean(row["speedup"] for row in results)
     if as_json:

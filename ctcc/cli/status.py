@@ -106,7 +106,8 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
         sections["Settings"] = [f"{settings['math']} maths{frozen}; {settings['file'] or 'no ctcc.toml'}"]
     if lock := facts["lock"]:
         sections["Lock"] = [
-            f"{lock['speedup']:.2f}× with {lock['compiler']} {describe_settings(lock['settings'])}  {lock['path']}",
+            f"{lock['speedup']:.2f}× with {lock['compiler']} {describe_settings(lock['settings'])}"
+            f"  {lock['path']}",
             *([f"stale: {each}" for each in lock["stale"]] or ["up to date"]),
         ]
     if sampling := facts["background"]:
@@ -129,7 +130,8 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
     sections["Winners"] = [str(facts["winners"])]
     if store := facts["store"]:
         sections["Store"] = [
-            f"{store['records']} records of {store['programs']} programs, {store['size'] / _MIB:.1f} MiB  {store['path']}"
+            f"{store['records']} records of {store['programs']} programs, "
+            f"{store['size'] / _MIB:.1f} MiB  {store['path']}"
         ]
     sections["Cache"] = [f"{held['size'] / _MIB:.1f} of at most {held['limit'] // _MIB} MiB  {held['path']}"]
     return sections

@@ -1,4 +1,4 @@
-"""Summaries of the latest searches, for `ctcc report`. Unlike records, they name files and are never shared."""
+"""Summaries of the latest searches, for `ctcc report`. They name files, so they are never shared."""
 
 import json
 import time

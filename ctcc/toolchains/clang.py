@@ -13,7 +13,8 @@ SPELLINGS = {
     "unroll=off": "-fno-unroll-loops",
     "unroll=on": "-funroll-loops -mllvm -unroll-runtime -mllvm -unroll-threshold=600",
     "unroll": "-funroll-loops -mllvm -unroll-runtime -mllvm -unroll-max-count={value}",
-    "unroll_jam=on": "-mllvm -enable-unroll-and-jam -mllvm -allow-unroll-and-jam -mllvm -unroll-and-jam-count=4",
+    "unroll_jam=on": "-mllvm -enable-unroll-and-jam -mllvm -allow-unroll-and-jam"
+    " -mllvm -unroll-and-jam-count=4",
     "vectorize=off": "-fno-vectorize",
     "vectorize=on": "-fvectorize -mllvm -force-ordered-reductions",
     "slp=off": "-fno-slp-vectorize",

@@ -31,7 +31,8 @@ SPELLINGS = {
     "prefetch=on": "-fprefetch-loop-arrays",
     "if_conversion=off": "-fno-if-conversion -fno-if-conversion2",
     "if_conversion=more": "-ftree-loop-if-convert -fno-split-paths -fno-tree-sink"
-    " --param=max-rtl-if-conversion-unpredictable-cost=200 --param=max-rtl-if-conversion-predictable-cost=200",
+    " --param=max-rtl-if-conversion-unpredictable-cost=200"
+    " --param=max-rtl-if-conversion-predictable-cost=200",
     "interchange=off": "-fno-loop-interchange",
     "interchange=on": "-floop-interchange --param=loop-interchange-stride-ratio=1"
     " --param=loop-interchange-max-num-stmts=256",

@@ -113,7 +113,7 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
         )
     if next(iter(jobs.values())).speller.hardware is None:
         notes.append(
-            f"The target is {jobs[own.name].target_description}. Set CTCC_TARGET=native to use this CPU's vectors."
+            f"The target is {jobs[own.name].target_description}. Set CTCC_TARGET=native to use this CPU."
         )
     return Sources(invocation, jobs, Path(invocation.output or "a.out"), tuple(notes))
 

@@ -122,7 +122,10 @@ def test_clangs_precompiled_header_stays_valid(box):
 def test_a_rounding_to_float_survives_added_flags(box):
     source = """#include <stdio.h>
     __attribute__((noinline)) void f(int n, double *restrict to, const double *restrict from) {
-        for (int i = 0; i < n; i++) { float a = from[2 * i], b = from[2 * i + 1]; to[2 * i] = a; to[2 * i + 1] = b; }
+        for (int i = 0; i < n; i++) {
+            float a = from[2 * i], b = from[2 * i + 1];
+            to[2 * i] = a, to[2 * i + 1] = b;
+        }
     }
     int main(int count, char **words) {
         double from[22], to[22];
