@@ -67,7 +67,8 @@ def _jammable_around(job: Job, unit: int, index: int) -> list[int]:
     # Its test of independence rests on stores of floats leaving pointers and integers alone.
     if "-fno-strict-aliasing" in job.code_options() or "unroll" in job.invocation.user_knobs:
         return []
-    loops, around = job.loops(unit), []
+    loops = job.loops(unit)
+    around: list[int] = []
     while (parent := loops[index].parent) is not None and len(around) < _JAM_LEVELS:
         around.append(index := parent)
     source = job.units[unit]

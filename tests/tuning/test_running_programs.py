@@ -93,7 +93,7 @@ def test_the_smallest_right_build_wins_on_size(tmp_path):
     ("script", "rules", "message"),
     [
         ("echo no such input >&2; exit 2", Rules(), "(?s)status 2.*no such input"),
-        ("sleep 60", Rules(time_limit=0.1), "still running.*smaller input"),
+        ("sleep 60", Rules(time_limit=0.1), "still running.*--timeout"),
         ("echo took $$ ms", Rules(), "nothing stable.*--check.*--ignore"),
         ("echo 1", Rules(check="false"), "failed --check"),
         ("echo 1", Rules(metric="time (.*)"), "--metric"),
