@@ -28,7 +28,9 @@ from ctcc.tuning.subject import BuildFailure
 
 # A smaller budget is spent before single files have their turn.
 _FEWEST_TRIALS_FOR_FILES = 12
-_HELD_OUT_ROUNDS = 9
+# Real programs gain a few percent, which takes many runs to show, and runs are cheap beside builds.
+_PATIENCE = 4.0
+_HELD_OUT_ROUNDS = 15
 _SLOWER_BELOW = 0.98
 
 
@@ -72,7 +74,9 @@ def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
     space, records, store = build_space(builds), project_records(builds), Store()
     earlier = records.trials(store.records_of(records.experiment))
-    plan = Plan(budget.trials, budget.seconds, earlier, Partition("compiler", tuple(builds.compilers)))
+    plan = Plan(
+        budget.trials, budget.seconds, earlier, Partition("compiler", tuple(builds.compilers)), _PATIENCE
+    )
     similar = history(store, records.experiment)
     strategy = StagedStrategy(space, seeds(builds), similar, budget.trials, len(earlier))
     result = search(runner, space, strategy, plan, Recorder(records, store, observer))

@@ -24,6 +24,7 @@ class Plan:
     seconds: float | None = None
     earlier: Sequence[Trial] = ()
     partition: Partition | None = None
+    patience: float = 1.0  # how many times longer than usual the race and the confirmation may run
 
     def __post_init__(self) -> None:
         if self.trials is None and self.seconds is None:

@@ -38,7 +38,9 @@ class _Search:
         self.bench, self._space, self._plan = bench, space, plan
         self._trials = math.inf if plan.trials is None else plan.trials
         self._seconds = plan.seconds or math.inf
-        self._haste = min(1.0, self._seconds / 20)  # a short time budget shortens the closing stages too
+        self._haste = min(
+            plan.patience, self._seconds / 20
+        )  # a short time budget shortens the closing stages too
         self.winner: Confirmed | None = None
         self._confirmation: Comparison | None = None
         self._contributions: tuple[Contribution, ...] = ()
