@@ -126,6 +126,9 @@ class Planner:
             plan.notes.append("slp is off, since this gcc's block vectoriser can drop a rounding to float")
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
+        if plan.added and job.has(Hazard.OVERFLOW) and "overflow" not in held:
+            plan.added.append("-fwrapv")
+            plan.notes.append(f"-fwrapv, since the code {Hazard.OVERFLOW}")
         return plan if plan.added else pass_through(Reason.NOTHING_TO_ADD)
 
     def _unmeasured_cuda(self) -> Plan:
@@ -218,11 +221,13 @@ def _merged(winners: list[Winner | None]) -> Winner | None:
         for name, value in winner.settings.items()
         if (knob := split_loop_knob(name))
     }
-    return Winner(shared[0] | loops, found[0].speedup, found[0].interval)
+    return Winner(shared[0] | loops, found[0].speedup, found[0].interval, found[0].over)
 
 
 def _describe(winner: Winner) -> str:
     if winner.speedup == 1:
-        return "a search on this code found nothing better than the baseline"
+        return f"a search on this code found nothing better than -O{winner.over}"
     low, high = winner.interval
-    return f"a search on this code confirmed {winner.speedup:.2f}× (95% interval {low:.2f}–{high:.2f})"
+    return (
+        f"a search confirmed {winner.speedup:.2f}× over -O{winner.over} (95% interval {low:.2f}–{high:.2f})"
+    )

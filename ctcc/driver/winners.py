@@ -18,12 +18,14 @@ _MOST_BYTES = 2**16
 
 
 class Winner:
-    """A speed-up of 1 records that nothing beat the user's own flags."""
+    """A speed-up of 1 records that nothing beat the user's own flags, whose level was `over`."""
 
-    __slots__ = ("interval", "settings", "speedup")
+    __slots__ = ("interval", "over", "settings", "speedup")
 
-    def __init__(self, settings: Settings, speedup: float, interval: tuple[float, float]) -> None:
-        self.settings, self.speedup, self.interval = settings, speedup, interval
+    def __init__(
+        self, settings: Settings, speedup: float, interval: tuple[float, float], over: str = "2"
+    ) -> None:
+        self.settings, self.speedup, self.interval, self.over = settings, speedup, interval, over
 
 
 def family_folder(family: str) -> str:
@@ -48,7 +50,7 @@ def read_winner(path: str) -> Winner | None:
             data = json.loads(file.read(_MOST_BYTES))
         low, high = map(float, data["interval"])
         if data["version"] == VERSION and all(is_known(*setting) for setting in data["settings"].items()):
-            return Winner(data["settings"], float(data["speedup"]), (low, high))
+            return Winner(data["settings"], float(data["speedup"]), (low, high), str(data["over"]))
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         pass
     return None
@@ -63,5 +65,6 @@ def write_winner(path: str, winner: Winner) -> None:
         "settings": winner.settings,
         "speedup": winner.speedup,
         "interval": winner.interval,
+        "over": winner.over,
     }
     write_atomically(path, json.dumps(data, indent=1, sort_keys=True).encode())

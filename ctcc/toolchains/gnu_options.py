@@ -154,6 +154,7 @@ USER_KNOBS = OptionTable(
         "alias": "-fipa-pta",
         "polyhedral": "-fgraphite* -floop-nest-optimize -floop-block -mllvm=-polly*",
         "lto": "-flto -flto=* -fuse-ld=*",
+        "overflow": "-fwrapv -ftrapv -fstrict-overflow",
         "contraction": "-ffp-contract=* -ffp-model=*",
     }
 )

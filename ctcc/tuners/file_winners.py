@@ -77,5 +77,5 @@ def _winner(job: Job, settings: Settings, confirmed: Confirmed | None) -> Winner
     level = {"level": job.own_level} if job.own_level in KNOBS["level"] else {}
     stored = level | {name: value for name, value in settings.items() if name != "compiler"}
     if confirmed is None:
-        return Winner(stored, 1.0, (1.0, 1.0))
-    return Winner(stored, confirmed.comparison.speedup, confirmed.comparison.interval)
+        return Winner(stored, 1.0, (1.0, 1.0), job.own_level)
+    return Winner(stored, confirmed.comparison.speedup, confirmed.comparison.interval, job.own_level)

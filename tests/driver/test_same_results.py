@@ -137,3 +137,21 @@ def test_a_rounding_to_float_survives_added_flags(box):
     box.compare("gcc -O1 round.c -o round")
     assert box.decision == "model"
     assert box.check("./round").stdout == box.check([box.plain("round")]).stdout
+
+
+@pytest.mark.parametrize(
+    ("code", "wraps"),
+    [
+        ("void f(long *x) { x[1] = 1103515245 * x[0] + 12345; }", True),
+        ("int f(int seed) { return seed * 69069; }", True),
+        ("int f(int h) { h *= 0x01000193; return h; }", True),
+        ("struct s { long v; }; long f(struct s *p) { return 16807L * p->v; }", True),
+        ("unsigned long f(unsigned long seed) { return seed * 1103515245 + 12345; }", False),
+        ("int f(int seed) { return seed * 1103515245u; }", False),
+        ("double f(double t) { return t * 1000000; }", False),
+        ("int f(int n) { return n * 100 + 1234567; }", False),
+    ],
+)
+def test_signed_products_that_are_meant_to_wrap_still_do(box, code, wraps):
+    box.write({"a.c": code})
+    assert ("-fwrapv" in box.added("gcc -O2 -c a.c")) == wraps
