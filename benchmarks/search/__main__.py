@@ -22,6 +22,8 @@ from ctcc.locations import cache_folder
 from ctcc.tuners.kernels import Kernel, all_kernels, find_kernel
 
 METHODS = ("fixed", *SEARCHES)
+# Run live, random search and TPE spend many minutes on builds that are slow to make.
+_USUAL_METHODS = ("fixed", "ctcc", "ctcc-short", "ctcc-gcc", "opentuner")
 
 
 def main() -> int:
@@ -54,7 +56,14 @@ def _parse_options() -> argparse.Namespace:
     add = parser.add_argument
     sets = "held-out-dense, held-out-irregular, held-out, training, or names of kernels"
     add("--programs", nargs="+", default=[], metavar="NAME", help=sets)
-    add("--methods", nargs="+", choices=METHODS, default=METHODS, metavar="NAME", help=", ".join(METHODS))
+    add(
+        "--methods",
+        nargs="+",
+        choices=METHODS,
+        default=_USUAL_METHODS,
+        metavar="NAME",
+        help=", ".join(METHODS),
+    )
     redo = "drop the saved results of these methods, or of null, as after changing ctcc"
     add("--redo", nargs="+", choices=(*METHODS, "null"), default=[], metavar="NAME", help=redo)
     add("--trials", nargs=2, type=_count, default=FULL_BUDGETS, metavar=("N", "SHORT"), help="default: 50 10")

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from ctcc.tuning.processes import Finished, Launch
 from ctcc.tuning.space import SettingsKey, key_of
 from ctcc.tuning.subject import Build, BuildFailure, Workshop
 
+_NO_MAIN = re.compile(rb"undefined (reference to|symbol:) \W*main\b")
 _BASELINE_SECONDS = 3600.0
 # These shape the code before it is instrumented, so a profile serves all settings that agree on them.
 _PROFILE_KNOBS = ("compiler", "level", "inline", "math")
@@ -102,7 +104,7 @@ class FileBuilds:
         program = folder / self.sources.output.name
         seconds = self._compile(job, [*flags, "-w"] if copies else flags, program, workshop, copies)
         if not self._artefacts:
-            self._compile_seconds = 30 + 20 * seconds
+            self._compile_seconds = 4 + 15 * seconds
             self._baseline_fused = count_fused_instructions(program, workshop.processes)
         elif settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse:
             # gcc 12 fuses complex products whatever it is told, and the workload may not reach them.
@@ -124,7 +126,7 @@ class FileBuilds:
         words = job.invocation.rewritten(flags, str(program), copies)
         done = self.run_tool([job.compiler.command[0], *words], workshop)
         if not done.succeeded:
-            lacks_main = b"`main'" in done.stderr or b"undefined symbol: main" in done.stderr
+            lacks_main = _NO_MAIN.search(done.stderr)
             reason = (
                 "there is no main(); list the source that has it too"
                 if lacks_main

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ctcc.driver.job import Job
 from ctcc.program.jam.rewrite import jammable
+from ctcc.program.loops import Loop
 from ctcc.toolchains.knobs import LOOP_KNOBS, Settings, loop_knob
 from ctcc.tuners.hot_loops import HotLoop
 
@@ -11,6 +12,8 @@ from ctcc.tuners.hot_loops import HotLoop
 _WEIGHT = 1.5
 _JAM_WEIGHT = 4.0
 _JAM_LEVELS = 2
+# Lanes × operations in the body. Past this the registers run out, and a build takes many seconds.
+_MOST_JAMMED_OPERATIONS = 200
 _JAM_BASE: Settings = {"level": "3", "target": "full", "vector_width": "512", "math_errors": "off"}
 
 
@@ -24,6 +27,7 @@ def loop_choices(job: Job, hot: list[HotLoop]) -> list[tuple[str, str, float]]:
                 continue
             if kind == "guarded_jam":
                 places, weight = _jammable_around(job, unit, index), _JAM_WEIGHT
+                values = _lanes(loops[index])
             else:
                 place = loops[index].parent if kind == "unroll_jam" else index
                 places = [place] if place is not None and loops[place].accepts_directive else []
@@ -40,17 +44,28 @@ def loop_choices(job: Job, hot: list[HotLoop]) -> list[tuple[str, str, float]]:
 def jam_seeds(job: Job, hot: list[HotLoop]) -> list[Settings]:
     """Every hot nest jammed at once: at the nearest loop that qualifies, then at the farthest."""
     nests = [
-        (unit, around)
+        (unit, around, lanes)
         for unit, index, _ in _places(job, hot)
-        if (around := _jammable_around(job, unit, index))
+        if (lanes := _lanes(job.loops(unit)[index])) and (around := _jammable_around(job, unit, index))
     ]
-    if not nests:
-        return []
     base = _JAM_BASE | {"compiler": job.compiler.name}
     return [
-        base | {loop_knob(unit, around[level], "guarded_jam"): lanes for unit, around in nests}
-        for lanes, level in (("8", 0), ("8", -1), ("16", 0), ("4", 0))
+        base
+        | {
+            loop_knob(unit, around[level], "guarded_jam"): wanted if wanted in lanes else lanes[-1]
+            for unit, around, lanes in nests
+        }
+        for wanted, level in (("8", 0), ("8", -1), ("16", 0), ("4", 0))
+        if nests
     ]
+
+
+def _lanes(innermost: Loop) -> tuple[str, ...]:
+    """Jamming hides the latency of a sum or a stride. A loop that vectorises as it is has neither."""
+    if innermost.features["vectorisable"] and not innermost.features["strided_share"]:
+        return ()
+    most = _MOST_JAMMED_OPERATIONS / max(1, innermost.features["operations"])
+    return tuple(lanes for lanes in LOOP_KNOBS["guarded_jam"] if int(lanes) <= most)
 
 
 def _places(job: Job, hot: list[HotLoop]) -> Iterator[tuple[int, int, HotLoop]]:
