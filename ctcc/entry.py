@@ -40,7 +40,7 @@ def main(called_as: str, arguments: list[str]) -> NoReturn:
     if name in OWN_NAMES and (words := as_verb(arguments)):
         from ctcc.cli.main import run_verb
 
-        run_verb(name, words)
+        run_verb(name, words, misplaced_option(words[words.index("--") :]) if "--" in words else None)
     compile_and_exit(name, arguments)
 
 
@@ -48,6 +48,8 @@ def as_verb(arguments: list[str]) -> list[str] | None:
     """The call as a verb and its arguments; None if it is a compile."""
     if not arguments or arguments[0] in VERBS:
         return arguments or ["help"]
+    if arguments[0] in ("explore", "explain"):
+        return [*arguments] if "--help" in arguments else as_verb([f"--{arguments[0]}", *arguments[1:]])
     options, rest = _split_leading_options(arguments)
     if ("--explain", None) in options:
         verb = "explain"
@@ -58,6 +60,14 @@ def as_verb(arguments: list[str]) -> list[str] | None:
     # With --time for a budget, --explore needs no number.
     kept = [option for option in options if option not in (("--explain", None), ("--explore", None))]
     return [verb, *(name if value is None else f"{name}={value}" for name, value in kept), "--", *rest]
+
+
+def misplaced_option(words: list[str]) -> str | None:
+    """One of ctcc's own options among those for the compiler."""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        if word in (*_SWITCHES, *_WITH_OPERAND) and not _is_a_compilers(word, following):
+            return word
+    return None
 
 
 def _split_leading_options(arguments: list[str]) -> tuple[list[tuple[str, str | None]], list[str]]:
@@ -82,5 +92,5 @@ def _split_leading_options(arguments: list[str]) -> tuple[list[tuple[str, str | 
 def _is_a_compilers(name: str, value: str | None) -> bool:
     """gcc has an --output, and nvcc an --run and a --time that names a file."""
     if name == "--time":
-        return not (value or "").rstrip("smh").replace(".", "", 1).isdigit()
+        return not (value or "")[:1].isdigit()
     return name == "--output" or (name == "--run" and "{}" not in (value or ""))

@@ -79,7 +79,9 @@ def version() -> None:
     print(f"ctcc {__version__}")
 
 
-def run_verb(called_as: str, words: list[str]) -> NoReturn:
+def run_verb(called_as: str, words: list[str], misplaced: str | None) -> NoReturn:
+    if misplaced:
+        sys.exit(f"ctcc: {misplaced} is an option of ctcc's. Put it before the compiler and its arguments.")
     # File names need not be text, and a terminal need not know every character.
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -13,7 +13,7 @@ from ctcc.cli.options import INTERRUPTED_STATUS, print_json
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_search
 
-_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 class Objective(str, Enum):
@@ -22,10 +22,10 @@ class Objective(str, Enum):
 
 
 def duration(text: str) -> float:
-    found = re.fullmatch(r"(\d+\.?\d*) ?([smh]?)", str(text).strip().lower())
+    found = re.fullmatch(r"(\d+\.?\d*) ?(?:([smh])(?:ec|in|r)?s?)?", str(text).strip().lower())
     if not found or not float(found[1]):
         raise typer.BadParameter(f"{text!r} is not a length of time. Write it as 90s, 5m or 1h.")
-    return float(found[1]) * _SECONDS[found[2]]
+    return float(found[1]) * _SECONDS[found[2] or "s"]
 
 
 Seconds = Annotated[

@@ -127,7 +127,7 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
     sections["Latest"] = [
         f"{each['file']}: {each['reason'] or each['source']}" for each in compiles["latest"]
     ]
-    sections["Winners"] = [str(facts["winners"])]
+    sections["Winners"] = [f"{facts['winners']}, counting each unit, program and compiler"]
     if store := facts["store"]:
         sections["Store"] = [
             f"{store['records']} records of {store['programs']} programs, "

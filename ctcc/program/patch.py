@@ -15,6 +15,14 @@ from ctcc.program.source import Source
 LoopKey = tuple[str, int, int]
 
 _JAM_NOTE = "/* Unrolled and jammed by ctcc, macros expanded. Redo this if the loop or its macros change. */"
+# clang warns of the type tests, although they are never evaluated.
+_HUSH = (
+    "#ifdef __clang__",
+    "#pragma clang diagnostic push",
+    '#pragma clang diagnostic ignored "-Weverything"',
+    "#endif",
+)
+_UNHUSH = ("#ifdef __clang__", "#pragma clang diagnostic pop", "#endif")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 # A statement that starts with a name other than a keyword, and could be a macro that hides a loop.
 _POSSIBLE_MACRO = re.compile(
@@ -84,7 +92,7 @@ def _jams(
             lines = tuple(line for _, line in jams[offset].lines) if offset in jams else ()
             versions.setdefault(key, set()).add(lines)
     return {
-        key: [_JAM_NOTE, *lines]
+        key: [_JAM_NOTE, *_HUSH, *lines, *_UNHUSH]
         for key, found in versions.items()
         for lines in found
         if found == {lines} and lines

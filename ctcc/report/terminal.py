@@ -43,7 +43,8 @@ class Progress(Observer):
         else:
             outcome = trial.outcome.value.replace("-", " ")
         count = f"{trial.number}{self._total}"
-        self.note(f"{count:>7}  {outcome:<12}  {describe_settings(trial.settings)}")
+        why = "  (the reference for that compiler)" if trial.origin == "plain" else ""
+        self.note(f"{count:>7}  {outcome:<12}  {describe_settings(trial.settings)}{why}")
 
 
 def describe_search(summary: dict[str, Any]) -> str:
@@ -64,7 +65,8 @@ def describe_search(summary: dict[str, Any]) -> str:
         lines += [f"  {speedup:.2f}×  {workload}" for workload, speedup in each]
     lines += [counts, f"Winner{kept}: {describe_settings(summary['best'])}"]
     lines += [f"  {each['speedup']:.2f}× from {' '.join(each['flags'])}" for each in summary["contributions"]]
-    first = ", after applying the loop directives that --emit-patch FILE writes" if summary["patch"] else ""
+    lines += summary.get("cautions", ())
+    first = ", once the patch from --emit-patch is applied" if summary["patch"] else ""
     how = "To build with the lock" if "project" in summary else f"To build it without ctcc{first}"
     lines += [f"{how}:", *(f"  {line}" for line in summary["reproduce"])]
     return "\n".join(lines)

@@ -99,7 +99,9 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
             jobs[compiler.name] = _job(compiler, invocation, preferences)
         except DoesNotPreprocess as error:
             if compiler is own:
-                raise CtccError(f"The source does not compile. Fix that first.\n{error}".strip()) from error
+                raise CtccError(
+                    f"The compiler refuses your command. Correct what it names.\n{error}".strip()
+                ) from error
             notes.append(f"{compiler.name} is left out, since it does not accept this command.")
     if (
         not command.named

@@ -15,6 +15,7 @@ from ctcc.program.patch import render_patch
 from ctcc.program.source import Source, read_preprocessed
 from ctcc.store.searches import VERSION
 from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.knobs import Settings, split_loop_knob
 from ctcc.tuners.file_builds import FileBuilds, merge_command, profile_settings
 from ctcc.tuners.file_request import Workloads
@@ -44,6 +45,7 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "patch": render_patch(directives, _preprocessed(builds, result.best)).diff if directives else "",
         "hot_loops": [summarise_loop(each, directives.get(each.loop.key, [])) for each in hot],
         "notes": [*sources.notes, *result.notes],
+        "cautions": _cautions(builds, result.best),
     }
 
 
@@ -92,6 +94,18 @@ def summarise_loop(hot: HotLoop, directives: list[str]) -> dict[str, Any]:
         "remarks": list(hot.remarks),
         "directives": directives,
     }
+
+
+def _cautions(builds: FileBuilds, best: Settings) -> list[str]:
+    """What the winner needs of the machine that runs it, and the baseline did not."""
+    own, cautions = builds.sources.own, []
+    if "target" in best:
+        cautions.append("It may not run on older CPUs. For one that does, search with CTCC_TARGET=portable.")
+    if Trait.OPENMP in own.invocation.traits and builds.job(best).compiler.family != own.compiler.family:
+        cautions.append(
+            f"It uses {builds.job(best).compiler.family}'s OpenMP runtime. Name your compiler to keep yours."
+        )
+    return cautions
 
 
 def _preprocessed(builds: FileBuilds, settings: Settings) -> Iterator[tuple[Source, str]]:

@@ -15,12 +15,13 @@ from ctcc.tuning.results import Outcome
 from ctcc.tuning.subject import Rules
 
 _SHORTEST_SECONDS = 0.005
+_ERRORS = "standard error"
 
 
 @dataclass(frozen=True)
 class Run:
     finished: Finished
-    outputs: list[Output]  # standard output, then each file
+    outputs: list[Output]  # standard output, each file, then standard error
     cost: float
     fault: tuple[Outcome, str] | None  # what went wrong, apart from differing output
 
@@ -42,7 +43,7 @@ class Workload:
         """Run the baseline until we know its output and its time, and give its costs."""
         first = self._run_baseline()
         if not self._rules.check:
-            names = ("standard output", *self._baseline.outputs)
+            names = ("standard output", *self._baseline.outputs, _ERRORS)
             self._expected = [
                 ExpectedOutput(name, output, self._ignored, self._rules.tolerance)
                 for name, output in zip(names, first.outputs, strict=True)
@@ -84,6 +85,7 @@ class Workload:
         finished = self._execute(launch, time_limit, paused_for)
         files = {name: self._files.read(launch, name) for name in launch.outputs}
         outputs = [Output(finished.stdout, finished.stdout_rest), *filter(None, files.values())]
+        outputs.append(Output(finished.stderr))
         figure = read_metric(self._metric, finished) if self._metric else finished.seconds
         cost = 1 / figure if figure and self._metric and self._rules.higher_is_better else figure or 0.0
         if not finished.succeeded:
@@ -131,7 +133,7 @@ class Workload:
             remedy = (
                 "see that it waits for nothing, and give it less work with --run or more time with --timeout"
                 if run.finished.timed_out
-                else "it has to succeed before it can be tuned: check --run and the options named here"
+                else "it has to succeed before it can be tuned: give its arguments and input in --run"
             )
             errors = run.finished.error_tail()
             tail = f"\nIts standard error ended with:\n{errors}" if errors else ""
@@ -141,8 +143,15 @@ class Workload:
         return run
 
     def _learn(self, run: Run) -> None:
-        for expected, output in zip(self._expected, run.outputs, strict=False):
-            expected.learn(output)
+        for expected, output in list(zip(self._expected, run.outputs, strict=False)):
+            try:
+                expected.learn(output)
+            except CtccError:
+                if expected.name != _ERRORS:
+                    raise
+                # Logs and progress bars go there, and are no reason to refuse a program.
+                self._expected.remove(expected)
+                self._notes.append("Not comparing standard error, which changes from run to run.")
 
     def _provoke_clocks(self) -> None:
         """Slow one run down: figures that come from the wall clock change, however coarse; results do not."""
@@ -157,7 +166,7 @@ class Workload:
     def _settle(self) -> None:
         for expected in self._expected:
             expected.allow_coarse_timings(self._longest)
-        dropped = any(expected.varies for expected in self._expected) or (
+        dropped = any(expected.varies for expected in self._expected if expected.name != _ERRORS) or (
             self._metric and not self._rules.ignore
         )
         if dropped and not any(expected.has_something_stable for expected in self._expected):

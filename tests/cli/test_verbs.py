@@ -22,6 +22,8 @@ LOOP = "void scale(int n, float *x) { for (int i = 0; i < n; i++) x[i] *= FACTOR
         ("-c a.c --explain", None),
         ("gcc status", None),
         ("--help", None),
+        ("explore 5 a.c", "explore --explore=5 -- a.c"),
+        ("--time 5min a.c", "explore --time=5min -- a.c"),
     ],
 )
 def test_own_options_count_only_in_leading_position(call, verb):

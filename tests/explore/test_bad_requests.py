@@ -18,6 +18,8 @@ pytestmark = pytest.mark.needs("gcc")
         ("int f(void) { return 0; }", ["p.c"], "no main()"),
         ("int main(void) { return }", ["p.c"], "does not build"),
         ('#include "absent.h"', ["p.c"], "absent.h"),
+        ("int f(void); int main(void) { return f(); }", ["p.c"], "does not build: the compiler"),
+        (FASTER_AT_O3, ["p.c", "--run", "{} 3"], "Put it before"),
         (FASTER_AT_O3, ["absent.c"], "no file absent.c"),
         (FASTER_AT_O3, ["-c", "p.c"], "Drop -c"),
         (FASTER_AT_O3, ["-fsanitize=address", "p.c"], "sanitizers"),

@@ -17,12 +17,13 @@ WRITES = """static int writes(void) {
     [
         (program(CHEAP_AT_O3, "built_at_o3()"), []),
         (program(CHEAP_AT_O3, "built_at_o3() ? (abort(), 0) : 0"), []),
+        (program(CHEAP_AT_O3, 'fprintf(stderr, "%d", built_at_o3())'), []),
         (program(CHEAP_AT_O3).replace("return 0;", "return built_at_o3();"), []),
         (program(CHEAP_AT_O3, "writes()", WRITES), ["--output", "result.txt"]),
         (program(CHEAP_AT_O3, "built_at_o3()"), ["--check", "grep -q 'answer 0'"]),
         (program(CHEAP_AT_O3, "argc > 1 && built_at_o3()"), ["--run", "{}", "--run", "{} second"]),
     ],
-    ids=["stdout", "crash", "status", "file", "check", "second-workload"],
+    ids=["stdout", "crash", "stderr", "status", "file", "check", "second-workload"],
 )
 def test_a_build_with_another_answer_never_wins(tmp_path, monkeypatch, source, options):
     monkeypatch.chdir(tmp_path)
@@ -59,3 +60,16 @@ def test_value_changing_maths_needs_a_tolerance_and_stays_out_of_plain_compiles(
     assert "-fassociative-math" not in explain(tmp_path, "gcc", "p.c")["added"]
     monkeypatch.setenv("CTCC_MATH", "fast")
     assert explain(tmp_path, "gcc", "p.c")["source"] == "measured"
+
+
+def test_a_log_that_changes_in_length_is_set_aside_with_a_note(tmp_path):
+    logs = """static int logs(void) {
+        FILE *count = fopen("count", "a");
+        fputc(0, count);
+        for (long line = 0; line < ftell(count); line++) fputs("working\\n", stderr);
+        return fclose(count);
+    }"""
+    (tmp_path / "p.c").write_text(program(CHEAP_AT_O3, "logs()", logs))
+    summary = explore(tmp_path, *METRIC, "gcc", "p.c", trials=3)
+    assert summary["speedup"] == pytest.approx(10)
+    assert any("standard error" in note for note in summary["notes"])

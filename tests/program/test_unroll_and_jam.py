@@ -235,4 +235,4 @@ def test_other_directives_and_the_patch_carry_over(preprocess, compiler, pragma)
     subprocess.run(["patch", "-p1"], input=os.fsencode(diff), check=True)
     assert not skipped
     assert "ctcc_ok" in Path("unit.c").read_text()
-    assert output(compiler, "unit.c", "-O1") == expected
+    assert output(compiler, "unit.c", "-O1", "-Wall", "-Werror") == expected
