@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.search.fixed import USUAL_BEST, best_on, fixed_folder, try_fixed_builds
 from benchmarks.search.methods import FULL_BUDGETS, SEARCHES, Method, run_search
 from benchmarks.search.null import report_null_searches
+from benchmarks.search.replayed import report_replays
 from benchmarks.search.retiming import retime
 from benchmarks.search.tables import BEST_FIXED, BEST_OF_TEN, FIXED_FLAGS, Program, print_results
 from benchmarks.search.workspace import BASELINE, WINNER, built_baseline
@@ -46,6 +47,8 @@ def main() -> int:
         _score(program, _winners(program, methods, best_fixed, work), options.rounds, work)
     if programs:
         print_results(programs, methods)
+    if options.replay:
+        report_replays(kernels, work)
     return any(len(program.searches) < len(methods) for program in programs)
 
 
@@ -68,6 +71,7 @@ def _parse_options() -> argparse.Namespace:
     add("--redo", nargs="+", choices=(*METHODS, "null"), default=[], metavar="NAME", help=redo)
     add("--trials", nargs=2, type=_count, default=FULL_BUDGETS, metavar=("N", "SHORT"), help="default: 50 10")
     add("--rounds", type=_count, default=15, help="runs that score each winner (default: %(default)s)")
+    add("--replay", action="store_true", help="also replay random search and TPE on what ctcc measured")
     add("--null", type=_count, metavar="N", help="run N searches over knobs that change nothing")
     add("--work", type=Path, default=f"{cache_folder()}-search", help="default: %(default)s")
     options = parser.parse_args()

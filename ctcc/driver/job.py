@@ -15,7 +15,7 @@ from ctcc.toolchains.spelling import Speller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.driver.plan import Directives
+    from ctcc.driver.plan import Directives, Plan
     from ctcc.driver.preferences import Preferences
     from ctcc.driver.watched import Watched
     from ctcc.program.analysis import Loop
@@ -90,6 +90,23 @@ class Job:
 
     def knobs_that_change_rounding(self) -> set[str]:
         return KNOBS.keys() - _KNOBS_AFTER_FUSION if self.fuses_freely() else set()
+
+    def guard_unchecked(self, plan: Plan) -> None:
+        """Add what keeps the plan's flags from changing results in two known ways."""
+        yours = self.invocation.user_knobs
+        # Where only the knobs after fusion were added, these are not needed, and could move what is fused.
+        if not plan.added or (self.fuses_freely() and self.invocation.level not in (None, "1")):
+            return
+        if (
+            "slp" not in yours
+            and self.has(Hazard.MIXED_PRECISION)
+            and self.compiler.loses_rounding_to_float()
+        ):
+            plan.added += self.speller.flags({"slp": "off"})
+            plan.notes.append("slp is off, since this gcc's block vectoriser can drop a rounding to float")
+        if "overflow" not in yours and self.has(Hazard.OVERFLOW):
+            plan.added.append("-fwrapv")
+            plan.notes.append(f"-fwrapv, since the code {Hazard.OVERFLOW}")
 
     def target_is_part_of_the_interface(self) -> bool:
         """Whether a wider target would keep this code from working with objects built without it."""

@@ -165,6 +165,8 @@ class LockPlanner:
         if invocation.level is None and not (facts["needs_a_check"] and not checked):
             settings = {"level": "2"} | settings
         plan = self._render(without(settings, invocation.user_knobs), facts["code"])
+        if not checked:
+            self.job.guard_unchecked(plan)
         shared = without(shared, invocation.user_knobs)
         plan.fallback = self.job.flags(shared)
         if invocation.links and "lto" in self.build.settings and self.job.compiler.family == "gcc":

@@ -121,14 +121,9 @@ class Planner:
                 return pass_through(Reason.LOOSE_MATH)
             settings = settings | {"level": "2", "vectorize": "off", "slp": "off"}
             held -= {"level", "vectorize", "slp"} - self.invocation.user_knobs
-        elif "slp" not in held and job.has(Hazard.MIXED_PRECISION) and job.compiler.loses_rounding_to_float():
-            settings = settings | {"slp": "off"}
-            plan.notes.append("slp is off, since this gcc's block vectoriser can drop a rounding to float")
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
-        if plan.added and job.has(Hazard.OVERFLOW) and "overflow" not in held:
-            plan.added.append("-fwrapv")
-            plan.notes.append(f"-fwrapv, since the code {Hazard.OVERFLOW}")
+        job.guard_unchecked(plan)
         return plan if plan.added else pass_through(Reason.NOTHING_TO_ADD)
 
     def _unmeasured_cuda(self) -> Plan:

@@ -67,7 +67,7 @@ def explore(
         observer.note(note)
     with workbench(sources, workloads) as (builds, runner):
         with runner.building():
-            hot = _hot_loops(builds, runner) if workloads.rules.objective == "time" else []
+            hot = examine_hot_loops(builds, runner) if workloads.rules.objective == "time" else []
         space = build_space(builds, workloads.rules, hot, runner.workers)
         if other_strategy:
             strategy = other_strategy(space)
@@ -94,7 +94,7 @@ def _compilers_to_keep(sources: Sources) -> tuple[str, ...]:
     return tuple(dict.fromkeys(job.compiler.name for job in jobs))
 
 
-def _hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
+def examine_hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
     """With clang's reasons for not vectorising them, which tell where a hint is futile."""
     hot = find_hot_loops(builds, runner)
     for job in newest_of_each_family(builds.sources):
