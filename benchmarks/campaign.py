@@ -16,10 +16,10 @@ from ctcc.report.terminal import describe_settings
 from ctcc.store.database import Store
 from ctcc.store.exchange import write_records
 from ctcc.toolchains.portfolio import PORTFOLIO
-from ctcc.tuners.file import Budget, explore, workbench
-from ctcc.tuners.file_records import FileRecords
-from ctcc.tuners.file_request import Sources, Workloads, read_sources
-from ctcc.tuners.file_space import build_space, newest_of_each_family
+from ctcc.tuners.file.explore import Budget, explore, workbench
+from ctcc.tuners.file.records import FileRecords
+from ctcc.tuners.file.request import Sources, Workloads, read_sources
+from ctcc.tuners.file.space import build_space, newest_of_each_family
 from ctcc.tuners.kernel_runs import kernel_command, wrapper_for
 from ctcc.tuners.kernels import all_kernels, find_kernel
 from ctcc.tuning.measure import measure_settings

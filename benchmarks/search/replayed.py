@@ -20,10 +20,10 @@ from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.store.database import Store
 from ctcc.store.history import history
-from ctcc.tuners.file import examine_hot_loops, workbench
-from ctcc.tuners.file_records import FileRecords
-from ctcc.tuners.file_request import Workloads, read_sources
-from ctcc.tuners.file_space import build_space, seeds
+from ctcc.tuners.file.explore import examine_hot_loops, workbench
+from ctcc.tuners.file.records import FileRecords
+from ctcc.tuners.file.request import Workloads, read_sources
+from ctcc.tuners.file.space import build_space, seeds
 from ctcc.tuners.kernel_runs import kernel_command, wrapper_for
 from ctcc.tuners.kernels import Kernel
 from ctcc.tuning.plan import Plan

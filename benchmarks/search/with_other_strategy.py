@@ -8,8 +8,8 @@ import sys
 
 from ctcc.cli.options import INTERRUPTED_STATUS
 from ctcc.report.terminal import Progress
-from ctcc.tuners.file import Budget, explore
-from ctcc.tuners.file_request import Workloads, read_sources
+from ctcc.tuners.file.explore import Budget, explore
+from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuning.space import Space
 from ctcc.tuning.strategies.strategy import Strategy
 from ctcc.tuning.strategies.uniform import RandomStrategy

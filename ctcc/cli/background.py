@@ -75,7 +75,7 @@ def on(
     """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
     from ctcc.tuners.background.state import Limits
     from ctcc.tuners.background.switch import turn_on
-    from ctcc.tuners.project_request import Project, commands_in_file
+    from ctcc.tuners.project.request import Project, commands_in_file
     from ctcc.tuning.subject import Rules
 
     require_metric(metric, higher_is_better)

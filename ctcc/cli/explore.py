@@ -51,8 +51,9 @@ def explore(
 ) -> None:
     """As `ctcc --explore N [OPTIONS] ARGS`: find the fastest build that gives the same output."""
     # These bring in numpy, which the other verbs can do without.
-    from ctcc.tuners import file
-    from ctcc.tuners.file_request import Workloads, read_sources
+    from ctcc.tuners.file.explore import Budget
+    from ctcc.tuners.file.explore import explore as search
+    from ctcc.tuners.file.request import Workloads, read_sources
     from ctcc.tuning.subject import Rules
 
     if trials is None and seconds is None:
@@ -63,5 +64,5 @@ def explore(
     sources = read_sources(context.obj, arguments)
     for path in filter(None, (report, emit_patch)):
         sources.require_writable(path)
-    summary = file.explore(sources, workloads, file.Budget(trials, seconds), Progress(trials))
+    summary = search(sources, workloads, Budget(trials, seconds), Progress(trials))
     present(summary, report, emit_patch, as_json)

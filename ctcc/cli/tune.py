@@ -73,9 +73,9 @@ def tune(
     """Find the fastest build of this folder's project that gives the same output, and write ctcc.lock."""
     # These bring in numpy, which the other verbs can do without.
     from ctcc.driver.lock_file import write_lock
-    from ctcc.tuners.file import Budget
-    from ctcc.tuners.project import tune_project
-    from ctcc.tuners.project_request import Project, commands_in_file
+    from ctcc.tuners.file.explore import Budget
+    from ctcc.tuners.project.request import Project, commands_in_file
+    from ctcc.tuners.project.tune import tune_project
     from ctcc.tuning.subject import Rules
 
     root = Path.cwd()
@@ -114,13 +114,13 @@ def tune(
 
 def shims() -> None:
     """Print a folder that, first on PATH, sends calls of gcc, clang and cc through ctcc."""
-    from ctcc.tuners.project_shims import shims_folder
+    from ctcc.tuners.project.shims import shims_folder
 
     print(shims_folder())
 
 
 def _emit(root: Path, kind: Format) -> Path:
-    from ctcc.tuners.project_emit import emit
+    from ctcc.tuners.project.emit import emit
 
     path, notes = emit(root, kind.value)
     typer.echo("\n".join([*notes, f"Wrote {path.name}; its second line says how to use it."]), err=True)

@@ -11,7 +11,7 @@ from ctcc.program.loops import Loop
 from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.invocation import Source
 from ctcc.toolchains.knobs import Settings, without
-from ctcc.tuners.file_builds import FileBuilds
+from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuning.subject import Workshop
 
 MOST_LOOPS = 3

@@ -12,9 +12,9 @@ from ctcc.driver.plan import PASS_THROUGH
 from ctcc.driver.tuned_compile import run_tuned
 from ctcc.errors import CtccError
 from ctcc.store.searches import save_search
-from ctcc.tuners.file import Budget, explore
-from ctcc.tuners.file_request import Workloads, read_sources
-from ctcc.tuners.file_summary import Summary
+from ctcc.tuners.file.explore import Budget, explore
+from ctcc.tuners.file.request import Workloads, read_sources
+from ctcc.tuners.file.summary import Summary
 from ctcc.tuners.kernels import Kernel, Precision
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch

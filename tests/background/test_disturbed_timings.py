@@ -6,7 +6,7 @@ from ctcc.driver.background import host_folder
 from ctcc.tuners.background.idle import on_battery
 from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
 from ctcc.tuners.background.state import Approval, Limits, read_findings
-from ctcc.tuners.project_request import Project
+from ctcc.tuners.project.request import Project
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Build, Rules
 

@@ -7,7 +7,7 @@ from ctcc.driver.command import resolve
 from ctcc.driver.compile import plan_for
 from ctcc.locations import shipped_folder
 from ctcc.store.exchange import shipped_records
-from ctcc.tuners.file_records import program_id
+from ctcc.tuners.file.records import program_id
 from ctcc.tuners.kernels import all_kernels
 from tests.exploring import ctcc
 

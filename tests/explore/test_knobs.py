@@ -9,11 +9,11 @@ import pytest
 from ctcc.driver.target import this_machine
 from ctcc.toolchains.knobs import KNOBS, is_known
 from ctcc.toolchains.portfolio import PORTFOLIO
-from ctcc.tuners.file import workbench
-from ctcc.tuners.file_request import Workloads, read_sources
-from ctcc.tuners.file_space import build_space
-from ctcc.tuners.file_summary import summarise
-from ctcc.tuners.file_winners import keep_winners
+from ctcc.tuners.file.explore import workbench
+from ctcc.tuners.file.request import Workloads, read_sources
+from ctcc.tuners.file.space import build_space
+from ctcc.tuners.file.summary import summarise
+from ctcc.tuners.file.winners import keep_winners
 from ctcc.tuners.hot_loops import find_hot_loops, with_remarks
 from ctcc.tuning.results import Comparison, Confirmed, Result, TimeAccount, Timings
 from ctcc.tuning.subject import BuildFailure, Rules

@@ -7,10 +7,10 @@ import subprocess
 
 import pytest
 
-from ctcc.tuners.project_builds import ProjectBuilds
-from ctcc.tuners.project_hot import find_hot_files
-from ctcc.tuners.project_request import Project
-from ctcc.tuners.project_space import build_space
+from ctcc.tuners.project.builds import ProjectBuilds
+from ctcc.tuners.project.hot import find_hot_files
+from ctcc.tuners.project.request import Project
+from ctcc.tuners.project.space import build_space
 from ctcc.tuning.local import LocalRunner
 from tests.project.projects import (
     GCC,

@@ -13,8 +13,8 @@ from ctcc.errors import CtccError
 from ctcc.locations import find_lock
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import Approval
-from ctcc.tuners.project_builder import named_compilers
-from ctcc.tuners.project_shims import own_script
+from ctcc.tuners.project.builder import named_compilers
+from ctcc.tuners.project.shims import own_script
 
 
 def why_unused(root: Path) -> str | None:

@@ -13,9 +13,9 @@ from ctcc.tuners.background import winners
 from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
 from ctcc.tuners.background.retraining import retrain_if_due
 from ctcc.tuners.background.state import Approval, encode
-from ctcc.tuners.file import Budget
+from ctcc.tuners.file.explore import Budget
 from ctcc.tuners.installed import installed_compilers
-from ctcc.tuners.project import tune_project
+from ctcc.tuners.project.tune import tune_project
 from ctcc.tuning.results import Observer, Stage, Trial
 
 _INPUTS = (

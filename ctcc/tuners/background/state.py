@@ -11,7 +11,7 @@ from ctcc.atomic import write_atomically
 from ctcc.driver.background import APPROVAL_FILE, project_folder, project_name
 from ctcc.errors import CtccError
 from ctcc.locations import make_folder
-from ctcc.tuners.project_request import Project, commands_in_file
+from ctcc.tuners.project.request import Project, commands_in_file
 
 VERSION = 1
 _FINDINGS_FILE = "findings.json"

@@ -12,7 +12,7 @@ from ctcc.tuners.background import host, winners
 from ctcc.tuners.background.scratch import sweep
 from ctcc.tuners.background.state import Approval, Limits, folder_of, read_approval, write
 from ctcc.tuners.background.worker import Worker
-from ctcc.tuners.project_request import Project, commands_in_file
+from ctcc.tuners.project.request import Project, commands_in_file
 from ctcc.tuning.results import Observer
 
 # What builds commonly need. The rest of an environment may hold secrets, so it is not stored.

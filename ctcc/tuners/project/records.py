@@ -8,8 +8,8 @@ from ctcc.program.analysis import merge_features
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store import record
 from ctcc.toolchains.gnu_parser import parse_gnu
-from ctcc.tuners.file_records import Records, stored_compiler, stored_level
-from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuners.file.records import Records, stored_compiler, stored_level
+from ctcc.tuners.project.builds import ProjectBuilds
 
 
 def project_records(builds: ProjectBuilds) -> Records:

@@ -13,12 +13,12 @@ from ctcc.learning.model import load_model
 from ctcc.machine.detect import detect_hardware
 from ctcc.store.database import Store
 from ctcc.store.history import history
-from ctcc.tuners.file_builds import FileBuilds
-from ctcc.tuners.file_records import FileRecords, Records
-from ctcc.tuners.file_request import Sources, Workloads
-from ctcc.tuners.file_space import build_space, newest_of_each_family, seeds
-from ctcc.tuners.file_summary import Summary, summarise
-from ctcc.tuners.file_winners import keep_winners
+from ctcc.tuners.file.builds import FileBuilds
+from ctcc.tuners.file.records import FileRecords, Records
+from ctcc.tuners.file.request import Sources, Workloads
+from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds
+from ctcc.tuners.file.summary import Summary, summarise
+from ctcc.tuners.file.winners import keep_winners
 from ctcc.tuners.hot_loops import HotLoop, find_hot_loops, with_remarks
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.plan import Partition, Plan

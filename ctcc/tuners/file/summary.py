@@ -17,8 +17,8 @@ from ctcc.store.searches import VERSION
 from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.knobs import Settings, split_loop_knob
-from ctcc.tuners.file_builds import FileBuilds, merge_command, profile_settings
-from ctcc.tuners.file_request import Workloads
+from ctcc.tuners.file.builds import FileBuilds, merge_command, profile_settings
+from ctcc.tuners.file.request import Workloads
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuning.results import Result, Trial
 from ctcc.tuning.subject import Rules

@@ -11,7 +11,7 @@ from ctcc.store import record
 from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import Settings
-from ctcc.tuners.file_request import Sources, Workloads
+from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuning.results import Outcome, Timings, Trial
 from ctcc.tuning.space import key_of
 

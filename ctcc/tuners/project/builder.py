@@ -17,9 +17,9 @@ from ctcc.driver.lock_file import Profile, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
-from ctcc.tuners.project_request import Project
-from ctcc.tuners.project_shims import own_script, shims_folder
-from ctcc.tuners.project_tree import Trees
+from ctcc.tuners.project.request import Project
+from ctcc.tuners.project.shims import own_script, shims_folder
+from ctcc.tuners.project.tree import Trees
 from ctcc.tuning.processes import Launch, Processes
 
 _FIRST_BUILD_SECONDS = 6 * 3600.0

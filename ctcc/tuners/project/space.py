@@ -11,7 +11,7 @@ from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, LOOP_KNOBS, Settings, loop_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
-from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuning.space import Condition, Knob, Space
 
 # The knobs for the whole build, and how likely each is to matter in a real program.

@@ -6,9 +6,9 @@ import shlex
 from ctcc.program.patch import render_patch
 from ctcc.toolchains.knobs import Settings, loop_knob, split_file_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.file_summary import Summary, summarise_loop, summarise_result
-from ctcc.tuners.project_builds import ProjectBuilds
-from ctcc.tuners.project_hot import HotFile, working_in
+from ctcc.tuners.file.summary import Summary, summarise_loop, summarise_result
+from ctcc.tuners.project.builds import ProjectBuilds
+from ctcc.tuners.project.hot import HotFile, working_in
 from ctcc.tuning.results import Comparison, Result
 
 Place = tuple[str, int, int]

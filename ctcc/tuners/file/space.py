@@ -8,8 +8,8 @@ from pathlib import Path
 from ctcc.driver.job import Job
 from ctcc.learning.model import Model
 from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, Settings
-from ctcc.tuners.file_builds import FileBuilds
-from ctcc.tuners.file_request import Sources
+from ctcc.tuners.file.builds import FileBuilds
+from ctcc.tuners.file.request import Sources
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuners.installed import major_version
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices

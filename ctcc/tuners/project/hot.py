@@ -16,8 +16,8 @@ from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.invocation import Role
 from ctcc.tuners.hot_loops import HotLoop, Line, gcov_command, hottest_loops, read_counts
-from ctcc.tuners.project_builder import Compile, Failed
-from ctcc.tuners.project_builds import ProjectBuilds
+from ctcc.tuners.project.builder import Compile, Failed
+from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Workshop
 

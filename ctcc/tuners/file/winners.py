@@ -7,7 +7,7 @@ from ctcc.driver.job import Job
 from ctcc.driver.target import this_machine
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob
-from ctcc.tuners.file_builds import FileBuilds
+from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuning.measure import confirm_settings
 from ctcc.tuning.results import Confirmed, Result
 from ctcc.tuning.runner import Runner

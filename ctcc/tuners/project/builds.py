@@ -18,18 +18,18 @@ from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.knobs import KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
-from ctcc.tuners.file_builds import merge_command
+from ctcc.tuners.file.builds import merge_command
 from ctcc.tuners.installed import installed_compilers
 from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size, is_linked
-from ctcc.tuners.project_builder import Builder, Built, Compile, Failed, named_compilers
-from ctcc.tuners.project_request import Project
+from ctcc.tuners.project.builder import Builder, Built, Compile, Failed, named_compilers
+from ctcc.tuners.project.request import Project
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Confirmed
 from ctcc.tuning.space import SettingsKey, key_of
 from ctcc.tuning.subject import Build, BuildFailure, Workshop
 
 if TYPE_CHECKING:
-    from ctcc.tuners.project_hot import HotFile
+    from ctcc.tuners.project.hot import HotFile
 
 _SHAPING_KNOBS: set[str] = {"compiler", "level", "math", "pgo"}
 _TARGET_MACROS = re.compile(rb"__(AVX|SSE[34]|SSSE3|FMA|BMI|POPCNT|LZCNT|ARM_)|FAST_FMA|intrin\.h|Eigen")

@@ -10,7 +10,7 @@ from pathlib import Path
 from ctcc.driver.lock import PROFILES_FOLDER
 from ctcc.locations import LOCK_FILE, cache_folder, data_folder
 from ctcc.toolchains.invocation import LANGUAGES
-from ctcc.tuners.project_configure import BuildFolder, build_folder_at
+from ctcc.tuners.project.configure import BuildFolder, build_folder_at
 
 _LEFT_OUT = (".git", ".hg", ".svn")
 _BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile(\..*)?|.*\.(mk|mak|make|ninja|sh|la|d)")

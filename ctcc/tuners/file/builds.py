@@ -12,7 +12,7 @@ from ctcc.driver.directed_copies import write_directed_copies
 from ctcc.driver.job import Job
 from ctcc.toolchains.compiler import Compiler, without_dependency_variables
 from ctcc.toolchains.knobs import Settings
-from ctcc.tuners.file_request import Sources, Workloads
+from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size
 from ctcc.tuning.processes import Finished, Launch
 from ctcc.tuning.space import SettingsKey, key_of

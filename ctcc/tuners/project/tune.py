@@ -10,14 +10,14 @@ from ctcc.driver.lock_file import Profile
 from ctcc.errors import CtccError
 from ctcc.store.database import Store
 from ctcc.store.history import history
-from ctcc.tuners.file import Budget, Recorder, confirmations
-from ctcc.tuners.file_summary import Summary
-from ctcc.tuners.project_builds import ProjectBuilds
-from ctcc.tuners.project_hot import find_hot_files
-from ctcc.tuners.project_records import project_records
-from ctcc.tuners.project_request import Project
-from ctcc.tuners.project_space import build_space, seeds
-from ctcc.tuners.project_summary import summarise
+from ctcc.tuners.file.explore import Budget, Recorder, confirmations
+from ctcc.tuners.file.summary import Summary
+from ctcc.tuners.project.builds import ProjectBuilds
+from ctcc.tuners.project.hot import find_hot_files
+from ctcc.tuners.project.records import project_records
+from ctcc.tuners.project.request import Project
+from ctcc.tuners.project.space import build_space, seeds
+from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.plan import Partition, Plan

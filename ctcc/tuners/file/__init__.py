@@ -1,0 +1,1 @@
+"""`ctcc --explore`: one program, built from its sources by one command."""

@@ -1,0 +1,1 @@
+"""`ctcc tune`: a whole project, built by its own build system."""
