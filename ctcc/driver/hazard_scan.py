@@ -58,7 +58,7 @@ def _mixes_precisions(code: bytes) -> bool:
 
 def _may_overflow(code: bytes) -> bool:
     """Generators and hashes often count on signed products wrapping, which C does not promise."""
-    checked = set()
+    checked: set[bytes] = set()
     for constant in re.finditer(rb"\d(?<![\w.]\d)(?:\d{4,}|[xX][\da-fA-F]{4,})[lL]*(?![\w.])", code):
         before = code[max(0, constant.start() - _NEARBY) : constant.start()].rstrip(b" \n(")
         after = code[constant.end() : constant.end() + _NEARBY].lstrip(b" \n)")
