@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import msgspec
 
@@ -35,7 +35,7 @@ class Outcome(msgspec.Struct, kw_only=True):
     seconds: dict[str, float] = {}
     verdicts: list[str] = []
     output_digest: str | None = None
-    compiles: dict[str, dict[str, int]] = {}
+    compiles: dict[str, Any] = {}  # as `ctcc status --json` gives them
 
 
 def saved_outcome(program: str, side: str, work: Path) -> Outcome | None:

@@ -26,13 +26,14 @@ class Command:
     `compiler` is the path of the compiler itself, behind any launcher. `named` says the user chose it.
     """
 
-    __slots__ = ("arguments", "compiler", "named", "prefix", "program")
+    __slots__ = ("arguments", "compiler", "named", "prefix", "program", "stands_in")
 
     def __init__(
         self, prefix: list[str], program: str, compiler: str, arguments: list[str], named: bool
     ) -> None:
         self.prefix, self.program, self.compiler = prefix, program, compiler
         self.arguments, self.named = arguments, named
+        self.stands_in = False  # a lock has put its compiler in place of the default one
 
     @property
     def is_nvcc(self) -> bool:

@@ -9,7 +9,7 @@ from ctcc.driver import journal
 from ctcc.driver.caller import is_set
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
-from ctcc.driver.plan import LOCK, pass_through
+from ctcc.driver.plan import LOCK, TRIAL_VARIABLE, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
 from ctcc.errors import CtccError
 from ctcc.locations import background_folder, find_lock, lock_pointer
@@ -35,6 +35,7 @@ def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
     except CompilerNotFound as error:
         say(str(error))
         os._exit(_COMMAND_NOT_FOUND)
+    as_given = command.program, [*command.prefix, *command.arguments]
     try:
         with Interruptible():
             done = _compile_tuned(command)
@@ -47,7 +48,9 @@ def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
         journal.record(pass_through(Reason.BAD_SETTINGS), [])
     except Exception:  # Whatever goes wrong in ctcc, the build goes on.
         journal.record(pass_through(Reason.INTERNAL_ERROR), [])
-    become(command.program, [*command.prefix, *command.arguments])
+    if command.stands_in:
+        become(command.program, [*command.prefix, *command.arguments])
+    become(*as_given)
 
 
 def plan_for(command: Command) -> tuple[Invocation, Plan]:
@@ -116,6 +119,13 @@ def _compile_tuned(command: Command) -> bool:
 
         done = run_tuned(command, invocation, plan)
         plan = plan if done else pass_through(Reason.REFUSED)
-    if plan.reason_name not in (Reason.DISABLED, Reason.NESTED):
+    in_a_trial = TRIAL_VARIABLE in os.environ
+    # A probe's failure is its answer, and a trial's says that the compiler will not do.
+    if command.stands_in and not (done or in_a_trial or plan.reason_name in _NEVER_LOCKED):
+        from ctcc.driver.lock_compile import run_with
+
+        done = run_with(command, invocation, [])
+        command.stands_in = False
+    if plan.reason_name not in (Reason.DISABLED, Reason.NESTED) and not in_a_trial:
         journal.record(plan, [source.path for source in invocation.sources])
     return done

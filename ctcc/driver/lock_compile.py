@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc.driver.lock_plan import LockPlanner, point_at_lock
+from ctcc.driver.plan import TRIAL_VARIABLE
 from ctcc.driver.process import capture, show
 from ctcc.driver.tuned_compile import run_tuned
 
@@ -13,9 +14,6 @@ if TYPE_CHECKING:
     from ctcc.driver.command import Command
     from ctcc.driver.plan import Plan
     from ctcc.toolchains.invocation import Invocation
-
-# The folder of the search whose trial this build is, and what the trial is for.
-TRIAL_VARIABLE, PURPOSE_VARIABLE = "CTCC_TRIAL", "CTCC_TRIAL_PURPOSE"
 
 
 def locked_plan(path: str, command: Command, invocation: Invocation, reason: str | None) -> Plan | None:
@@ -37,16 +35,16 @@ def run_locked(command: Command, invocation: Invocation, plan: Plan) -> bool:
         done = run_remembering(invocation, plan, lambda: _run(command, invocation, plan))
     else:
         done = _run(command, invocation, plan)
-    return done or (bool(plan.fallback) and _run_with(command, invocation, plan.fallback))
+    return done or (bool(plan.fallback) and run_with(command, invocation, plan.fallback))
 
 
 def _run(command: Command, invocation: Invocation, plan: Plan) -> bool:
     if invocation.sources and (plan.settings or plan.directives):
         return run_tuned(command, invocation, plan)
-    return _run_with(command, invocation, plan.added)
+    return run_with(command, invocation, plan.added)
 
 
-def _run_with(command: Command, invocation: Invocation, added: list[str]) -> bool:
+def run_with(command: Command, invocation: Invocation, added: list[str]) -> bool:
     result = capture(command.program, [*command.prefix, *invocation.with_added(added)])
     if not result.failed:
         show(1, result.stdout)

@@ -27,6 +27,7 @@ def use_locked_compiler(command: Command, lock_path: str) -> None:
     path = find_compiler(name, cxx=os.path.basename(command.compiler) == "c++")
     if path and path != command.compiler:
         command.prefix, command.program, command.compiler = [path], path, path
+        command.stands_in = True
 
 
 def find_compiler(name: str, cxx: bool) -> str | None:

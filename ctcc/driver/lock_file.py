@@ -31,7 +31,10 @@ def read_checked(path: str) -> dict[str, Any]:
         if os.path.getsize(path) > MOST_BYTES:
             raise ValueError(f"it is larger than {MOST_BYTES >> 20} MiB")
         with open(path, encoding="utf-8-sig") as file:
-            data = json.load(file)
+            text = file.read()
+        if re.search("^<{7} ", text, re.MULTILINE):
+            raise ValueError("it has a merge conflict")
+        data = json.loads(text)
         if data["version"] > VERSION:
             raise CtccError(f"{path} has version {data['version']}, from a newer ctcc. Upgrade ctcc.")
         lock = Lock.from_json(data)

@@ -27,7 +27,11 @@ def lto_flags(speller: Speller) -> list[str] | None:
 def project_flags(speller: Speller, settings: Settings) -> list[str]:
     """All but those for a profile."""
     words = speller.flags(settings)
-    return [*words, *(lto_flags(speller) or ())] if "lto" in settings else words
+    return (
+        words + [word for word in lto_flags(speller) or () if word not in words]
+        if "lto" in settings
+        else words
+    )
 
 
 def profile_flags(speller: Speller, folder: str, code: str, generate: bool) -> list[str]:

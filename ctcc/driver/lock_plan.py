@@ -116,7 +116,9 @@ class LockPlanner:
         self.same_machine = instructions_of(self.job.speller.hardware) == self.lock.instructions
         if settings.get("target") == "full" and (not self.same_machine or preferences.has_exclusions):
             why = (
-                "ctcc.toml excludes sources" if self.same_machine else f"it was for {self.lock.instructions}"
+                "ctcc.toml excludes sources"
+                if self.same_machine
+                else f"it was for {self.lock.instructions}, and the target is {self.job.target_description}"
             )
             self.notes.append(f"left out the full target: {why}")
             settings["target"] = "wide"

@@ -8,10 +8,9 @@ import os
 from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.driver.lock import content_digest
-from ctcc.driver.lock_compile import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.driver.lock_flags import FAT_OBJECTS, profile_flags
 from ctcc.driver.lock_plan import LockPlanner
-from ctcc.driver.plan import pass_through
+from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE, pass_through
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.reasons import Reason
 

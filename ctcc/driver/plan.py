@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     Directives = dict[str, dict[Place, list[str]]]  # by source
 
 PASS_THROUGH, LOCK = "pass-through", "lock"
+# The folder of the search whose trial this build is, and what the trial is for.
+TRIAL_VARIABLE, PURPOSE_VARIABLE = "CTCC_TRIAL", "CTCC_TRIAL_PURPOSE"
 
 
 class Plan:

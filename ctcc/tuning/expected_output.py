@@ -103,6 +103,13 @@ class ExpectedOutput:
             for index, line in enumerate(self._lines)
         )
 
+    @property
+    def has_a_stable_number(self) -> bool:
+        return not self._is_text or any(
+            self._loose[index].keeps_a_result if index in self._loose else re.search(r"\d", line)
+            for index, line in enumerate(self._lines)
+        )
+
     def take_notes(self) -> list[str]:
         """What is not compared, in words, each line once."""
         fresh = sorted(self._loose.keys() - self._reported)

@@ -133,7 +133,7 @@ class Workload:
             remedy = (
                 "see that it waits for nothing, and give it less work with --run or more time with --timeout"
                 if run.finished.timed_out
-                else "it has to succeed before it can be tuned: give its arguments and input in --run"
+                else "it has to succeed before it can be tuned: check its path, arguments and input in --run"
             )
             errors = run.finished.error_tail()
             tail = f"\nIts standard error ended with:\n{errors}" if errors else ""
@@ -151,7 +151,11 @@ class Workload:
                     raise
                 # Logs and progress bars go there, and are no reason to refuse a program.
                 self._expected.remove(expected)
-                self._notes.append("Not comparing standard error, which changes from run to run.")
+                if not self._has_a_number():
+                    self._notes.append("Not comparing standard error, which changes from run to run.")
+
+    def _has_a_number(self) -> bool:
+        return any(each.has_a_stable_number for each in self._expected if each.name != _ERRORS)
 
     def _provoke_clocks(self) -> None:
         """Slow one run down: figures that come from the wall clock change, however coarse; results do not."""
@@ -166,6 +170,9 @@ class Workload:
     def _settle(self) -> None:
         for expected in self._expected:
             expected.allow_coarse_timings(self._longest)
+        # Standard error may well name the compiler or the CPU, so it counts only for want of another result.
+        if self._has_a_number():
+            self._expected = [expected for expected in self._expected if expected.name != _ERRORS]
         dropped = any(expected.varies for expected in self._expected if expected.name != _ERRORS) or (
             self._metric and not self._rules.ignore
         )

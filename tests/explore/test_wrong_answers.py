@@ -12,12 +12,17 @@ WRITES = """static int writes(void) {
 }"""
 
 
+def with_no_number(source):
+    """For an answer of 0, which this format leaves out."""
+    return source.replace("answer %d", "done%.0d")
+
+
 @pytest.mark.parametrize(
     ("source", "options"),
     [
         (program(CHEAP_AT_O3, "built_at_o3()"), []),
         (program(CHEAP_AT_O3, "built_at_o3() ? (abort(), 0) : 0"), []),
-        (program(CHEAP_AT_O3, 'fprintf(stderr, "%d", built_at_o3())'), []),
+        (with_no_number(program(CHEAP_AT_O3, '0 * fprintf(stderr, "%d", built_at_o3())')), []),
         (program(CHEAP_AT_O3).replace("return 0;", "return built_at_o3();"), []),
         (program(CHEAP_AT_O3, "writes()", WRITES), ["--output", "result.txt"]),
         (program(CHEAP_AT_O3, "built_at_o3()"), ["--check", "grep -q 'answer 0'"]),
@@ -69,7 +74,7 @@ def test_a_log_that_changes_in_length_is_set_aside_with_a_note(tmp_path):
         for (long line = 0; line < ftell(count); line++) fputs("working\\n", stderr);
         return fclose(count);
     }"""
-    (tmp_path / "p.c").write_text(program(CHEAP_AT_O3, "logs()", logs))
+    (tmp_path / "p.c").write_text(with_no_number(program(CHEAP_AT_O3, "logs()", logs)))
     summary = explore(tmp_path, *METRIC, "gcc", "p.c", trials=3)
     assert summary["speedup"] == pytest.approx(10)
     assert any("standard error" in note for note in summary["notes"])

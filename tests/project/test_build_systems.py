@@ -89,6 +89,11 @@ def test_the_locks_compiler_serves_every_call_unless_another_is_named(box):
     box.check("make", THROUGH_CTCC | {"CTCC_CC": "gcc"})
     assert cost(box, "./prog") == tuned_cost(summary) + 15
 
+    box.write({"lib/answer.c": "int answer(void) { int nested(void) { return 42; } return nested(); }"})
+    box.check("make clean")
+    assert box.check("make", THROUGH_CTCC).stderr == b""
+    assert b"result" in box.check("./prog").stdout
+
 
 @pytest.mark.needs("cmake", "ninja")
 def test_cmake_is_configured_afresh_and_profiles_reach_any_build_folder(box):

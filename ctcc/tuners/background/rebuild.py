@@ -14,7 +14,7 @@ from ctcc.locations import find_lock
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import Approval
 from ctcc.tuners.project.builder import named_compilers
-from ctcc.tuners.project.shims import own_script
+from ctcc.tuners.project.shims import own_script, shims_folder
 
 
 def why_unused(root: Path) -> str | None:
@@ -44,12 +44,15 @@ def apply(approval: Approval) -> Lock:
     if cache.stamp(f"{host_folder()}/built") == last_compile:
         winners.use_none(folder)
         raise CtccError(
-            "The build compiled nothing through ctcc. See that the clean command removes every object, and "
-            'if the build names its compiler, run: PATH="$(ctcc shims):$PATH" ctcc background apply'
+            "The build compiled nothing through ctcc. See that the clean command removes every object. "
+            "A configured folder remembers its compiler, so approve a --configure that starts afresh, "
+            "such as 'rm -rf build && cmake -B build'."
         )
     return lock
 
 
 def _succeeds(command: str | None, root: Path) -> bool:
     environment = {**os.environ, **named_compilers(), "CC": own_script("ctcc"), "CXX": own_script("ctcc++")}
+    # As in the trials, for rules that name gcc themselves.
+    environment["PATH"] = os.pathsep.join([str(shims_folder()), *os.get_exec_path()])
     return not command or subprocess.run(command, shell=True, cwd=root, env=environment).returncode == 0

@@ -68,7 +68,7 @@ def turn_off(root: Path, forget: bool) -> bool:
             if entry.name == folder.name:
                 entry.unlink()
         kept = not forget and winners.read(folder, IN_USE) is not None
-        if not kept:
+        if not kept and (forget or winners.read(folder, winners.FOUND) is None):
             shutil.rmtree(folder)
         if not any(folder.parent.iterdir()):
             shutil.rmtree(background_folder(), ignore_errors=True)

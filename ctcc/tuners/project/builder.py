@@ -12,9 +12,9 @@ from typing import Any
 
 from ctcc.driver.command import OWN_NAMES
 from ctcc.driver.lock import Lock, LockedBuild
-from ctcc.driver.lock_compile import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.driver.lock_file import Profile, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
+from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.tuners.project.request import Project

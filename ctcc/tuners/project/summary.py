@@ -32,7 +32,10 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
         "baseline": ["sh", "-c", project.build]
         if "'" in shlex.join(project.build.split())
         else project.build.split(),
-        "reproduce": [f"export {variables}", f"{commands}  # from a clean tree"],
+        "reproduce": [
+            f"export {variables}",
+            f"{commands}  # from a clean tree, with any CMake, Meson or autoconf folder configured anew",
+        ],
         "patch": patch,
         "hot_files": [{"file": hot.path, "share": hot.share} for hot in builds.hot],
         "hot_loops": [

@@ -81,7 +81,17 @@ def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer
     strategy = StagedStrategy(space, seeds(builds), similar, budget.trials, len(earlier))
     result = search(runner, space, strategy, plan, Recorder(records, store, observer))
     store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
-    return result
+    return _preferring_own_compiler(result, builds.own.name)
+
+
+def _preferring_own_compiler(result: Result, own: str) -> Result:
+    """Another compiler is a change that the project has to live with, so it must earn its place."""
+    ours = result.partition.get(own)
+    if not ours or result.best["compiler"] == own or ours.comparison.speedup < _SLOWER_BELOW * result.speedup:
+        return result
+    proof = ours.comparison
+    result = replace(result, best=ours.settings, build=ours.build, confirmation=proof, contributions=())
+    return replace(result, speedup=proof.speedup, interval=proof.interval)
 
 
 def _vetted(
