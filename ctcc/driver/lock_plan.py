@@ -18,7 +18,7 @@ from ctcc.locations import find_lock, lock_pointer, make_folder, project_of
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
+from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without, without_full_target
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -121,9 +121,7 @@ class LockPlanner:
                 else f"it was for {self.lock.instructions}, and the target is {self.job.target_description}"
             )
             self.notes.append(f"left out the full target: {why}")
-            settings["target"] = "wide"
-            if settings.get("vector_width") == "512":
-                del settings["vector_width"]
+            settings = without_full_target(settings)
         if "lto" in settings and lto_flags(self.job.speller) is None:
             self.notes.append("left out lto: the compiler or the linker here cannot do it")
             del settings["lto"]

@@ -72,6 +72,9 @@ REFINES: dict[str, tuple[str, tuple[str, ...]]] = {
     "polyhedral_scope": ("polyhedral", KNOBS["polyhedral"]),
 }
 
+# The levels that a search tries, by its objective.
+SEARCHED_LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}
+
 FAMILIES = ("gcc", "clang", "nvcc")
 
 
@@ -127,11 +130,16 @@ def is_safe_unchecked(settings: Settings) -> bool:
 def for_lone_object(settings: Settings) -> Settings:
     """Without the knobs that must be the same for a whole program."""
     kept = {name: value for name, value in settings.items() if name not in ("lto", "pgo", "math_errors")}
-    if kept.get("target") == "full":
-        kept["target"] = "wide"
-        if kept.get("vector_width") == "512":
-            del kept["vector_width"]
-    return kept
+    return without_full_target(kept)
+
+
+def without_full_target(settings: Settings) -> Settings:
+    """With the wide target in its place, which has no 512-bit vectors."""
+    if settings.get("target") != "full":
+        return settings
+    return without(
+        settings | {"target": "wide"}, {"vector_width"} if settings.get("vector_width") == "512" else set()
+    )
 
 
 def _is_small_number(text: str) -> bool:

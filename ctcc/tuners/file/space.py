@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ctcc.driver.job import Job
 from ctcc.learning.model import Model
-from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, Settings
+from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, SEARCHED_LEVELS, Settings
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.request import Sources
 from ctcc.tuners.hot_loops import HotLoop
@@ -42,7 +42,6 @@ _WEIGHTS = {
 }
 _SELDOM = 0.35
 _OLDER_RELEASE_AT = 5
-_LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}
 _SIZE_SEEDS: tuple[Settings, ...] = (
     {"level": "z", "lto": "on"},
     {"level": "s", "lto": "on"},
@@ -135,7 +134,7 @@ def _on_offer(builds: FileBuilds, rules: Rules) -> list[tuple[str, str]]:
         closed = closed | {"pgo"}
     if not sources.own.is_whole_program or may_read_math_errors(builds.artefact(sources.baseline).program):
         closed = closed | {"math_errors"}
-    levels = set(_LEVELS[rules.objective]) - {invocation.level or "2"}
+    levels = set(SEARCHED_LEVELS[rules.objective]) - {invocation.level or "2"}
     return [
         (name, value)
         for name, values in KNOBS.items()

@@ -8,7 +8,15 @@ from ctcc.driver.lock_flags import lto_flags
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.gnu_parser import parse_gnu
-from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, LOOP_KNOBS, Settings, loop_knob, split_loop_knob
+from ctcc.toolchains.knobs import (
+    FILE_KNOBS,
+    KNOBS,
+    LOOP_KNOBS,
+    SEARCHED_LEVELS,
+    Settings,
+    loop_knob,
+    split_loop_knob,
+)
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
 from ctcc.tuners.project.builds import ProjectBuilds
@@ -35,7 +43,6 @@ _WEIGHTS = {
     "alias": 0.3,
 }
 _COMPILER_WEIGHT = 4.0
-_LEVELS = {"time": ("2", "3"), "size": ("2", "s", "z")}
 _GUIDED = {"level": "3", "target": "full", "lto": "on", "pgo": "on"}
 # The compilers take turns at each. Most can use the first one's profile.
 _SEEDS: dict[str, tuple[Settings, ...]] = {
@@ -119,7 +126,7 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
         (name, value)
         for name in _WEIGHTS
         for value in KNOBS[name]
-        if name not in closed and (name != "level" or value in _LEVELS[rules.objective])
+        if name not in closed and (name != "level" or value in SEARCHED_LEVELS[rules.objective])
         if value != "full" or _may_use_full_target(builds)
     ]
 
