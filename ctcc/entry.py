@@ -25,6 +25,10 @@ VERBS = (
     "tune",
     "shims",
     "background",
+    "omp",
+    "mpi",
+    "gemm",
+    "metrics",
 )
 _SWITCHES = ("--explain", "--json", "--higher-is-better")
 _WITH_OPERAND = (

@@ -2,13 +2,12 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
 from ctcc import __version__
-from ctcc.cli import background, data, explain, explore, inspect, kernels, report, status, tune
-from ctcc.cli.cmake import cmake_toolchain
 from ctcc.driver.process import Interrupted
 from ctcc.errors import CtccError
 
@@ -50,25 +49,39 @@ Environment
 
 `ctcc help explore`, and so on, gives a command's options. --help, --version and -v go to the compiler."""
 
+# Where each verb lives. Only the one that is called is imported: some need scikit-learn, which takes seconds.
+_COMMANDS = {
+    "explain": ("explain", "explain"),
+    "explore": ("explore", "explore"),
+    "tune": ("tune", "tune"),
+    "shims": ("tune", "shims"),
+    "status": ("status", "status"),
+    "report": ("report", "report"),
+    "features": ("inspect", "features"),
+    "hardware": ("inspect", "hardware"),
+    "cmake-toolchain": ("cmake", "cmake_toolchain"),
+    "metrics": ("metrics", "metrics"),
+}
+_GROUPS = ("background", "data", "kernels", "omp", "mpi", "gemm")
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command("explain")(explain.explain)
-app.command("explore")(explore.explore)
-app.command("tune")(tune.tune)
-app.command("shims")(tune.shims)
-app.command("status")(status.status)
-app.command("report")(report.report)
-app.command("features", context_settings={"ignore_unknown_options": True})(inspect.features)
-app.command("hardware")(inspect.hardware)
-app.command("cmake-toolchain")(cmake_toolchain)
-app.add_typer(background.app, name="background")
-app.add_typer(data.app, name="data")
-app.add_typer(kernels.app, name="kernels")
+
+
+def _load(verb: str) -> None:
+    if verb in _GROUPS:
+        app.add_typer(import_module(f"ctcc.cli.{verb}").app, name=verb)
+    elif verb in _COMMANDS:
+        module, function = _COMMANDS[verb]
+        command = getattr(import_module(f"ctcc.cli.{module}"), function)
+        # `features` takes a compiler's options.
+        app.command(verb, context_settings={"ignore_unknown_options": verb == "features"})(command)
 
 
 @app.command("help")
 def show_help(topic: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Say what ctcc, or one of its commands, can do."""
     if topic:
+        _load(topic[0])
         app([*topic, "--help"], prog_name="ctcc")
     print(USAGE)
 
@@ -88,6 +101,7 @@ def run_verb(called_as: str, words: list[str], misplaced: str | None) -> NoRetur
     if words[0] == "help":
         words = [words[0], *(word.lstrip("-") for word in words[1:])]
     try:
+        _load(words[0])
         app(words, prog_name="ctcc", obj=called_as)
     except Interrupted as interruption:
         interruption.die()

@@ -15,6 +15,7 @@ import msgspec
 from ctcc.errors import CtccError
 from ctcc.locations import data_folder
 from ctcc.store.record import Experiment, Objective, Record, canonical_json, content_id, validated
+from ctcc.store.runs import RunRecord, Tuner
 
 BATCH = 1000
 APPLICATION_ID = int.from_bytes(b"ctcc", "big")
@@ -33,6 +34,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             id TEXT PRIMARY KEY, experiment TEXT NOT NULL REFERENCES experiments, json BLOB NOT NULL)""",
         "CREATE INDEX experiments_by_key ON experiments (key)",
         "CREATE INDEX records_by_experiment ON records (experiment)",
+    ),
+    (
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY, tuner TEXT NOT NULL, subject TEXT NOT NULL, json BLOB NOT NULL)""",
+        "CREATE INDEX runs_by_subject ON runs (tuner, subject)",
     ),
 )
 
@@ -74,6 +80,27 @@ class Store:
                 added += _insert(database, batch)
                 database.execute("COMMIT")
         return added
+
+    def add_runs(self, runs: Iterable[RunRecord]) -> int:
+        """Store the run records; returns how many were new."""
+        rows = [
+            (content_id(run), run.tuner, run.subject, canonical_json(run)) for run in map(validated, runs)
+        ]
+        with self._connect() as database:
+            database.execute("BEGIN IMMEDIATE")
+            added = database.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)", rows).rowcount
+            database.execute("COMMIT")
+        return added
+
+    def runs(self, tuner: Tuner, subject: str | None = None) -> list[RunRecord]:
+        """A tuner's run records, for one subject or for all, in the order they were stored."""
+        rows = self._query(
+            "SELECT json FROM runs WHERE tuner = ? AND subject GLOB ? ORDER BY rowid", tuner, subject or "*"
+        )
+        try:
+            return [msgspec.json.decode(body, type=RunRecord) for (body,) in rows]
+        except (msgspec.DecodeError, UnicodeError) as error:
+            raise CtccError(f"the store {self.path} has an unreadable record: {error}. {_DAMAGED}") from error
 
     def records_of(self, experiment: Experiment) -> list[Record]:
         """Oldest first: those with the same code, workload, machine, baseline, settings and objective."""

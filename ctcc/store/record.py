@@ -6,7 +6,7 @@ there is no room for source, a path, a flag or a command.
 
 import hashlib
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -103,10 +103,13 @@ class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("a record whose outcome is `ok` needs a `speedup`")
 
 
-def validated(record: Record) -> Record:
+_Stored = TypeVar("_Stored", bound=Struct)
+
+
+def validated(record: _Stored) -> _Stored:
     """The record as any reader would see it. msgspec checks types and limits only when decoding."""
     try:
-        return msgspec.json.decode(msgspec.json.encode(record), type=Record)
+        return msgspec.json.decode(msgspec.json.encode(record), type=type(record))
     except msgspec.ValidationError as error:
         raise CtccError(f"cannot store a measurement: {error}") from error
 
