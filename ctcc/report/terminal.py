@@ -49,7 +49,8 @@ class Progress(Observer):
 
 def describe_search(summary: dict[str, Any]) -> str:
     baseline = shlex.join(summary["baseline"])
-    counts = f"{summary['trials']} builds tried, {summary['rejected']} rejected for wrong output."
+    tried = "settings" if "tuner" in summary else "builds"
+    counts = f"{summary['trials']} {tried} tried, {summary['rejected']} rejected for wrong output."
     kept = f", at {summary['output']}" if summary["output"] else ""
     if not summary["confirmed"]:
         verdict = "Interrupted" if summary["interrupted"] else "Nothing beat the baseline"
@@ -68,5 +69,6 @@ def describe_search(summary: dict[str, Any]) -> str:
     lines += summary.get("cautions", ())
     first = ", once the patch from --emit-patch is applied" if summary["patch"] else ""
     how = "To build with the lock" if "project" in summary else f"To build it without ctcc{first}"
+    how = "To run it without ctcc" if "tuner" in summary else how
     lines += [f"{how}:", *(f"  {line}" for line in summary["reproduce"])]
     return "\n".join(lines)

@@ -14,7 +14,7 @@ from ctcc.machine.detect import detect_hardware
 from ctcc.store.database import Store
 from ctcc.store.history import history
 from ctcc.tuners.file.builds import FileBuilds
-from ctcc.tuners.file.records import FileRecords, Records
+from ctcc.tuners.file.records import FileRecords
 from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds
 from ctcc.tuners.file.summary import Summary, summarise
@@ -76,7 +76,8 @@ def explore(
             strategy = StagedStrategy(
                 space, first, history(store, records.experiment), budget.trials, len(earlier)
             )
-        result = search(runner, space, strategy, plan, Recorder(records, store, observer))
+        recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
+        result = search(runner, space, strategy, plan, recorder)
         store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
         _install(builds.artefact(result.best).program, sources.output)
         try:
@@ -120,8 +121,8 @@ def _install(program: Path, output: Path) -> None:
 class Recorder(Observer):
     """Stores each trial as it ends, so that an interruption loses none."""
 
-    def __init__(self, records: Records, store: Store, observer: Observer) -> None:
-        self._records, self._store, self._observer = records, store, observer
+    def __init__(self, keep: Callable[[Trial], object], observer: Observer) -> None:
+        self._keep, self._observer = keep, observer
 
     def stage(self, stage: Stage) -> None:
         self._observer.stage(stage)
@@ -130,5 +131,5 @@ class Recorder(Observer):
         self._observer.note(text)
 
     def trial(self, trial: Trial) -> None:
-        self._store.add([self._records.of_trial(trial, "trial")])
+        self._keep(trial)
         self._observer.trial(trial)

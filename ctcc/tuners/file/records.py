@@ -15,7 +15,7 @@ from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuning.results import Outcome, Timings, Trial
 from ctcc.tuning.space import key_of
 
-_STORED_AS: dict[Outcome, record.Outcome] = {
+STORED_AS: dict[Outcome, record.Outcome] = {
     Outcome.MEASURED: "ok",
     Outcome.DUPLICATE: "duplicate",
     Outcome.BUILD_FAILED: "build-failed",
@@ -23,7 +23,7 @@ _STORED_AS: dict[Outcome, record.Outcome] = {
     Outcome.CRASHED: "crashed",
     Outcome.TIMED_OUT: "timed-out",
 }
-_READ_AS = {stored: outcome for outcome, stored in _STORED_AS.items()}
+READ_AS = {stored: outcome for outcome, stored in STORED_AS.items()}
 _LEVELS: dict[str | None, record.Level] = {None: "2", **{level: level for level in get_args(record.Level)}}
 
 
@@ -39,7 +39,7 @@ class Records:
             compiler=stored_compiler(self._compilers[trial.settings["compiler"]]),
             knobs=self._knobs(trial.settings),
             stage=stage,
-            outcome=_STORED_AS[trial.outcome],
+            outcome=STORED_AS[trial.outcome],
             timings=self._timings(trial.timings) if trial.timings else record.Timings(),
             speedup=trial.speedup,
         )
@@ -55,7 +55,7 @@ class Records:
                 and each.outcome not in ("build-failed", "timed-out")
             ):
                 settings = {"compiler": each.compiler.knob} | each.knobs
-                latest[key_of(settings)] = Trial(settings, _READ_AS[each.outcome], each.speedup)
+                latest[key_of(settings)] = Trial(settings, READ_AS[each.outcome], each.speedup)
         return list(latest.values())
 
     def _knobs(self, settings: Settings) -> Settings:

@@ -79,7 +79,8 @@ def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer
     )
     similar = history(store, records.experiment)
     strategy = StagedStrategy(space, seeds(builds), similar, budget.trials, len(earlier))
-    result = search(runner, space, strategy, plan, Recorder(records, store, observer))
+    recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
+    result = search(runner, space, strategy, plan, recorder)
     store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
     return _preferring_own_compiler(result, builds.own.name)
 
