@@ -1,6 +1,7 @@
 """`ctcc data`: sharing measurements."""
 
 import os
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from ctcc.errors import CtccError
 from ctcc.store.database import Store
-from ctcc.store.exchange import Problems, read_records, write_records
+from ctcc.store.exchange import Problems, read_both_kinds, write_records
 
 app = typer.Typer(help="Share measurements as JSON Lines.", no_args_is_help=True)
 
@@ -19,7 +20,7 @@ def export_records(file: Annotated[Path, typer.Argument(help="Compressed if it e
     store = Store()
     if os.path.realpath(file) in (os.path.realpath(store.path) + suffix for suffix in ("", "-journal")):
         raise CtccError(f"{file} is the store itself. Export to another file, such as measurements.jsonl.gz.")
-    typer.echo(f"Records exported to {file}: {write_records(file, store.records())}")
+    typer.echo(f"Records exported to {file}: {write_records(file, chain(store.records(), store.runs()))}")
 
 
 @app.command("import")
@@ -28,6 +29,6 @@ def import_records(
 ) -> None:
     """Add exported measurements to the store. Those already there are skipped."""
     problems = Problems()
-    added = Store().add(read_records(files, problems))
+    added = Store().add_validated(read_both_kinds(files, problems))
     typer.echo(f"New records imported: {added}" + (". Run ctcc-train to learn from them." if added else ""))
     problems.raise_if_any("These were skipped, and every other record was taken. Mend them and import again.")

@@ -131,6 +131,7 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
     if store := facts["store"]:
         sections["Store"] = [
             f"{store['records']} records of {store['programs']} programs, "
+            f"{store['runs']} of run-time settings, "
             f"{store['size'] / _MIB:.1f} MiB  {store['path']}"
         ]
     sections["Cache"] = [f"{held['size'] / _MIB:.1f} of at most {held['limit'] // _MIB} MiB  {held['path']}"]

@@ -8,16 +8,18 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
 
 import msgspec
 
 from ctcc.errors import CtccError
 from ctcc.locations import data_folder
-from ctcc.store.record import Experiment, Objective, Record, canonical_json, content_id, validated
+from ctcc.store.batch import Batch, batches
+from ctcc.store.encoding import record_of_body
+from ctcc.store.record import Experiment, Objective, Record, validated
 from ctcc.store.runs import RunRecord, Tuner
 
-BATCH = 1000
+EXPERIMENTS_PER_READ = 100
+CACHE_KIB = 128 << 10  # ids are random, so a batch touches most pages of their index
 APPLICATION_ID = int.from_bytes(b"ctcc", "big")
 
 # A store at user_version N has had the first N of these. Only ever append.
@@ -42,6 +44,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
     ),
 )
 
+_EXPERIMENT = """SELECT experiments.json, features.json, machines.json FROM experiments
+    JOIN features ON features.id = features JOIN machines ON machines.id = machine WHERE experiments.id = ?"""
+_RECORDS = "SELECT json FROM records WHERE experiment = ? ORDER BY rowid"
+
 _DAMAGED = "Move it aside to start a new one; `sqlite3 FILE .recover` may rescue its records."
 _UNWRITABLE = "Check its permissions and its folder's, or set CTCC_HOME to a folder you can write to."
 # By SQLite's wording, because Python 3.10 does not expose its error codes.
@@ -61,6 +67,7 @@ class Summary:
     programs: int = 0
     machines: int = 0
     size: int = 0  # bytes
+    runs: int = 0
 
 
 class Store:
@@ -72,35 +79,32 @@ class Store:
 
     def add(self, records: Iterable[Record]) -> int:
         """Store the records; returns how many were new."""
+        return self.add_validated(map(validated, records))
+
+    def add_runs(self, runs: Iterable[RunRecord]) -> int:
+        """Store the run records; returns how many were new."""
+        return self.add_validated(map(validated, runs))
+
+    def add_validated(self, records: Iterable[Record | RunRecord]) -> int:
+        """For records that were checked as they were decoded."""
         added = 0
-        remaining = iter(records)
-        while batch := [validated(record) for record in islice(remaining, BATCH)]:
+        for batch in batches(records):
             with self._connect() as database:
+                database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
                 database.execute("BEGIN IMMEDIATE")
                 added += _insert(database, batch)
                 database.execute("COMMIT")
         return added
 
-    def add_runs(self, runs: Iterable[RunRecord]) -> int:
-        """Store the run records; returns how many were new."""
-        rows = [
-            (content_id(run), run.tuner, run.subject, canonical_json(run)) for run in map(validated, runs)
-        ]
-        with self._connect() as database:
-            database.execute("BEGIN IMMEDIATE")
-            added = database.executemany("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)", rows).rowcount
-            database.execute("COMMIT")
-        return added
-
-    def runs(self, tuner: Tuner, subject: str | None = None) -> list[RunRecord]:
-        """A tuner's run records, for one subject or for all, in the order they were stored."""
+    def runs(self, tuner: Tuner | None = None, subject: str | None = None) -> list[RunRecord]:
+        """Run records in the order they were stored; None stands for every tuner, or every subject."""
         rows = self._query(
-            "SELECT json FROM runs WHERE tuner = ? AND subject GLOB ? ORDER BY rowid", tuner, subject or "*"
+            "SELECT json FROM runs WHERE tuner GLOB ? AND subject GLOB ? ORDER BY rowid",
+            tuner or "*",
+            subject or "*",
         )
-        try:
+        with self._decoding():
             return [msgspec.json.decode(body, type=RunRecord) for (body,) in rows]
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise CtccError(f"the store {self.path} has an unreadable record: {error}. {_DAMAGED}") from error
 
     def records_of(self, experiment: Experiment) -> list[Record]:
         """Oldest first: those with the same code, workload, machine, baseline, settings and objective."""
@@ -118,31 +122,36 @@ class Store:
     def summary(self) -> Summary:
         counts = self._query(
             """SELECT (SELECT count(*) FROM records), (SELECT count(DISTINCT program) FROM experiments),
-                      (SELECT count(DISTINCT key) FROM machines)"""
+                      (SELECT count(DISTINCT key) FROM machines), (SELECT count(*) FROM runs)"""
         )
         if not counts:
             return Summary(self.path)
-        records, programs, machines = counts[0]
-        return Summary(self.path, records, programs, machines, os.path.getsize(self.path))
+        records, programs, machines, runs = counts[0]
+        return Summary(self.path, records, programs, machines, os.path.getsize(self.path), runs)
 
     def _records_in(self, experiments: Sequence[sqlite3.Row]) -> Iterator[Record]:
-        for (identity,) in experiments:
-            parts = self._query(
-                """SELECT experiments.json, features.json, machines.json FROM experiments
-                   JOIN features ON features.id = features JOIN machines ON machines.id = machine
-                   WHERE experiments.id = ?""",
-                identity,
-            )
-            rows = self._query("SELECT json FROM records WHERE experiment = ? ORDER BY rowid", identity)
-            try:
-                rest, features, hardware = map(msgspec.json.decode, parts[0])
-                experiment = msgspec.convert({**rest, "features": features, "hardware": hardware}, Experiment)
-                for (body,) in rows:
-                    yield msgspec.convert({**msgspec.json.decode(body), "experiment": experiment}, Record)
-            except (msgspec.DecodeError, UnicodeError, TypeError, IndexError) as error:
-                raise CtccError(
-                    f"the store {self.path} has an unreadable record: {error}. {_DAMAGED}"
-                ) from error
+        for start in range(0, len(experiments), EXPERIMENTS_PER_READ):
+            with self._connect() as database:
+                stored = [
+                    (
+                        database.execute(_EXPERIMENT, identity).fetchone(),
+                        database.execute(_RECORDS, identity).fetchall(),
+                    )
+                    for identity in experiments[start : start + EXPERIMENTS_PER_READ]
+                ]
+            with self._decoding():
+                for parts, rows in stored:
+                    rest, features, hardware = map(msgspec.json.decode, parts)
+                    whole = {**rest, "features": features, "hardware": hardware}
+                    experiment = msgspec.convert(whole, Experiment)
+                    yield from (record_of_body(experiment, body) for (body,) in rows)
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (msgspec.DecodeError, ValueError, TypeError) as error:
+            raise CtccError(f"the store {self.path} has an unreadable record: {error}. {_DAMAGED}") from error
 
     def _query(self, statement: str, *parameters: str | int) -> list[sqlite3.Row]:
         if not os.path.exists(self.path):
@@ -191,34 +200,11 @@ class Store:
         database.execute("COMMIT")
 
 
-def _insert(database: sqlite3.Connection, records: list[Record]) -> int:
+def _insert(database: sqlite3.Connection, batch: Batch) -> int:
     added = 0
-    previous, experiment = None, ""
-    for record in records:
-        if record.experiment != previous:
-            previous, experiment = record.experiment, _insert_experiment(database, record.experiment)
-        row = (content_id(record), experiment, _json_without(record, "experiment"))
-        added += database.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", row).rowcount
+    for table, rows in batch.rows.items():
+        if rows:
+            slots = ", ".join("?" * len(rows[0]))
+            inserted = database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({slots})", rows).rowcount
+            added += inserted if table in ("records", "runs") else 0
     return added
-
-
-def _insert_experiment(database: sqlite3.Connection, experiment: Experiment) -> str:
-    identity, features, machine = map(content_id, (experiment, experiment.features, experiment.hardware))
-    rest = _json_without(experiment, "features", "hardware")
-    database.execute(
-        "INSERT OR IGNORE INTO features VALUES (?, ?)", (features, canonical_json(experiment.features))
-    )
-    database.execute(
-        "INSERT OR IGNORE INTO machines VALUES (?, ?, ?)",
-        (machine, experiment.hardware.key, canonical_json(experiment.hardware)),
-    )
-    database.execute(
-        "INSERT OR IGNORE INTO experiments VALUES (?, ?, ?, ?, ?, ?, ?)",
-        (identity, experiment.key(), experiment.program, experiment.objective, features, machine, rest),
-    )
-    return identity
-
-
-def _json_without(value: msgspec.Struct, *stored_apart: str) -> bytes:
-    fields = msgspec.structs.asdict(value)
-    return canonical_json({name: fields[name] for name in fields if name not in stored_apart})

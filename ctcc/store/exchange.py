@@ -13,7 +13,9 @@ import msgspec
 
 from ctcc.errors import CtccError
 from ctcc.locations import shipped_folder
+from ctcc.store.encoding import RecordEncoder, record_of_whole_line
 from ctcc.store.record import RECORD_VERSION, Record, canonical_json
+from ctcc.store.runs import RUN_VERSION, RunRecord
 
 MAX_LINE = 1 << 20  # characters
 MAX_SKIPPED = 64 * MAX_LINE  # how far to look for the end of a longer line
@@ -41,6 +43,14 @@ class Problems:
 
 
 def read_records(paths: Iterable[Path], problems: Problems) -> Iterator[Record]:
+    return (record for record in read_both_kinds(paths, problems) if isinstance(record, Record))
+
+
+def read_runs(paths: Iterable[Path], problems: Problems) -> Iterator[RunRecord]:
+    return (record for record in read_both_kinds(paths, problems) if isinstance(record, RunRecord))
+
+
+def read_both_kinds(paths: Iterable[Path], problems: Problems) -> Iterator[Record | RunRecord]:
     """The good records of these files, and of the .jsonl and .jsonl.gz files under these folders."""
     for path in paths:
         files = sorted([*path.rglob("*.jsonl"), *path.rglob("*.jsonl.gz")]) if os.path.isdir(path) else [path]
@@ -62,13 +72,13 @@ def shipped_records() -> Iterator[Record]:
     problems.raise_if_any("The shipped measurements are damaged; reinstall ctcc.")
 
 
-def write_records(path: Path, records: Iterable[Record]) -> int:
+def write_records(path: Path, records: Iterable[Record | RunRecord]) -> int:
     """Replace `path` with all the records or leave it as it was; returns how many."""
     target = os.path.realpath(path)
     if os.path.exists(target) and not os.path.isfile(target):
         raise CtccError(f"{path} is not an ordinary file. Name one, such as measurements.jsonl.gz.")
     partial = f"{target}.{os.urandom(6).hex()}.partial"
-    count = 0
+    count, encoder = 0, RecordEncoder()
     try:
         # No name or time in the gzip header: equal records give equal bytes.
         with (
@@ -76,7 +86,11 @@ def write_records(path: Path, records: Iterable[Record]) -> int:
             gzip.GzipFile("", "wb", 6, file, mtime=0) if _is_gzip(path) else nullcontext(file) as stream,
         ):
             for record in records:
-                stream.write(b'{"version":%d,%b\n' % (RECORD_VERSION, canonical_json(record)[1:]))
+                if isinstance(record, Record):
+                    stream.write(b'{"version":%d,%b\n' % (RECORD_VERSION, encoder.json(record)[1:]))
+                else:
+                    fields = canonical_json(record)[1:]
+                    stream.write(b'{"version":%d,"kind":"run",%b\n' % (RUN_VERSION, fields))
                 count += 1
         os.replace(partial, target)
     except OSError as error:
@@ -91,11 +105,11 @@ def _is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _read_file(path: Path, problems: Problems) -> Iterator[Record]:
+def _read_file(path: Path, problems: Problems) -> Iterator[Record | RunRecord]:
     opener = gzip.open if _is_gzip(path) else open
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-            if len(line.rstrip("\n")) > MAX_LINE:
+            if len(line) > MAX_LINE and not line.endswith("\n"):
                 problems.note(f"{path}:{number}: longer than {MAX_LINE} characters")
                 if not _skip_rest_of_line(file):
                     problems.note(f"{path}:{number}: this line does not end, so the rest was not read")
@@ -115,23 +129,28 @@ def _skip_rest_of_line(file: TextIO) -> bool:
     return False
 
 
-def _parse(line: str) -> Record:
+def _parse(line: str) -> Record | RunRecord:
     if line.count("{") + line.count("[") > MAX_BRACKETS:
         raise ValueError(f"more than {MAX_BRACKETS} objects and lists; a line holds one record")
+    return record_of_whole_line(line) or _parse_or_explain(line)
+
+
+def _parse_or_explain(line: str) -> Record | RunRecord:
     try:
         fields = msgspec.json.decode(line, type=dict[str, object])
     except msgspec.DecodeError as error:
         raise ValueError(f"expected one JSON object to a line, in UTF-8 ({error})") from error
-    version = fields.pop("version", None)
-    if type(version) is int and version > RECORD_VERSION:
-        raise ValueError(
-            f"record version {version} is newer than this ctcc's ({RECORD_VERSION}); upgrade ctcc"
-        )
-    if version != RECORD_VERSION:
-        raise ValueError(f'not a ctcc record: it needs "version": {RECORD_VERSION}')
+    version, kind = fields.pop("version", None), fields.pop("kind", None)
+    if kind not in (None, "run"):
+        raise ValueError('`kind` is "run" or absent; a newer ctcc may know this one')
+    ours = RUN_VERSION if kind else RECORD_VERSION
+    if type(version) is int and version > ours:
+        raise ValueError(f"record version {version} is newer than this ctcc's ({ours}); upgrade ctcc")
+    if version != ours:
+        raise ValueError(f'not a ctcc record: it needs "version": {ours}')
     if "measured_at" not in fields:  # its default, the present, would make it a new record at every import
         raise ValueError("`measured_at` is missing")
     try:
-        return msgspec.convert(fields, Record)
+        return msgspec.convert(fields, RunRecord) if kind else msgspec.convert(fields, Record)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from error

@@ -11,6 +11,8 @@ from msgspec import Meta, Struct, field
 
 from ctcc.store.record import Digest, Machine, Name, Numbers, Outcome, Samples, Stage
 
+RUN_VERSION = 1
+
 Tuner = Literal["openmp", "mpi", "gemm"]
 Words = Annotated[dict[Name, Name], Meta(max_length=100)]
 

@@ -5,6 +5,7 @@ import random
 
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.record import Compiler, Experiment, Machine, Record, Timings, UserSettings
+from ctcc.store.runs import RunRecord
 from ctcc.toolchains.knobs import is_safe_unchecked
 from ctcc.toolchains.portfolio import PORTFOLIO
 
@@ -64,3 +65,20 @@ def campaign(programs=24):
             speedup = next((speedup for each, speedup in known if each == entry), 1.0)
             records.append(record(of, entry, speedup * noise.uniform(0.99, 1.01), stage="campaign"))
     return records
+
+
+def run_record(**changes):
+    fields = {
+        "tuner": "mpi",
+        "subject": digest("solver"),
+        "workload": digest("workload"),
+        "library": "openmpi-4.1",
+        "hardware": MACHINE,
+        "settings": {"eager_limit": "32768"},
+        "stage": "trial",
+        "outcome": "ok",
+        "seconds": (0.5,),
+        "speedup": 2.0,
+        "measured_at": 1000,
+    }
+    return RunRecord(**{**fields, **changes})

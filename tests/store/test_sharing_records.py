@@ -1,5 +1,7 @@
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
@@ -8,8 +10,9 @@ from ctcc.cli.data import app
 from ctcc.errors import CtccError
 from ctcc.store import exchange
 from ctcc.store.database import Store
-from ctcc.store.exchange import Problems, read_records, write_records
-from tests.store.synthetic import campaign, record
+from ctcc.store.exchange import Problems, read_records, read_runs, write_records
+from ctcc.store.record import content_id
+from tests.store.synthetic import campaign, record, run_record
 
 
 def data(*arguments):
@@ -137,3 +140,47 @@ def test_an_interrupted_export_leaves_the_old_file(tmp_path, line):
     with pytest.raises(KeyboardInterrupt):
         write_records(tmp_path / "one.jsonl", interrupted())
     assert [path.read_text().strip() for path in tmp_path.iterdir()] == [line]
+
+
+def test_run_records_travel_in_the_same_file(tmp_path, monkeypatch):
+    runs, path = [run_record(), run_record(tuner="gemm")], tmp_path / "both.jsonl"
+    Store().add([record()])
+    Store().add_runs(runs)
+    assert data("export", path).endswith(": 3\n")
+    assert [json.loads(line).get("kind") for line in path.read_text().splitlines()] == [None, "run", "run"]
+    assert (read(path)[0], list(read_runs([path], Problems()))) == ([record()], runs)
+    monkeypatch.setenv("CTCC_HOME", str(tmp_path / "elsewhere"))
+    assert "imported: 3" in data("import", path, path)
+    assert (Store().runs("mpi"), Store().summary().runs) == (runs[:1], 2)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"version":1', '"version":2', "upgrade ctcc"),
+        ('"kind":"run"', '"kind":["walk"]', "`kind`"),
+        ('"32768"', '"1 -x LD_PRELOAD=x.so"', "settings"),
+    ],
+)
+def test_a_bad_run_record_is_named(tmp_path, old, new, cause):
+    path = tmp_path / "runs.jsonl"
+    write_records(path, [run_record()])
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(CtccError, match=f"runs.jsonl:1: .*{cause}"):
+        data("import", path)
+
+
+def test_a_line_in_another_spelling_is_the_same_record(tmp_path, line):
+    fields = json.loads(line)
+    del fields["usage"]
+    (tmp_path / "other.jsonl").write_text(json.dumps(fields, sort_keys=True).replace("256.0", "256"))
+    assert "imported: 1" in data("import", tmp_path)
+
+
+def test_ids_are_those_of_whole_records_across_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr("ctcc.store.batch.BATCH_BYTES", 2000)
+    records = campaign(3)
+    write_records(tmp_path / "mixed.jsonl", records[::2] + records[1::2])
+    data("import", tmp_path)
+    with closing(sqlite3.connect(Store().path)) as database:
+        assert {row[0] for row in database.execute("SELECT id FROM records")} == set(map(content_id, records))
