@@ -9,7 +9,7 @@ from ctcc.driver.unit import Unit
 from ctcc.driver.winners import winner_path
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import KNOBS, split_loop_knob
+from ctcc.toolchains.knobs import KNOBS, loop_knob, split_loop_knob
 from ctcc.toolchains.reasons import Reason
 from ctcc.toolchains.spelling import Speller
 
@@ -38,7 +38,6 @@ class Job:
         # The level whose results are to be matched.
         self.own_level = invocation.level or "0"
         self._units: list[Unit] | None = None
-        self._loops: dict[int, list[Loop]] = {}
 
     @property
     def units(self) -> list[Unit]:
@@ -54,10 +53,26 @@ class Job:
         return any(hazard in unit.hazards for unit in self.units)
 
     def loops(self, unit: int) -> list[Loop]:
-        if unit not in self._loops:
-            analysis = self.units[unit].analyse()
-            self._loops[unit] = analysis.loops if analysis else []
-        return self._loops[unit]
+        analysis = self.units[unit].analyse()
+        return analysis.loops if analysis else []
+
+    def may_jam(self) -> bool:
+        """The test of independence rests on stores of floats leaving pointers and integers alone."""
+        return (
+            "-fno-strict-aliasing" not in self.code_options() and "unroll" not in self.invocation.user_knobs
+        )
+
+    def _jams(self, lanes: int) -> Settings:
+        """The loop knobs that `jam_lanes` stands for. A large body gets fewer lanes."""
+        from ctcc.program.jam.candidates import useful_lanes
+
+        jams: dict[str, int] = {}
+        for number, unit in enumerate(self.units if self.may_jam() else ()):
+            if analysis := unit.analyse():
+                for inner, outer in analysis.jams.items():
+                    knob = loop_knob(number, outer, "guarded_jam")
+                    jams[knob] = min(jams.get(knob, lanes), useful_lanes(analysis.loops[inner])[-1])
+        return {knob: str(count) for knob, count in jams.items()}
 
     def features(self) -> dict[str, float] | None:
         each = [features for unit in self.units if (features := unit.features()) is not None]
@@ -126,6 +141,8 @@ class Job:
 
     def directives(self, settings: Settings) -> Directives:
         by_source: Directives = {}
+        if "jam_lanes" in settings:
+            settings = self._jams(int(settings["jam_lanes"])) | settings
         for name, value in sorted(settings.items()):
             if knob := split_loop_knob(name):
                 unit, index, kind = knob

@@ -148,14 +148,19 @@ class Planner:
         except CtccError:
             return Plan("default", "there is no usable model"), _WITHOUT_A_MODEL
 
+        features = job.features()
+        # Where the target fuses, lanes may be fused differently from the loop that they replace.
+        jams = bool(features and features.get("hot_jammable")) and job.may_jam() and not job.compiler.can_fuse
+
         def allowed(settings: Settings) -> bool:
-            # Other knobs can be left out, but an entry built around this one would be another entry.
+            # Other knobs can be left out, but an entry built around one of these would be another entry.
+            if "jam_lanes" in settings:
+                return jams
             return "polyhedral" not in settings or (
                 "polyhedral" not in self.invocation.user_knobs
                 and bool(job.speller.spell("polyhedral", settings))
             )
 
-        features = job.features()
         hardware = job.speller.hardware.properties() if job.speller.hardware else {}
         prediction = features and model.choose(job.compiler.family, features, hardware, allowed)
         if not prediction:

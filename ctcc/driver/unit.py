@@ -36,6 +36,7 @@ class Unit:
         extra += ["-fpch-preprocess"] if compiler.family == "gcc" else []
         self._argv = [compiler.command[0], *invocation.preprocessing(source, extra)]
         self._preprocessed: Preprocessed | None = None
+        self._analysis: Analysis | None = None
         key = ("unit", self._argv, os.getcwd(), steering())
         known = cache.recall(key)
         if known is None:
@@ -83,9 +84,10 @@ class Unit:
         from ctcc.program.analysis import TooLarge, analyse
 
         try:
-            return analyse(self.preprocessed(), self.source.language)
+            self._analysis = self._analysis or analyse(self.preprocessed(), self.source.language)
         except TooLarge:
             return None
+        return self._analysis
 
     def _preprocess(self) -> bytes:
         # A fixed date keeps __DATE__ and __TIME__ from making new code of every compile.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ctcc.program.counts import Letters, count_device_shapes, count_loops, count_shapes
+from ctcc.program.jam.candidates import nests_to_jam
 from ctcc.program.lexical import words
 from ctcc.program.limits import MAX_LOOPS, MAX_PARSED_TOKENS, TooLarge, check_limit
 from ctcc.program.loops import Loop, find_loops
 from ctcc.program.outline import Function, Outline
-from ctcc.program.summary import merge_features, operation_shares, summarise_loops
+from ctcc.program.summary import merge_features, operation_shares, summarise_loops, summarise_patterns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,10 +18,12 @@ __all__ = ["Analysis", "Loop", "TooLarge", "analyse", "merge_features"]
 
 
 class Analysis:
-    __slots__ = ("features", "loops")
+    """`jams` are as `nests_to_jam` gives them."""
 
-    def __init__(self, features: dict[str, float], loops: list[Loop]) -> None:
-        self.features, self.loops = features, loops
+    __slots__ = ("features", "jams", "loops")
+
+    def __init__(self, features: dict[str, float], loops: list[Loop], jams: dict[int, int]) -> None:
+        self.features, self.loops, self.jams = features, loops, jams
 
 
 def analyse(source: Source, language: str) -> Analysis:
@@ -39,17 +42,19 @@ def analyse(source: Source, language: str) -> Analysis:
         check_limit(len(shapes[function]), MAX_PARSED_TOKENS, "tokens in one function that has loops")
     loops = find_loops(source, shapes, outline.declarations, language) if looping else []
     counts = count_shapes(list(shapes.values()))
+    jams = nests_to_jam(source, language, loops) if language != "cuda" else {}
     features = {
         **counts,
         **operation_shares(counts),
         **summarise_loops(loops),
+        **summarise_patterns(loops, jams),
         **_device_features(source, shapes),
         "exported_functions": float(sum(function.exported for function in shapes)),
         "openmp_pragmas": float(
             sum(source.code[start:end].split()[1:2] == [b"omp"] for start, end in source.pragmas)
         ),
     }
-    return Analysis(features, loops)
+    return Analysis(features, loops, jams)
 
 
 def _device_features(source: Source, shapes: dict[Function, bytes]) -> dict[str, float]:

@@ -42,6 +42,23 @@ def summarise_loops(loops: list[Loop]) -> dict[str, float]:
     return {name: float(value) for name, value in features.items()}
 
 
+def summarise_patterns(loops: list[Loop], jams: dict[int, int]) -> dict[str, float]:
+    """The share of the weight in each kind of loop that some optimisation is made for."""
+    shares = dict.fromkeys(("jammable", "jammable_sum", "affine_sum", "affine_strided", "affine_stream"), 0.0)
+    weight = sum(loop.weight for loop in loops if loop.innermost)
+    for index, loop in enumerate(loops):
+        features = loop.features
+        is_affine, sums = features["affine_depth"] > 1, features["float_reductions"] > 0
+        kinds = (
+            *(index in jams, index in jams and sums),
+            *(is_affine and sums, is_affine and features["interchange_gain"] > 0),
+            is_affine and features["vectorisable"] > 0,
+        )
+        for name, is_of_kind in zip(shares, kinds, strict=True):
+            shares[name] += loop.weight / weight if is_of_kind and loop.innermost else 0.0
+    return {f"hot_{name}": share for name, share in shares.items()}
+
+
 def operation_shares(counts: dict[str, float]) -> dict[str, float]:
     return {f"share_{name}": counts[name] / (counts["operations"] or 1) for name in _SHARES}
 

@@ -56,6 +56,7 @@ SPELLINGS = {
 DIRECTIVES = {"unroll": "#pragma GCC unroll {value}", "guarded_jam": "#pragma ctcc unroll_and_jam({value})"}
 DIRECTIVE_FLAGS = ""
 DIRECTIVE_LTO_FLAGS = ""
+JAM_FLAGS = ""
 
 # Counts are found by the source's name in -dumpdir, and matched to functions by their order.
 PROFILE_GENERATE = "-fprofile-generate --param=profile-func-internal-id=1 -dumpdir {folder}/"

@@ -14,6 +14,7 @@ KNOBS: dict[str, tuple[str, ...]] = {
     "target": ("wide", "full"),
     "unroll": ("off", "on", "2", "4", "8", "16"),
     "unroll_jam": _SWITCH,
+    "jam_lanes": ("4", "8", "16"),
     "vectorize": _SWITCH,
     "slp": _SWITCH,
     "vector_width": ("128", "256", "512"),

@@ -35,7 +35,7 @@ class Speller:
             words += self.table.DIRECTIVE_FLAGS.split()
             words += self.table.DIRECTIVE_LTO_FLAGS.split() if "lto" in settings else []
         if "unroll_jam" not in settings and any(name.endswith(".unroll_jam") for name in settings):
-            words += clang.JAM_FLAGS.split() if self.table is clang else []
+            words += self.table.JAM_FLAGS.split()
         return words
 
     def spellable(self, settings: Settings) -> set[str]:
@@ -44,6 +44,8 @@ class Speller:
     def spell(self, name: str, settings: Settings) -> list[str] | None:
         """The flags for one knob, or None if this compiler, for this hardware, has none."""
         value = settings[name]
+        if name == "jam_lanes":  # carried out by directives
+            return [] if self.directive("guarded_jam", value) else None
         entry = self.table.SPELLINGS.get(f"{name}={value}") or self.table.SPELLINGS.get(name)
         template = entry.get(self.compiler.architecture) if isinstance(entry, dict) else entry
         if not template:

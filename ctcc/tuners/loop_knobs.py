@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ctcc.driver.job import Job
+from ctcc.program.jam.candidates import enclosing, useful_lanes
 from ctcc.program.jam.rewrite import jammable
 from ctcc.program.loops import Loop
 from ctcc.toolchains.knobs import LOOP_KNOBS, Settings, loop_knob
@@ -11,9 +12,6 @@ from ctcc.tuners.hot_loops import HotLoop
 # For a loop that takes all the time.
 _WEIGHT = 1.5
 _JAM_WEIGHT = 4.0
-_JAM_LEVELS = 2
-# Lanes × operations in the body. Past this the registers run out, and a build takes many seconds.
-_MOST_JAMMED_OPERATIONS = 200
 _JAM_BASE: Settings = {"level": "3", "target": "full", "vector_width": "512", "math_errors": "off"}
 
 
@@ -61,11 +59,7 @@ def jam_seeds(job: Job, hot: list[HotLoop]) -> list[Settings]:
 
 
 def _lanes(innermost: Loop) -> tuple[str, ...]:
-    """Jamming hides the latency of a sum or a stride. A loop that vectorises as it is has neither."""
-    if innermost.features["vectorisable"] and not innermost.features["strided_share"]:
-        return ()
-    most = _MOST_JAMMED_OPERATIONS / max(1, innermost.features["operations"])
-    return tuple(lanes for lanes in LOOP_KNOBS["guarded_jam"] if int(lanes) <= most)
+    return tuple(map(str, useful_lanes(innermost)))
 
 
 def _places(job: Job, hot: list[HotLoop]) -> Iterator[tuple[int, int, HotLoop]]:
@@ -79,13 +73,10 @@ def _places(job: Job, hot: list[HotLoop]) -> Iterator[tuple[int, int, HotLoop]]:
 
 def _jammable_around(job: Job, unit: int, index: int) -> list[int]:
     """Nearest first."""
-    # Its test of independence rests on stores of floats leaving pointers and integers alone.
-    if "-fno-strict-aliasing" in job.code_options() or "unroll" in job.invocation.user_knobs:
+    if not job.may_jam():
         return []
     loops = job.loops(unit)
-    around: list[int] = []
-    while (parent := loops[index].parent) is not None and len(around) < _JAM_LEVELS:
-        around.append(index := parent)
+    around = enclosing(loops, loops[index])
     source = job.units[unit]
     keys = jammable(source.preprocessed(), source.source.language, [loops[place].key for place in around])
     return [place for place in around if loops[place].key in keys]

@@ -27,8 +27,12 @@ class Jam(NamedTuple):
 
 def jammable(source: Source, language: str, keys: Iterable[LoopKey]) -> set[LoopKey]:
     """Those of the loops that qualify. Their types are left to the compiler, which may yet rule one out."""
-    trial = {key: [next(iter(JAM_LANES))] for key in keys}
-    return {jam.key for jam in plan_jams(source, language, trial).values()}
+    return {jam.key for jam in trial_jams(source, language, keys)}
+
+
+def trial_jams(source: Source, language: str, keys: Iterable[LoopKey]) -> list[Jam]:
+    """With the fewest lanes."""
+    return list(plan_jams(source, language, {key: [next(iter(JAM_LANES))] for key in keys}).values())
 
 
 def plan_jams(source: Source, language: str, directives: dict[LoopKey, list[str]]) -> dict[int, Jam]:

@@ -148,6 +148,8 @@ def _on_offer(builds: FileBuilds, rules: Rules) -> list[tuple[str, str]]:
 def _works(job: Job, name: str, value: str) -> bool:
     if name == "pgo":
         return job.compiler.family != "nvcc" and job.compiler.accepts(["-fprofile-generate"], linking=True)
+    if name == "jam_lanes":
+        return bool(job.directives({name: value}))
     return job.speller.spell(name, {name: value}) is not None
 
 

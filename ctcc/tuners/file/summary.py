@@ -136,7 +136,7 @@ def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
         return [_compiler_name(job.compiler.command[0])]
     if name == "pgo":
         return ["-fprofile-use"]
-    if split_loop_knob(name):
+    if split_loop_knob(name) or name == "jam_lanes":
         places = (place for each in job.directives({name: settings[name]}).values() for place in each.items())
         return [f"{lines[0]} at {Path(key[0]).name}:{key[1]}" for key, lines in places]
     return [word for word in job.speller.spell(name, settings) or () if not word.startswith(("-U", "-D"))]

@@ -1,0 +1,1 @@
+"""Measures the shipped training data."""

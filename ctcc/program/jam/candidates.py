@@ -1,0 +1,72 @@
+"""The nests that are worth jamming, judged from the source alone."""
+
+from __future__ import annotations
+
+from ctcc.program.lexical import words
+from ctcc.program.pragmas import JAM_LANES
+from ctcc.program.syntax import function_kind
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.program.loops import Loop
+    from ctcc.program.source import Source
+
+# Lanes × operations in the body. Past this the registers run out, and a build takes many seconds.
+_MOST_JAMMED_OPERATIONS = 200
+# Jamming multiplies the code, so it is kept for a unit's few heaviest nests.
+_MOST_NESTS = 4
+_LEAST_WEIGHT = 1 / 8
+# With fewer iterations than this inside, the overlap test costs more than the lanes save.
+_FEWEST_TRIPS = 16
+# These can set only one value of errno, so the order of their calls does not show.
+_ONE_ERROR = (b"sqrt", b"sqrtf")
+
+
+def useful_lanes(innermost: Loop) -> list[int]:
+    """Jamming hides the latency of a sum or a stride. A loop that vectorises as it is has neither."""
+    if innermost.features["vectorisable"] and not innermost.features["strided_share"]:
+        return []
+    most = _MOST_JAMMED_OPERATIONS / max(1, innermost.features["operations"])
+    return [lanes for lanes in JAM_LANES.values() if lanes <= most]
+
+
+def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, int]:
+    """By the index of each innermost loop that would gain, that of the nearest loop to jam around it."""
+    innermost = sorted((loop for loop in loops if loop.innermost), key=lambda loop: -loop.weight)
+    around = {
+        loops.index(loop): places
+        for loop in innermost[:_MOST_NESTS]
+        if loop.weight >= _LEAST_WEIGHT * innermost[0].weight and useful_lanes(loop) and not _is_short(loop)
+        if (places := [place for place in enclosing(loops, loop) if _may_qualify(loops[place])])
+    }
+    if not around:
+        return {}
+    # Few units get this far, and only they pay for the import.
+    from ctcc.program.jam.rewrite import trial_jams
+
+    jams = trial_jams(source, language, {loops[place].key for places in around.values() for place in places})
+    sound = {jam.key for jam in jams if not any(_may_set_errno(line) for _, line in jam.lines)}
+    chosen = {
+        index: [each for each in places if loops[each].key in sound] for index, places in around.items()
+    }
+    return {index: places[0] for index, places in chosen.items() if places}
+
+
+def enclosing(loops: list[Loop], innermost: Loop) -> list[int]:
+    """The two loops around it that may be jammed, nearest first."""
+    parent = innermost.parent
+    return [] if parent is None else [each for each in (parent, loops[parent].parent) if each is not None]
+
+
+def _is_short(loop: Loop) -> bool:
+    return bool(loop.features["known_trip_count"]) and 2 ** loop.features["log_trip_count"] <= _FEWEST_TRIPS
+
+
+def _may_qualify(loop: Loop) -> bool:
+    features = loop.features
+    has_floats = features["float_share"] + features["double_share"] > 0
+    return has_floats and bool(features["counted"]) and not (features["exits"] or features["openmp"])
+
+
+def _may_set_errno(line: str) -> bool:
+    return any(function_kind(word) == "math" and word not in _ONE_ERROR for word in words(line.encode()))
