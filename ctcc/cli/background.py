@@ -73,6 +73,7 @@ def on(
     timeout: Timeout = 60,
 ) -> None:
     """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
+    from ctcc.tuners.background.rebuild import why_unused
     from ctcc.tuners.background.state import Limits
     from ctcc.tuners.background.switch import turn_on
     from ctcc.tuners.project.request import Project, commands_in_file
@@ -103,6 +104,8 @@ def on(
     print(f"Variables: {', '.join(sorted(approval.environment))}")
     print(f"Limits: {budget} builds a round, {seconds / 60:g} min a day, {disk / 2**20:g} MiB of disk.")
     print("Builds through ctcc now queue it. `ctcc status` shows what it finds.")
+    if reason := why_unused(project.root):
+        print(f"No compile will use its winners while {reason}. `ctcc tune` starts from what it measures.")
 
 
 @app.command()

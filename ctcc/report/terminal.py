@@ -44,6 +44,7 @@ class Progress(Observer):
             outcome = trial.outcome.value.replace("-", " ")
         count = f"{trial.number}{self._total}"
         why = "  (the reference for that compiler)" if trial.origin == "plain" else ""
+        why += f"  ({trial.detail})" if trial.outcome is Outcome.DUPLICATE else ""
         self.note(f"{count:>7}  {outcome:<12}  {describe_settings(trial.settings)}{why}")
 
 

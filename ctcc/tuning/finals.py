@@ -9,10 +9,11 @@ from ctcc.tuning.bench import Bench
 from ctcc.tuning.intervals import FEWEST_FOR_95, median_interval
 from ctcc.tuning.pairing import Pairing, log_cost
 from ctcc.tuning.results import Comparison, Trial
-from ctcc.tuning.runner import Rejected
+from ctcc.tuning.runner import Rejected, repeated_if_moved
 
 MARGIN = 1.01  # that the interval's low end has to clear
-_FINALISTS = 4
+_FEWEST_FINALISTS, _MOST_FINALISTS = 4, 12
+_RUNS_OF_A_FINALIST = 10
 
 
 @dataclass(frozen=True)
@@ -26,26 +27,34 @@ class Verdict:
         return self.gains and not self.slows_a_workload
 
 
-def finalists(leaders: Sequence[Trial], count: int = _FINALISTS) -> list[Trial]:
-    """Those that could be the best, given that the first may have been lucky."""
+def finalists(bench: Bench, spare_seconds: float) -> list[Trial]:
+    """Those that could be the best, given that the first may have been lucky. Time to spare admits more."""
+    leaders, runs = (
+        bench.leaders(),
+        bench.timer.rounds([bench.build_of(bench.baseline)], spare_seconds, 0, 999),
+    )
+    count = max(_FEWEST_FINALISTS, min(_MOST_FINALISTS, runs // _RUNS_OF_A_FINALIST))
     return [trial for trial in leaders[:count] if trial.merit > max(1.0, 0.8 * leaders[0].merit)]
 
 
+@repeated_if_moved
 def race(bench: Bench, trials: Sequence[Trial], seconds: float) -> list[Trial]:
-    """Best first, by new interleaved runs; the slower half leaves half-way."""
+    """Best first, by new interleaved runs; the slower half leaves after each heat."""
     field = bench.built(trials)
     if bench.runner.exact or len(field) < 2:
         return field
+    bench.fetch([bench.build_of(trial) for trial in field])
     try:
         rounds: list[dict[int, float]] = []
         order, racing = list(range(len(field))), len(field)
-        for _ in range(2):
+        heats = max(2, math.ceil(math.log2(racing)))
+        for _ in range(heats):
             builds = {index: bench.build_of(field[index]) for index in order[:racing]}
-            for turn in range(bench.timer.rounds(list(builds.values()), seconds / 2, 1, 12)):
+            for turn in range(bench.timer.rounds(list(builds.values()), seconds / heats, 1, 12)):
                 entries = list(builds.items())[:: -1 if turn % 2 else 1]
                 rounds.append({index: log_cost(bench.timer.run(build)) for index, build in entries})
             order[:racing] = _ranking(rounds, order[:racing])
-            racing = max(2, racing // 2)
+            racing = max(2, (racing + 1) // 2)
         return [field[index] for index in order]
     except Rejected as rejected:
         bench.disqualify(rejected)
@@ -59,6 +68,7 @@ def _ranking(rounds: Sequence[dict[int, float]], entries: Sequence[int]) -> list
     return sorted(entries, key=lag)
 
 
+@repeated_if_moved
 def confirm(bench: Bench, reference: Trial, trial: Trial, seconds: float) -> Verdict:
     """Raises Rejected if either build goes wrong."""
     pairing = bench.pairing(reference, bench.build_of(trial))

@@ -25,6 +25,7 @@ class Plan:
     earlier: Sequence[Trial] = ()
     partition: Partition | None = None
     patience: float = 1.0  # how many times longer than usual the race and the confirmation may run
+    race_share: float = 0.0  # of the time that the trials took, for a longer race among more of them
 
     def __post_init__(self) -> None:
         if self.trials is None and self.seconds is None:

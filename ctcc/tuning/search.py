@@ -54,10 +54,12 @@ class _Search:
         stage(Stage.SEARCH)
         self._explore(strategy)
         stage(Stage.RACE)
-        ranking = race(bench, finalists(bench.leaders()), _RACE_SECONDS * self._haste)
+        spare = 0.0 if self._plan.seconds else self._plan.race_share * self._elapsed()
+        seconds = max(_RACE_SECONDS * self._haste, spare)
+        ranking = race(bench, finalists(bench, spare), seconds)
         if ranking:
             stage(Stage.PRUNE)
-            pruner = Pruner(bench, self._space, ranking[0], _REMOVAL_SECONDS * self._haste)
+            pruner = Pruner(bench, self._space, ranking[0], max(_REMOVAL_SECONDS * self._haste, spare / 6))
             pruner.prune(lambda: self._builds_left() > self._plain_builds(), self._has_time_to_prune)
             stage(Stage.CONFIRM)
             self._confirm([pruner.pruned, *ranking])
@@ -95,13 +97,17 @@ class _Search:
         bench = self.bench
         for trial in bench.known.values():
             strategy.tell(trial)
+        bench.on_each_host(lambda its_bench: self._try_proposals(its_bench, strategy))
+
+    def _try_proposals(self, bench: Bench, strategy: Strategy) -> None:
         for_pruning = 0 if self._plan.trials is None or self._trials < 12 else self._plan.trials // 8
         while not bench.trials or self._elapsed() < max(
             0.4 * self._seconds, 0.8 * self._seconds - self._closing()
         ):
             room = self._builds_left() - for_pruning - self._plain_builds()
             # A large batch would be chosen without hearing how its first members did.
-            batch = min(room, bench.runner.workers, max(2, (self._plan.trials or 48) // 6))
+            at_once = max(2, (self._plan.trials or 48) // 6)
+            batch = min(room, bench.runner.workers, math.ceil(at_once / bench.hosts))
             proposals = [proposal for _ in range(int(batch)) if (proposal := strategy.ask())]
             if not proposals:
                 return
@@ -191,7 +197,7 @@ class _Search:
         return wanted if self._plan.trials is None else min(wanted, (self._plan.trials + 3) // 8)
 
     def _builds_left(self) -> float:
-        return self._trials - len(self.bench.trials)
+        return self._trials - len(self.bench.trials) - len(self.bench.under_way)
 
     def _elapsed(self) -> float:
         account = self.bench.runner.account()

@@ -134,3 +134,19 @@ def test_autotools(box):
     move_to_clone(box)
     box.check(["sh", "-c", "mkdir apart && cd apart && ../configure && make"], THROUGH_CTCC)
     assert cost(box, "apart/prog") == tuned_cost(summary)
+
+
+@pytest.mark.needs("autoreconf", "libtoolize")
+def test_a_libtool_library(box):
+    library = "lib_LTLIBRARIES = libtiny.la\nlibtiny_la_SOURCES = lib/answer.c lib/mix.c\n"
+    program = "bin_PROGRAMS = prog\nprog_SOURCES = app/main.c\nprog_LDADD = libtiny.la\n"
+    configure = AUTOTOOLS["configure.ac"].replace("AC_PROG_RANLIB", "LT_INIT([disable-static])")
+    makefile = f"AM_CFLAGS = -frecord-gcc-switches\n{library}{program}"
+    lay_out(box, {"configure.ac": configure, "Makefile.am": makefile})
+    box.check(["sh", "-c", "autoreconf -i && ./configure"])
+    summary = tune(box, *MAKE)
+    assert summary["best"]["pgo"] == "on"
+    box.check("make distclean")
+    move_to_clone(box)
+    box.check(["sh", "-c", "./configure && make"], THROUGH_CTCC)
+    assert cost(box, "./prog") == tuned_cost(summary)

@@ -128,6 +128,19 @@ def test_a_lucky_trial_loses_the_race():
     assert result.best == {"a": "2"}
 
 
+def test_time_to_spare_lets_an_unlucky_trial_into_the_race():
+    space = Space([Knob("a", tuple("12345678"))])
+    respond = by_value({value: (1.3, 1.3) if value == "8" else (1.1, 1.1) for value in "12345678"})
+    earlier = [Trial({"a": value}, Outcome.MEASURED, 1.25 - int(value) / 100) for value in "12345678"]
+
+    def winner(share):
+        plan = Plan(0, earlier=earlier, race_share=share)
+        return search(ReplayRunner(respond), space, RandomStrategy(space), plan).best
+
+    assert winner(0) != {"a": "8"}
+    assert winner(1000) == {"a": "8"}
+
+
 def test_a_winner_may_slow_no_workload():
     respond = by_value({"1": (4, 0.8), "2": (1.2, 1.1), "3": (3, 0.96)})
     result = search(ReplayRunner(respond, noise=0.005), ONE_KNOB, RandomStrategy(ONE_KNOB), Plan(3))

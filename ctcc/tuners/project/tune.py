@@ -1,9 +1,7 @@
 """`ctcc tune`: searches for the best way to build a whole project, on a copy of it."""
 
 import re
-import tempfile
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ctcc.driver.lock import Lock
 from ctcc.driver.lock_file import Profile
@@ -16,6 +14,7 @@ from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import find_hot_files
 from ctcc.tuners.project.records import project_records
 from ctcc.tuners.project.request import Project
+from ctcc.tuners.project.scratch import scratch_folder
 from ctcc.tuners.project.space import build_space, seeds
 from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
@@ -30,6 +29,7 @@ from ctcc.tuning.subject import BuildFailure
 _FEWEST_TRIALS_FOR_FILES = 12
 # Real programs gain a few percent, which takes many runs to show, and runs are cheap beside builds.
 _PATIENCE = 4.0
+_RACE_SHARE = 0.3
 _HELD_OUT_ROUNDS = 15
 _SLOWER_BELOW = 0.98
 
@@ -48,8 +48,8 @@ def tune_project(
     project: Project, budget: Budget, observer: Observer, make_runner: MakeRunner = LocalRunner
 ) -> Tuned:
     """Stores all that it measures, and writes nothing in the project."""
-    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
-        builds = ProjectBuilds(project, Path(scratch).resolve())
+    with scratch_folder() as scratch:
+        builds = ProjectBuilds(project, scratch)
         with make_runner(builds, project.rules) as runner:
             observer.note("Building a copy of the project as it is...")
             [baseline] = runner.build([builds.baseline])
@@ -74,9 +74,8 @@ def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
     space, records, store = build_space(builds), project_records(builds), Store()
     earlier = records.trials(store.records_of(records.experiment))
-    plan = Plan(
-        budget.trials, budget.seconds, earlier, Partition("compiler", tuple(builds.compilers)), _PATIENCE
-    )
+    partition = Partition("compiler", tuple(builds.compilers))
+    plan = Plan(budget.trials, budget.seconds, earlier, partition, _PATIENCE, _RACE_SHARE)
     similar = history(store, records.experiment)
     strategy = StagedStrategy(space, seeds(builds), similar, budget.trials, len(earlier))
     recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
