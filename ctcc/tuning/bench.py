@@ -1,13 +1,14 @@
 """Turning settings into trials: build, skip duplicates, time against a reference, and keep the books."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ctcc.errors import CtccError
 from ctcc.tuning.pairing import Pairing, Timer
 from ctcc.tuning.results import Comparison, Costs, Observer, Outcome, Trial
-from ctcc.tuning.runner import Rejected, Runner
+from ctcc.tuning.runner import Fleet, Rejected, Runner, repeated_if_moved
 from ctcc.tuning.space import Settings, SettingsKey, key_of
 from ctcc.tuning.subject import Build, BuildFailure
 
@@ -22,6 +23,7 @@ class Bench:
         self.baseline = self.reference = Trial(baseline, Outcome.MEASURED, 1.0, interval=(1.0, 1.0))
         self.baseline_costs: Costs = ()
         self.trials: list[Trial] = []
+        self.under_way: list[Settings] = []
         self.known: dict[SettingsKey, Trial] = {}  # the baseline and earlier trials too
         self.builds: dict[SettingsKey, Build] = {}
         self.notes: list[str] = []
@@ -46,6 +48,24 @@ class Bench:
         for best in self.built(self.leaders()[:1]):
             if best.merit >= _NEW_REFERENCE_AT:
                 self.reference = best
+
+    @property
+    def hosts(self) -> int:
+        return self.runner.hosts if isinstance(self.runner, Fleet) else 1
+
+    def on_each_host(self, work: Callable[["Bench"], None]) -> None:
+        """Each machine gets a bench that keeps the same books, and has its own reference."""
+
+        def at_own_bench(runner: Runner) -> None:
+            bench = copy.copy(self)
+            bench.runner, bench.timer = runner, self.timer.on(runner)
+            work(bench)
+
+        if isinstance(self.runner, Fleet):
+            self.runner.on_each_host(at_own_bench)
+            self.timer.latest.clear()
+        else:
+            work(self)
 
     def note(self, text: str) -> None:
         self.notes.append(text)
@@ -75,15 +95,23 @@ class Bench:
         return self.builds[key_of(trial.settings)]
 
     def pairing(self, reference: Trial, build: Build) -> Pairing:
+        self.fetch([self.build_of(reference), build])
         return Pairing(self.timer, reference.settings, self.build_of(reference), build)
+
+    def fetch(self, builds: Sequence[Build]) -> None:
+        if isinstance(self.runner, Fleet):
+            self.runner.fetch(builds)
 
     def attempt(self, proposals: Sequence[tuple[Settings, str]]) -> list[Trial]:
         """Build all of these settings, and then measure each. Each comes with its origin."""
-        builds = self.runner.build([settings for settings, _ in proposals])
+        batch = [settings for settings, _ in proposals]
+        self.under_way += batch
+        builds = self.runner.build(batch)
         trials = []
         for (settings, origin), build in zip(proposals, builds, strict=True):
             trial = self._judge(settings, build)
             trial = replace(trial, settings=settings, number=len(self.trials) + 1, origin=origin)
+            self.under_way.remove(settings)
             self.trials.append(trial)
             self.known[key_of(settings)] = trial
             trials.append(trial)
@@ -134,7 +162,7 @@ class Bench:
             return replace(twin, outcome=outcome, timings=None, size=build.size, detail=detail)
         while True:
             try:
-                return self.measure(settings, build)
+                return repeated_if_moved(self.measure)(settings, build)
             except Rejected as rejected:
                 if rejected.build is build:
                     return _failure(settings, rejected)

@@ -1,5 +1,6 @@
 """Measuring without searching, for benchmarks and training data."""
 
+import math
 from collections.abc import Sequence
 
 from ctcc.errors import CtccError
@@ -35,12 +36,20 @@ def measure_settings(
                 pairing.add(pairs - 2)
             return measured(settings, build, self.baseline, pairing.comparison())
 
+    waiting = list(enumerate(candidates))
+    numbers: dict[int, int] = {}
+
+    def take_batches(bench: Bench) -> None:
+        # Hosts take less and less, so that they finish together.
+        while batch := waiting[: min(4 * runner.workers, math.ceil(len(waiting) / (2 * bench.hosts - 1)))]:
+            del waiting[: len(batch)]
+            trials = bench.attempt([(settings, "listed") for _, settings in batch])
+            numbers.update((index, trial.number) for (index, _), trial in zip(batch, trials, strict=True))
+
     bench = EvenBench(runner, baseline, observer or Observer())
     bench.start()
-    batch = 4 * runner.workers
-    for start in range(0, len(candidates), batch):
-        bench.attempt([(settings, "listed") for settings in candidates[start : start + batch]])
-    return bench.trials
+    bench.on_each_host(take_batches)
+    return [bench.trials[numbers[index] - 1] for index in range(len(candidates))]
 
 
 def confirm_settings(runner: Runner, reference: Settings, candidates: Sequence[Settings]) -> Confirmed | None:

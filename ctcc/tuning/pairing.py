@@ -1,5 +1,6 @@
 """Paired timing: interleaved runs in alternating order, compared by the median of their ratios."""
 
+import copy
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from statistics import fmean, median
 
 from ctcc.tuning.intervals import median_interval
 from ctcc.tuning.results import Comparison, Costs, Timings
-from ctcc.tuning.runner import Runner
+from ctcc.tuning.runner import Moved, Runner
 from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build
 
@@ -39,6 +40,12 @@ class Timer:
         self._seconds: dict[str, float] = {}
         self._steps = deque([0.0 if runner.exact else 0.02], maxlen=101)
 
+    def on(self, runner: Runner) -> "Timer":
+        """For another machine of the same kind. It shares our estimates, but none of our runs."""
+        timer = copy.copy(self)
+        timer.runner, timer.latest = runner, {}
+        return timer
+
     def calibrate(self, baseline: Build) -> Costs:
         rounds = self.runner.calibrate(baseline)
         for costs in rounds:
@@ -48,7 +55,11 @@ class Timer:
 
     def run(self, build: Build) -> Costs:
         before = self.runner.account().running
-        costs = self.runner.run(build)
+        try:
+            costs = self.runner.run(build)
+        except Moved:
+            self.latest.clear()
+            raise
         self._seconds[build.fingerprint] = self.runner.account().running - before
         self._record(build, costs)
         return costs

@@ -94,6 +94,10 @@ class Processes:
         if self._unanswered and kind is None:
             raise Interrupted
 
+    @property
+    def stopped(self) -> bool:
+        return self._stopped
+
     def stop(self) -> None:
         """End every child, and refuse to start more."""
         self._stopped = True

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ctcc.tuning.bench import Bench
 from ctcc.tuning.results import Comparison, Contribution, Trial
-from ctcc.tuning.runner import Rejected
+from ctcc.tuning.runner import Rejected, repeated_if_moved
 from ctcc.tuning.space import Space, key_of
 from ctcc.tuning.strategies.surrogate import Surrogate
 
@@ -80,6 +80,7 @@ class Pruner:
             self._found[group[0]] = Contribution((*group, *others), 1 / ratio, inverse)
         return False
 
+    @repeated_if_moved
     def _against_winner(self, trial: Trial) -> Comparison | None:
         # Always the unpruned winner, so that small losses cannot add up.
         pairing = self._bench.pairing(self._winner, self._bench.build_of(trial))

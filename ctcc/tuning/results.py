@@ -122,7 +122,7 @@ class Result:
 
 
 class Observer:
-    """Override what you need. Called on the search's own thread, between runs."""
+    """Override what you need. Called between runs, and never from two threads at once."""
 
     def stage(self, stage: Stage) -> None:
         """The search has moved on."""

@@ -1,11 +1,15 @@
 """The seam between a search and the machine: real runs and replayed ones look alike."""
 
-from collections.abc import Sequence
-from typing import Protocol
+import functools
+from collections.abc import Callable, Sequence
+from typing import ParamSpec, Protocol, TypeVar, runtime_checkable
 
 from ctcc.tuning.results import Costs, Outcome, TimeAccount
 from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build, BuildFailure
+
+Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
 
 
 class Rejected(Exception):
@@ -14,6 +18,24 @@ class Rejected(Exception):
     def __init__(self, build: Build, outcome: Outcome, detail: str) -> None:
         super().__init__(detail)
         self.build, self.outcome, self.detail = build, outcome, detail
+
+
+class Moved(Exception):
+    """The machine was lost. The next run is on another, and must not be compared with those before."""
+
+
+def repeated_if_moved(comparison: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """All the runs of a comparison are from one machine, so it starts again on the next."""
+
+    @functools.wraps(comparison)
+    def repeat(*arguments: Arguments.args, **options: Arguments.kwargs) -> Value:
+        while True:
+            try:
+                return comparison(*arguments, **options)
+            except Moved:
+                continue
+
+    return repeat
 
 
 class Runner(Protocol):
@@ -34,3 +56,21 @@ class Runner(Protocol):
 
     def account(self) -> TimeAccount:
         """Where the time has gone so far."""
+
+
+@runtime_checkable
+class Fleet(Protocol):
+    """A Runner that has several machines to choose from. Its `run` can raise Moved."""
+
+    @property
+    def hosts(self) -> int:
+        """How many there are now."""
+
+    def on_each_host(self, work: Callable[[Runner], None]) -> None:
+        """Call `work` for every idle machine, until no call is left that is still working.
+
+        The calls take turns: one gives way to another only while it waits for its runner.
+        """
+
+    def fetch(self, builds: Sequence[Build]) -> None:
+        """Have these ready on the machine that runs next, so that none is built between two runs."""
