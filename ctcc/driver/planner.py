@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ctcc.toolchains.knobs import Settings
 
 _WITHOUT_A_MODEL: Settings = {"level": "3"}
+_JAM = {"jam_lanes"}
 
 
 class Planner:
@@ -149,13 +150,13 @@ class Planner:
             return Plan("default", "there is no usable model"), _WITHOUT_A_MODEL
 
         features = job.features()
-        # Where the target fuses, lanes may be fused differently from the loop that they replace.
-        jams = bool(features and features.get("hot_jammable")) and job.may_jam() and not job.compiler.can_fuse
+        has_nests = bool(features and features["hot_jammable"])
 
         def allowed(settings: Settings) -> bool:
             # Other knobs can be left out, but an entry built around one of these would be another entry.
             if "jam_lanes" in settings:
-                return jams
+                # Where the target fuses, lanes may be fused differently from the loop that they replace.
+                return not has_nests or (job.may_jam() and not job.compiler.can_fuse)
             return "polyhedral" not in settings or (
                 "polyhedral" not in self.invocation.user_knobs
                 and bool(job.speller.spell("polyhedral", settings))
@@ -170,13 +171,13 @@ class Planner:
                 else "is too large or too deeply nested to analyse"
             )
             fixed = model.fixed_choice(job.compiler.family, allowed) or _WITHOUT_A_MODEL
-            return Plan("default", f"the code {why}, so it gets the best fixed choice"), fixed
+            return Plan("default", f"the code {why}, so it gets the best fixed choice"), without(fixed, _JAM)
         verb = "has measurements of" if prediction.recalled else "predicts"
         plan = Plan(
             "model", f"the {model.description['source']} model {verb} {prediction.gain:.2f}× over -O2"
         )
         plan.drivers = prediction.drivers
-        return plan, prediction.settings
+        return plan, prediction.settings if has_nests else without(prediction.settings, _JAM)
 
     def _unsafe_knobs(self, settings: Settings, plan: Plan) -> set[str]:
         job = self.job
