@@ -1,6 +1,7 @@
 """`ctcc --explain`."""
 
 import shlex
+from dataclasses import asdict
 
 import typer
 
@@ -9,10 +10,11 @@ from ctcc.driver.command import resolve
 from ctcc.driver.compile import plan_for
 from ctcc.driver.plan import Plan
 from ctcc.report.terminal import describe_settings
+from ctcc.tuners.advice import advise
 
 
 def explain(context: typer.Context, arguments: CompilerArguments, as_json: AsJson = False) -> None:
-    """As `ctcc --explain ARGS`: compile nothing, and say what would run and why."""
+    """As `ctcc --explain ARGS`: build nothing; say what would run and why, and advise on the source."""
     command = resolve(context.obj, arguments)
     invocation, plan = plan_for(command)
     words = [*command.prefix, *invocation.with_added(plan.added)]
@@ -22,6 +24,7 @@ def explain(context: typer.Context, arguments: CompilerArguments, as_json: AsJso
         for (file, line, _), lines in places.items()
         for directive in lines
     ]
+    advice = advise(command, invocation, plan)
     if as_json:
         drivers = [
             {"feature": name, "value": value, "effect": effect} for name, value, effect in plan.drivers
@@ -30,10 +33,12 @@ def explain(context: typer.Context, arguments: CompilerArguments, as_json: AsJso
             name: vars(plan)[name]
             for name in ("added", "source", "reason", "reason_name", "settings", "notes")
         }
-        print_json({"command": words, **facts, "drivers": drivers, "directives": directives})
+        lists = {"drivers": drivers, "directives": directives, "advice": list(map(asdict, advice))}
+        print_json({"command": words, **facts, **lists})
         return
     rows = [("Command", shlex.join(words)), *_rows(plan)]
     rows += [("Directive", f"{each['file']}:{each['line']}: {each['directive']}") for each in directives]
+    rows += [("Advice", f"{each.file}:{each.line}: {each.text}") for each in advice]
     for label, text in rows:
         print(f"{label:<10}{text}")
 

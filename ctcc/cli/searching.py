@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any
@@ -61,11 +62,29 @@ Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a 
 EmitPatch = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write the winner's loop directives as a diff.")
 ]
+Send = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="With --cluster, another file or folder that runs need. Repeatable."),
+]
+
+
+def require_cluster(cluster: str | None, send: list[str] | None) -> None:
+    if send and cluster is None:
+        raise CtccError("--send names what a --cluster needs. Give one, or drop it.")
 
 
 def require_metric(metric: str | None, higher_is_better: bool) -> None:
     if higher_is_better and not metric:
         raise CtccError("--higher-is-better describes a --metric. Give one, or drop it.")
+
+
+def require_writable(paths: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
+    """Checked beforehand, so that no result is lost, and no input."""
+    for path in filter(None, paths):
+        if path.is_dir() or not os.access(path.parent, os.W_OK):
+            raise CtccError(f"Cannot write {path}. Choose a folder that you can write to.")
+        if path.resolve() in inputs:
+            raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
 
 
 def present(summary: dict[str, Any], report: Path | None, patch: Path | None, as_json: bool) -> None:

@@ -42,17 +42,22 @@ class RatioAxis:
         return [2.0**power for power in powers if power % math.ceil(len(powers) / _MOST_TICKS) == 0]
 
 
-def render_report(summary: dict[str, Any]) -> str:
-    templates = Environment(
+def templates() -> Environment:
+    environment = Environment(
         loader=PackageLoader("ctcc.report", "."),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(shell=shlex.join, settings=describe_settings)
+    environment.filters.update(shell=shlex.join, settings=describe_settings)
+    return environment
+
+
+def render_report(summary: dict[str, Any]) -> str:
     candidates = summary["candidates"]
-    return templates.get_template("search.html.jinja").render(
+    page = templates().get_template("search.html.jinja")
+    return page.render(
         search=summary,
         finished=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(summary["finished_at"])),
         axis=RatioAxis.around([summary["speedup"], *filter(None, (each["speedup"] for each in candidates))]),

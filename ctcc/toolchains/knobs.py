@@ -63,6 +63,17 @@ FILE_KNOBS = (
     *("unswitch", "prefetch"),
 )
 
+# These set how a program is started, and reach no compiler. `omp_threads`, a count, is one of them.
+OPENMP_KNOBS: dict[str, tuple[str, ...]] = {
+    "omp_bind": ("close", "spread"),
+    "omp_places": ("threads", "nodes", "sockets"),
+    "omp_schedule": ("static", "guided", "dynamic"),
+    "omp_chunk": ("1", "4", "16", "64", "256", "1024"),
+    "omp_wait": ("passive", "active"),
+    "omp_numa": ("interleave",),
+    "omp_huge_pages": ("on",),
+}
+
 # Knobs that only adjust another knob, and the values of it that they adjust.
 REFINES: dict[str, tuple[str, tuple[str, ...]]] = {
     "tile_size": ("polyhedral", ("tile", "matmul")),
@@ -108,7 +119,15 @@ def is_known(name: str, value: str) -> bool:
         return value in LOOP_KNOBS.get(loop[2], ())
     if file := split_file_knob(name):
         return value in KNOBS[file[1]]
-    return value in KNOBS.get(name, ())
+    if name == "omp_threads":
+        return _is_small_number(value) and int(value) > 0
+    return value in (KNOBS.get(name) or OPENMP_KNOBS.get(name, ()))
+
+
+def split_openmp(settings: Settings) -> tuple[Settings, Settings]:
+    """Those that make the build, and those that start it."""
+    starting = {name: value for name, value in settings.items() if name.startswith("omp_")}
+    return without(settings, set(starting)), starting
 
 
 def without(settings: Settings, names: set[str]) -> Settings:
@@ -123,7 +142,7 @@ def without(settings: Settings, names: set[str]) -> Settings:
 def is_safe_unchecked(settings: Settings) -> bool:
     """Whether these settings are safe on code that nobody has run: what a model may choose from."""
     return settings == for_lone_object(settings) and not any(
-        name == "compiler" or name == "math" or name.startswith(("loop.", "file.", "gpu_"))
+        name == "compiler" or name == "math" or name.startswith(("loop.", "file.", "gpu_", "omp_"))
         for name in settings
     )
 

@@ -12,15 +12,13 @@ from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.invocation import Source
 from ctcc.toolchains.knobs import Settings, without
 from ctcc.tuners.file.builds import FileBuilds
+from ctcc.tuners.vector_remarks import remarks_in
 from ctcc.tuning.subject import Workshop
 
 MOST_LOOPS = 3
 LEAST_SHARE = 0.08
 _MOST_REMARKS = 6
 _COUNT_LINE = re.compile(r"^ *(-|\d+)\*?: *(\d+):(.*)", re.MULTILINE)
-_REMARK = re.compile(
-    r"^(.+?):(\d+):\d+: (?:remark|optimized|missed): +(.*?)(?: \[-R[^\]]*\])?$", re.MULTILINE
-)
 
 Line = tuple[str, int]
 
@@ -90,8 +88,8 @@ def read_counts(listing: str) -> Counter[Line]:
 
 def read_remarks(messages: str) -> dict[Line, list[str]]:
     remarks: dict[Line, list[str]] = {}
-    for file, line, text in dict.fromkeys(_REMARK.findall(messages)):
-        remarks.setdefault((os.path.realpath(file), int(line)), []).append(text)
+    for file, line, text in dict.fromkeys(remarks_in(messages)):
+        remarks.setdefault((file, line), []).append(text)
     return remarks
 
 

@@ -49,12 +49,9 @@ def tune_launches(
 
     def spelling(name: str) -> list[str]:
         rest = as_words(launches.launch(space.without(result.best, [name])))
-        return [word for word in best if word not in rest]
+        return [word for word in best if word not in (*rest, "env")]
 
-    summary = summarise_result(result, rules, spelling)
-    for each in summary["contributions"]:
-        each["flags"] = list(dict.fromkeys(each["flags"]))
-    return summary | {
+    return summarise_result(result, rules, spelling) | {
         "tuner": records.tuner,
         "library": records.library,
         "sources": [baseline.program or baseline.argv[0]],

@@ -5,15 +5,18 @@ import os
 import re
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ctcc import cache
 from ctcc.driver.directed_copies import write_directed_copies
 from ctcc.driver.job import Job
 from ctcc.toolchains.compiler import Compiler, without_dependency_variables
-from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size
+from ctcc.tuners.openmp.host import this_host
+from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuning.processes import Finished, Launch
 from ctcc.tuning.space import SettingsKey, key_of
 from ctcc.tuning.subject import Build, BuildFailure, Workshop
@@ -49,7 +52,7 @@ class FileBuilds:
         self._baseline_fused: int | None = None
 
     def artefact(self, settings: Settings) -> Artefact:
-        return self._artefacts[key_of(settings)]
+        return self._artefacts[key_of(split_openmp(settings)[0])]
 
     def job(self, settings: Settings) -> Job:
         return self.sources.jobs[settings["compiler"]]
@@ -61,12 +64,20 @@ class FileBuilds:
         )
 
     def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
-        if key_of(settings) not in self._artefacts:
+        compiled, starting = split_openmp(settings)
+        if key_of(compiled) not in self._artefacts:
             try:
-                self._artefacts[key_of(settings)] = self._build(settings, workshop)
+                self._artefacts.setdefault(key_of(compiled), self._build(compiled, workshop))
             except _Failed as failure:
                 return BuildFailure(*failure.args)
-        return self.artefact(settings).build
+        build = self.artefact(compiled).build
+        if not starting:
+            return build
+        return replace(
+            build,
+            fingerprint=cache.digest(build.fingerprint, sorted(starting.items())),
+            launches=tuple(started_with(starting, launch, this_host()) for launch in build.launches),
+        )
 
     def new_folder(self) -> Path:
         """All have names of one length, since the length of a program's path moves its stack."""

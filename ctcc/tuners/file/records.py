@@ -1,5 +1,6 @@
 """Between a search's trials and the store's records."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import geometric_mean
 from typing import cast, get_args
@@ -9,9 +10,11 @@ from ctcc.driver.target import this_machine
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store import record
 from ctcc.toolchains.compiler import Compiler
+from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import Settings
 from ctcc.tuners.file.request import Sources, Workloads
+from ctcc.tuners.openmp.space import users_variables
 from ctcc.tuning.results import Outcome, Timings, Trial
 from ctcc.tuning.space import key_of
 
@@ -30,13 +33,16 @@ _LEVELS: dict[str | None, record.Level] = {None: "2", **{level: level for level 
 class Records:
     """`compilers` are by name, the baseline's among them."""
 
-    def __init__(self, experiment: record.Experiment, compilers: dict[str, Compiler]) -> None:
-        self.experiment, self._compilers = experiment, compilers
+    def __init__(
+        self, experiment: record.Experiment, compilers: Mapping[str, Compiler | record.Compiler]
+    ) -> None:
+        self.experiment = experiment
+        self.compilers = {name: stored_compiler(compiler) for name, compiler in compilers.items()}
 
     def of_trial(self, trial: Trial, stage: record.Stage) -> record.Record:
         return record.Record(
             experiment=self.experiment,
-            compiler=stored_compiler(self._compilers[trial.settings["compiler"]]),
+            compiler=self.compilers[trial.settings["compiler"]],
             knobs=self._knobs(trial.settings),
             stage=stage,
             outcome=STORED_AS[trial.outcome],
@@ -48,7 +54,7 @@ class Records:
         """The last word on each of the settings. A build that failed or ran late may do better now."""
         latest = {}
         for each in records:
-            compiler = self._compilers.get(each.compiler.knob)
+            compiler = self.compilers.get(each.compiler.knob)
             if (
                 compiler
                 and compiler.version == each.compiler.version
@@ -76,11 +82,13 @@ class FileRecords(Records):
         job, rules, hardware = sources.own, workloads.rules, this_machine()
         judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
         target = job.speller.hardware.key() if job.speller.hardware else None
+        # They decide how an OpenMP program runs, as its arguments do.
+        variables = users_variables().items() if Trait.OPENMP in job.invocation.traits else ()
         experiment = record.Experiment(
             program=program_id([Path(source.path) for source in sources.invocation.sources]),
             code=cache.digest(*(unit.digest for unit in job.units)),
             workload=cache.digest(
-                workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK)
+                workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK), *variables
             ),
             feature_version=FEATURE_VERSION,
             features=job.features() or {},
@@ -103,5 +111,5 @@ def program_id(sources: list[Path]) -> str:
     return cache.digest(*sorted(source.read_bytes() for source in sources))
 
 
-def stored_compiler(compiler: Compiler) -> record.Compiler:
+def stored_compiler(compiler: Compiler | record.Compiler) -> record.Compiler:
     return record.Compiler(cast(record.Family, compiler.family), compiler.version)

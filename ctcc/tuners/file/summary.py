@@ -20,6 +20,7 @@ from ctcc.toolchains.knobs import Settings, split_loop_knob
 from ctcc.tuners.file.builds import FileBuilds, merge_command, profile_settings
 from ctcc.tuners.file.request import Workloads
 from ctcc.tuners.hot_loops import HotLoop
+from ctcc.tuners.openmp import joint
 from ctcc.tuning.results import Result, Trial
 from ctcc.tuning.subject import Rules
 
@@ -45,7 +46,8 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "patch": render_patch(directives, _preprocessed(builds, result.best)).diff if directives else "",
         "hot_loops": [summarise_loop(each, directives.get(each.loop.key, [])) for each in hot],
         "notes": [*sources.notes, *result.notes],
-        "cautions": _cautions(builds, result.best),
+        "cautions": [*_cautions(builds, result.best), *joint.how_to_start(result.best, sources.output)],
+        "start_with": joint.starting_words(result.best),
     }
 
 
@@ -69,8 +71,7 @@ def summarise_result(result: Result, rules: Rules, spelling: Callable[[str], lis
         else [],
         "baseline_costs": list(result.baseline_costs),
         "contributions": [
-            {**asdict(each), "flags": [word for name in each.knobs for word in spelling(name)]}
-            for each in result.contributions
+            {**asdict(each), "flags": _flags_of(each.knobs, spelling)} for each in result.contributions
         ],
         "by_compiler": {
             name: {
@@ -83,6 +84,15 @@ def summarise_result(result: Result, rules: Rules, spelling: Callable[[str], lis
         "candidates": [_candidate(trial) for trial in result.trials],
         "seconds": asdict(result.time),
     }
+
+
+def _flags_of(knobs: tuple[str, ...], spelling: Callable[[str], list[str]]) -> list[str]:
+    """Two knobs can share a variable, which is then named once."""
+    words: list[str] = []
+    for name in knobs:
+        spelled = spelling(name)
+        words += [] if set(spelled) <= set(words) else spelled
+    return words
 
 
 def summarise_loop(hot: HotLoop, directives: list[str]) -> dict[str, Any]:
@@ -136,6 +146,8 @@ def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
         return [_compiler_name(job.compiler.command[0])]
     if name == "pgo":
         return ["-fprofile-use"]
+    if name.startswith("omp_"):
+        return joint.spelling(name, settings)
     if split_loop_knob(name) or name == "jam_lanes":
         places = (place for each in job.directives({name: settings[name]}).values() for place in each.items())
         return [f"{lines[0]} at {Path(key[0]).name}:{key[1]}" for key, lines in places]

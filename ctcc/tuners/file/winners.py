@@ -1,12 +1,13 @@
 """Leaves a search's confirmed winners where later plain compiles will find them."""
 
 import shutil
+from dataclasses import replace
 
 from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
 from ctcc.driver.target import this_machine
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
-from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob
+from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuning.measure import confirm_settings
 from ctcc.tuning.results import Confirmed, Result
@@ -17,7 +18,7 @@ def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
     """For each compiler, the best for the whole program and the best for its objects compiled apart."""
     if classify(builds.sources.invocation) is not None:
         return
-    own = builds.sources.own
+    own, result = builds.sources.own, _without_openmp(result, runner)
     for name, confirmed in result.partition.items():
         job = builds.sources.jobs[name]
         _keep_for_program(job, confirmed, builds)
@@ -29,6 +30,19 @@ def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
     tried = [trial for trial in result.trials if trial.settings["compiler"] == own.compiler.name]
     if tried and own.compiler.name not in result.partition and not result.interrupted:
         _keep_for_units(own, None)
+
+
+def _without_openmp(result: Result, runner: Runner) -> Result:
+    """A compile cannot say how its program is started, so a winner's flags need a proof of their own."""
+    partition = {}
+    for name, whole in result.partition.items():
+        flags, starting = split_openmp(whole.settings)
+        if not starting:
+            partition[name] = whole
+        elif not result.interrupted and (alone := confirm_settings(runner, {"compiler": name}, [flags])):
+            partition[name] = alone
+    trials = tuple(trial for trial in result.trials if not split_openmp(trial.settings)[1])
+    return replace(result, partition=partition, trials=trials)
 
 
 def _confirm_for_units(job: Job, whole: Confirmed, result: Result, runner: Runner) -> Confirmed | None:

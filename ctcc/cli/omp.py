@@ -1,0 +1,138 @@
+"""`ctcc omp`."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctcc.atomic import write_atomically
+from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.searching import (
+    Check,
+    HigherIsBetter,
+    Ignore,
+    Metric,
+    Outputs,
+    Report,
+    Seconds,
+    Timeout,
+    present,
+    require_metric,
+    require_writable,
+)
+from ctcc.driver.process import become, say
+from ctcc.report.terminal import Progress
+from ctcc.toolchains.knobs import Settings
+from ctcc.tuners.launch_words import as_words
+from ctcc.tuners.openmp.host import this_host
+from ctcc.tuners.openmp.program import Program, find_executable
+from ctcc.tuners.openmp.starting import started_with
+from ctcc.tuners.openmp.stored import stored_best
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.subject import Rules
+
+_DEFAULT_TRIALS = 20
+# Whatever follows the program's name is the program's.
+_LEADING_OPTIONS = {"allow_interspersed_args": False}
+
+app = typer.Typer(help="Tune, start and trace OpenMP programs.", no_args_is_help=True)
+
+Command = Annotated[list[str], typer.Argument(metavar="-- PROGRAM [ARGS]...", show_default=False)]
+
+
+# The signature is the list of options, which is how typer wants it.
+@app.command(context_settings=_LEADING_OPTIONS)
+def tune(
+    command: Command,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help=f"Try at most N settings; {_DEFAULT_TRIALS} unless told."),
+    ] = None,
+    seconds: Seconds = None,
+    output: Outputs = None,
+    check: Check = None,
+    ignore: Ignore = None,
+    metric: Metric = None,
+    higher_is_better: HigherIsBetter = False,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="REL", help="Compare numbers to this precision, for reductions.")
+    ] = None,
+    timeout: Timeout = 60,
+    report: Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the threads, binding, schedule and memory placement that run it fastest with the same output."""
+    # These bring in numpy, which `run` can do without.
+    from ctcc.tuners.file.explore import Budget
+    from ctcc.tuners.openmp.tune import tune_openmp
+
+    require_metric(metric, higher_is_better)
+    program = Program(command)
+    require_writable([report], inputs=program.named)
+    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
+    trials = budget or (None if seconds else _DEFAULT_TRIALS)
+    summary = tune_openmp(program, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
+    present(summary, report, None, as_json)
+
+
+@app.command(context_settings=_LEADING_OPTIONS)
+def run(
+    command: Command,
+    only_print: Annotated[bool, typer.Option("--print", help="Run nothing; print the command.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Run nothing; print the settings.")] = False,
+) -> None:
+    """Start it with the best settings that `omp tune` or `--explore` has confirmed."""
+    settings = _stored_settings(Program(command))
+    launch = started_with(settings, Launch(tuple(command)), this_host())
+    if as_json:
+        print_json({"settings": settings, "command": as_words(launch)})
+    elif only_print:
+        print(shlex.join(as_words(launch)))
+    else:
+        become(find_executable(launch.argv[0]), list(launch.argv), launch.env or os.environ)
+
+
+@app.command(context_settings=_LEADING_OPTIONS)
+def trace(
+    command: Command,
+    tuned: Annotated[bool, typer.Option("--tuned", help="Use the settings that `omp run` would.")] = False,
+    file: Annotated[
+        Path, typer.Option("--trace", metavar="FILE.json", help="Where to write the trace for Perfetto.")
+    ] = Path("ctcc-trace.json"),
+    report: Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run it once, and show how each thread works and waits."""
+    from ctcc.report.trace import describe_trace, render_trace
+    from ctcc.tuners.openmp.trace.chrome import chrome_trace
+    from ctcc.tuners.openmp.trace.recording import record
+    from ctcc.tuners.openmp.trace.summary import name_regions, summarise_trace, timeline
+
+    program = Program(command)
+    require_writable([file, report], inputs=program.named)
+    settings = _stored_settings(program) if tuned else {}
+    launch = started_with(settings, Launch(tuple(command)), this_host())
+    recording = record(launch, output=sys.stderr.fileno() if as_json else None)
+    names = name_regions(recording.process)
+    summary = summarise_trace(recording, names, this_host())
+    content, notes = chrome_trace(recording.process, shlex.join(command), names)
+    summary |= {"command": as_words(launch), "settings": settings, "trace": str(file)}
+    summary["notes"] += notes
+    write_atomically(file, content)
+    if report:
+        write_atomically(report, render_trace(summary, timeline(recording.process)).encode(errors="replace"))
+    if as_json:
+        print_json(summary)
+    else:
+        print(describe_trace(summary))
+    raise typer.Exit(recording.status if recording.status >= 0 else 128 - recording.status)
+
+
+def _stored_settings(program: Program) -> Settings:
+    settings, notes = stored_best(program, this_host())
+    for note in notes:
+        say(note)
+    return settings

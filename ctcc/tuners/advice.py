@@ -1,0 +1,113 @@
+"""What a programmer could change in the source, found without running anything."""
+
+import contextlib
+import os
+import re
+import resource
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ctcc.driver.classify import classify
+from ctcc.driver.command import Command
+from ctcc.driver.job import Job
+from ctcc.driver.plan import Plan
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.process import Interruptible
+from ctcc.driver.unit import DoesNotPreprocess, Unit
+from ctcc.driver.watched import Watched
+from ctcc.program.limits import TooLarge
+from ctcc.program.loops import Loop
+from ctcc.toolchains.compiler import identify, without_dependency_variables
+from ctcc.toolchains.gnu_options import Trait
+from ctcc.toolchains.invocation import Invocation, Role
+from ctcc.toolchains.reasons import Reason
+from ctcc.tuners.vector_remarks import why_not_vectorised
+
+_COMPILE_SECONDS = 20
+_MOST_LOOPS = 3
+_LEAST_SHARE = 0.25  # of the heaviest loop's weight
+_WRITE_ELSEWHERE = ("-dumpdir", "-dumpbase", "-save-temps", "-fopt-info", "-fdump-", "-foptimization-record")
+# With LTO, loops would be optimised only at the link.
+_LINK_TIME = re.compile(r"-flto(=.*)?")
+
+
+@dataclass(frozen=True)
+class Advice:
+    kind: str  # first-touch or not-vectorised
+    file: str
+    line: int
+    text: str
+
+
+def advise(command: Command, invocation: Invocation, plan: Plan) -> list[Advice]:
+    """Nothing for a command that does not optimise C or C++ for speed, or that ctcc must leave alone."""
+    if command.is_nvcc or classify(invocation) or plan.reason_name in (Reason.DISABLED, Reason.OPTED_OUT):
+        return []
+    compiler = identify([command.compiler, *invocation.words(Role.MACHINE)], is_nvcc=False)
+    if not compiler:
+        return []
+    preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".", Watched())
+    job = Job(compiler, invocation, preferences, Watched())
+    try:
+        with Interruptible():
+            found = [*_first_touches(job), *_unvectorised_loops(job, plan)]
+    except DoesNotPreprocess:
+        return []
+    return list(dict.fromkeys(found))
+
+
+def _first_touches(job: Job) -> Iterator[Advice]:
+    if Trait.OPENMP not in job.invocation.traits:
+        return
+    from ctcc.program.first_touch import find_serial_first_touches
+
+    for unit in job.units:
+        try:
+            touches = find_serial_first_touches(unit.preprocessed(), unit.source.language)
+        except TooLarge:
+            continue
+        for each in touches:
+            yield Advice(
+                "first-touch",
+                *each.initialised,
+                f"`{each.array}` is initialised by one thread, then used in parallel at {each.used[0]}:"
+                f"{each.used[1]}. On a NUMA machine it all lands on one node: initialise it in a parallel "
+                "loop with the same schedule.",
+            )
+
+
+def _unvectorised_loops(job: Job, plan: Plan) -> Iterator[Advice]:
+    innermost = [(unit, loop) for unit in range(len(job.units)) for loop in job.loops(unit) if loop.innermost]
+    heaviest = sorted(innermost, key=lambda entry: -entry[1].weight)[:_MOST_LOOPS]
+    hot = [entry for entry in heaviest if entry[1].weight >= _LEAST_SHARE * heaviest[0][1].weight]
+    messages = {unit: _remarks(job, job.units[unit], plan) for unit in dict(hot)}
+    for unit, loop in hot:
+        if reason := why_not_vectorised(loop, job.units[unit].preprocessed(), messages[unit]):
+            yield Advice("not-vectorised", loop.file, loop.line, _describe(loop, job.compiler.name, reason))
+
+
+def _remarks(job: Job, unit: Unit, plan: Plan) -> str:
+    """From a compile into a scratch folder, where any files on the side go too."""
+    words = job.invocation.preprocessing(unit.source, plan.added)
+    words = ["-S" if word == "-E" else word for word in words if not _LINK_TIME.fullmatch(word)]
+    if any(word.startswith(_WRITE_ELSEWHERE) for word in words):
+        return ""
+    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
+        argv = [job.compiler.command[0], *words, *job.speller.table.REMARKS.split()]
+        argv += ["-fdiagnostics-color=never", "-o", f"{scratch}/unit.s"]
+        done = subprocess.run(
+            argv, capture_output=True, env=without_dependency_variables(), preexec_fn=_limit_the_compiler
+        )
+    return "" if done.returncode else os.fsdecode(done.stderr)
+
+
+def _limit_the_compiler() -> None:
+    """Unlike a timer, this also reaches the programs that its driver starts."""
+    with contextlib.suppress(ValueError):  # the user's own limit is lower
+        resource.setrlimit(resource.RLIMIT_CPU, (_COMPILE_SECONDS, _COMPILE_SECONDS))
+
+
+def _describe(loop: Loop, compiler: str, reason: str) -> str:
+    return f"{compiler} did not vectorise this loop of {loop.function}(), one of the heaviest: {reason}"

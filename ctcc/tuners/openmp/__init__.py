@@ -1,0 +1,1 @@
+"""Tuning, starting and tracing OpenMP programs."""

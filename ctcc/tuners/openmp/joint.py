@@ -1,0 +1,68 @@
+"""What `--explore` adds for an OpenMP program, whose flags and settings it searches together."""
+
+import shlex
+from pathlib import Path
+
+from ctcc.store.database import Store
+from ctcc.toolchains.knobs import Settings, split_openmp
+from ctcc.tuners.file.request import Workloads
+from ctcc.tuners.launch_words import as_words
+from ctcc.tuners.openmp.binaries import read_use
+from ctcc.tuners.openmp.host import this_host
+from ctcc.tuners.openmp.program import Program
+from ctcc.tuners.openmp.space import openmp_seeds, openmp_space, users_variables
+from ctcc.tuners.openmp.starting import started_with
+from ctcc.tuners.openmp.stored import host_features
+from ctcc.tuners.run_records import RunRecords
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.results import Outcome, Result, Trial
+from ctcc.tuning.space import Space
+
+
+def space_for(program: Path, workloads: Workloads) -> Space:
+    """Empty unless the program calls an OpenMP runtime, and the search is for speed."""
+    use = read_use(program) if workloads.rules.objective == "time" else None
+    if not use:
+        return Space(())
+    return openmp_space(this_host(), users_variables(workloads.runs), use.reads_schedule)
+
+
+def with_openmp_seeds(flags: list[Settings], space: Space) -> list[Settings]:
+    """Taking turns. Each OpenMP seed starts the first seed's build, so it costs no compile."""
+    starts = [flags[0] | seed for seed in openmp_seeds(this_host(), space)] if flags else []
+    turns = sorted([*enumerate(flags), *enumerate(starts)], key=lambda entry: entry[0])
+    return [settings for _, settings in turns]
+
+
+def keep_for_omp_run(output: Path, workloads: Workloads, result: Result) -> None:
+    """The verdict on the installed program. It has no speed-up, since the flags have a share in the gain."""
+    use = read_use(output)
+    if use and (result.confirmed or not result.interrupted):
+        launch = workloads.launches(path := str(output.absolute()))[0]
+        program = Program(launch.argv if launch.argv[0] == path else [path])
+        program.note_files([])
+        records = RunRecords(
+            "openmp", program.subject(), program.workload(), use.runtime, host_features(this_host())
+        )
+        verdict = Trial(split_openmp(result.best)[1], Outcome.MEASURED)
+        Store().add_runs([records.of_trial(verdict, "confirmation")])
+
+
+def starting_words(settings: Settings, argv: tuple[str, ...] = ()) -> list[str]:
+    return as_words(started_with(split_openmp(settings)[1], Launch(argv), this_host()))
+
+
+def spelling(name: str, settings: Settings) -> list[str]:
+    """The words that go, or change, without this knob."""
+    rest = starting_words({knob: value for knob, value in settings.items() if knob != name})
+    return [word for word in starting_words(settings) if word not in (*rest, "env")]
+
+
+def how_to_start(best: Settings, output: Path) -> list[str]:
+    if not split_openmp(best)[1]:
+        return []
+    program = str(output) if output.parent.name or output.is_absolute() else f"./{output}"
+    return [
+        f"The gain needs its OpenMP settings. Start it with `ctcc omp run -- {shlex.quote(program)}`, or:",
+        f"  {shlex.join(starting_words(best, (program,)))}",
+    ]
