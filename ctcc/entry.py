@@ -33,7 +33,7 @@ VERBS = (
 _SWITCHES = ("--explain", "--json", "--higher-is-better")
 _WITH_OPERAND = (
     *("--explore", "--time", "--run", "--output", "--check", "--ignore", "--metric"),
-    *("--tolerance", "--objective", "--timeout", "--report", "--emit-patch"),
+    *("--tolerance", "--objective", "--timeout", "--report", "--emit-patch", "--cluster", "--send"),
 )
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ctcc.cli.options import AsJson, CompilerArguments
+from ctcc.cli.options import AsJson, ClusterOption, CompilerArguments
 from ctcc.cli.searching import (
     Check,
     EmitPatch,
@@ -16,9 +16,11 @@ from ctcc.cli.searching import (
     Outputs,
     Report,
     Seconds,
+    Send,
     Timeout,
     Tolerance,
     present,
+    require_cluster,
     require_metric,
 )
 from ctcc.errors import CtccError
@@ -47,22 +49,32 @@ def explore(
     timeout: Timeout = 60,
     report: Report = None,
     emit_patch: EmitPatch = None,
+    cluster: ClusterOption = None,
+    send: Send = None,
     as_json: AsJson = False,
 ) -> None:
     """As `ctcc --explore N [OPTIONS] ARGS`: find the fastest build that gives the same output."""
     # These bring in numpy, which the other verbs can do without.
     from ctcc.tuners.file.explore import Budget
     from ctcc.tuners.file.explore import explore as search
-    from ctcc.tuners.file.request import Workloads, read_sources
+    from ctcc.tuners.file.request import Workloads, read_sources, require_writable
     from ctcc.tuning.subject import Rules
 
     if trials is None and seconds is None:
         raise CtccError("A search needs a budget. Give --explore N for N builds, or --time 5m.")
     require_metric(metric, higher_is_better)
+    require_cluster(cluster, send)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
     workloads = Workloads(tuple(run or ()), tuple(output or ()), rules)
-    sources = read_sources(context.obj, arguments)
-    for path in filter(None, (report, emit_patch)):
-        sources.require_writable(path)
-    summary = search(sources, workloads, Budget(trials, seconds), Progress(trials))
+    budget, written = Budget(trials, seconds), [path for path in (report, emit_patch) if path]
+    if cluster is None:
+        sources = read_sources(context.obj, arguments)
+        for path in written:
+            require_writable(path, sources.invocation)
+        summary = search(sources, workloads, budget, Progress(trials))
+    else:
+        from ctcc.tuners.cluster.explore import Exploration, explore_on_cluster
+
+        asked = Exploration(context.obj, arguments, workloads, send or [], written)
+        summary = explore_on_cluster(cluster, asked, budget, Progress(trials))
     present(summary, report, emit_patch, as_json)

@@ -8,6 +8,14 @@ import typer
 INTERRUPTED_STATUS = 130
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option(
+        "--cluster",
+        metavar="ADDRESS|FILE.toml",
+        help="Build and time on a Dask scheduler's workers, or as the file's [cluster] table says.",
+    ),
+]
 CompilerArguments = Annotated[
     list[str], typer.Argument(metavar="[COMPILER] ARGS...", help="The compile command.")
 ]

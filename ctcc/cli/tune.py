@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.options import AsJson, ClusterOption, print_json
 from ctcc.cli.searching import (
     Check,
     EmitPatch,
@@ -19,9 +19,11 @@ from ctcc.cli.searching import (
     Outputs,
     Report,
     Seconds,
+    Send,
     Timeout,
     Tolerance,
     present,
+    require_cluster,
     require_metric,
 )
 from ctcc.errors import CtccError
@@ -68,6 +70,8 @@ def tune(
         Format | None,
         typer.Option(help="Write the lock as ctcc.cmake or ctcc.mk. Alone, it starts no search."),
     ] = None,
+    cluster: ClusterOption = None,
+    send: Send = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the fastest build of this folder's project that gives the same output, and write ctcc.lock."""
@@ -79,12 +83,13 @@ def tune(
     from ctcc.tuning.subject import Rules
 
     root = Path.cwd()
-    if emit and not (build or run or budget or seconds):
+    if emit and not (build or run or budget or seconds or cluster):
         path = _emit(root, emit)
         if as_json:
             print_json({"emitted": str(path)})
         return
     require_metric(metric, higher_is_better)
+    require_cluster(cluster, send)
     for path in filter(None, (root / LOCK_FILE, report, emit_patch)):
         if path.is_dir() or not os.access(path.parent, os.W_OK):
             raise CtccError(f"Cannot write {path}. Choose a folder that you can write to.")
@@ -100,7 +105,12 @@ def tune(
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
     project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
     trials = budget or (None if seconds else _DEFAULT_TRIALS)
-    tuned = tune_project(project, Budget(trials, seconds), Progress(trials))
+    if cluster is None:
+        tuned = tune_project(project, Budget(trials, seconds), Progress(trials))
+    else:
+        from ctcc.tuners.cluster.tune import tune_on_cluster
+
+        tuned = tune_on_cluster(cluster, project, send or [], Budget(trials, seconds), Progress(trials))
     summary = tuned.summary
     if summary["confirmed"] or not (summary["interrupted"] or (root / LOCK_FILE).exists()):
         write_lock(root, tuned.lock, tuned.profiles)

@@ -48,7 +48,7 @@ class Command:
 def resolve(called_as: str, arguments: list[str]) -> Command:
     if called_as not in OWN_NAMES:
         return _locate([called_as, *arguments], named=True)
-    if arguments and _names_a_program(arguments[0]):
+    if arguments and names_a_program(arguments[0]):
         if os.path.basename(arguments[0]) in OWN_NAMES:
             return resolve(os.path.basename(arguments[0]), arguments[1:])
         return _locate(arguments, named=True)
@@ -72,7 +72,7 @@ def find_program(name: str) -> str | None:
 def _locate(words: list[str], named: bool) -> Command:
     launchers = 0
     while os.path.basename(words[launchers]) in _LAUNCHERS and any(
-        map(_names_a_program, words[launchers + 1 :][:1])
+        map(names_a_program, words[launchers + 1 :][:1])
     ):
         launchers += 1
     prefix, paths = words[: launchers + 1], []
@@ -106,7 +106,7 @@ def _programs_on_the_way() -> list[str]:
     return [path for path in os.environ.get(NESTING_VARIABLE, "").split(os.pathsep) if path]
 
 
-def _names_a_program(word: str) -> bool:
+def names_a_program(word: str) -> bool:
     """Whether a first argument is the launcher form's compiler, as opposed to an option or an input."""
     if not word or word.startswith(("-", "@")) or word.endswith(_INPUT_SUFFIXES) or ".so." in word:
         return False

@@ -39,6 +39,11 @@ _KEYS: dict[str, tuple[str, Any]] = {
         "a shell command, or a list of them",
         lambda value: isinstance(value, str | list) and value and all(isinstance(run, str) for run in value),
     ),
+    # Only --cluster acts on it, and checks its keys.
+    "cluster": (
+        'a [cluster] table of text, whole numbers and lists of text, such as walltime = "01:00:00"',
+        lambda value: isinstance(value, dict) and all(_is_plain(each) for each in value.values()),
+    ),
 }
 
 
@@ -67,6 +72,10 @@ def read_project_file(path: str) -> dict[str, Any]:
         if mistake := _mistake(key, value):
             raise CtccError(f"{path}, line {line_of(key, text)}: {mistake}")
     return values | {"lines": {key: line_of(key, text) for key in values}}
+
+
+def _is_plain(value: object) -> bool:
+    return all(isinstance(each, str | int) for each in (value if isinstance(value, list) else [value]))
 
 
 def line_of(key: str, text: str) -> int:

@@ -65,13 +65,14 @@ class Sources:
     def baseline(self) -> Settings:
         return {"compiler": self.own.compiler.name}
 
-    def require_writable(self, path: Path) -> None:
-        """Checked before a search, so that its result is not lost and no input is."""
-        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-            raise CtccError(f"Cannot write {path}. Name a file in a folder that you can write to.")
-        inputs = self.invocation.words(Role.SOURCE, Role.LINK)
-        if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
-            raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
+
+def require_writable(path: Path, invocation: Invocation) -> None:
+    """Checked before a search, so that its result is not lost and no input is."""
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise CtccError(f"Cannot write {path}. Name a file in a folder that you can write to.")
+    inputs = invocation.words(Role.SOURCE, Role.LINK)
+    if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
+        raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
 
 
 def read_sources(called_as: str, arguments: list[str]) -> Sources:
@@ -83,7 +84,7 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
         and any(each.language == "c++" for each in invocation.sources)
     ):
         called_as, command = "ctcc++", resolve("ctcc++", arguments)
-    _check(invocation)
+    check_command(invocation)
     command.mark_nesting()
     machine_words = invocation.words(Role.MACHINE)
     own = identify([command.compiler, *machine_words], command.is_nvcc)
@@ -120,7 +121,7 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
     return Sources(invocation, jobs, Path(invocation.output or "a.out"), tuple(notes))
 
 
-def _check(invocation: Invocation) -> None:
+def check_command(invocation: Invocation) -> None:
     if missing := [source.path for source in invocation.sources if not os.path.exists(source.path)]:
         raise CtccError(f"There is no file {missing[0]}. Check its name.")
     if (reason := classify(invocation)) not in _EXPLORABLE:

@@ -6,6 +6,7 @@ import marshal
 import os
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,9 +60,9 @@ def named_compilers() -> dict[str, str]:
 
 
 class Builder:
-    def __init__(self, project: Project, scratch: Path) -> None:
+    def __init__(self, project: Project, scratch: Path, moved: Callable[[str], str] = str) -> None:
         self._project, self._trial = project, scratch / "trial"
-        self.trees = Trees(project.root, scratch)
+        self.trees = Trees(project.root, scratch, moved)
         self.counts = self._trial / COUNTS
         self._numbers = itertools.count()
         self._configured: set[str] = set()

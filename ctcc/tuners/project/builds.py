@@ -3,6 +3,7 @@
 import hashlib
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,14 +46,15 @@ class Artefact:
 class ProjectBuilds:
     """It builds one trial at a time, and the first must be the baseline."""
 
-    def __init__(self, project: Project, scratch: Path) -> None:
+    def __init__(self, project: Project, scratch: Path, moved: Callable[[str], str] = str) -> None:
+        """On a cluster's worker, `moved` turns the user's paths in a text into those of its own files."""
         self.project = project
         self.preferences = Preferences(str(project.root), Watched())
         self.hardware, self.target_description = self.preferences.target(cross=False)
         self.own = _default_compiler()
         self.baseline: Settings = {"compiler": self.own.name}
         self.compilers = {self.own.name: self.own}
-        self.builder = Builder(project, scratch)
+        self.builder = Builder(project, scratch, moved)
         self.hot: list[HotFile] = []
         self.profiles: dict[str, Profile] = {}
         self.notes: list[str] = []

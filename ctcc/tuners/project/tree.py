@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ctcc.driver.lock import PROFILES_FOLDER
@@ -12,7 +12,7 @@ from ctcc.locations import LOCK_FILE, cache_folder, data_folder
 from ctcc.toolchains.invocation import LANGUAGES
 from ctcc.tuners.project.configure import BuildFolder, build_folder_at
 
-_LEFT_OUT = (".git", ".hg", ".svn")
+LEFT_OUT = (".git", ".hg", ".svn")
 _BUILD_FILE = re.compile(r"(GNU)?[Mm]akefile(\..*)?|.*\.(mk|mak|make|ninja|sh|la|d)")
 _SHARED_FROM_BYTES = 2**18
 
@@ -20,7 +20,8 @@ _SHARED_FROM_BYTES = 2**18
 class Trees:
     """A tree is at `place` while it is built or run, and under its name in `scratch` otherwise."""
 
-    def __init__(self, root: Path, scratch: Path) -> None:
+    def __init__(self, root: Path, scratch: Path, moved: Callable[[str], str] = str) -> None:
+        self._moved = moved
         self._root, self._shelf = root, scratch / "trees"
         self.place = scratch / "copy" / root.name
         self.build_folders: list[BuildFolder] = []
@@ -58,7 +59,7 @@ class Trees:
         return re.sub(
             rf"((?<![\w./-])|(?<=-[IL])){re.escape(str(self._root))}(?![\w.-])",
             lambda _: str(self.place),
-            text,
+            self._moved(text),
         )
 
     def make_sources_new(self) -> None:
@@ -81,7 +82,7 @@ class Trees:
         return sorted(built)
 
     def _copy(self, source: Path, target: Path) -> None:
-        left_out: tuple[str, ...] = _LEFT_OUT
+        left_out: tuple[str, ...] = LEFT_OUT
         if folder := build_folder_at(source, self._root):
             self.build_folders.append(folder)
             if folder.is_disposable:

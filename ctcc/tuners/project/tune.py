@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 from ctcc.driver.lock import Lock
 from ctcc.driver.lock_file import Profile
 from ctcc.errors import CtccError
-from ctcc.store.database import Store
-from ctcc.store.history import history
-from ctcc.tuners.file.explore import Budget, Recorder, confirmations
+from ctcc.tuners.file.explore import Budget, search_and_record
 from ctcc.tuners.file.summary import Summary
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import find_hot_files
@@ -17,14 +15,13 @@ from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.scratch import scratch_folder
 from ctcc.tuners.project.space import build_space, seeds
 from ctcc.tuners.project.summary import summarise
+from ctcc.tuners.survey import Survey
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
-from ctcc.tuning.plan import Partition, Plan
 from ctcc.tuning.results import Comparison, Confirmed, Observer, Result
-from ctcc.tuning.search import search
-from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.subject import BuildFailure
 
+BUILDING_A_COPY = "Building a copy of the project as it is..."
 # A smaller budget is spent before single files have their turn.
 _FEWEST_TRIALS_FOR_FILES = 12
 # Real programs gain a few percent, which takes many runs to show, and runs are cheap beside builds.
@@ -51,37 +48,40 @@ def tune_project(
     with scratch_folder() as scratch:
         builds = ProjectBuilds(project, scratch)
         with make_runner(builds, project.rules) as runner:
-            observer.note("Building a copy of the project as it is...")
-            [baseline] = runner.build([builds.baseline])
-            if isinstance(baseline, BuildFailure):
-                raise CtccError(f"In a copy of the project, {baseline.reason}.\n{baseline.detail}".strip())
-            runner.calibrate(baseline)
-            if project.held_out:
-                builds.require_success(builds.launch(builds.baseline, project.held_out), runner)
-            for note in builds.notes:
-                observer.note(note)
-            result = _search(builds, runner, budget, observer)
-        result, winners, held_out = _vetted(builds, result, observer, make_runner)
-        lock = builds.lock(result.best, winners)
-        return Tuned(summarise(builds, result, held_out), lock, builds.profiles, builds.own.family)
+            observer.note(BUILDING_A_COPY)
+            prepare(builds, runner, budget, observer)
+            result = search_and_record(runner, survey_project(builds), budget, observer)
+        return conclude(builds, result, observer, make_runner)
 
 
-def _search(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer: Observer) -> Result:
+def prepare(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer: Observer) -> None:
+    """Builds and runs the baseline, and finds the hot files."""
+    [baseline] = runner.build([builds.baseline])
+    if isinstance(baseline, BuildFailure):
+        raise CtccError(f"In a copy of the project, {baseline.reason}.\n{baseline.detail}".strip())
+    runner.calibrate(baseline)
+    if builds.project.held_out:
+        builds.require_success(builds.launch(builds.baseline, builds.project.held_out), runner)
+    for note in builds.notes:
+        observer.note(note)
     wants_files = (budget.trials or _FEWEST_TRIALS_FOR_FILES) >= _FEWEST_TRIALS_FOR_FILES
     if wants_files and builds.project.rules.objective == "time":
         builds.hot = find_hot_files(builds, runner)
         if builds.hot:
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
-    space, records, store = build_space(builds), project_records(builds), Store()
-    earlier = records.trials(store.records_of(records.experiment))
-    partition = Partition("compiler", tuple(builds.compilers))
-    plan = Plan(budget.trials, budget.seconds, earlier, partition, _PATIENCE, _RACE_SHARE)
-    similar = history(store, records.experiment)
-    strategy = StagedStrategy(space, seeds(builds), similar, budget.trials, len(earlier))
-    recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
-    result = search(runner, space, strategy, plan, recorder)
-    store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
-    return _preferring_own_compiler(result, builds.own.name)
+
+
+def survey_project(builds: ProjectBuilds) -> Survey:
+    knobs, records = list(build_space(builds).knobs.values()), project_records(builds)
+    kept = tuple(builds.compilers)
+    return Survey(knobs, seeds(builds), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE)
+
+
+def conclude(builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner) -> Tuned:
+    result = _preferring_own_compiler(result, builds.own.name)
+    result, winners, held_out = _vetted(builds, result, observer, make_runner)
+    lock = builds.lock(result.best, winners)
+    return Tuned(summarise(builds, result, held_out), lock, builds.profiles, builds.own.family)
 
 
 def _preferring_own_compiler(result: Result, own: str) -> Result:

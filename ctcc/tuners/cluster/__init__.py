@@ -1,0 +1,1 @@
+"""What `--explore` and `tune` send to a cluster, do there, and bring back."""

@@ -1,0 +1,144 @@
+"""`ctcc --explore --cluster`."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ctcc.atomic import write_atomically
+from ctcc.driver.winners import read_winner
+from ctcc.learning.model import MODEL_FILE
+from ctcc.locations import data_folder, make_folder
+from ctcc.store.database import Store
+from ctcc.store.runs import RunRecord
+from ctcc.tuners.cluster.command import TravellingCommand
+from ctcc.tuners.cluster.opening import open_cluster, read_table
+from ctcc.tuners.cluster.packing import add_mentioned, describe, mentioned, pack
+from ctcc.tuners.file.builds import FileBuilds
+from ctcc.tuners.file.explore import (
+    Budget,
+    conclude,
+    hot_loops_of,
+    install,
+    search_and_record,
+    survey_program,
+    workbench,
+)
+from ctcc.tuners.file.request import Workloads, check_command, read_sources, require_writable
+from ctcc.tuners.file.summary import Summary
+from ctcc.tuners.hot_loops import HotLoop
+from ctcc.tuners.openmp.rejections import with_rejections_explained
+from ctcc.tuners.survey import Survey
+from ctcc.tuning.cluster.luggage import relocated
+from ctcc.tuning.cluster.station import Station
+from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.results import Observer, Result
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """What the user asked for."""
+
+    called_as: str
+    arguments: list[str]
+    workloads: Workloads
+    send: list[str]
+    written: list[Path]  # reports, which must not replace an input
+
+
+@dataclass(frozen=True)
+class _Order:
+    called_as: str
+    arguments: list[str]
+    workloads: Workloads
+    named: list[str]
+
+
+@dataclass(frozen=True)
+class _Harvest:
+    summary: Summary
+    program: bytes
+    winners: dict[str, bytes]  # by their paths in the data folder
+    runs: list[RunRecord]
+
+
+def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer: Observer) -> Summary:
+    table, workloads = read_table(where), asked.workloads
+    command = TravellingCommand(asked.called_as, asked.arguments)
+    check_command(command.invocation)
+    output, model = Path(command.invocation.output or "a.out"), Path(data_folder(), MODEL_FILE)
+    for path in (output, *asked.written):
+        require_writable(path, command.invocation)
+    luggage = pack(table, asked.send)
+    command.pack(luggage)
+    add_mentioned(luggage, mentioned([*workloads.runs, workloads.rules.check]))
+    order = _Order(asked.called_as, command.arguments(luggage), workloads, luggage.named)
+    with open_cluster(table, observer.note, command.compiler) as cluster:
+        observer.note(describe(luggage))
+        with cluster.runner(_open_station, order, luggage) as runner:
+            survey = runner.call(_FileStation.survey, model.read_bytes() if model.is_file() else b"")
+            result = search_and_record(runner, survey, budget, observer)
+            harvest = runner.call(_FileStation.harvest, result)
+            install(harvest.program, output)
+            _keep_winners(harvest.winners)
+            Store().add_runs(harvest.runs)
+            ours = {"output": str(output), "seconds": asdict(runner.account()), "cluster": cluster.summary()}
+    return with_rejections_explained(harvest.summary | ours, observer)
+
+
+def _keep_winners(files: dict[str, bytes]) -> None:
+    """They are keyed by the workers' hardware and compilers. "No gain" replaces no earlier winner."""
+    for name, content in files.items():
+        path = Path(data_folder(), "winners", name)
+        make_folder(str(path.parent))
+        earlier = read_winner(str(path)) and path.read_bytes()
+        write_atomically(path, content)
+        if earlier and (winner := read_winner(str(path))) and winner.speedup == 1:
+            write_atomically(path, earlier)
+
+
+class _FileStation(Station):
+    def __init__(self, builds: FileBuilds, workloads: Workloads, runner: LocalRunner) -> None:
+        super().__init__(runner, " ".join(unit.digest for unit in builds.sources.own.units))
+        self._files, self._workloads = builds, workloads
+        self.progress += builds.sources.notes
+
+    @cached_property
+    def _hot(self) -> list[HotLoop]:
+        return (
+            [] if self.runner.processes.stopped else hot_loops_of(self._files, self._workloads, self.runner)
+        )
+
+    def survey(self, model: bytes) -> Survey:
+        if model:
+            Path(data_folder(), MODEL_FILE).write_bytes(model)
+        return survey_program(self._files, self._workloads, self._hot, self.runner.workers)
+
+    def harvest(self, result: Result) -> _Harvest:
+        self.require(self._files.sources.baseline, result)
+        summary = conclude(self._files, self._workloads, self._hot, result, self.runner)
+        folder = Path(data_folder(), "winners")
+        # A winner's profile goes before it.
+        paths = sorted((path for path in folder.rglob("*") if path.is_file()), reverse=True)
+        winners = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
+        program = self._files.artefact(result.best).program.read_bytes()
+        return _Harvest(summary, program, winners, Store().runs("openmp"))
+
+
+@contextlib.contextmanager
+def _open_station(order: _Order) -> Iterator[_FileStation]:
+    def moved(text: str) -> str:
+        return relocated(text, order.named)
+
+    # A run path in the program names our folder, and not the worker's copy of it.
+    libraries = map(os.path.abspath, TravellingCommand(order.called_as, order.arguments).library_folders)
+    if found := [*libraries, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]:
+        os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(found)
+    os.environ["CTCC_TARGET"] = moved(os.environ.get("CTCC_TARGET", ""))
+    given = order.workloads
+    rules = replace(given.rules, check=given.rules.check and moved(given.rules.check))
+    workloads = Workloads(tuple(map(moved, given.runs)), tuple(map(moved, given.outputs)), rules)
+    with workbench(read_sources(order.called_as, order.arguments), workloads) as (builds, runner):
+        yield _FileStation(builds, given, runner)

@@ -1,0 +1,1 @@
+"""Running a search on the workers of a Dask cluster."""

@@ -1,0 +1,172 @@
+"""The stations of one search: one on each host, opened as workers come and replaced as they go."""
+
+import time
+from collections import Counter
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+
+from ctcc.errors import CtccError
+from ctcc.tuning.cluster.host import Connection, Host, Lost
+from ctcc.tuning.cluster.luggage import Luggage
+from ctcc.tuning.cluster.roster import Group, Member
+from ctcc.tuning.cluster.wire import Capacity, Reply, Request, plain, typed
+from ctcc.tuning.processes import Interrupted
+
+_MOST_LOSSES = 8  # on one host
+_REPLACEMENT_SECONDS = 30  # a nanny restarts its worker sooner
+_CLOSING_SECONDS = 25
+
+
+@dataclass(frozen=True)
+class Errand:
+    """What a host needs in order to take part."""
+
+    group: Group
+    variables: dict[str, str | None]
+    luggage: Luggage
+    opening: Request
+
+
+@dataclass
+class Tally:
+    used: set[str]
+    lost: int = 0
+
+
+class Hosts:
+    """Other workers on a host that has a station are spares: they could only disturb its timings."""
+
+    def __init__(self, connection: Connection, errand: Errand, tally: Tally) -> None:
+        self.connection, self._errand, self.tally = connection, errand, tally
+        self.capacity: Capacity | None = None
+        self._notes: dict[str, bool] = {}  # with whether each has been passed on
+        self._stations: dict[str, Host] = {}
+        self._idle: list[Host] = []
+        self._openings: list[Future[None]] = []
+        self._losses: Counter[str] = Counter()  # by host, and by worker
+        self._refusals: dict[str, CtccError] = {}  # by host
+        self._last_loss = ""
+        self._waiting = 0
+        self._closed = False
+
+    def __len__(self) -> int:
+        return len(self._stations)
+
+    def take(self) -> Host:
+        """Waits for one that is idle."""
+        empty_since = time.monotonic()
+        self._waiting += 1
+        try:
+            while not self._idle:
+                self.connection.signals.raise_if_stopped()
+                self._open_more()
+                if self._stations:
+                    empty_since = time.monotonic()
+                elif self._refusals and not self.capacity:
+                    raise next(iter(self._refusals.values()))
+                elif time.monotonic() - empty_since > _REPLACEMENT_SECONDS:
+                    raise CtccError(
+                        f"No worker of this kind is left. {self._last_loss} The trials so far are stored: "
+                        "start workers or ask for a longer walltime, and run the same command again."
+                    )
+                self.connection.turns.give_way()
+        finally:
+            self._waiting -= 1
+        return self._idle.pop()
+
+    def take_idle(self) -> list[Host]:
+        """Without waiting. Whoever has lost a host comes first."""
+        self._open_more()
+        taken, self._idle = self._idle[self._waiting :], self._idle[: self._waiting]
+        return taken
+
+    def give_back(self, host: Host) -> None:
+        self._idle.append(host)
+
+    def drop(self, host: Host, lost: Lost) -> None:
+        self._losses.update([host.member.host, host.member.address])
+        self.tally.lost += 1
+        self._last_loss = f"The worker at {host.member.address} {lost}."
+        self.connection.note(f"{self._last_loss} Its work is taken up again.")
+        self._close(host)
+
+    def hear(self, reply: Reply) -> None:
+        """Every host has the same to say of the baseline. The user hears it once."""
+        for note in reply.notes:
+            self._notes.setdefault(note, False)
+        for text in reply.progress:
+            if text not in self._notes:
+                self._notes[text] = True
+                self.connection.note(text)
+
+    def take_notes(self) -> list[str]:
+        fresh = [note for note, passed_on in self._notes.items() if not passed_on]
+        self._notes.update(dict.fromkeys(fresh, True))
+        return fresh
+
+    def close(self) -> None:
+        self._closed = True
+        closing = [host.close() for host in self._stations.values()]
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        while not all(each.done() for each in closing) and time.monotonic() < deadline:
+            self.connection.turns.give_way(closing)
+
+    def _close(self, host: Host) -> None:
+        del self._stations[host.member.host]
+        host.close()
+
+    def _open_more(self) -> None:
+        for opening in [each for each in self._openings if each.done()]:
+            self._openings.remove(opening)
+            opening.result()
+        for member in self._members():
+            if member.host not in self._stations and not self.connection.signals.stopped:
+                try:
+                    host = Host(member, self.connection, self._errand.variables)
+                except Lost:
+                    return
+                self._stations[member.host] = host
+                self._openings.append(self.connection.turns.start(partial(self._open, host)))
+
+    def _members(self) -> list[Member]:
+        """A worker that has failed us is tried again only after the others on its host."""
+        members = [
+            member
+            for group in self.connection.roster.groups()
+            for member in group
+            if member.group.key == self._errand.group.key
+            and member.host not in self._refusals
+            and self._losses[member.host] < _MOST_LOSSES
+        ]
+        return sorted(members, key=lambda member: self._losses[member.address])
+
+    def _open(self, host: Host) -> None:
+        try:
+            host.await_start()
+            for parcel in self._errand.luggage.parcels():
+                host.ask(Request("unpack", arguments=plain(parcel)))
+            reply = host.ask(self._errand.opening)
+            capacity = typed(reply.value, Capacity)
+            if self.capacity and capacity.meaning != self.capacity.meaning:
+                raise CtccError("it sees other code, or other hot files, than the first worker did.")
+        except Interrupted:
+            return
+        except Lost as lost:
+            if not self._closed:
+                self.drop(host, lost)
+            return
+        except CtccError as error:
+            if not self._closed:
+                self._refuse(host, error)
+            return
+        if not self.capacity:
+            self.capacity = capacity
+            self.hear(reply)
+        self._idle.insert(0, host)
+
+    def _refuse(self, host: Host, error: CtccError) -> None:
+        self._refusals[host.member.host] = error
+        if self.capacity:
+            self.connection.note(f"The worker at {host.member.address} is left out: {error}")
+        self._close(host)
