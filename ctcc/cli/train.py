@@ -10,13 +10,17 @@ from typing import Annotated
 
 import typer
 
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
-from ctcc.learning.examples import collect
-from ctcc.learning.model import MODEL_FILE, Model
-from ctcc.locations import data_folder
+from ctcc.learning.installation import install, local_path, model_bytes, roll_back, save
+from ctcc.learning.model import MODEL_FILE, Model, load_model
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, shipped_records
+
+_UNUSED = (
+    "Not used: {} records, from searches that timed no portfolio entry against -O2 or -O3, "
+    "or that have another feature version."
+)
+_EVALUATED = "\nOn held-out programs, over each compiler's -O2:\n\n"
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -37,13 +41,26 @@ def train_model(
     shipped_only: Annotated[
         bool, typer.Option("--shipped-only", help="Use the shipped measurements alone.")
     ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Install the model even if it is worse than the one in use.")
+    ] = False,
+    rollback: Annotated[
+        bool, typer.Option("--rollback", help="Return to the previous model; train nothing.")
+    ] = False,
 ) -> None:
     """Train ctcc's model on the shipped measurements, the store and any given files, and install it."""
+    if rollback:
+        if paths or with_evaluation or output or shipped_only or force:
+            raise CtccError("--rollback trains nothing. Give it alone, or with --json.")
+        _roll_back(as_json)
+        return
     if shipped_only and paths:
         raise CtccError("--shipped-only uses no other measurements. Drop it, or drop the files.")
     # scikit-learn takes seconds to import, which --help should not.
     from ctcc.learning.card import CARD_FILE, describe_sources, model_card, score_tables
     from ctcc.learning.evaluation import evaluate
+    from ctcc.learning.examples import collect
+    from ctcc.learning.gate import objection
     from ctcc.learning.training import train
 
     problems = Problems()
@@ -55,40 +72,44 @@ def train_model(
         raise
     exported = train(data)
     model = Model(exported)
-    evaluations = evaluate(data) if with_evaluation or output else {}
+    evaluations = evaluate(data) if with_evaluation else {}
 
-    target = Path(output or data_folder(), MODEL_FILE)
-    _save(target, json.dumps(exported, separators=(",", ":")) + "\n")
+    target = output / MODEL_FILE if output else local_path()
+    refusal = None if output or force else objection(data, model)
     if output:
-        _save(output / CARD_FILE, model_card(data, model, evaluations))
+        save(target, model_bytes(exported))
+        save(output / CARD_FILE, model_card(data, exported, evaluations).encode())
+    elif not refusal:
+        install(model_bytes(exported))
 
     if as_json:
         report = {**model.description, "path": str(target), "unused_records": data.unused_records}
+        report |= {"installed": not (output or refusal), "refusal": refusal, "set_aside": data.set_aside}
+        report["designs"] = {family: each["design"] for family, each in exported["families"].items()}
         report["evaluation"] = {family: asdict(evaluation) for family, evaluation in evaluations.items()}
         typer.echo(json.dumps({**report, "problems": problems.count}))
     else:
-        typer.echo(f"Wrote {target}\n{describe_sources(data)}")
-        if data.unused_records:
-            typer.echo(
-                f"Not used: {data.unused_records} records, from searches that timed no portfolio entry "
-                "against -O2 or -O3, or that have another feature version."
-            )
-        if with_evaluation:
-            typer.echo(f"\nOn held-out programs, over each compiler's -O2:\n\n{score_tables(evaluations)}")
+        kept = f"The new model was not installed: {refusal}. To install it anyway, add --force."
+        lines = [kept if refusal else f"Wrote {target}", describe_sources(data)]
+        lines += [_UNUSED.format(data.unused_records)] if data.unused_records else []
+        lines += [_EVALUATED + score_tables(evaluations)] if with_evaluation else []
+        typer.echo("\n".join(lines))
     problems.raise_if_any("These were skipped, and the model was trained on every other record.")
 
 
-def _save(path: Path, text: str) -> None:
-    try:
-        os.makedirs(path.parent, exist_ok=True)
-        write_atomically(path, text.encode())
-    except OSError as error:
-        raise CtccError(
-            f"cannot write {path}: {error.strerror}. Choose another folder with --output or CTCC_HOME."
-        ) from error
+def _roll_back(as_json: bool) -> None:
+    roll_back()
+    now = load_model(frozen=False).description
+    if as_json:
+        typer.echo(json.dumps(now))
+    else:
+        typer.echo(f"Now using the {now['source']} model, {now['path']}. Roll back again to undo this.")
+    if now["warning"]:
+        raise CtccError(now["warning"])
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on tables this small, more only spin
     try:
         app()
     except CtccError as error:

@@ -1,79 +1,88 @@
 """The model card: what a model was trained on, how it scored, and its limits."""
 
-from ctcc.learning.evaluation import FOLDS, METHODS, MIN_PROGRAMS, Evaluation
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from ctcc.learning.evaluation import METHODS, OUTER_FOLDS, Evaluation, Score
 from ctcc.learning.examples import TrainingData
+from ctcc.learning.installation import model_bytes
 from ctcc.learning.model import Model
+from ctcc.learning.validation import INNER_FOLDS, MIN_PROGRAMS
 from ctcc.toolchains.knobs import is_safe_unchecked
 
 CARD_FILE = "MODEL_CARD.md"
 
+_SCORE_HEADINGS = ("Speed-up", "More than 5% slower")
 _CARD = """\
 # Model card
 
-Written by `ctcc-train` with the `model.json` beside it; do not edit. For each compiler family, extra trees
-predict what each portfolio entry gains over that compiler's own `-O2`, from the program's features and the
-hardware's properties.
+Written by `ctcc-train` with the `model.json` beside it (SHA-256 `{digest}…`); do not edit. For each compiler
+family, trees predict what each portfolio entry gains over that compiler's own `-O2`, and its chance of being
+over 5% slower, from the program's features and the hardware's properties.
 
 ## Training data
 
 {sources}
 
-| Compilers | Programs | Examples | Best fixed entry |
-|---|---|---|---|
 {families}
 
 An example is one version of a program, with one workload, machine and compiler.
 
 ## On programs it never saw
 
-Cross-validation in up to {folds} folds, with all sizes and precisions of a program in one fold. Every method
-chooses among the entries that are safe without running the program; where the model abstains, it takes the
-best fixed entry. Speed-ups are geometric means over programs.
+Nested cross-validation, with all sizes and precisions of a program in one fold. In each of {outer} outer
+folds, {inner} inner folds choose each method's design and feature subset, and the model's among the forests
+and boosting. Selectors see only the training part of a fold. Speed-ups are geometric means over programs.
+
+- Nearest neighbour is MILEPOST's method: the best entry of the most similar program.
+- The best fixed entry has the highest mean on the training part.
+- The best entry for each program, the ceiling, is chosen on half of the timing pairs and scored on the rest.
+- All choose among the entries that are safe without running the program; for nvcc, a search's first trial.
 
 {scores}
 
 ## Limits
 
 - {machines}
-- The best entry for each program is chosen and scored on the same timings, so noise flatters it.
-- The figures hold for programs like those measured. With so few, a difference of a few percent between
-  methods may be chance.
+- On another architecture or vector width, or with much different caches, predictions move halfway to each
+  entry's mean, and only the fixed entry may carry over half the usual risk. That rule was not measured.
+- The figures hold for programs like those measured. Designs may differ by chance as much as the model's
+  interval is wide.
 """
 
 
 def describe_sources(data: TrainingData) -> str:
     counts = data.counts
-    return (
-        f"Shipped: {counts['shipped_records']} records of {counts['shipped_programs']} programs. "
-        f"Local and imported: {counts['local_records']} records of {counts['local_programs']} programs."
+    return "\n".join(
+        [
+            f"Shipped: {counts['shipped_records']} records of {counts['shipped_programs']} programs. "
+            f"Local and imported: {counts['local_records']} records of {counts['local_programs']} programs.",
+            *(
+                f"Set aside: {count} examples from the machine {key}, whose timings are mostly unlike any "
+                "shipped program's."
+                for key, count in data.set_aside.items()
+            ),
+        ]
     )
 
 
 def score_tables(evaluations: dict[str, Evaluation]) -> str:
-    tables = []
-    for family, evaluation in evaluations.items():
-        lines = [
-            f"{family}: {evaluation.programs} programs, {evaluation.examples} examples "
-            f"({evaluation.left_out} more left out, as a chosen entry was not measured). "
-            f"The model abstained on {evaluation.abstained:.0%}.",
-            "",
-            f"| {'Choice':27} | Speed-up | More than 5% slower |",
-            f"|{'-' * 29}|---------:|--------------------:|",
-        ]
-        for method, score in evaluation.scores.items():
-            lines.append(f"| {METHODS[method]:27} | {score.speedup:7.3f}× | {score.slower:19.0%} |")
-        tables.append("\n".join(lines))
-    return "\n\n".join(tables) or f"Not evaluated: that takes {MIN_PROGRAMS} well-measured programs."
+    return (
+        "\n\n".join(_family_scores(*item) for item in evaluations.items())
+        or f"Not evaluated: that takes --evaluate, and {MIN_PROGRAMS} well-measured programs."
+    )
 
 
-def model_card(data: TrainingData, model: Model, evaluations: dict[str, Evaluation]) -> str:
-    families = []
+def model_card(data: TrainingData, exported: dict[str, Any], evaluations: dict[str, Evaluation]) -> str:
+    model, families = Model(exported), []
     for family, examples in data.by_family().items():
         compilers = ", ".join(sorted({example.compiler for example in examples}))
         programs = len({example.experiment.program for example in examples})
         fixed = model.fixed_choice(family, is_safe_unchecked) or {}
         knobs = " ".join(f"`{name}={value}`" for name, value in fixed.items()) or "none is safe enough"
-        families.append(f"| {compilers} | {programs} | {len(examples)} | {knobs} |")
+        design = exported["families"][family]["design"]
+        families.append((compilers, design["method"], design["subset"], knobs, programs, len(examples)))
     keys = sorted({example.experiment.hardware.key for example in data.examples})
     machines = (
         f"Every measurement comes from one kind of machine (`{keys[0]}`), so the model has learnt nothing\n"
@@ -81,10 +90,59 @@ def model_card(data: TrainingData, model: Model, evaluations: dict[str, Evaluati
         if len(keys) == 1
         else f"The data comes from {len(keys)} kinds of machine. Only programs were held out, not machines."
     )
+    headings = ("Compilers", "Design", "Subset", "When it abstains", "Programs", "Examples")
     return _CARD.format(
+        digest=hashlib.sha256(model_bytes(exported)).hexdigest()[:16],
         sources=describe_sources(data),
-        families="\n".join(families),
-        folds=FOLDS,
+        families=_table(headings, families, words=4),
+        outer=OUTER_FOLDS,
+        inner=INNER_FOLDS,
         scores=score_tables(evaluations),
         machines=machines,
     )
+
+
+def _family_scores(family: str, found: Evaluation) -> str:
+    facts = [f"{found.programs} programs, {found.examples} examples."]
+    if found.left_out:
+        facts.append(f"{found.left_out} more are left out, as a chosen entry was not measured.")
+    if found.not_sampled:
+        facts.append(f"These are a sample: {found.not_sampled} more are used in training only.")
+    if found.noise:
+        facts.append(
+            f"Noise: the two halves of a timing differ by {found.noise[0]:.1%} at the median, "
+            f"and by over {found.noise[1]:.1%} one time in ten."
+        )
+    low, high = found.over_fixed
+    closed = "" if found.closed is None else f", and closes {found.closed:.0%} of the distance to the ceiling"
+    methods = [(METHODS[method], *_cells(score)) for method, score in found.scores.items()]
+    designs = [
+        (each.method, each.subset, each.features, each.chosen, *_cells(each.score)) for each in found.designs
+    ]
+    curve = [(point.programs, *_cells(point.score)) for point in found.learning_curve]
+    return "\n\n".join(
+        [
+            f"### {family}",
+            "\n".join(facts),
+            _table(("Choice", *_SCORE_HEADINGS), methods, words=1),
+            f"The model gives {low:.3f}–{high:.3f}× the best fixed entry (95% interval){closed}.\n"
+            f"It abstained on {found.abstained:.0%}.",
+            _table(("Design", "Subset", "Features", "Folds won", *_SCORE_HEADINGS), designs, words=2),
+            "Learning curve, with the design that each fold chose:",
+            _table(("Training programs", *_SCORE_HEADINGS), curve, words=0),
+        ]
+    )
+
+
+def _cells(score: Score) -> tuple[str, str]:
+    return f"{score.speedup:.3f}×", f"{score.slower:.0%}"
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], words: int) -> str:
+    """Markdown that also reads in a terminal. The first `words` columns are flush left."""
+    columns = []
+    for index, column in enumerate(zip(headings, *rows, strict=True)):
+        width, is_text = max(len(str(cell)) for cell in column), index < words
+        heading, *cells = (f" {cell!s:{'<' if is_text else '>'}{width}} " for cell in column)
+        columns.append([heading, "-" * (width + 1) + ("-" if is_text else ":"), *cells])
+    return "\n".join(f"|{'|'.join(line)}|" for line in zip(*columns, strict=True))

@@ -1,31 +1,45 @@
 """From records to training examples: a program on a machine, and what each portfolio entry gained there."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ctcc.errors import CtccError
+from ctcc.learning.credibility import Array, credit
 from ctcc.learning.model import PLAIN
 from ctcc.program.source import FEATURE_VERSION
+from ctcc.store.encoding import RecordEncoder
 from ctcc.store.record import Experiment, Record, content_id
-from ctcc.store.series import Result, Series, gather, knobs_key
+from ctcc.store.series import Knobs, Result, Series, gather, knobs_key
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 LOSS = math.log(0.5)  # what wrong output, a crash or a time-out counts as
 MAX_GAIN = math.log(50)
+_ENTRIES = {family: [knobs_key(entry) for entry in entries] for family, entries in PORTFOLIO.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Example:
     experiment: Experiment
     compiler: str  # such as gcc-12
     local: bool  # measured here or imported, rather than shipped
     measured_at: int
     gains: dict[int, float]  # ln(speed-up over the compiler's own -O2), by place in the family's portfolio
+    halves: dict[
+        int, tuple[float, float]
+    ]  # the same from each half of the timing pairs, where there were two
+    credit: float = 1.0  # from 0 to 1: how far its timings are believed
 
     @property
     def family(self) -> str:
         return self.compiler.partition("-")[0]
+
+    @property
+    def identity(self) -> str:
+        return content_id((self.experiment.key(), self.compiler))[:10]
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,7 @@ class TrainingData:
     examples: list[Example]
     counts: dict[str, int]  # model.COUNTS, for the experiments that gave an example
     unused_records: int
+    set_aside: dict[str, int]  # how many examples were not believed, by kind of machine
 
     def by_family(self) -> dict[str, list[Example]]:
         families = {name: [each for each in self.examples if each.family == name] for name in PORTFOLIO}
@@ -61,14 +76,33 @@ def collect(shipped: Iterable[Record], local: Iterable[Record]) -> TrainingData:
         )
     counts["machines"] = len({example.experiment.hardware.key for example in examples})
     unused = len(seen) - counts["shipped_records"] - counts["local_records"]
-    return TrainingData(examples, counts, unused)
+    families = TrainingData(examples, counts, unused, {}).by_family().values()
+    judged = [example for family in families for example in _with_credit(family)]
+    wild = Counter(example.experiment.hardware.key for example in judged if not example.credit)
+    return TrainingData([each for each in judged if each.credit], counts, unused, dict(sorted(wild.items())))
+
+
+def measured_gains(examples: list[Example]) -> Array:
+    """A row for each example of one family, and a column for each entry of its portfolio. NaN is a gap."""
+    places = range(len(PORTFOLIO[examples[0].family]))
+    return np.array([[example.gains.get(place, math.nan) for place in places] for example in examples])
 
 
 def _unseen(records: Iterable[Record], seen: set[str]) -> Iterator[Record]:
+    encoder = RecordEncoder()
     for record in records:
-        if (identity := content_id(record)) not in seen:
+        if (identity := encoder.id_and_body(record)[0]) not in seen:
             seen.add(identity)
             yield record
+
+
+def _with_credit(examples: list[Example]) -> list[Example]:
+    credits = credit(
+        measured_gains(examples),
+        programs=np.array([example.experiment.program for example in examples]),
+        machines=np.array([example.experiment.hardware.key if example.local else "" for example in examples]),
+    )
+    return [replace(each, credit=value) for each, value in zip(examples, credits.tolist(), strict=True)]
 
 
 def _examples(series: Series, local: bool) -> list[Example]:
@@ -79,15 +113,26 @@ def _examples(series: Series, local: bool) -> list[Example]:
     for compiler, results in sorted(series.results.items()):
         if (plain := _plain_speedup(series, compiler)) is None:
             continue
-        entries = enumerate(PORTFOLIO[compiler.partition("-")[0]])
-        gains = {
-            place: gain
-            for place, entry in entries
-            if (gain := _gain(results.get(knobs_key(entry), Result()), plain)) is not None
-        }
+        entries = _ENTRIES[compiler.partition("-")[0]]
+        tried = {place: results[entry] for place, entry in enumerate(entries) if entry in results}
+        gains = {place: gain for place, result in tried.items() if (gain := _gain(result, plain)) is not None}
         if gains and experiment.features:
-            examples.append(Example(experiment, compiler, local, series.measured_at, gains))
+            halves = _halves(tried, results, plain)
+            examples.append(Example(experiment, compiler, local, series.measured_at, gains, halves))
     return examples
+
+
+def _halves(
+    tried: dict[int, Result], results: dict[Knobs, Result], plain: float
+) -> dict[int, tuple[float, float]]:
+    # A duplicate has no timings of its own, but exactly the speed-up of the build that it repeats.
+    by_speedup = {each.speedup: halves for each in results.values() if (halves := each.halves)}
+    plain_first, plain_second = (plain != 1 and by_speedup.get(plain)) or (plain, plain)
+    return {
+        place: (_log_gain(both[0], plain_first), _log_gain(both[1], plain_second))
+        for place, result in tried.items()
+        if result.speedup and (both := result.halves or by_speedup.get(result.speedup))
+    }
 
 
 def _plain_speedup(series: Series, compiler: str) -> float | None:
@@ -100,9 +145,13 @@ def _plain_speedup(series: Series, compiler: str) -> float | None:
 
 
 def _gain(result: Result, plain: float) -> float | None:
-    if result.speedup is not None:
-        return max(-MAX_GAIN, min(MAX_GAIN, math.log(result.speedup / plain)))
-    if not result.outcomes.isdisjoint(("wrong-output", "crashed", "timed-out")):
+    if speedup := result.speedup:
+        return _log_gain(speedup, plain)
+    if not {"wrong-output", "crashed", "timed-out"}.isdisjoint(result.outcomes):
         return LOSS
     # When the compiler refuses added flags, the user's own command runs instead.
     return 0.0 if "build-failed" in result.outcomes else None
+
+
+def _log_gain(speedup: float, plain: float) -> float:
+    return max(-MAX_GAIN, min(MAX_GAIN, math.log(speedup / plain)))

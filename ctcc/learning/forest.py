@@ -1,4 +1,4 @@
-"""An exported forest: whole numbers in flat lists, checked and evaluated without scikit-learn."""
+"""Exported trees, of a forest or of boosting: whole numbers, checked and evaluated without scikit-learn."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
 GAIN_SCALE = 1000  # a stored gain is 1000 × ln(speed-up)
@@ -22,9 +23,17 @@ def quantise(value: float) -> int:
     return round(math.copysign(256 * math.log1p(abs(value)), value)) if math.isfinite(value) else 0
 
 
-def numbers(values: Any, length: int) -> list[int]:
-    """`values`, if it is a list of so many whole numbers. Summing is the quickest check of their type."""
-    if type(values) is not list or len(values) != length or type(sum(values)) is not int:
+def numbers(values: Any, length: int | None = None) -> Sequence[int]:
+    """So many whole numbers, from a list or from the hexadecimal of little-endian 16-bit integers.
+
+    JSON takes ten times as long over a list. Summing one is the quickest check of its numbers' type.
+    """
+    if type(values) is str:
+        unpacked = memoryview(bytes.fromhex(values)).cast("h")
+        if length not in (None, len(unpacked)):
+            raise ValueError("a list of numbers has the wrong length")
+        return unpacked
+    if type(values) is not list or length not in (None, len(values)) or type(sum(values)) is not int:
         raise ValueError("a list of numbers has the wrong length or content")
     if math.hypot(*values) > 1e9:
         raise ValueError("a number is out of range")
@@ -37,13 +46,13 @@ class Forest:
     __slots__ = ("column", "gain", "left", "right", "risk", "roots", "threshold", "width")
 
     def __init__(self, data: dict[str, Any], columns: int, width: int) -> None:
-        nodes = len(data["left"])
         self.width = width
-        self.roots = numbers(data["roots"], len(data["roots"]))
-        self.left, self.right = numbers(data["left"], nodes), numbers(data["right"], nodes)
+        self.roots, self.left = list(numbers(data["roots"])), numbers(data["left"])
+        nodes = len(self.left)
+        self.right = numbers(data["right"], nodes)
         self.column, self.threshold = numbers(data["column"], nodes), numbers(data["threshold"], nodes)
         self.gain, self.risk = numbers(data["gain"], nodes * width), numbers(data["risk"], nodes * width)
-        links = self.roots + self.left + self.right
+        links = [*self.roots, *self.left, *self.right]
         if not 0 < len(self.roots) <= MAX_TREES or min(links) < 0 or max(links) >= nodes:
             raise ValueError("a tree names a node that does not exist")
         if min(self.column) < 0 or max(self.column) >= columns:
@@ -77,6 +86,6 @@ class Forest:
                 effects[column] = effects.get(column, 0.0) + change / (GAIN_SCALE * len(paths))
         return effects
 
-    def _mean(self, values: list[int], nodes: list[int], scale: int) -> list[float]:
+    def _mean(self, values: Sequence[int], nodes: list[int], scale: int) -> list[float]:
         rows = [values[node * self.width : (node + 1) * self.width] for node in nodes]
         return [sum(column) / (scale * len(nodes)) for column in zip(*rows, strict=True)]

@@ -15,13 +15,13 @@ from ctcc.toolchains.portfolio import PORTFOLIO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     Allowed = Callable[[Settings], bool]
     Values = dict[str, float]
 
-MODEL_VERSION = 1
+MODEL_VERSION = 2  # 1 had no packed numbers, `machines` or `held_out`, and still opens
 MODEL_FILE = "model.json"
 MAX_BYTES = 2 << 20
 COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_programs", "machines")
@@ -29,10 +29,16 @@ COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_program
 PLAIN: Settings = {"level": "2"}  # every gain is over this build
 SLOWDOWN = -math.log(1.05)
 RISK_LIMIT = 0.25  # the highest chance of such a slowdown that an unchecked compile accepts
+SLOWDOWN_COST = 0.1  # the log gain that a certain slowdown is worth avoiding, beyond its own size
 REAL_GAIN = math.log(1.02)
 STRANGE_SHARE = 0.15  # abstain when more of the features than this lie outside the training range
 SAME_CODE = 8  # mean distance on the feature grid: about 3%
 MAX_DRIVERS = 5
+
+# Machines are alike when each of these properties differs by no more than its factor.
+ALIKE_WITHIN = {"is_x86_64": 1, "is_aarch64": 1, "vector_bits": 1, "l1_kib": 2, "l2_kib": 2, "l3_kib": 4}
+# On a machine unlike any in training: the share of the usual trust in the trees, and of the usual risk.
+CAUTION = 0.5
 
 
 class Prediction:
@@ -52,7 +58,10 @@ class Prediction:
 class _FamilyModel:
     """A row is the quantised features, then the quantised hardware properties."""
 
-    __slots__ = ("entries", "features", "forest", "high", "low", "properties", "remembered", "trust")
+    __slots__ = (
+        *("entries", "features", "forest", "held_out", "high", "low", "machines", "properties"),
+        *("remembered", "trust"),
+    )
 
     def __init__(self, data: dict[str, Any]) -> None:
         self.entries: list[Settings] = data["entries"]
@@ -66,6 +75,10 @@ class _FamilyModel:
         self.low, self.high = (numbers(data[side], len(self.features)) for side in ("low", "high"))
         self.trust = numbers([data["trust_percent"]], 1)[0] / 100
         self.forest = Forest(data["forest"], len(names) - 1, len(self.entries))
+        self.machines = [numbers(machine, len(self.properties)) for machine in data.get("machines", [])]
+        self.held_out: dict[str, int] = data.get("held_out", {})
+        if not set(numbers(list(self.held_out.values()))) <= set(range(-1, len(self.entries))):
+            raise ValueError("it names an entry that does not exist")
         self.remembered = [
             (
                 numbers(program["features"], len(self.features)),
@@ -89,25 +102,44 @@ class _FamilyModel:
         )
         return strange <= STRANGE_SHARE * len(self.features)
 
+    def confidence(self, row: list[int]) -> float:
+        """1 on hardware like some that it was trained on."""
+        ours = row[len(self.features) :]
+        return (
+            CAUTION if self.machines and not any(self._alike(ours, each) for each in self.machines) else 1.0
+        )
+
+    def _alike(self, ours: Sequence[int], theirs: Sequence[int]) -> bool:
+        return all(
+            abs(one - other) <= quantise(ALIKE_WITHIN[name] - 1) + 1
+            for name, one, other in zip(self.properties, ours, theirs, strict=True)
+            if name in ALIKE_WITHIN
+        )
+
     def recall(self, row: list[int]) -> dict[int, float]:
-        """Log gains measured on local code with these features, on the most similar machine."""
+        """Log gains measured on local code with these features, on the most similar machine that is alike."""
         features, properties = row[: len(self.features)], row[len(self.features) :]
         reach = SAME_CODE * math.sqrt(len(features))
         nearest, gains = (math.inf, math.inf), {}
         for their_features, their_properties, their_gains in self.remembered:
             distance = (math.dist(features, their_features), math.dist(properties, their_properties))
-            if distance[0] <= reach and distance < nearest:
+            if distance[0] <= reach and distance < nearest and self._alike(properties, their_properties):
                 nearest, gains = distance, their_gains
         return {entry: gains[entry] / GAIN_SCALE for entry in range(len(self.entries)) if entry in gains}
 
-    def estimate(self, paths: list[list[int]], measured: dict[int, float]) -> tuple[list[float], list[float]]:
+    def estimate(
+        self, paths: list[list[int]], measured: dict[int, float], trust: float
+    ) -> tuple[list[float], list[float]]:
         """Log gains, shrunk toward each entry's mean and so toward the best fixed entry; and risks."""
         means, _ = self.forest.predict(self.forest.roots)
         gains, risks = self.forest.predict([path[-1] for path in paths])
-        gains = [mean + self.trust * (gain - mean) for mean, gain in zip(means, gains, strict=True)]
+        gains = [mean + trust * (gain - mean) for mean, gain in zip(means, gains, strict=True)]
         for entry, gain in measured.items():
             gains[entry], risks[entry] = gain, float(gain < SLOWDOWN)
         return gains, risks
+
+    def fixed(self, usable: list[int]) -> int | None:
+        return _best(usable, *self.forest.predict(self.forest.roots))
 
     def usable(self, allowed: Allowed) -> list[int]:
         return [
@@ -121,7 +153,7 @@ class Model:
     def __init__(self, data: dict[str, Any]) -> None:
         if data["format"] != "ctcc-model":
             raise ValueError("it is not a ctcc model")
-        if (data["version"], data["feature_version"]) != (MODEL_VERSION, FEATURE_VERSION):
+        if data["version"] not in (1, MODEL_VERSION) or data["feature_version"] != FEATURE_VERSION:
             raise ValueError("it was written by another version of ctcc")
         counts = numbers([data["trained_on"][name] for name in COUNTS], len(COUNTS))
         self._families = {
@@ -145,7 +177,12 @@ class Model:
         if not model.is_familiar(features, row):
             return None
         paths, measured = model.forest.paths(row), model.recall(row)
-        gains, risks = model.estimate(paths, measured)
+        confidence = model.confidence(row)
+        trust = model.trust * confidence
+        gains, risks = model.estimate(paths, measured, trust)
+        if confidence < 1:
+            fixed = model.fixed(usable)
+            usable = [entry for entry in usable if entry == fixed or risks[entry] <= confidence * RISK_LIMIT]
         # A gain that was measured comes before any that is only predicted.
         proven = [entry for entry in usable if measured.get(entry, 0.0) > REAL_GAIN]
         best = _best(proven or usable, gains, risks)
@@ -156,9 +193,7 @@ class Model:
         values += [(name, hardware_properties.get(name, 0.0)) for name in model.properties]
         effects = sorted(model.forest.effects(paths, best).items(), key=lambda effect: -abs(effect[1]))
         drivers = [
-            (*values[column], _speedup(model.trust * effect))
-            for column, effect in effects[:MAX_DRIVERS]
-            if effect
+            (*values[column], _speedup(trust * effect)) for column, effect in effects[:MAX_DRIVERS] if effect
         ]
         return Prediction(model.entries[best], _speedup(gains[best]), drivers, best in measured)
 
@@ -167,8 +202,15 @@ class Model:
         model = self._families.get(family)
         if model is None:
             return None
-        best = _best(model.usable(allowed), *model.forest.predict(model.forest.roots))
+        best = model.fixed(model.usable(allowed))
         return None if best is None else dict(model.entries[best])
+
+    def held_out_choice(self, family: str, example: str) -> Settings | None:
+        """What cross-validation chose for a training example, while its program was held out."""
+        model = self._families.get(family)
+        if model is None or example not in model.held_out:
+            return None
+        return dict([*model.entries, PLAIN][model.held_out[example]])
 
     def rank(
         self, family: str, features: Values, hardware_properties: Values
@@ -179,7 +221,7 @@ class Model:
             row = model.row(features, hardware_properties)
             familiar = model.is_familiar(features, row)
             paths = model.forest.paths(row) if familiar else [[root] for root in model.forest.roots]
-            gains, _ = model.estimate(paths, model.recall(row))
+            gains, _ = model.estimate(paths, model.recall(row), model.trust * model.confidence(row))
             known = [(dict(entry), _speedup(gain)) for entry, gain in zip(model.entries, gains, strict=True)]
         untried = [entry for entry in PORTFOLIO.get(family, ()) if not model or entry not in model.entries]
         return sorted(known + [(dict(entry), 1.0) for entry in untried], key=lambda pair: -pair[1])
@@ -221,9 +263,8 @@ def _read(path: str) -> Model:
 
 
 def _best(entries: list[int], gains: list[float], risks: list[float]) -> int | None:
-    return max(
-        (entry for entry in entries if risks[entry] <= RISK_LIMIT), key=gains.__getitem__, default=None
-    )
+    acceptable = [entry for entry in entries if risks[entry] <= RISK_LIMIT]
+    return max(acceptable, key=lambda entry: gains[entry] - SLOWDOWN_COST * risks[entry], default=None)
 
 
 def _speedup(log_gain: float) -> float:

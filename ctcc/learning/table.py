@@ -1,66 +1,115 @@
 """One compiler family's examples as the arrays that scikit-learn takes."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.impute import KNNImputer
 
-from ctcc.learning.examples import LOSS, Example
+from ctcc.learning.credibility import Array
+from ctcc.learning.examples import LOSS, Example, measured_gains
 from ctcc.learning.forest import quantise
+from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.portfolio import PORTFOLIO
 
-Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 LOCAL_WEIGHT = 4.0  # a shipped program weighs 1
 WILD_MARGIN = 0.2  # how far beyond an entry's shipped log gains a local one may pull the trees
 FEW_PROGRAMS = 3
+MAX_NAMES = 256
+DONORS = 200  # gaps are filled from so many of the fullest examples, which keeps the time linear
 
 
 @dataclass(frozen=True)
 class Table:
+    """Whatever is derived from the gains is derived from this table's rows alone, so a fold cannot leak."""
+
+    family: str
+    examples: list[Example]
     features: list[str]
     properties: list[str]
-    places: list[int]  # in the portfolio, of the entries that anyone measured
     rows: Array  # quantised features, then hardware properties
-    gains: Array  # a column for each place, with no gaps
-    weights: Array
+    measured: Array  # log gains, a column for each entry of the portfolio, with gaps
+    subsets: dict[str, list[int]] = field(default_factory=dict)  # the columns that each selector chose
 
-    def row(self, example: Example) -> list[int]:
-        return _row(example, self.features, self.properties)
+    def take(self, chosen: Mask) -> "Table":
+        examples = [example for example, wanted in zip(self.examples, chosen, strict=True) if wanted]
+        return replace(
+            self, examples=examples, rows=self.rows[chosen], measured=self.measured[chosen], subsets={}
+        )
+
+    @cached_property
+    def programs(self) -> Indices:
+        """Each row's program, numbered from 0 in the order of the digests, which is as good as random."""
+        return np.unique([example.experiment.program for example in self.examples], return_inverse=True)[1]
+
+    @property
+    def program_count(self) -> int:
+        return int(self.programs.max()) + 1
+
+    @cached_property
+    def local(self) -> Mask:
+        return np.array([example.local for example in self.examples])
+
+    @cached_property
+    def shares(self) -> Array:
+        """Sizes and precisions share their program's weight, so measuring one often buys no influence."""
+        groups = 2 * self.programs + self.local
+        shares: Array = np.array([example.credit for example in self.examples]) / np.bincount(groups)[groups]
+        return shares
+
+    @cached_property
+    def weights(self) -> Array:
+        return self.shares * np.where(self.local, LOCAL_WEIGHT, 1.0)
+
+    @cached_property
+    def places(self) -> list[int]:
+        """In the portfolio, of the entries that anyone measured."""
+        return [int(place) for place in np.flatnonzero(~np.isnan(self.measured).all(axis=0))]
+
+    @cached_property
+    def on_offer(self) -> list[int]:
+        """The places that a prediction may choose from."""
+        entries, unchecked = PORTFOLIO[self.family], is_for_compiles(self.family)
+        return [place for place in self.places if not unchecked or is_safe_unchecked(entries[place])]
+
+    @cached_property
+    def gains(self) -> Array:
+        """`measured`, tamed and without gaps. Rounded, so that the last bit of a sum decides nothing."""
+        return _fill_gaps(_tame(self.measured, self.local)).round(6)
+
+
+def is_for_compiles(family: str) -> bool:
+    """If no entry is safe unchecked, as with nvcc, predictions only order a search."""
+    return any(map(is_safe_unchecked, PORTFOLIO[family]))
 
 
 def tabulate(examples: list[Example]) -> Table:
-    features = _common_names([example.experiment.features for example in examples])
-    properties = _common_names([example.experiment.hardware.properties for example in examples])
-    places = sorted({place for example in examples for place in example.gains})
-    rows = np.array([_row(example, features, properties) for example in examples], dtype=float)
-    gains = np.array([[example.gains.get(place, np.nan) for place in places] for example in examples])
-    local = np.array([example.local for example in examples])
-    weights = program_shares(examples) * np.where(local, LOCAL_WEIGHT, 1.0)
-    return Table(features, properties, places, rows, _fill_gaps(_tame(gains, local)), weights)
+    features, code = _columns([example.experiment.features for example in examples])
+    properties, hardware = _columns([example.experiment.hardware.properties for example in examples])
+    rows = np.hstack([code, hardware])
+    return Table(examples[0].family, examples, features, properties, rows, measured_gains(examples))
 
 
-def program_shares(examples: list[Example]) -> Array:
-    """Sizes and precisions share their program's weight, so measuring one often buys no influence."""
-    sizes = Counter((example.experiment.program, example.local) for example in examples)
-    return np.array([1 / sizes[example.experiment.program, example.local] for example in examples])
-
-
-def _row(example: Example, features: list[str], properties: list[str]) -> list[int]:
-    code, hardware = example.experiment.features, example.experiment.hardware.properties
-    values = [code.get(name, 0.0) for name in features] + [hardware.get(name, 0.0) for name in properties]
-    return [quantise(value) for value in values]
-
-
-def _common_names(descriptions: list[dict[str, float]]) -> list[str]:
-    """A few odd records cannot add columns."""
-    counts = Counter(name for description in descriptions for name in description)
+def _columns(descriptions: list[dict[str, float]]) -> tuple[list[str], Array]:
+    """Only common names count, so a few odd records cannot add columns."""
+    counts: Counter[str] = Counter()
+    for description in descriptions:
+        counts.update(description.keys())
     most = max(counts.values(), default=0)
-    return sorted(name for name, count in counts.items() if 2 * count > most)
+    names = sorted(name for name, count in counts.items() if 2 * count > most)[:MAX_NAMES]
+    values = np.array([[description.get(name, 0.0) for name in names] for description in descriptions])
+    for column in values.T:
+        distinct, inverse = np.unique(column, return_inverse=True)
+        column[:] = np.array([quantise(value) for value in distinct.tolist()])[inverse]
+    return names, values
 
 
-def _tame(gains: Array, local: NDArray[np.bool_]) -> Array:
+def _tame(gains: Array, local: Mask) -> Array:
     """Local gains weigh more, so they are held near the range that the shipped ones cover."""
     tamed = gains.copy()
     for column in tamed.T:
@@ -74,5 +123,8 @@ def _fill_gaps(gains: Array) -> Array:
     """From the examples that reacted most alike, and nearer to no gain where few measured the entry."""
     missing = np.isnan(gains)
     measured = (~missing).sum(axis=0)
-    guesses = KNNImputer(n_neighbors=5).fit_transform(gains) * measured / (measured + FEW_PROGRAMS)
-    return np.where(missing, guesses, gains)
+    if not missing[:, measured > 0].any():
+        return np.nan_to_num(gains)
+    donors = gains[np.argsort(missing.sum(axis=1), kind="stable")[:DONORS]]
+    guesses = KNNImputer(n_neighbors=5, keep_empty_features=True).fit(donors).transform(gains)
+    return np.where(missing, guesses * measured / (measured + FEW_PROGRAMS), gains)

@@ -6,6 +6,7 @@ there is no room for source, a path, a flag or a command.
 
 import hashlib
 import time
+from functools import lru_cache
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -124,5 +125,10 @@ def content_id(value: object) -> str:
 
 def _require_known(knobs: Settings) -> None:
     for name, value in knobs.items():
-        if not is_known(name, value):
-            raise ValueError(f"unknown knob {name[:40]!r} = {value[:40]!r}; a newer ctcc may know it")
+        _require_knob(name, value)
+
+
+@lru_cache(1 << 14)
+def _require_knob(name: str, value: str) -> None:
+    if not is_known(name, value):
+        raise ValueError(f"unknown knob {name[:40]!r} = {value[:40]!r}; a newer ctcc may know it")

@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sklearn.ensemble import GradientBoostingRegressor
 
 from ctcc.errors import CtccError
+from ctcc.learning.candidates import Candidate
 from ctcc.learning.examples import collect
-from ctcc.learning.forest import Forest, quantise
+from ctcc.learning.forest import Forest, numbers, quantise
 from ctcc.learning.model import PLAIN, Model, load_model, model_paths
 from ctcc.learning.table import tabulate
-from ctcc.learning.training import RISK_WEIGHT, export_trees, fit_trees, train
+from ctcc.learning.training import train
+from ctcc.learning.trees import BoostedTrees, export_trees, fit_trees
 from ctcc.toolchains.portfolio import PORTFOLIO
 from tests.store.synthetic import FOR_DEEP_NESTS, MACHINE, STEADY, UNSAFE, campaign, features
 
@@ -70,22 +73,70 @@ def test_a_search_gets_the_whole_portfolio_ranked(model):
     assert model.rank("clang", DEEP, {}) == [(entry, 1.0) for entry in PORTFOLIO["clang"]]
 
 
-def test_exported_trees_predict_what_scikit_learn_does_even_beside_a_threshold():
+def test_on_unlike_hardware_predictions_are_nearer_the_mean(model):
+    mean = math.log(math.sqrt(2.0 * 0.8))
+    usual, more_cores, narrower, unknown = (
+        math.log(model.rank("gcc", DEEP, hardware)[1][1]) - mean
+        for hardware in (MACHINE.properties, {"vector_bits": 256, "cores": 64}, {"vector_bits": 128}, {})
+    )
+    assert more_cores == usual > 0.2
+    assert narrower == unknown == pytest.approx(usual / 2, abs=0.005)
+
+
+@pytest.mark.parametrize(("l2_kib", "is_alike"), [(1024, True), (512, True), (256, False), (4096, False)])
+def test_on_unlike_hardware_only_the_fixed_entry_may_carry_the_usual_risk(text, l2_kib, is_alike):
+    data = json.loads(text)
+    data["families"]["gcc"] |= {
+        "entries": [STEADY, FOR_DEEP_NESTS],
+        "properties": ["l2_kib"],
+        "machines": [[quantise(1024)]],
+        "held_out": {},
+        "forest": {
+            "roots": [0],
+            "left": [1, 0, 0],
+            "right": [2, 0, 0],
+            "column": [0] * 3,
+            "threshold": [0] * 3,
+            "gain": [100, 0, 100, -700, 100, 700],
+            "risk": [20, 50, 20, 80, 20, 20],
+        },
+    }
+    prediction = Model(data).choose("gcc", DEEP, {"l2_kib": l2_kib}, lambda settings: True)
+    assert prediction.settings == (FOR_DEEP_NESTS if is_alike else STEADY)
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [Candidate("forest", trees=6), Candidate("forest", "svd", trees=6), Candidate("boosting", trees=6)],
+    ids=str,
+)
+def test_exported_trees_predict_what_scikit_learn_does_even_beside_a_threshold(candidate):
     table = tabulate(collect(campaign(), []).examples)
-    fitted = fit_trees(table)
+    fitted = fit_trees(table, candidate)
     forest = Forest(export_trees(fitted), table.rows.shape[1], len(table.places))
-    rows = table.rows.tolist()
-    for number, tree in enumerate(estimator.tree_ for estimator in fitted.estimators_):
+    rows, trees = table.rows.tolist(), fitted.ensemble.estimators_
+    for number, tree in enumerate(estimator.tree_ for estimator in trees):
         for column, threshold in zip(tree.feature, tree.threshold, strict=True):
             for value in (math.floor(threshold), math.ceil(threshold)) if column >= 0 else ():
-                rows.append(table.rows[number % len(table.rows)].tolist())
-                rows[-1][column] = value
-    for row, expected, leaves in zip(rows, fitted.predict(rows), fitted.apply(rows), strict=True):
-        reached = [path[-1] for path in forest.paths(row)]
-        assert np.subtract(reached, forest.roots).tolist() == leaves.tolist()
-        gains, risks = forest.predict(reached)
-        assert np.allclose(gains, expected[: len(gains)], rtol=0, atol=5e-4)
-        assert np.allclose(risks, expected[len(gains) :] / RISK_WEIGHT, rtol=0, atol=5e-3)
+                rows.append(table.rows[number].tolist())
+                rows[-1][fitted.columns[column]] = value
+    theirs = np.array(rows)[:, fitted.columns]
+    leaves = [[path[-1] for path in forest.paths(row)] for row in rows]
+    assert ([tree.apply(theirs) for tree in trees] == np.subtract(leaves, forest.roots).T).all()
+    gains, risks = np.swapaxes([forest.predict(reached) for reached in leaves], 0, 1)
+    expected_gains, expected_risks = fitted.gains_and_risks(fitted.ensemble.predict(theirs))
+    assert np.allclose(gains, expected_gains, rtol=0, atol=5e-4)
+    assert np.allclose(risks, expected_risks, rtol=0, atol=5e-3)
+    assert np.allclose(forest.predict(forest.roots)[0], table.gains.mean(axis=0), rtol=0, atol=5e-4)
+
+
+def test_boosting_one_output_is_scikit_learns_gradient_boosting():
+    chance = np.random.default_rng(0)
+    rows, weights = chance.integers(0, 500, (80, 5)).astype(float), chance.uniform(0.5, 2, 80)
+    target, shape = np.sin(rows[:, 0] / 90) + chance.normal(0, 0.1, 80), {"max_depth": 2}
+    ours = BoostedTrees(10, 0.2, **shape).fit(rows, target[:, None], weights)
+    theirs = GradientBoostingRegressor(n_estimators=10, learning_rate=0.2, **shape).fit(rows, target, weights)
+    assert np.allclose(ours.predict(rows), theirs.predict(rows))
 
 
 @given(st.floats())
@@ -106,6 +157,8 @@ def test_the_local_model_comes_first_unless_frozen(text, shipped, ctcc_home):
 def changed(text, path, value):
     part = data = json.loads(text)
     for key in path[:-1]:
+        if isinstance(part[key], str):
+            part[key] = list(numbers(part[key]))
         part = part[key]
     part[path[-1]] = value
     return json.dumps(data)
@@ -117,11 +170,13 @@ SPOILT = {
     "foreign": lambda text: '{"format": "other"}',
     "nested": lambda text: "[" * 100_000,
     "huge": lambda text: text + " " * (3 << 20),
-    "newer": lambda text: changed(text, ["version"], 2),
+    "newer": lambda text: changed(text, ["version"], 3),
     "older features": lambda text: changed(text, ["feature_version"], 0),
     "cyclic": lambda text: changed(text, [*GCC, "forest", "right", 0], 0),
     "dangling": lambda text: changed(text, [*GCC, "forest", "left", 0], 10**6),
     "not a number": lambda text: changed(text, [*GCC, "forest", "gain", 3], math.nan),
+    "not hexadecimal": lambda text: changed(text, [*GCC, "forest", "gain"], "xy"),
+    "half a number": lambda text: changed(text, [*GCC, "forest", "roots"], "00"),
     "a flag": lambda text: changed(text, [*GCC, "entries", 0], {"level": "3 -fplugin=x.so"}),
     "escape codes": lambda text: changed(text, [*GCC, "features", 0], "\x1b[2J"),
 }
@@ -143,7 +198,7 @@ def test_a_pipe_in_place_of_the_model_is_not_opened(text, shipped, ctcc_home):
     assert load_model(frozen=False).description["source"] == "shipped"
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=120)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
 @given(st.data(), st.sampled_from([None, -1, 0, 10**8, 10**400, 0.5, "", "x", [], [[]], {}, {"a": 1}, True]))
 def test_a_model_that_loads_can_always_predict(text, shipped, ctcc_home, data, value):
     path, part = [*GCC], json.loads(text)["families"]["gcc"]

@@ -1,11 +1,10 @@
 import json
 import math
 import random
-import sys
 
 import pytest
+from msgspec.structs import replace
 
-from ctcc.cli.train import main
 from ctcc.learning.evaluation import evaluate
 from ctcc.learning.examples import collect
 from ctcc.learning.model import Model, load_model
@@ -13,12 +12,11 @@ from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
 from ctcc.store.database import Store
 from ctcc.store.exchange import write_records
-from ctcc.store.record import UserSettings
+from ctcc.store.record import Compiler, Machine, UserSettings
 from ctcc.toolchains.portfolio import PORTFOLIO
 from tests.store.synthetic import (
     FOR_DEEP_NESTS,
     MACHINE,
-    SAFE,
     STEADY,
     UNSAFE,
     USELESS,
@@ -28,22 +26,6 @@ from tests.store.synthetic import (
     features,
     record,
 )
-
-
-@pytest.fixture
-def ctcc_train(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["ctcc-train", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return (ending.value.code, *capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
-def measurements(shipped):
-    write_records(shipped / "measurements.jsonl.gz", campaign(8))
 
 
 def choose(model, code):
@@ -113,33 +95,106 @@ def test_one_odd_record_adds_no_column():
 
 
 def test_the_order_of_records_does_not_matter():
-    records = campaign(6)
-    assert train(collect([], records)) == train(collect([], random.Random(0).sample(records, len(records))))
+    fewer_cores = Machine(MACHINE.key, MACHINE.properties | {"cores": 1.0})
+    records = campaign(6) + [record(experiment("same", hardware=each)) for each in (MACHINE, fewer_cores)]
+    orders = [records, records[::-1], random.Random(0).sample(records, len(records))]
+    assert len({json.dumps(train(collect([], order))) for order in orders}) == 1
 
 
-def test_evaluation_finds_a_real_pattern():
-    scores = evaluate(collect(campaign(), []))["gcc"].scores
-    assert scores["fixed"].speedup == pytest.approx(1.2, rel=0.01)
-    assert scores["best"].speedup == pytest.approx(math.sqrt(1.2 * 2.0), rel=0.01)
-    assert scores["model"].speedup > 1.45 and scores["model"].slower == 0
+def test_the_order_of_files_does_not_matter(ctcc_train, tmp_path):
+    records, files = campaign(6), [tmp_path / "a.jsonl", tmp_path / "b.jsonl.gz"]
+    write_records(files[0], records[::2] + records[:10])
+    write_records(files[1], records[1::2])
+    for name, order in (("forward", files), ("backward", [*files[::-1], tmp_path])):
+        report = json.loads(ctcc_train(*order, "--json", "--output", tmp_path / name)[1])
+        assert report["local_records"] == len(records)
+    assert (tmp_path / "forward/model.json").read_bytes() == (tmp_path / "backward/model.json").read_bytes()
 
 
-def test_evaluation_never_learns_from_another_precision_of_the_same_program():
-    """Each program likes an entry that no other does, so only a leak could find it."""
-    records = [
-        record(experiment(str(n), code=digest(precision)), entry, 2.0 if entry == liked else 0.9)
-        for n, liked in enumerate(SAFE)
-        for precision in ("float", "double")
-        for entry in SAFE
+def contributed(speedup, machine=MACHINE, programs=60):
+    chance = random.Random(1)
+    return [
+        record(
+            experiment(f"theirs {n}", features=features(f"theirs {n}", 1 + n % 4), hardware=machine),
+            entry,
+            speedup(chance),
+        )
+        for n in range(programs)
+        for entry in PORTFOLIO["gcc"]
     ]
-    evaluation = evaluate(collect([], records))["gcc"]
-    assert (evaluation.programs, evaluation.examples) == (len(SAFE), 2 * len(SAFE))
-    assert evaluation.scores["best"].speedup == 2.0
-    assert evaluation.scores["model"].speedup <= 1.0
-    assert (
-        evaluation.scores["nearest_neighbour"].speedup,
-        evaluation.scores["nearest_neighbour"].slower,
-    ) == (0.9, 1)
+
+
+WILD = {
+    "absurd": lambda chance: 10 ** chance.uniform(-6, 6),
+    "random": lambda chance: chance.uniform(0.5, 2),
+    "all the same": lambda chance: 1e6,
+}
+
+
+@pytest.mark.parametrize("key", [MACHINE.key, "another"])
+@pytest.mark.parametrize("speedup", WILD.values(), ids=WILD)
+def test_a_contributor_with_wild_timings_changes_no_choice(speedup, key):
+    wild = contributed(speedup, Machine(key, MACHINE.properties))
+    data = collect(campaign(), wild)
+    model = Model(train(data))
+    for code in [features("unseen", 1), features("unseen", 4), wild[0].experiment.features]:
+        assert choose(model, code).settings == (FOR_DEEP_NESTS if code["nest_depth"] == 4 else STEADY)
+    assert data.set_aside[key] > 55
+
+
+def test_an_honest_program_on_the_wild_contributors_kind_of_machine_still_counts():
+    honest = campaign(25)[-len(PORTFOLIO["gcc"]) :]
+    data = collect(campaign(), contributed(WILD["random"]) + honest)
+    assert [each.experiment for each in data.examples if each.local] == [honest[0].experiment]
+
+
+def test_another_machines_real_preference_is_learnt_for_that_machine():
+    arm = Machine("arm", {"vector_bits": 128.0, "cores": 64.0})
+    theirs = [
+        replace(
+            each,
+            experiment=replace(each.experiment, hardware=arm),
+            speedup=1.4 if each.knobs == USELESS else each.speedup,
+        )
+        for each in campaign()
+    ]
+    data = collect(campaign(), theirs)
+    model, code = Model(train(data)), features("unseen", 1)
+    assert not data.set_aside
+    assert model.choose("gcc", code, arm.properties, lambda settings: True).settings == USELESS
+    assert choose(model, code).settings == STEADY
+
+
+def test_gpu_records_order_a_search_of_nvccs_knobs():
+    nvcc, (plain, few_registers, *_) = Compiler("nvcc", "13.0.88"), PORTFOLIO["nvcc"]
+    records = []
+    for number in range(16):
+        name, heavy = f"kernel {number}", number % 2
+        of = experiment(
+            name, baseline=nvcc, features=features(name) | {"gpu_local_declarations": 50.0 * heavy}
+        )
+        for entry in PORTFOLIO["nvcc"]:
+            speedup = (0.7 if heavy else 1.6) if entry == few_registers else 1.1 if entry == plain else 1.0
+            records.append(record(of, entry, speedup, compiler=nvcc))
+    data = collect([], records)
+    model = Model(train(data))
+    for declarations, first in ((0.0, few_registers), (50.0, plain)):
+        code = features("unseen") | {"gpu_local_declarations": declarations}
+        assert model.rank("nvcc", code, MACHINE.properties)[0][0] == first
+        assert model.choose("nvcc", code, MACHINE.properties, lambda settings: True) is None
+    scores = evaluate(data)["nvcc"].scores
+    assert scores["model"].speedup > 1.1 * scores["fixed"].speedup
+
+
+def test_much_data_is_sampled_for_validation_and_still_learnt(monkeypatch):
+    monkeypatch.setattr("ctcc.learning.validation.LOCAL_SAMPLE", 10)
+    monkeypatch.setattr("ctcc.learning.trees.TREE_ROWS", 30)
+    monkeypatch.setattr("ctcc.learning.table.DONORS", 5)
+    data = collect([], [each for number, each in enumerate(campaign(40)) if number % 23])
+    exported = train(data)
+    assert len(exported["families"]["gcc"]["held_out"]) == 10
+    assert choose(Model(exported), features("unseen", 4)).settings == FOR_DEEP_NESTS
+    assert evaluate(data)["gcc"].not_sampled == 30
 
 
 def test_training_installs_a_model_from_shipped_stored_and_given_records(ctcc_train, measurements, tmp_path):
@@ -148,7 +203,7 @@ def test_training_installs_a_model_from_shipped_stored_and_given_records(ctcc_tr
     write_records(tmp_path / "given.jsonl", [given, stored])
     status, output, _ = ctcc_train(tmp_path, "--json", "--evaluate")
     report, model = json.loads(output), load_model(frozen=False)
-    assert (status, report["shipped_programs"], report["local_records"]) == (0, 8, 2)
+    assert (status, report["shipped_programs"], report["local_records"]) == (0, 24, 2)
     assert report["evaluation"]["gcc"]["programs"] >= 8
     assert model.description["source"] == "local"
     assert choose(model, given.experiment.features).settings == USELESS
@@ -157,13 +212,13 @@ def test_training_installs_a_model_from_shipped_stored_and_given_records(ctcc_tr
 def test_the_shipped_model_is_rebuilt_from_its_measurements_alone(
     ctcc_train, measurements, tmp_path, ctcc_home
 ):
-    assert ctcc_train("--shipped-only", "--output", tmp_path / "first")[0] == 0
+    assert ctcc_train("--shipped-only", "--evaluate", "--output", tmp_path / "first")[0] == 0
     Store().add([record()])
-    ctcc_train("--shipped-only", "--output", tmp_path / "second")
+    ctcc_train("--shipped-only", "--evaluate", "--output", tmp_path / "second")
     for name in ("model.json", "MODEL_CARD.md"):
         assert (tmp_path / "first" / name).read_text() == (tmp_path / "second" / name).read_text()
     card = (tmp_path / "first/MODEL_CARD.md").read_text()
-    assert "one kind of machine" in card and "nearest neighbour" in card
+    assert "one kind of machine" in card and "Noise: " in card and "Learning curve" in card
     assert not (ctcc_home / "model.json").exists()
 
 
@@ -183,6 +238,8 @@ def test_failures_are_one_message(ctcc_train, tmp_path):
         ([], "no timings"),
         ([tmp_path / "absent"], "No such file"),
         (["--shipped-only", tmp_path], "--shipped-only"),
+        (["--rollback", tmp_path], "trains nothing"),
+        (["--rollback"], "no earlier model"),
         ([tmp_path, "--output", tmp_path / "file"], "cannot write"),
     ]:
         status, output, errors = ctcc_train(*arguments)

@@ -1,12 +1,9 @@
 """Keeps the local model up with the store."""
 
-import json
 from pathlib import Path
 
-from ctcc.atomic import write_atomically
-from ctcc.learning.examples import collect
-from ctcc.learning.model import MODEL_FILE
-from ctcc.locations import background_folder, data_folder
+from ctcc.errors import CtccError
+from ctcc.locations import background_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import shipped_records
 from ctcc.tuners.background.state import Versioned, read, write
@@ -25,9 +22,20 @@ def retrain_if_due() -> bool:
     # A store that was started afresh has fewer.
     if abs(records - known) < max(FEWEST_NEW_RECORDS, _LEAST_GROWTH * known):
         return False
-    from ctcc.learning.training import train  # scikit-learn takes seconds to import.
+    # scikit-learn takes seconds to import.
+    from ctcc.learning.examples import collect
+    from ctcc.learning.gate import objection
+    from ctcc.learning.installation import install, model_bytes
+    from ctcc.learning.model import Model
+    from ctcc.learning.training import train
 
-    model = json.dumps(train(collect(shipped_records(), store.records())), separators=(",", ":"))
-    write_atomically(Path(data_folder(), MODEL_FILE), f"{model}\n".encode())
-    write(path, _Trained(records=records))
+    data = collect(shipped_records(), store.records())
+    exported = train(data)
+    if not (reason := objection(data, Model(exported))):
+        install(model_bytes(exported))
+    write(
+        path, _Trained(records=records)
+    )  # also after an objection, which the same records would raise again
+    if reason:
+        raise CtccError(reason)
     return True

@@ -1,0 +1,53 @@
+"""Whether a new model may replace the one in use."""
+
+import math
+
+import numpy as np
+
+from ctcc.errors import CtccError
+from ctcc.learning.credibility import Array
+from ctcc.learning.examples import TrainingData
+from ctcc.learning.model import Model, load_model
+from ctcc.learning.table import Mask, Table
+from ctcc.learning.validation import MIN_PROGRAMS, choice_of, mean_and_error, places_of, sample, worth
+
+STANDARD_ERRORS = 1.645  # one-sided 95%
+NEGLIGIBLE = 0.005  # in log gain
+
+
+def objection(data: TrainingData, new: Model) -> str | None:
+    """Why the new model, trained on `data`, is worse; None if it is not."""
+    try:
+        old = load_model(frozen=False)
+    except CtccError:
+        return None
+    if lost := [
+        family for family in old.description["families"] if family not in new.description["families"]
+    ]:
+        return f"it has no measurements for {' or '.join(lost)}, and the model in use has"
+    for family in old.description["families"]:
+        table = sample(data.by_family()[family])
+        changes = _held_out_worth(new, table) - _held_out_worth(old, table)
+        local, shipped = (_sure_change(table, changes, rows) for rows in (table.local, ~table.local))
+        # Local measurements outweigh shipped ones, so a gain on them pays for a loss on those.
+        if (local or shipped) < 0:
+            loss, source = -math.expm1(local or shipped), "local" if local else "shipped"
+            return f"for {family} it is {loss:.1%} worse than the model in use, on held-out {source} programs"
+    return None
+
+
+def _held_out_worth(model: Model, table: Table) -> Array:
+    choices = [
+        model.held_out_choice(table.family, example.identity) or choice_of(model, example)[0]
+        for example in table.examples
+    ]
+    return worth(table, places_of(table.family, choices))
+
+
+def _sure_change(table: Table, changes: Array, rows: Mask) -> float:
+    """The mean over these rows, or 0 if it may be chance."""
+    rows = rows & ~np.isnan(changes)  # an older model may choose what the portfolio no longer has
+    if len(set(table.programs[rows].tolist())) < MIN_PROGRAMS:
+        return 0.0
+    mean, error = mean_and_error(changes[rows], table.programs[rows], table.shares[rows])
+    return mean if abs(mean) > max(NEGLIGIBLE, STANDARD_ERRORS * error) else 0.0

@@ -1,0 +1,76 @@
+import json
+
+import pytest
+
+from ctcc.errors import CtccError
+from ctcc.learning.model import load_model
+from ctcc.store.database import Store
+from ctcc.store.exchange import write_records
+from ctcc.toolchains.portfolio import PORTFOLIO
+from ctcc.tuners.background.retraining import retrain_if_due
+from tests.store.synthetic import FOR_DEEP_NESTS, STEADY, campaign, experiment, features, record
+
+
+@pytest.fixture(autouse=True)
+def shipped_model(ctcc_train, measurements, shipped):
+    ctcc_train("--shipped-only", "--output", shipped)
+
+
+def misleading():
+    """Deep nests that win or lose at random: no model does better on them, and the trees grow wary."""
+    return [
+        record(experiment(str(n), features=features(str(n), 4)), entry, speedup)
+        for n in range(30)
+        for entry, speedup in [(FOR_DEEP_NESTS, 1.9 if n % 2 else 0.8), (STEADY, 1.2)]
+    ]
+
+
+def source():
+    return load_model(frozen=False).description["source"]
+
+
+def test_more_of_the_same_data_is_installed(ctcc_train):
+    Store().add(campaign(20))
+    report = json.loads(ctcc_train("--json")[1])
+    assert (report["installed"], report["refusal"], source()) == (True, None, "local")
+
+
+def test_a_worse_model_is_refused_unless_forced(ctcc_train, tmp_path):
+    write_records(tmp_path / "misleading.jsonl", misleading())
+    status, output, _ = ctcc_train(tmp_path)
+    assert (status, source()) == (0, "shipped")
+    assert "not installed" in output and "on held-out shipped programs" in output and "--force" in output
+    ctcc_train(tmp_path, "--force")
+    assert source() == "local"
+
+
+def test_background_retraining_passes_the_same_gate_and_does_not_insist():
+    Store().add(misleading())
+    with pytest.raises(CtccError, match="worse than the model in use"):
+        retrain_if_due()
+    assert (retrain_if_due(), source()) == (False, "shipped")
+
+
+def test_a_model_that_forgets_a_compiler_is_refused(ctcc_train, tmp_path):
+    write_records(tmp_path / "clang.jsonl", [record(knobs={"compiler": "clang-19", **PORTFOLIO["clang"][0]})])
+    ctcc_train(tmp_path)
+    assert "no measurements for clang" in json.loads(ctcc_train("--json")[1])["refusal"]
+
+
+def test_rolling_back_returns_to_the_shipped_model_and_can_be_undone(ctcc_train, ctcc_home):
+    ctcc_train()
+    installed = (ctcc_home / "model.json").read_bytes()
+    assert json.loads(ctcc_train("--rollback", "--json")[1])["source"] == source() == "shipped"
+    assert "the local model" in ctcc_train("--rollback")[1]
+    assert (ctcc_home / "model.json").read_bytes() == installed
+
+
+def test_training_twice_on_the_same_data_keeps_the_model_before(ctcc_train, ctcc_home):
+    ctcc_train()
+    first = (ctcc_home / "model.json").read_bytes()
+    Store().add([record()])
+    ctcc_train()
+    ctcc_train()
+    assert (ctcc_home / "model.json").read_bytes() != first
+    ctcc_train("--rollback")
+    assert (ctcc_home / "model.json").read_bytes() == first
