@@ -1,7 +1,9 @@
 """With stand-ins for Slurm's commands, which run the real job script on this machine."""
 
 import os
+import signal
 import ssl
+import subprocess
 
 import psutil
 import pytest
@@ -12,6 +14,7 @@ from ctcc.tuners.cluster.opening import open_cluster
 from ctcc.tuning.cluster import connecting
 from ctcc.tuning.cluster.slurm import job_script
 from ctcc.tuning.cluster.table import ClusterTable
+from tests.exploring import BIN, FASTER_AT_O3
 
 TABLE = ClusterTable(nodes=1, interface="lo")
 
@@ -65,6 +68,19 @@ def test_the_cluster_wants_its_own_certificate_and_goes_with_an_interrupt(slurm,
         raise KeyboardInterrupt
     assert f"--name={script.partition('-J ')[2].split()[0]}" in (slurm / "cancelled").read_text()
     until(lambda: not any((slurm / "tmp").iterdir()), "the job has tidied up")
+
+
+def test_ctrl_c_cancels_jobs_that_are_still_queued(slurm):
+    (slurm / "sbatch").write_text("#!/bin/sh\ncat >/dev/null\n")
+    (slurm / "squeue").write_text("#!/bin/sh\necho 1\n")
+    (slurm / "a.c").write_text(FASTER_AT_O3)
+    (slurm / "ctcc.toml").write_text('[cluster]\nnodes = 2\ninterface = "lo"\n')
+    command = [BIN / "ctcc", "--explore", "5", "--cluster", "ctcc.toml", "a.c"]
+    with subprocess.Popen(command, cwd=slurm, stderr=subprocess.PIPE, text=True) as process:
+        assert "Waiting for Slurm to start 2 jobs" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read().strip()) == (130, "")
+    assert (slurm / "cancelled").exists()
 
 
 def test_jobs_that_end_at_once_are_not_waited_for(slurm, monkeypatch):

@@ -39,11 +39,12 @@ class TravellingCommand:
                 luggage.add_folder(folder)
                 luggage.name(folder)
         # A macro can name a header, and a linker's option a script.
-        parts = [part for word in self._words for part in re.split('[=,"<>]', word) if part]
-        named = [part for part in parts if part != invocation.output]
-        headers = [os.path.join(folder, name) for folder in ("", *folders) for name in named]
-        beside = [os.path.join(os.path.dirname(source), name) for source in sources for name in named]
-        add_with_headers(luggage, [*sources, *headers, *beside], folders)
+        names = {part for word in self._words for part in re.split('[=,"<>]', word)} - {
+            invocation.output or ""
+        }
+        places = {"", *folders, *map(os.path.dirname, sources)}
+        headers = [os.path.join(place, name) for place in places for name in names - set(sources)]
+        add_with_headers(luggage, [*sources, *sorted(headers)], folders)
         for folder in self.library_folders:
             for name in self._operands("-l") if not luggage.is_there(folder) else ():
                 pattern = name[1:] if name.startswith(":") else f"lib{name}.*"

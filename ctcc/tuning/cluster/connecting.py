@@ -4,10 +4,10 @@ import contextlib
 import logging
 import re
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import dask
 from distributed import Client
 
 from ctcc.errors import CtccError
@@ -20,6 +20,7 @@ from ctcc.tuning.processes import Processes
 _CONNECT_SECONDS = 5
 _WORKER_SECONDS = 15  # for a scheduler's first worker, and for a slow one's answer
 _LOOK_AT_QUEUE_SECONDS = 5
+_TRUSTED = "Whoever can reach it can read what is sent, and run code here and on the workers."
 _ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 
 
@@ -50,7 +51,8 @@ def _quiet_dask() -> Iterator[None]:
     """It logs a traceback for what we expect and explain, such as a worker that has gone."""
     logging.disable(logging.CRITICAL)
     try:
-        with dask.config.set({"distributed.worker.profile.enabled": False}):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Couldn't detect a suitable IP address")
             yield
     finally:
         logging.disable(logging.NOTSET)
@@ -63,7 +65,7 @@ def _client(address: str, security: Any, note: Callable[[str], None]) -> Any:
             "or a file with a [cluster] table, such as ctcc.toml."
         )
     if not address.startswith("tls://"):
-        note(f"Warning: {address} has no TLS. Whoever can reach it can read your sources and run code here.")
+        note(f"Warning: {address} has no TLS. {_TRUSTED}")
     try:
         client = Client(address, security=security, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, TypeError, ValueError, OverflowError, RuntimeError) as error:

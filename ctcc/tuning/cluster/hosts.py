@@ -58,7 +58,9 @@ class Hosts:
         empty_since = time.monotonic()
         self._waiting += 1
         try:
-            while not self._idle:
+            while self._closed or not self._idle:
+                if self._closed:
+                    raise Interrupted
                 self.connection.signals.raise_if_stopped()
                 self._open_more()
                 if self._stations:
@@ -85,6 +87,8 @@ class Hosts:
         self._idle.append(host)
 
     def drop(self, host: Host, lost: Lost) -> None:
+        if self._closed:
+            return
         self._losses.update([host.member.host, host.member.address])
         self.tally.lost += 1
         self._last_loss = f"The worker at {host.member.address} {lost}."
@@ -153,8 +157,7 @@ class Hosts:
         except Interrupted:
             return
         except Lost as lost:
-            if not self._closed:
-                self.drop(host, lost)
+            self.drop(host, lost)
             return
         except CtccError as error:
             if not self._closed:

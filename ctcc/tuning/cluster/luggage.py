@@ -54,9 +54,8 @@ class Luggage:
 
     def is_there(self, path: str) -> bool:
         """Whether a worker has its own, as with the system's headers and tools."""
-        full = Path(os.path.abspath(path))
-        is_ours = self.folder != "/" and full.is_relative_to(self.folder)
-        return self._is_shared(path) or (bool(_SYSTEM.match(str(full))) and not is_ours)
+        is_ours = self.folder != "/" and Path(path).is_relative_to(self.folder)
+        return self._is_shared(path) or (bool(_SYSTEM.match(path)) and not is_ours)
 
     def add(self, path: str, leave_out: Callable[[Path], bool] = lambda _: False) -> None:
         """A file, or a folder with all that is in it."""

@@ -5,6 +5,7 @@ import getpass
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import dask
-from dask_jobqueue.slurm import SLURMJob
 from distributed import Scheduler, Security, SpecCluster
 
 from ctcc.errors import CtccError
@@ -81,7 +81,7 @@ def job_script(table: ClusterTable, address: str, name: str) -> str:
     """It names no file of ours, since the node may see none, and holds no key."""
     directives = ["--export=ALL", "--chdir=/", "--output=/dev/null"]
     directives += ["--exclusive"] if table.exclusive else []
-    job = SLURMJob(  # type: ignore[no-untyped-call]
+    job = _job_class()(
         address,
         name='"ctcc-$SLURM_JOB_ID"',
         job_name=name,
@@ -94,8 +94,9 @@ def job_script(table: ClusterTable, address: str, name: str) -> str:
         job_extra_directives=[*directives, *table.options],
         job_script_prologue=[
             *table.setup,
-            'DASK_TEMPORARY_DIRECTORY="$(mktemp -d)" && export DASK_TEMPORARY_DIRECTORY || exit',
-            "trap 'rm -rf \"$DASK_TEMPORARY_DIRECTORY\"' EXIT",
+            'TMPDIR="$(mktemp -d)" || exit',
+            "trap 'rm -rf \"$TMPDIR\"' EXIT",
+            'export TMPDIR DASK_TEMPORARY_DIRECTORY="$TMPDIR"',
             "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
         ],
         python=shlex.quote(table.python or sys.executable),
@@ -108,7 +109,7 @@ def job_script(table: ClusterTable, address: str, name: str) -> str:
         death_timeout=_ORPHAN_SECONDS,
         worker_extra_args=["--no-dashboard", "--dashboard-address", _NO_PAGES],
     )
-    return f"{job.job_script()}\n"  # type: ignore[no-untyped-call]
+    return str(job.job_script())
 
 
 def credentials(security: Any) -> dict[str, str]:
@@ -119,6 +120,15 @@ def credentials(security: Any) -> dict[str, str]:
         "DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT": security.tls_worker_cert,
         "DASK_DISTRIBUTED__COMM__TLS__WORKER__KEY": security.tls_worker_key,
     }
+
+
+def _job_class() -> Any:
+    """Importing dask-jobqueue makes Ctrl-C end the process at once, with status 0."""
+    handler = signal.getsignal(signal.SIGINT)
+    from dask_jobqueue.slurm import SLURMJob
+
+    signal.signal(signal.SIGINT, handler)
+    return SLURMJob
 
 
 def _run(
