@@ -15,7 +15,7 @@ from ctcc.store.searches import save_search
 from ctcc.tuners.file.explore import Budget, explore
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.file.summary import Summary
-from ctcc.tuners.kernels import Kernel, Precision
+from ctcc.tuners.kernels import Kernel, Precision, Variant
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Observer
@@ -25,8 +25,10 @@ def wrapper_for(kernel: Kernel) -> str:
     return "ctcc++" if kernel.language == "c++" else "ctcc"
 
 
-def kernel_command(kernel: Kernel, precision: Precision, program: Path | str) -> list[str]:
-    return ["-O2", *kernel.compile_arguments(precision), "-o", str(program)]
+def kernel_command(
+    kernel: Kernel, precision: Precision, program: Path | str, variant: Variant = "serial"
+) -> list[str]:
+    return ["-O2", *kernel.compile_arguments(precision, variant), "-o", str(program)]
 
 
 def run_kernel(kernel: Kernel, precision: Precision, size: int | None) -> int:

@@ -3,15 +3,19 @@
 import difflib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from ctcc.errors import CtccError
 from ctcc.locations import shipped_folder
 
 Language = Literal["c", "c++"]
 Precision = Literal["float", "double"]
+Variant = Literal["serial", "openmp", "tasks", "cuda"]
 
 LANGUAGES: dict[str, Language] = {".c": "c", ".cpp": "c++"}
+VARIANTS: tuple[Variant, ...] = get_args(Variant)
+# Programs for several processes, which follow other conventions.
+_MPI_GROUP = "mpi"
 
 
 @dataclass(frozen=True)
@@ -23,18 +27,32 @@ class Kernel:
     description: str
     held_out: bool
 
-    def compile_arguments(self, precision: Precision) -> list[str]:
+    def source(self, variant: Variant) -> Path:
+        if variant == "serial":
+            return self.path
+        return self.path.parent / variant / (f"{self.name}.cu" if variant == "cuda" else self.path.name)
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [variant for variant in VARIANTS if self.source(variant).is_file()]
+
+    def compile_arguments(self, precision: Precision, variant: Variant = "serial") -> list[str]:
         """All that a compiler for `language` needs, but for a level and an output."""
-        return [str(self.path), f"-DREAL={precision}", "-lm"]
+        if variant not in self.variants:
+            raise CtccError(
+                f"{self.name} has no {variant} variant. `ctcc kernels list` shows the kernels that have."
+            )
+        threads = ["-fopenmp"] if variant in ("openmp", "tasks") else []
+        return [str(self.source(variant)), f"-DREAL={precision}", *threads, "-lm"]
 
 
 def all_kernels() -> list[Kernel]:
-    """Every kernel, ordered by group and name."""
+    """Every serial program, ordered by group and name."""
     folder = Path(shipped_folder("kernels"))
     held_out = _held_out_names(folder / "held-out.txt")
     kernels: dict[str, Kernel] = {}
     for path in sorted(folder.glob("*/*")):
-        if path.suffix not in LANGUAGES:
+        if path.suffix not in LANGUAGES or path.parent.name == _MPI_GROUP:
             continue
         if twin := kernels.get(path.stem):
             raise CtccError(f"{twin.path} and {path} have the same kernel name. Rename one of them.")
