@@ -69,12 +69,13 @@ def _first_touches(job: Job) -> Iterator[Advice]:
         except TooLarge:
             continue
         for each in touches:
+            (file, line), used = each.initialised, f"{os.path.normpath(each.used[0])}:{each.used[1]}"
             yield Advice(
                 "first-touch",
-                *each.initialised,
-                f"`{each.array}` is initialised by one thread, then used in parallel at {each.used[0]}:"
-                f"{each.used[1]}. On a NUMA machine it all lands on one node: initialise it in a parallel "
-                "loop with the same schedule.",
+                os.path.normpath(file),
+                line,
+                f"`{each.array}` is initialised by one thread, then used in parallel at {used}. On a NUMA "
+                "machine it all lands on one node: initialise it in a parallel loop with the same schedule.",
             )
 
 
@@ -82,10 +83,19 @@ def _unvectorised_loops(job: Job, plan: Plan) -> Iterator[Advice]:
     innermost = [(unit, loop) for unit in range(len(job.units)) for loop in job.loops(unit) if loop.innermost]
     heaviest = sorted(innermost, key=lambda entry: -entry[1].weight)[:_MOST_LOOPS]
     hot = [entry for entry in heaviest if entry[1].weight >= _LEAST_SHARE * heaviest[0][1].weight]
+    hot = [(unit, loop) for unit, loop in hot if not _is_directed(loop, job.loops(unit), plan)]
     messages = {unit: _remarks(job, job.units[unit], plan) for unit in dict(hot)}
     for unit, loop in hot:
         if reason := why_not_vectorised(loop, job.units[unit].preprocessed(), messages[unit]):
-            yield Advice("not-vectorised", loop.file, loop.line, _describe(loop, job.compiler.name, reason))
+            text = f"{job.compiler.name} did not vectorise this heavy loop of {loop.function}(): {reason}"
+            yield Advice("not-vectorised", os.path.normpath(loop.file), loop.line, text)
+
+
+def _is_directed(loop: Loop, loops: list[Loop], plan: Plan) -> bool:
+    """ctcc changes such a nest itself, so remarks on the source would not hold for the build."""
+    if any(loop.key in places for places in plan.directives.values()):
+        return True
+    return loop.parent is not None and _is_directed(loops[loop.parent], loops, plan)
 
 
 def _remarks(job: Job, unit: Unit, plan: Plan) -> str:
@@ -107,7 +117,3 @@ def _limit_the_compiler() -> None:
     """Unlike a timer, this also reaches the programs that its driver starts."""
     with contextlib.suppress(ValueError):  # the user's own limit is lower
         resource.setrlimit(resource.RLIMIT_CPU, (_COMPILE_SECONDS, _COMPILE_SECONDS))
-
-
-def _describe(loop: Loop, compiler: str, reason: str) -> str:
-    return f"{compiler} did not vectorise this loop of {loop.function}(), one of the heaviest: {reason}"

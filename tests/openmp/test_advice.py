@@ -90,7 +90,7 @@ def test_explain_names_lines_and_the_compilers_reason_and_writes_nothing(tmp_pat
         ("not-vectorised", "a.c", 4),
     ]
     assert "`a`" in advice[0]["text"] and "a.c:10" in advice[0]["text"]
-    assert advice[1]["text"].partition("heaviest: ")[2]
+    assert advice[1]["text"].partition("sweep(): ")[2]
     assert os.listdir(tmp_path) == ["a.c"]
 
 

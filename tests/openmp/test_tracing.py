@@ -99,6 +99,22 @@ def test_a_killed_program_still_has_its_trace(build, tmp_path):
     assert json.loads(ran.stdout)["threads"][0]["seconds"]["work"] >= 0.03
 
 
+def test_a_forked_child_has_records_of_its_own(build, tmp_path):
+    build(
+        """int child = 0;
+        for (int round = 0; round < 2; round++) {
+            #pragma omp parallel num_threads(2)
+            usleep(1000);
+            child = child || (!round && !fork());
+        }
+        if (!child) while (wait(0) > 0);""",
+        flags=("-fopenmp", "-include", "sys/wait.h"),
+    )
+    found = trace(tmp_path, "./app")
+    assert "2 processes used OpenMP. This is the busiest." in found["notes"]
+    assert len(found["threads"]) == 2 and found["regions"][0]["calls"] <= 2
+
+
 def test_a_program_without_openmp_is_refused(tmp_path):
     assert "ran no OpenMP code" in refusal(ctcc("omp", "trace", "true", cwd=tmp_path))
     assert not list(tmp_path.iterdir())

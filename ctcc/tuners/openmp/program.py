@@ -38,8 +38,11 @@ class Program:
         make_folder(str(self._note.parent))
         write_atomically(self._note, json.dumps({"version": VERSION, "files": [*map(str, files)]}).encode())
 
-    def subject(self) -> str:
-        return cache.digest(*sorted(map(_content, {*self.named, *self._noted_files()})))
+    def subject(self, files: Sequence[Path] | None = None) -> str:
+        """With these files of OpenMP code, or else those that were noted."""
+        return cache.digest(
+            *sorted(map(_content, {*self.named, *(self._noted_files() if files is None else files)}))
+        )
 
     def workload(self, *conditions: object) -> str:
         """Starts with `workload()`, so that runs with the same arguments can be told from the others."""

@@ -43,7 +43,6 @@ def tune_openmp(
         notes.append("No loop has schedule(runtime), so the schedule cannot be tuned from outside.")
     for note in notes:
         observer.note(note)
-    program.note_files(found.files)
     conditions = (
         replace(rules, time_limit=0),
         outputs,
@@ -52,11 +51,16 @@ def tune_openmp(
         stdin and cache.stamp(stdin),
     )
     records = RunRecords(
-        "openmp", program.subject(), program.workload(*conditions), found.use.runtime, host_features(host)
+        "openmp",
+        program.subject(found.files),
+        program.workload(*conditions),
+        found.use.runtime,
+        host_features(host),
     )
     start = partial(started_with, launch=baseline, host=host)
     launches = Launches(space, start, openmp_seeds(host, space), records.earlier_trials())
     summary = tune_launches(launches, records, rules, budget, observer)
+    program.note_files(found.files)
     summary["notes"] = [*notes, *summary["notes"]]
     summary["cautions"] = [f"Start it with: ctcc omp run -- {shlex.join(program.command)}"]
     return with_rejections_explained(summary, observer)

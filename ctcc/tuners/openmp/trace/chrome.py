@@ -1,9 +1,8 @@
 """A recording in the JSON of Chrome's Trace Event Format, which Perfetto opens."""
 
+import json
 from collections.abc import Iterator
 from typing import Any
-
-import msgspec
 
 from ctcc.tuners.openmp.trace.records import USEFUL, Process, Thread
 
@@ -36,7 +35,7 @@ def chrome_trace(process: Process, title: str, names: dict[int, str]) -> tuple[b
         ]
         events += _useful_share(thread, process.elapsed)
     owner = {"pid": process.pid, "tid": process.pid}
-    content = msgspec.json.encode({"traceEvents": [owner | event for event in events]})
+    content = json.dumps({"traceEvents": [owner | event for event in events]}, separators=(",", ":")).encode()
     if whole_until == process.elapsed:
         return content, []
     return content, [

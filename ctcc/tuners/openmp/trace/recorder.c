@@ -60,6 +60,7 @@ struct team {
 
 static uint64_t origin, stands_in;
 static unsigned threads;
+static pid_t process;
 static __thread struct {
     struct record *record;
     uint64_t working; /* the state that a wait returns to */
@@ -142,14 +143,24 @@ static void locate(struct region *region, const void *address) {
         strcpy(region->file, path);
 }
 
+/* A child must not write to its parent's records. The runtime may start its thread before we hear of it. */
+static void notice_fork(void) {
+    if (process == getpid()) return;
+    process = getpid();
+    memset(&self, 0, sizeof self);
+    threads = 0;
+    origin = read_clock(CLOCK_MONOTONIC);
+}
+
 static void on_thread_begin(int kind, tool_data *thread) {
     (void)thread;
+    notice_fork();
     unsigned number = __atomic_fetch_add(&threads, 1, __ATOMIC_RELAXED);
     const char *folder = getenv("CTCC_TRACE_FOLDER");
     char path[PATH_MAX];
     if (!folder || number >= MOST_THREADS) return;
     /* The origin tells apart the programs that one process runs in turn. */
-    snprintf(path, sizeof path, "%s/%d-%llu.%u", folder, getpid(), (unsigned long long)origin, number);
+    snprintf(path, sizeof path, "%s/%d-%llu.%u", folder, process, (unsigned long long)origin, number);
     int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return;
     struct record *record = ftruncate(file, sizeof *record)
@@ -252,13 +263,6 @@ static void on_acquired(int kind, uint64_t lock, const void *address) {
     enter(self.working);
 }
 
-/* A child must not write to its parent's records. */
-static void on_fork(void) {
-    memset(&self, 0, sizeof self);
-    threads = 0;
-    origin = read_clock(CLOCK_MONOTONIC);
-}
-
 static int initialise(lookup find, int device, tool_data *data) {
     (void)device, (void)data;
     int (*set)(int, function) = (int (*)(int, function))find("ompt_set_callback");
@@ -273,7 +277,7 @@ static int initialise(lookup find, int device, tool_data *data) {
     set(ON_ACQUIRE, (function)on_acquire);
     set(ON_ACQUIRED, (function)on_acquired);
     set(ON_NESTED_LOCK, (function)on_acquired);
-    pthread_atfork(NULL, NULL, on_fork);
+    pthread_atfork(NULL, NULL, notice_fork);
     return 1;
 }
 
@@ -282,6 +286,7 @@ static void finalise(tool_data *data) { (void)data; }
 struct tool *ompt_start_tool(unsigned version, const char *runtime) {
     (void)version, (void)runtime;
     static struct tool tool = {initialise, finalise, {0}};
+    process = getpid();
     /* The runtime starts at the first OpenMP call. What came before it was serial work. */
     origin = read_clock(CLOCK_MONOTONIC) - read_clock(CLOCK_THREAD_CPUTIME_ID);
     Dl_info caller;

@@ -71,7 +71,11 @@ def _llvm_runtimes(compilers: list[str]) -> Iterator[Path]:
 
 def _run(argv: tuple[str, ...], environment: dict[str, str], output: int | None) -> int:
     """A signal to stop goes to the program, and what it did until then is still reported."""
-    with subprocess.Popen(argv, env=environment, stdout=output, close_fds=False) as child:
+    try:
+        child = subprocess.Popen(argv, env=environment, stdout=output, close_fds=False)
+    except OSError as error:
+        raise CtccError(f"Cannot run {argv[0]}: {error.strerror}. A script needs a #! line.") from error
+    with child:
         heeded = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
         handlers = [signal.signal(number, lambda number, _: child.send_signal(number)) for number in heeded]
         try:

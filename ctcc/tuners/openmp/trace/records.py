@@ -103,9 +103,18 @@ class Process:
     stood_in: bool  # LLVM's runtime, for libgomp
     threads: list[Thread]
 
+    @property
+    def useful(self) -> int:
+        return sum(thread.useful for thread in self.threads)
+
+    @property
+    def is_parallel(self) -> bool:
+        """A child that was forked only to run another program has a record too."""
+        return any(thread.regions for thread in self.threads)
+
 
 def read_busiest_process(folder: Path, ended_at: int | None) -> tuple[Process | None, int]:
-    """The one with the most useful time, and how many there were.
+    """The one with the most useful time, and how many had parallel regions.
 
     `ended_at` is when the command ended, on the monotonic clock, if it may not have shut its runtime down.
     """
@@ -113,9 +122,12 @@ def read_busiest_process(folder: Path, ended_at: int | None) -> tuple[Process | 
     for path in folder.iterdir():
         if path.stat().st_size == _RECORD.itemsize:
             files[path.stem].append(path)
-    processes = filter(None, (_read_process(paths, ended_at) for paths in files.values()))
-    busiest = max(processes, key=lambda each: sum(thread.useful for thread in each.threads), default=None)
-    return busiest, len(files)
+    busiest, count = None, 0
+    for paths in files.values():
+        if process := _read_process(paths, ended_at):
+            count += process.is_parallel
+            busiest = max(process, busiest or process, key=lambda each: (each.is_parallel, each.useful))
+    return busiest, count
 
 
 def _read_process(paths: list[Path], ended_at: int | None) -> Process | None:

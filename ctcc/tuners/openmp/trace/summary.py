@@ -1,6 +1,7 @@
 """A recording as plain data: what `--json` prints, and what the reports are drawn from."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections import defaultdict
@@ -14,6 +15,8 @@ from ctcc.tuners.openmp.trace.records import STATES, Process, Thread
 VERSION = 1
 _COLUMNS = 400
 _NANOSECONDS = 1e9
+# What a compiler adds to a function's name for the body of a region within it.
+_OUTLINED = re.compile(r"(?<=\w)\._?omp_.*")
 
 
 def summarise_trace(recording: Recording, names: dict[int, str], host: Host) -> dict[str, Any]:
@@ -84,7 +87,7 @@ def _names(file: str, offsets: list[int]) -> list[str]:
         # gcc can give the calls of several regions the line of one of them.
         if "?" in place or places.count(place) > 1:
             place = f"{os.path.basename(file)}+{offset:#x}"
-        names.append(place if "?" in function else f"{function} at {place}")
+        names.append(place if "?" in function else f"{_OUTLINED.sub('', function)} at {place}")
     return names
 
 

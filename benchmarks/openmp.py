@@ -1,0 +1,123 @@
+"""What `ctcc omp tune` gains: on a triangular schedule(runtime) loop, and on the ten OpenMP kernels.
+
+Each program is tuned, and then timed afresh: the default against itself, and against the tuned settings.
+A program already in the results file is skipped, so a run can be resumed.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ctcc.tuners.kernel_runs import kernel_command
+from ctcc.tuners.kernels import all_kernels
+from ctcc.tuning.measure import compare_launches
+from ctcc.tuning.processes import Launch
+
+CTCC = [sys.executable, "-m", "ctcc"]
+TRIANGLE = """#include <math.h>
+#include <stdio.h>
+
+static double position[ROWS], potential[ROWS];
+
+int main(void) {
+    for (int i = 0; i < ROWS; i++) position[i] = i % 97 * 0.25;
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp parallel for schedule(runtime)
+        for (int i = 0; i < ROWS; i++) {
+            double sum = 0;
+            for (int j = 0; j < i; j++) {
+                double distance = position[i] - position[j];
+                sum += 1 / sqrt(1 + distance * distance);
+            }
+            potential[i] += sum;
+        }
+    }
+    double total = 0;
+    for (int i = 0; i < ROWS; i++) total += potential[i];
+    printf("total %.17g\\n", total);
+}
+"""
+# The compiler, which brings its runtime, the rows and the steps.
+TRIANGLES = {
+    "triangle-libomp": ("clang-19", 7000, 1),
+    "triangle-libgomp": ("gcc", 7000, 1),
+    "short-triangle-libgomp": ("gcc", 64, 10_000),
+}
+KERNELS = {kernel.name: kernel for kernel in all_kernels() if "openmp" in kernel.variants}
+
+
+def build(name: str, program: Path) -> None:
+    if name in KERNELS:
+        command = ["gcc", *kernel_command(KERNELS[name], "double", program, variant="openmp")]
+    else:
+        compiler, rows, steps = TRIANGLES[name]
+        source = program.with_suffix(".c")
+        source.write_text(TRIANGLE)
+        command = [compiler, "-O2", "-fopenmp", f"-DROWS={rows}", f"-DSTEPS={steps}", str(source), "-lm"]
+        command += ["-o", str(program)]
+    subprocess.run(command, check=True)
+
+
+def omp(verb: str, *options: str, program: Path) -> Any:
+    command = [*CTCC, "omp", verb, "--json", *options, "--", str(program)]
+    environment = os.environ | {"CTCC_HOME": str(program.with_name("home"))}
+    done = subprocess.run(command, cwd=program.parent, env=environment, capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
+def measure(name: str, budget: int, rounds: int) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
+        program = Path(scratch, name)
+        build(name, program)
+        search = omp("tune", f"--budget={budget}", program=program)
+        default, tuned = Launch((str(program),)), Launch(tuple(omp("run", program=program)["command"]))
+        _, control, gain = compare_launches([default, default, tuned], rounds)
+        traces = [
+            omp("trace", *options, program=program) for options in ([], ["--tuned"]) if name in TRIANGLES
+        ]
+    return {
+        "name": name,
+        "settings": search["best"],
+        "seconds": search["baseline_costs"][0],
+        "gain": [gain.speedup, *gain.interval],
+        "control": [control.speedup, *control.interval],
+        "balance": [trace["regions"][0]["load_balance"] for trace in traces],
+    }
+
+
+def row(result: dict[str, Any]) -> str:
+    figures = ["{:.2f} ({:.2f}–{:.2f})".format(*result[name]) for name in ("gain", "control")]
+    settings = " ".join(f"{name.removeprefix('omp_')}={value}" for name, value in result["settings"].items())
+    balance = " → ".join(f"{each:.2f}" for each in result["balance"])
+    cells = [result["name"], f"{result['seconds']:.2f}", *figures, settings or "defaults kept", balance]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", default=[*TRIANGLES, *KERNELS])
+    parser.add_argument("--results", type=Path, default=Path("openmp-results.jsonl"))
+    parser.add_argument("--budget", type=int, default=12)
+    parser.add_argument("--rounds", type=int, default=15)
+    options = parser.parse_args()
+    if unknown := set(options.names) - {*TRIANGLES, *KERNELS}:
+        parser.error(f"no program is named {min(unknown)}; there are {', '.join([*TRIANGLES, *KERNELS])}")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    options.results.touch()
+    results = {each["name"]: each for each in map(json.loads, options.results.read_text().splitlines())}
+    print("| Program | Default, s | Tuned | Control | Settings | Load balance |\n" + "|---" * 6 + "|")
+    for name in options.names:
+        if name not in results:
+            results[name] = measure(name, options.budget, options.rounds)
+            with options.results.open("a") as file:
+                print(json.dumps(results[name]), file=file)
+        print(row(results[name]), flush=True)
+
+
+if __name__ == "__main__":
+    main()
