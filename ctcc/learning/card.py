@@ -59,8 +59,8 @@ def describe_sources(data: TrainingData) -> str:
             f"Shipped: {counts['shipped_records']} records of {counts['shipped_programs']} programs. "
             f"Local and imported: {counts['local_records']} records of {counts['local_programs']} programs.",
             *(
-                f"Set aside: {count} examples from the machine {key}, whose timings are mostly unlike any "
-                "shipped program's."
+                f"Set aside: {count} examples from the machine {key}, most of whose timings look absurd "
+                "or random beside the shipped ones."
                 for key, count in data.set_aside.items()
             ),
         ]

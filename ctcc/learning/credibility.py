@@ -1,63 +1,95 @@
 """How far to believe local and imported timings.
 
-Programs react to the portfolio in recurring ways: like entries give like gains. Absurd or random timings
-lie far from the reactions of every shipped program, and honest ones from another machine seldom do.
+Some entries of the portfolio are so alike that they give nearly the same gain on every shipped program, and
+so they do on any honest machine. Random timings set them apart, and absurd ones leave the shipped range.
 """
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics.pairwise import nan_euclidean_distances
 
 Array = NDArray[np.float64]
 
 FEWEST_REFERENCES = 8  # shipped programs; with fewer, everything is believed
 FEWEST_TO_JUDGE = 3  # programs of one machine
-LEAST_USUAL = 0.04  # the distance that noise alone gives, in log gain
-STRANGE = 2.5  # times the usual distance between a shipped program and the one most like it
-MAX_OFFSET = math.log(1.5)  # how far a machine may favour an entry, throughout, without being strange
-_ROWS_AT_ONCE = 4096
+LEAST_SPREAD = 0.07  # of the difference between two entries' log gains: a quick trial is no more exact
+RANGE_MARGIN = math.log(2)
+MAX_OFFSET = math.log(1.5)  # how far a machine may favour one entry over another, throughout
+# In multiples of a typical shipped example's strangeness.
+STRANGE = 2.5
+STRANGEST = 10.0
 
 
-def credit(gains: Array, programs: NDArray[np.str_], machines: NDArray[np.str_]) -> Array:
-    """From 0 to 1 for each row of `gains`. A shipped row's machine is empty."""
-    shipped, credits = machines == "", np.ones(len(gains))
+class _Reference:
+    """How the shipped gains of each pair of entries differ."""
+
+    def __init__(self, gains: Array) -> None:
+        first, second = np.triu_indices(gains.shape[1], 1)
+        known = np.isfinite(gains[:, first] - gains[:, second]).sum(axis=0) >= FEWEST_REFERENCES
+        self._first, self._second = first[known], second[known]
+        differences = self._differences(gains)
+        self._typical = _medians(differences)
+        self._spread = np.maximum(LEAST_SPREAD, _medians(np.abs(differences - self._typical)))
+        levels = np.nanmean(gains, axis=1)
+        self._range = (levels.min() - RANGE_MARGIN, levels.max() + RANGE_MARGIN)
+        self._usual = max(
+            1.0, float(np.median(np.nan_to_num(self._disagreement(differences - self._typical))))
+        )
+
+    def strangeness(self, gains: Array, allow_offset: bool) -> Array:
+        """For each row of one machine's gains. NaN if it has no pair to judge by."""
+        surprises = self._differences(gains) - self._typical
+        offset = allow_offset * _medians(surprises).clip(-MAX_OFFSET, MAX_OFFSET)
+        disagreement = np.minimum(self._disagreement(surprises), self._disagreement(surprises - offset))
+        levels = np.nanmean(gains, axis=1)
+        return np.where(levels == levels.clip(*self._range), disagreement / self._usual, STRANGEST)
+
+    def evidence(self, gains: Array) -> Array:
+        """How much each row can show: at least as much as one pair that is not alike."""
+        evidence: Array = 1 + self._weights(self._differences(gains)).sum(axis=1)
+        return evidence
+
+    def _weights(self, differences: Array) -> Array:
+        """The pairs that are most alike count most."""
+        return np.isfinite(differences) / self._spread**2
+
+    def _differences(self, gains: Array) -> Array:
+        return gains[:, self._first] - gains[:, self._second]
+
+    def _disagreement(self, surprises: Array) -> Array:
+        """In spreads."""
+        weights = self._weights(surprises)
+        sizes = np.nan_to_num(np.minimum(np.abs(surprises) / self._spread, STRANGEST))
+        with np.errstate(invalid="ignore"):
+            means: Array = (weights * sizes).sum(axis=1) / weights.sum(axis=1)
+        return means
+
+
+def judge(gains: Array, programs: NDArray[np.str_], machines: NDArray[np.str_]) -> tuple[Array, set[str]]:
+    """Each row's strangeness, and the machines with mostly strange rows. A shipped row has no machine."""
+    shipped, strangeness, wild = machines == "", np.zeros(len(gains)), set[str]()
     if shipped.all() or len(set(programs[shipped])) < FEWEST_REFERENCES:
-        return credits
-    references = gains[shipped]
-    among_shipped = _distances(references, references)
-    among_shipped[programs[shipped][:, None] == programs[shipped]] = np.inf
-    usual = max(LEAST_USUAL, float(np.median(among_shipped.min(axis=1))))
-    typical = _medians(references)
-    references = np.vstack([references, np.zeros(gains.shape[1])])  # to gain nothing is never strange
-
+        return strangeness, wild
+    reference = _Reference(gains[shipped])
     order = np.argsort(machines, kind="stable")[shipped.sum() :]
     for rows in np.split(order, np.unique(machines[order], return_index=True)[1][1:]):
-        distances = _nearest(gains[rows], references)
         _, program, sizes = np.unique(programs[rows], return_inverse=True, return_counts=True)
-        judged = len(sizes) >= FEWEST_TO_JUDGE
-        if judged:
-            offset = (_medians(gains[rows]) - typical).clip(-MAX_OFFSET, MAX_OFFSET)
-            distances = np.minimum(distances, _nearest(gains[rows] - offset, references))
-        if judged and np.average(distances > STRANGE * usual, weights=1 / sizes[program]) > 0.5:
-            credits[rows] = distances <= usual  # honest users may share a kind of machine with a wild one
-        else:
-            credits[rows] = (STRANGE * usual / np.maximum(distances, STRANGE * usual)) ** 2
-    return credits.round(6)
+        enough = len(sizes) >= FEWEST_TO_JUDGE
+        strangeness[rows] = found = reference.strangeness(gains[rows], allow_offset=enough)
+        votes = reference.evidence(gains[rows]) / sizes[program]
+        if enough and votes[found > STRANGE].sum() > votes[found <= STRANGE].sum():
+            wild.add(str(machines[rows[0]]))
+    return strangeness, wild
 
 
-def _medians(gains: Array) -> Array:
-    """Of each entry; 0 for one that was never measured."""
-    return np.nanmedian(np.where(np.isnan(gains).all(axis=0), 0, gains), axis=0)
+def credit(strangeness: float, from_wild_machine: bool) -> float:
+    """From 0 to 1."""
+    if from_wild_machine:
+        return float(strangeness <= 1)  # honest users may have the same kind of machine
+    return round((STRANGE / strangeness) ** 2, 6) if strangeness > STRANGE else 1.0
 
 
-def _nearest(gains: Array, references: Array) -> Array:
-    parts = np.split(gains, range(_ROWS_AT_ONCE, len(gains), _ROWS_AT_ONCE))
-    return np.concatenate([_distances(part, references).min(axis=1) for part in parts])
-
-
-def _distances(gains: Array, references: Array) -> Array:
-    """Root mean square differences, over the entries that both measured."""
-    distances: Array = nan_euclidean_distances(gains, references) / math.sqrt(gains.shape[1])
-    return np.nan_to_num(distances, nan=np.inf)
+def _medians(values: Array) -> Array:
+    """Of each column; 0 for one with nothing but gaps."""
+    return np.nanmedian(np.where(np.isnan(values).all(axis=0), 0, values), axis=0)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ctcc.errors import CtccError
-from ctcc.learning.credibility import Array, credit
+from ctcc.learning.credibility import Array, credit, judge
 from ctcc.learning.model import PLAIN
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.encoding import RecordEncoder
@@ -76,8 +76,7 @@ def collect(shipped: Iterable[Record], local: Iterable[Record]) -> TrainingData:
         )
     counts["machines"] = len({example.experiment.hardware.key for example in examples})
     unused = len(seen) - counts["shipped_records"] - counts["local_records"]
-    families = TrainingData(examples, counts, unused, {}).by_family().values()
-    judged = [example for family in families for example in _with_credit(family)]
+    judged = _with_credit(TrainingData(examples, counts, unused, {}).by_family())
     wild = Counter(example.experiment.hardware.key for example in judged if not example.credit)
     return TrainingData([each for each in judged if each.credit], counts, unused, dict(sorted(wild.items())))
 
@@ -96,13 +95,17 @@ def _unseen(records: Iterable[Record], seen: set[str]) -> Iterator[Record]:
             yield record
 
 
-def _with_credit(examples: list[Example]) -> list[Example]:
-    credits = credit(
-        measured_gains(examples),
-        programs=np.array([example.experiment.program for example in examples]),
-        machines=np.array([example.experiment.hardware.key if example.local else "" for example in examples]),
-    )
-    return [replace(each, credit=value) for each, value in zip(examples, credits.tolist(), strict=True)]
+def _with_credit(families: dict[str, list[Example]]) -> list[Example]:
+    """A machine that is wild with one compiler is not believed with another."""
+    judged: list[tuple[Example, str, float]] = []
+    wild: set[str] = set()
+    for examples in families.values():
+        programs = [example.experiment.program for example in examples]
+        machines = [example.experiment.hardware.key if example.local else "" for example in examples]
+        strangeness, found = judge(measured_gains(examples), np.array(programs), np.array(machines))
+        judged += zip(examples, machines, strangeness.tolist(), strict=True)
+        wild |= found
+    return [replace(each, credit=credit(value, machine in wild)) for each, machine, value in judged]
 
 
 def _examples(series: Series, local: bool) -> list[Example]:

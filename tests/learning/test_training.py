@@ -142,6 +142,12 @@ def test_a_contributor_with_wild_timings_changes_no_choice(speedup, key):
     assert data.set_aside[key] > 55
 
 
+def test_a_noisy_but_honest_machine_is_believed():
+    chance = random.Random(0)
+    noisy = [replace(each, speedup=each.speedup * chance.lognormvariate(0, 0.1)) for each in campaign()]
+    assert sum(example.credit for example in collect(campaign(), noisy).examples if example.local) > 23
+
+
 def test_an_honest_program_on_the_wild_contributors_kind_of_machine_still_counts():
     honest = campaign(25)[-len(PORTFOLIO["gcc"]) :]
     data = collect(campaign(), contributed(WILD["random"]) + honest)
