@@ -1,25 +1,30 @@
 """`ctcc data`: sharing measurements."""
 
 import os
+from collections.abc import Iterator
+from enum import Enum
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ctcc.cli.saving import save_text
 from ctcc.errors import CtccError
+from ctcc.learning.subsets.tables.from_store import tabulate
 from ctcc.store.database import Store
-from ctcc.store.exchange import Problems, read_both_kinds, write_records
+from ctcc.store.exchange import Problems, read_both_kinds, shipped_records, write_records
+from ctcc.store.record import Record
+from ctcc.store.runs import RunRecord
 
-app = typer.Typer(help="Share measurements as JSON Lines.", no_args_is_help=True)
+app = typer.Typer(help="Share measurements as JSON Lines, or write them as a table.", no_args_is_help=True)
 
 
 @app.command("export")
 def export_records(file: Annotated[Path, typer.Argument(help="Compressed if it ends in .gz.")]) -> None:
     """Write every stored measurement to FILE. It holds no source, path, user or host name."""
     store = Store()
-    if os.path.realpath(file) in (os.path.realpath(store.path) + suffix for suffix in ("", "-journal")):
-        raise CtccError(f"{file} is the store itself. Export to another file, such as measurements.jsonl.gz.")
+    _refuse_the_store(store, file, "measurements.jsonl.gz")
     typer.echo(f"Records exported to {file}: {write_records(file, chain(store.records(), store.runs()))}")
 
 
@@ -32,3 +37,41 @@ def import_records(
     added = Store().add_validated(read_both_kinds(files, problems))
     typer.echo(f"New records imported: {added}" + (". Run ctcc-train to learn from them." if added else ""))
     problems.raise_if_any("These were skipped, and every other record was taken. Mend them and import again.")
+
+
+class Kind(str, Enum):
+    BUILD = "build"
+    OPENMP = "openmp"
+    MPI = "mpi"
+    GEMM = "gemm"
+
+
+@app.command("table")
+def write_table(
+    file: Annotated[Path, typer.Argument(help="CSV, or TSV if it ends in .tsv.")],
+    kind: Annotated[Kind | None, typer.Option(help="Only measurements of this kind.")] = None,
+    shipped: Annotated[bool, typer.Option("--shipped", help="Add the builds shipped with ctcc.")] = False,
+) -> None:
+    """Write the stored measurements as a table, for `ctcc metrics` or a spreadsheet."""
+    store = Store()
+    _refuse_the_store(store, file, "runs.csv")
+
+    def measurements() -> Iterator[Record | RunRecord]:
+        if kind in (None, Kind.BUILD):
+            yield from chain(shipped_records() if shipped else (), store.records())
+        yield from (run for run in store.runs() if kind is None or run.tuner == kind.value)
+
+    table = tabulate(measurements, "\t" if file.suffix.lower() == ".tsv" else ",")
+    if not table.rows:
+        raise CtccError(
+            "the store has no such measurements. Take some with ctcc --explore, or try --shipped."
+        )
+    save_text(file, table.text)
+    typer.echo(f"Written to {file}: {table.rows:,} rows of {table.columns} columns")
+    if table.rows < table.measurements:
+        typer.echo(f"They are a random sample (seed 0) of {table.measurements:,}, to fit ctcc metrics.")
+
+
+def _refuse_the_store(store: Store, file: Path, example: str) -> None:
+    if os.path.realpath(file) in (os.path.realpath(store.path) + suffix for suffix in ("", "-journal")):
+        raise CtccError(f"{file} is the store itself. Export to another file, such as {example}.")

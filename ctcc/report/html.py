@@ -65,11 +65,11 @@ def render_report(summary: dict[str, Any]) -> str:
             ratio for each in summary["contributions"] for ratio in each["interval"] or [each["speedup"]]
         ),
         best_so_far=list(accumulate((each["speedup"] or 1.0 for each in candidates), max, initial=1.0))[1:],
-        trial_step=_round_step(len(candidates)),
+        trial_step=round_step(len(candidates)),
         ranked=sorted(candidates, key=lambda each: -(each["speedup"] or 0)),
     )
 
 
-def _round_step(trials: int) -> int:
+def round_step(trials: int) -> int:
     steps: Iterator[int] = (digit * 10**power for power in count() for digit in (1, 2, 5))
     return next(step for step in steps if trials <= step * _MOST_TICKS)

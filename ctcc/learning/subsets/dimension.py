@@ -14,7 +14,8 @@ _ROUNDING = 1e-9
 
 def spectrum(values: Floats) -> Floats:
     """The eigenvalues, largest first."""
-    return np.maximum(np.linalg.eigvalsh(correlations(values))[::-1], 0).astype(np.float64)
+    eigenvalues: Floats = np.maximum(np.linalg.eigvalsh(correlations(values))[::-1], 0)
+    return eigenvalues
 
 
 def estimate_dimension(eigenvalues: Floats) -> dict[str, int]:

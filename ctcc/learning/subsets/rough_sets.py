@@ -16,7 +16,7 @@ MISSING_BIN = -1
 
 
 def equal_frequency_cuts(values: ArrayLike, bins: int = DEFAULT_BINS) -> list[list[float]]:
-    """For each column, the cuts that come nearest to giving equally full bins without parting equal values."""
+    """For each column, the cuts that come nearest to equally full bins without parting equal values."""
     return [_cuts(column[~np.isnan(column)], bins) for column in np.asarray(values, dtype=float).T]
 
 

@@ -1,0 +1,1 @@
+"""Tables of metrics as files: reading those of users, and writing the store as one."""
