@@ -8,6 +8,7 @@ from ctcc import __version__
 from ctcc.errors import CtccError
 from ctcc.tuners.cluster.opening import open_cluster, read_table
 from ctcc.tuning.cluster import connecting
+from tests.cluster.toy import SPACE, Toy, open_station
 from tests.exploring import FASTER_AT_O3, ctcc, refusal
 
 
@@ -29,6 +30,15 @@ def test_an_address_where_nothing_listens(monkeypatch):
         address = f"127.0.0.1:{ours.getsockname()[1]}"
         assert f"Cannot reach a Dask scheduler at {address}" in refused(address)
         assert "certificates" in refused(f"tls://{address}")
+
+
+def test_a_scheduler_that_goes_away_ends_the_search(dask):
+    dask.start("a")
+    with open_cluster(dask.address, print) as cluster, cluster.runner(open_station, Toy("")) as runner:
+        dask.close()
+        with pytest.raises(CtccError, match="connection to the Dask scheduler was lost"):
+            runner.build([SPACE.baseline])
+    dask.assert_tidy()
 
 
 @pytest.mark.parametrize("address", ["", "head", "slurm", "http://head:80", "--json"])

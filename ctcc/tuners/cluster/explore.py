@@ -1,6 +1,7 @@
 """`ctcc --explore --cluster`."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -92,11 +93,9 @@ def _keep_winners(files: dict[str, bytes]) -> None:
     """They are keyed by the workers' hardware and compilers. "No gain" replaces no earlier winner."""
     for name, content in files.items():
         path = Path(data_folder(), "winners", name)
-        make_folder(str(path.parent))
-        earlier = read_winner(str(path)) and path.read_bytes()
-        write_atomically(path, content)
-        if earlier and (winner := read_winner(str(path))) and winner.speedup == 1:
-            write_atomically(path, earlier)
+        if not (read_winner(str(path)) and json.loads(content)["speedup"] == 1):
+            make_folder(str(path.parent))
+            write_atomically(path, content)
 
 
 class _FileStation(Station):

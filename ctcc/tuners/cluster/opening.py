@@ -40,7 +40,7 @@ def open_cluster(
 
     variables = [*_VARIABLES, *(name for name in os.environ if name.startswith(_RUNTIME_PREFIXES))]
     with connected(table, partial(compilers_here, compiler), note) as (connection, group):
-        yield Cluster(connection, group, table, variables)
+        yield Cluster(connection, group, variables)
 
 
 def read_table(where: str) -> ClusterTable:
@@ -51,7 +51,11 @@ def read_table(where: str) -> ClusterTable:
         )
     if not where.endswith(".toml"):
         return ClusterTable(address=where)
-    if os.path.exists(where) and os.stat(where).st_uid not in (os.geteuid(), 0):
+    if not os.path.isfile(where):
+        raise CtccError(
+            f"There is no file {where}. Give --cluster one with a [cluster] table, or an address."
+        )
+    if os.stat(where).st_uid not in (os.geteuid(), 0):
         raise CtccError(f"{where} belongs to another user. Read it, and use a copy of your own.")
     values = read_project_file(where)
     if "cluster" not in values:

@@ -11,7 +11,6 @@ from ctcc.tuning.cluster.luggage import Luggage
 from ctcc.tuning.cluster.roster import Group
 from ctcc.tuning.cluster.runner import ClusterRunner
 from ctcc.tuning.cluster.station import Station
-from ctcc.tuning.cluster.table import ClusterTable
 from ctcc.tuning.cluster.wire import Request, name_of, plain
 from ctcc.tuning.runner import Value
 
@@ -19,10 +18,8 @@ from ctcc.tuning.runner import Value
 class Cluster:
     """`variables` are those for which a station takes our value, or our lack of one."""
 
-    def __init__(
-        self, connection: Connection, group: Group, table: ClusterTable, variables: list[str]
-    ) -> None:
-        self._connection, self.group, self.table = connection, group, table
+    def __init__(self, connection: Connection, group: Group, variables: list[str]) -> None:
+        self._connection, self.group = connection, group
         self._variables = {name: os.environ.get(name) for name in variables}
         self._tally = Tally(set())
 

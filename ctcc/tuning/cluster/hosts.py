@@ -89,6 +89,7 @@ class Hosts:
     def drop(self, host: Host, lost: Lost) -> None:
         if self._closed:
             return
+        self.connection.roster.require_scheduler()
         self._losses.update([host.member.host, host.member.address])
         self.tally.lost += 1
         self._last_loss = f"The worker at {host.member.address} {lost}."

@@ -85,12 +85,15 @@ class Roster:
         self._closed.set()
 
     def has(self, address: str) -> bool:
-        if self._watching.done():
+        self.require_scheduler()
+        return address in self._greetings
+
+    def require_scheduler(self) -> None:
+        if self._watching.done() or self._client.status != "running":
             raise CtccError(
                 "The connection to the Dask scheduler was lost. The trials so far are stored; "
                 "once it is back, run the same command again."
             )
-        return address in self._greetings
 
     @property
     def is_settled(self) -> bool:
