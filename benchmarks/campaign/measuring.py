@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ctcc.driver.job import Job
+from ctcc.errors import CtccError
 from ctcc.store.database import Store
 from ctcc.toolchains.knobs import Settings, without
 from ctcc.tuners.file.explore import workbench
@@ -38,8 +39,10 @@ def measure_entries(
             reference = done.get(key_of(plain), Trial(plain, Outcome.MEASURED, 1.0))
             if plain != sources.baseline and plain not in tried:
                 trials = [reference] = measure_settings(runner, sources.baseline, [plain], pairs=pairs)
-            if reference.speedup:
-                trials += _against(runner, job, reference, wanted, pairs)
+            try:
+                trials += _against(runner, job, reference, wanted, pairs) if reference.speedup else []
+            except CtccError as error:  # its -O2 is too fast to time
+                print(f"  left out: {error}")
             store.add(records.of_trial(trial, "campaign") for trial in trials)
             print(f"  {job.compiler.name:9}", *(f"{trial.speedup or 0:.2f}" for trial in trials), flush=True)
 
