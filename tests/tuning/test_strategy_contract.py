@@ -10,12 +10,14 @@ from ctcc.tuning.replay import Recording, ReplayRunner
 from ctcc.tuning.results import Outcome, Trial
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space, key_of
+from ctcc.tuning.strategies.guided import GuidedStrategy
 from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.strategies.uniform import RandomStrategy
 from tests.tuning.synthetic import SEEDS, SPACE, placebo, program
 
 STRATEGIES = {
     "random": lambda space, seed=0: RandomStrategy(space, seed),
+    "guided": lambda space, seed=0: GuidedStrategy(space),
     "staged": lambda space, seed=0: StagedStrategy(space, SEEDS, trials=20, seed=seed),
     "staged without seeds": lambda space, seed=0: StagedStrategy(space, seed=seed),
 }

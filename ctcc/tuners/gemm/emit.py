@@ -1,0 +1,76 @@
+"""Writing the library, its headers and its pkg-config and CMake files under a prefix."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import msgspec
+
+from ctcc import __version__
+from ctcc.atomic import write_atomically
+from ctcc.errors import CtccError
+from ctcc.tuners.gemm.builder import LIBRARY, Builder
+from ctcc.tuners.gemm.sources import FOLDER, render
+from ctcc.tuners.gemm.table import Table
+
+VERSION = 1
+_MANIFEST = "share/ctcc_gemm/emitted.json"
+_COPIED = {
+    "include/ctcc_gemm.h": "ctcc_gemm.h",
+    "include/ctcc_summa.h": "ctcc_summa.h",
+    "lib/cmake/ctcc_gemm/ctcc_gemm-config.cmake": "ctcc_gemm-config.cmake",
+}
+
+
+class _Manifest(msgspec.Struct):
+    version: int
+    sha256: list[str] = []  # of the files that ctcc wrote here, and so may replace
+
+
+def emit(table: Table, builder: Builder, prefix: Path) -> list[Path]:
+    """Writes nothing if any file in the way is not ctcc's own, or has been edited."""
+    own = _own_digests(prefix / _MANIFEST)
+    pkg_config = render("ctcc_gemm.pc.jinja", cpu=table.hardware.microarchitecture, version=__version__)
+    files = {prefix / name: (FOLDER / source).read_bytes() for name, source in _COPIED.items()} | {
+        prefix / "lib" / LIBRARY: builder.library(table).read_bytes(),
+        prefix / "lib/pkgconfig/ctcc_gemm.pc": pkg_config.encode(),
+    }
+    new = {_digest(content) for content in files.values()}
+    for path in files:
+        _require_own(path, own | new)
+    for path in (*files, prefix / _MANIFEST):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    # Old and new are both listed meanwhile, so that an interruption leaves no file that looks foreign.
+    write_atomically(prefix / _MANIFEST, msgspec.json.encode(_Manifest(VERSION, sorted(own | new))))
+    for path, content in files.items():
+        write_atomically(path, content, 0o777 if path.name == LIBRARY else 0o666)
+    write_atomically(prefix / _MANIFEST, msgspec.json.encode(_Manifest(VERSION, sorted(new))))
+    return list(files)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _foreign(path: Path) -> CtccError:
+    return CtccError(
+        f"{path} is not as ctcc wrote it, so nothing was written. Move it, or name another folder."
+    )
+
+
+def _require_own(path: Path, digests: set[str]) -> None:
+    is_plain = path.is_file() and not path.is_symlink()
+    if os.path.lexists(path) and not (is_plain and _digest(path.read_bytes()) in digests):
+        raise _foreign(path)
+
+
+def _own_digests(path: Path) -> set[str]:
+    if not os.path.lexists(path):
+        return set()
+    try:
+        manifest = msgspec.json.decode(path.read_bytes() if path.is_file() else b"", type=_Manifest)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise _foreign(path) from error
+    if manifest.version > VERSION:
+        raise CtccError(f"A newer ctcc wrote {path}. Upgrade ctcc, or name another folder.")
+    return set(manifest.sha256)

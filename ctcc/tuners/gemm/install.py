@@ -1,0 +1,60 @@
+"""Installing level by level. The table is saved after every search, so that a second run resumes."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack
+from functools import partial
+
+from ctcc import cache
+from ctcc.errors import CtccError
+from ctcc.tuners.gemm.levels import LEVELS, Request
+from ctcc.tuners.gemm.sites import Site
+from ctcc.tuners.gemm.step import Step, run_step
+from ctcc.tuners.gemm.summa import Ranks
+from ctcc.tuners.gemm.table import Row, load_table, save_table
+from ctcc.tuning.runner import Runner
+
+
+class Installation:
+    """`show` is given each row, and whether it was measured just now."""
+
+    def __init__(self, site: Site, show: Callable[[Row, bool], None], note: Callable[[str], None]) -> None:
+        self._site, self._show, self._note = site, show, note
+        self.table = load_table(site.hardware)
+        self.measured: list[Row] = []
+
+    def start_anew(self) -> None:
+        """The old rows stay in use until each is replaced."""
+        self.table.round += 1
+        save_table(self.table)
+
+    def node(self, request: Request) -> None:
+        """One node's levels, and the routines that rest on them."""
+        table = self.table
+        for level, steps_of in LEVELS.items():
+            steps = (step for dtype in request.dtypes for step in steps_of(request, table, dtype))
+            try:
+                self.take(steps, partial(self._site.runner, table))
+            except CtccError as error:
+                if level != "gpu":
+                    raise
+                self._note(f"The GPUs are left out. They need nvcc, cuBLAS and a working driver, and {error}")
+
+    def cluster(self, request: Request, ranks: Ranks) -> None:
+        for dtype in request.dtypes:
+            self.take(ranks.steps(request, self.table, dtype), ranks.runner)
+
+    def take(self, steps: Iterable[Step], open_runner: Callable[[], AbstractContextManager[Runner]]) -> None:
+        table, runner = self.table, None
+        with ExitStack() as exits:
+            for step in steps:
+                basis = cache.digest(table.round, self._site.compiler, step.frozen, step.rests_on)
+                row = table.row(step.level, step.dtype, step.shape, step.ranks)
+                if row and row.basis == basis:
+                    self._show(row, False)
+                    continue
+                runner = runner or exits.enter_context(open_runner())
+                row = run_step(step, runner, table.hardware, basis)
+                table.put(row)
+                save_table(table)
+                self.measured.append(row)
+                self._show(row, True)

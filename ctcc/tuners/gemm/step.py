@@ -1,0 +1,129 @@
+"""One guided search, of one level, precision and size. Its trials are stored, and its winner is a row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from ctcc import cache
+from ctcc.machine.hardware import Hardware
+from ctcc.store import record
+from ctcc.store.database import Store
+from ctcc.store.runs import RunRecord
+from ctcc.tuners.file.explore import Recorder
+from ctcc.tuners.gemm.knobs import Ladders, Level, nearest
+from ctcc.tuners.gemm.shapes import BYTES, Dtype, Shape
+from ctcc.tuners.gemm.table import Row
+from ctcc.tuners.run_records import RunRecords
+from ctcc.tuning.plan import Plan
+from ctcc.tuning.processes import Interrupted
+from ctcc.tuning.results import Observer, Result, Trial
+from ctcc.tuning.runner import Runner
+from ctcc.tuning.search import search
+from ctcc.tuning.space import Knob, Settings, Space
+from ctcc.tuning.strategies.guided import GuidedStrategy
+
+
+@dataclass(frozen=True)
+class Step:
+    level: Level
+    dtype: Dtype
+    shape: Shape
+    frozen: Settings  # what is timed, and the levels below
+    ladders: Ladders
+    start: Settings
+    trials: int
+    ranks: int = 1
+    rests_on: object = None  # anything else whose change calls for a new search
+    advise: Callable[[Runner], Settings] | None = None  # a start that needs measurements of its own
+
+    def space(self) -> Space:
+        """Its baseline is the start, with any block that outgrows this size cut down to it."""
+        fixed = [Knob(name, (value,), required=value) for name, value in (self.frozen | self.start).items()]
+        varied = [
+            Knob(name, tuple(values), required=_within(values, self.start[name]))
+            for name, values in self.ladders.items()
+        ]
+        return Space([*(knob for knob in fixed if knob.name not in self.ladders), *varied])
+
+
+@dataclass(frozen=True, kw_only=True)
+class GemmRecords(RunRecords):
+    """They may be another machine's, which the workload's digest covers, and may last only nanoseconds."""
+
+    measured_on: Hardware
+
+    def of_trial(self, trial: Trial, stage: record.Stage) -> RunRecord:
+        timings = trial.timings
+        return msgspec.structs.replace(
+            super().of_trial(trial, stage),
+            hardware=record.Machine(self.measured_on.key(), self.measured_on.properties()),
+            seconds=tuple(costs[0] for costs in timings.costs) if timings else (),
+            reference_seconds=tuple(costs[0] for costs in timings.reference_costs) if timings else (),
+        )
+
+    def stored(self) -> list[RunRecord]:
+        return Store().runs(self.tuner, self.subject)
+
+
+def run_step(step: Step, runner: Runner, hardware: Hardware, basis: str) -> Row:
+    """Goes on from the stored trials of an interrupted search that had the same basis and start."""
+    if step.advise:
+        step = replace(step, start=step.advise(runner))
+    space, store = step.space(), Store()
+    records = GemmRecords(
+        "gemm",
+        subject=cache.digest(step.level, step.dtype, tuple(step.shape)),
+        workload=cache.digest(basis, hardware.key(), space.baseline),
+        library="ctcc_gemm",
+        features={**step.shape._asdict(), "element_bytes": BYTES[step.dtype], "ranks": step.ranks},
+        measured_on=hardware,
+    )
+    earlier = [trial for trial in records.earlier_trials() if trial.settings != space.baseline]
+    recorder = Recorder(lambda trial: store.add_runs([records.of_trial(trial, "trial")]), Observer())
+    plan = Plan(max(0, step.trials - len(earlier)), earlier=earlier, patience=0.5)
+    result = search(runner, space, GuidedStrategy(space), plan, recorder)
+    if result.interrupted:
+        raise Interrupted
+    records.keep_verdict(result)
+    # A block that was only cut down to this size keeps its own value, for the next size to start from.
+    changed = {name: value for name, value in result.best.items() if value != space.baseline[name]}
+    return Row(
+        level=step.level,
+        dtype=step.dtype,
+        shape=step.shape,
+        ranks=step.ranks,
+        settings=step.start | changed,
+        gflops=float(f"{step.shape.gflops(_fastest_run(result)) / (3 if step.level == 'lu' else 1):.4g}"),
+        speedup=round(result.speedup, 4),
+        interval=(round(result.interval[0], 4), round(result.interval[1], 4)),
+        trials=len(earlier) + len(result.trials),
+        basis=basis,
+    )
+
+
+def seconds_of(runner: Runner, settings: Settings) -> float:
+    """The median of a few runs."""
+    space = Space(Knob(name, (value,), required=value) for name, value in settings.items())
+    result = search(runner, space, GuidedStrategy(space), Plan(0))
+    if result.interrupted:
+        raise Interrupted
+    return result.baseline_costs[0]
+
+
+def _within(values: Sequence[str], wanted: str) -> str:
+    return wanted if wanted in values else nearest(values, int(wanted))
+
+
+def _fastest_run(result: Result) -> float:
+    """Rates taken minutes apart are compared later, and the least disturbed runs compare best."""
+    seconds = [result.baseline_costs[0] / result.speedup]
+    for trial in result.trials:
+        if trial.timings and trial.settings == result.best:
+            seconds += [costs[0] for costs in trial.timings.costs]
+        if trial.timings and trial.timings.reference == result.best:
+            seconds += [costs[0] for costs in trial.timings.reference_costs]
+    if fresh := result.confirmation:
+        runs = fresh.timings.costs if result.confirmed else fresh.timings.reference_costs
+        seconds += [costs[0] for costs in runs]
+    return min(seconds)
