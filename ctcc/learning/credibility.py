@@ -52,7 +52,8 @@ class _Reference:
 
     def _weights(self, differences: Array) -> Array:
         """The pairs that are most alike count most."""
-        return np.isfinite(differences) / self._spread**2
+        weights: Array = np.isfinite(differences) / self._spread**2
+        return weights
 
     def _differences(self, gains: Array) -> Array:
         return gains[:, self._first] - gains[:, self._second]

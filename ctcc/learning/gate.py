@@ -11,7 +11,7 @@ from ctcc.learning.model import Model, load_model
 from ctcc.learning.table import Mask, Table
 from ctcc.learning.validation import MIN_PROGRAMS, choice_of, mean_and_error, places_of, sample, worth
 
-STANDARD_ERRORS = 1.645  # one-sided 95%
+STANDARD_ERRORS = 1.96
 NEGLIGIBLE = 0.005  # in log gain
 
 
@@ -45,9 +45,9 @@ def _held_out_worth(model: Model, table: Table) -> Array:
 
 
 def _sure_change(table: Table, changes: Array, rows: Mask) -> float:
-    """The mean over these rows, or 0 if it may be chance."""
+    """The mean over these rows, or 0 unless its whole 95% interval lies beyond what is negligible."""
     rows = rows & ~np.isnan(changes)  # an older model may choose what the portfolio no longer has
     if len(set(table.programs[rows].tolist())) < MIN_PROGRAMS:
         return 0.0
     mean, error = mean_and_error(changes[rows], table.programs[rows], table.shares[rows])
-    return mean if abs(mean) > max(NEGLIGIBLE, STANDARD_ERRORS * error) else 0.0
+    return mean if abs(mean) - STANDARD_ERRORS * error > NEGLIGIBLE else 0.0
