@@ -14,7 +14,7 @@ from ctcc.errors import CtccError
 from ctcc.learning.installation import install, local_path, model_bytes, roll_back, save
 from ctcc.learning.model import MODEL_FILE, Model, load_model
 from ctcc.store.database import Store
-from ctcc.store.exchange import Problems, read_records, shipped_records
+from ctcc.store.exchange import Problems, read_both_kinds, shipped_records
 
 _UNUSED = (
     "Not used: {} records, from searches that timed no portfolio entry against -O2 or -O3, "
@@ -61,10 +61,13 @@ def train_model(
     from ctcc.learning.evaluation import evaluate
     from ctcc.learning.examples import collect
     from ctcc.learning.gate import objection
+    from ctcc.learning.mpi_rebuild import rebuild_mpi_model, setting_runs_aside
     from ctcc.learning.training import train
 
     problems = Problems()
-    local = () if shipped_only else chain(Store().records(), read_records(paths or [], problems))
+    runs = [] if shipped_only else Store().runs("mpi")
+    shared = setting_runs_aside(read_both_kinds(paths or [], problems), runs)
+    local = () if shipped_only else chain(Store().records(), shared)
     try:
         data = collect(shipped_records(), local)
     except CtccError as error:
@@ -81,19 +84,20 @@ def train_model(
         save(output / CARD_FILE, model_card(data, exported, evaluations).encode())
     elif not refusal:
         install(model_bytes(exported))
+    mpi, mpi_text = rebuild_mpi_model(runs, output, with_evaluation)
 
     if as_json:
         report = {**model.description, "path": str(target), "unused_records": data.unused_records}
         report |= {"installed": not (output or refusal), "refusal": refusal, "set_aside": data.set_aside}
         report["designs"] = {family: each["design"] for family, each in exported["families"].items()}
         report["evaluation"] = {family: asdict(evaluation) for family, evaluation in evaluations.items()}
-        typer.echo(json.dumps({**report, "problems": problems.count}))
+        typer.echo(json.dumps({**report, "mpi": mpi, "problems": problems.count}))
     else:
         kept = f"The new model was not installed: {refusal}. To install it anyway, add --force."
         lines = [kept if refusal else f"Wrote {target}", describe_sources(data)]
         lines += [_UNUSED.format(data.unused_records)] if data.unused_records else []
         lines += [_EVALUATED + score_tables(evaluations)] if with_evaluation else []
-        typer.echo("\n".join(lines))
+        typer.echo("\n".join([*lines, "", mpi_text]))
     problems.raise_if_any("These were skipped, and the model was trained on every other record.")
 
 

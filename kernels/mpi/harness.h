@@ -6,11 +6,23 @@
 #include <mpi.h>
 
 #define WORLD MPI_COMM_WORLD
+#define WARM_STEPS (1 + steps / 8)
 #define LARGEST_MESSAGE (16 << 20)
-#define MOST_STEPS 100000000
+#define MOST_WORK 100000
 
 static int rank, ranks, steps;
 static double seconds;
+static int in_suite; // which has started MPI, and runs other programs afterwards
+static void *allocations[16];
+static int allocated;
+
+#undef ALLOCATE
+#define ALLOCATE(type, count) ((type *)allocate_until_finish((count), sizeof(type)))
+
+static inline void *allocate_until_finish(size_t count, size_t item_bytes)
+{
+    return allocations[allocated++] = allocate_zeroed(count, item_bytes);
+}
 
 static inline long whole_number(const char *text, long largest)
 {
@@ -22,25 +34,30 @@ static inline long whole_number(const char *text, long largest)
 // Gives the items in a message. `effort` is the cost of a step, in exchanges of one message.
 static inline int start(int argc, char **argv, size_t item_bytes, int effort)
 {
-    MPI_Init(&argc, &argv);
+    MPI_Initialized(&in_suite);
+    if (!in_suite)
+        MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);
     long bytes = argc > 1 ? whole_number(argv[1], LARGEST_MESSAGE) : 8192;
-    steps = argc > 2 ? whole_number(argv[2], MOST_STEPS) : 4 + 80000000 / (labs(bytes) + 3000) / effort;
-    if (argc > 3 || bytes < 1 || steps < 1 || ranks < 2) {
+    long work = argc > 2 ? whole_number(argv[2], MOST_WORK) : 100;
+    if (argc > 3 || bytes < 1 || work < 1 || ranks < 2) {
         if (rank == 0)
             fprintf(stderr, "%s needs two ranks or more, and takes the bytes in a message (1 to %d) "
-                    "and a number of steps (1 to %d)\n", argv[0], LARGEST_MESSAGE, MOST_STEPS);
+                    "and the megabytes of work (1 to %d)\n", argv[0], LARGEST_MESSAGE, MOST_WORK);
         MPI_Finalize();
         exit(2);
     }
+    // Starting a message costs about as much as copying 3000 bytes.
+    steps = 4 + work * 1000000 / (bytes + 3000) / effort;
+    seconds = 0;
     return (int)((bytes + item_bytes - 1) / item_bytes);
 }
 
 // The condition of the main loop. The first eighth is not timed: it sets up connections and touches buffers.
 static inline int running(int step)
 {
-    if (step == steps / 8 || step == steps) {
+    if (step == WARM_STEPS || step == steps) {
         MPI_Barrier(WORLD);
         seconds = MPI_Wtime() - seconds;
     }
@@ -87,8 +104,9 @@ static inline int finish(const void *result, size_t bytes)
         print_checksum(all);
         printf("time %.6f s\n", seconds);
     }
-    MPI_Finalize();
-    return 0;
+    while (allocated)
+        free(allocations[--allocated]);
+    return in_suite ? 0 : MPI_Finalize();
 }
 
 #endif

@@ -51,7 +51,7 @@ int main(int argc, char **argv)
 
     // Two batches, because the clock starts at a barrier.
     for (int first = 0, last; running(first); first = last) {
-        last = first < steps / 8 ? steps / 8 : steps;
+        last = first ? steps : WARM_STEPS;
         if (rank == 0)
             total += hand_out(block, n, first, last);
         else

@@ -30,12 +30,19 @@ int main(int argc, char **argv)
                 c[j * n + i] += a[i] * b[j];
     }
 
+    double *sums = ALLOCATE(double, width);
+    for (int owner = 0; owner < width; owner++)
+        for (int i = 0; i < n; i++)
+            sums[owner] += real_at(row * width + owner, i);
     for (int j = 0; j < COLUMNS; j++) {
-        int i = j ? n - 1 : n / 2;
-        double direct = 0;
+        double found = 0, expected = 0;
+        for (int i = 0; i < n; i++)
+            found += c[j * n + i];
         for (int k = 0; k < steps; k++)
-            direct += (real_at(row * width + k % width, i) + k) * real_at(ranks + COLUMNS * column + j, k);
-        check_close(c[j * n + i], direct, 1e-12 * direct, "an element equals its inner product");
+            expected += (sums[k % width] + (double)n * k) * real_at(ranks + COLUMNS * column + j, k);
+        check_close(found, expected, 1e-8 * expected, "C's column sums are A's times B");
     }
+    MPI_Comm_free(&along_row);
+    MPI_Comm_free(&along_column);
     return finish(c, COLUMNS * n * sizeof *c);
 }

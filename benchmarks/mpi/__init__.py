@@ -1,0 +1,1 @@
+"""The measurements behind the MPI model and its figures."""

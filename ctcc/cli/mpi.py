@@ -1,0 +1,145 @@
+"""`ctcc mpi`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.searching import (
+    Check,
+    HigherIsBetter,
+    Ignore,
+    Metric,
+    Outputs,
+    Report,
+    Seconds,
+    Timeout,
+    duration,
+    present,
+    require_metric,
+    require_writable,
+)
+from ctcc.driver.caller import is_set
+from ctcc.driver.process import Interrupted, become, say
+from ctcc.errors import CtccError
+from ctcc.report.terminal import Progress
+from ctcc.tuners.mpi.explaining import describe, explain, job_script
+from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.running import Request, advise, run_job
+from ctcc.tuning.subject import Rules
+
+_DEFAULT_TRIALS = 20
+_TIMED_OUT_STATUS = 124
+# Whatever follows the launcher's name is the launcher's.
+_LEADING_OPTIONS = {"allow_interspersed_args": False}
+
+app = typer.Typer(help="Tune and predict MPI run-time parameters.", no_args_is_help=True)
+
+Command = Annotated[list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun ARGS...", show_default=False)]
+Name = Annotated[
+    str | None, typer.Option(help="Treat all commands with this name as one, whatever their arguments.")
+]
+Tolerance = Annotated[
+    float | None,
+    typer.Option(metavar="REL", min=0, max=1, help="Let floating-point reductions differ by this much."),
+]
+
+
+# The signature is the list of options, which is how typer wants it.
+@app.command(context_settings=_LEADING_OPTIONS)
+def tune(
+    command: Command,
+    budget: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help=f"Try at most N settings; {_DEFAULT_TRIALS} unless told."),
+    ] = None,
+    seconds: Seconds = None,
+    output: Outputs = None,
+    check: Check = None,
+    ignore: Ignore = None,
+    metric: Metric = None,
+    higher_is_better: HigherIsBetter = False,
+    tolerance: Tolerance = None,
+    timeout: Timeout = 600,
+    name: Name = None,
+    report: Report = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the parameters that run it fastest with the same output."""
+    # These bring in numpy, which `run` can do without.
+    from ctcc.tuners.file.explore import Budget
+    from ctcc.tuners.mpi.tune import tune_mpi
+
+    require_metric(metric, higher_is_better)
+    job = Job(command, name)
+    require_writable([report], inputs=map(Path, job.programs))
+    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
+    trials = budget or (None if seconds else _DEFAULT_TRIALS)
+    summary = tune_mpi(job, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
+    present(summary, report, None, as_json)
+
+
+@app.command(context_settings=_LEADING_OPTIONS)
+def run(
+    command: Command,
+    only_explain: Annotated[
+        bool, typer.Option("--explain", help="Run nothing; say what would be set, and why.")
+    ] = False,
+    only_print: Annotated[
+        bool, typer.Option("--print", help="Run nothing; print lines for a job script.")
+    ] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Run nothing; print the explanation as JSON.")
+    ] = False,
+    again: Annotated[
+        bool, typer.Option("--profile", help="Profile it again, as after a change of input.")
+    ] = False,
+    tolerance: Tolerance = None,
+    timeout: Annotated[
+        float | None, typer.Option(parser=duration, metavar="TIME", help="End the job after this long.")
+    ] = None,
+    name: Name = None,
+) -> None:
+    """Launch it with predicted parameters. The first run of a command is profiled instead."""
+    job = Job(command, name)
+    if only_explain or only_print or as_json:
+        if again:
+            raise CtccError(
+                "--profile runs the job, and --explain, --print and --json do not. Give them in turn."
+            )
+        explanation = explain(job, advise(job, tolerance))
+        if as_json:
+            print_json(explanation)
+        else:
+            print(job_script(explanation) if only_print else describe(explanation))
+        return
+    if is_set("CTCC_DISABLE"):
+        become(job.launcher, command)
+    ending = run_job(Request(job, tolerance, timeout, again), say)
+    if ending.stopped_by and not ending.timed_out:
+        raise Interrupted(ending.stopped_by)
+    status = ending.status if ending.status >= 0 else 128 - ending.status
+    raise typer.Exit(_TIMED_OUT_STATUS if ending.timed_out else status)
+
+
+@app.command(context_settings=_LEADING_OPTIONS)
+def sample(
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun OPTIONS...", show_default=False)
+    ],
+    mpicc: Annotated[
+        str, typer.Option(metavar="COMPILER", help="The C compiler of the launcher's MPI.")
+    ] = "mpicc",
+    rounds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=10_000, help="Time each setting so often.")
+    ] = 9,
+    program: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this bundled program. Repeatable.")
+    ] = None,
+) -> None:
+    """Measure the bundled MPI programs under your launcher, as data for ctcc-train."""
+    from ctcc.tuners.mpi.sampling import sample
+
+    stored = sample(Job(command), mpicc, program or (), rounds, Progress(None).note)
+    print(f"Stored {stored} measurements. Run ctcc-train to learn from them.")

@@ -1,0 +1,118 @@
+"""The exported MPI model: for each library, a few rules over the attributes of a reduct."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ctcc.errors import CtccError
+from ctcc.locations import data_folder, shipped_folder
+from ctcc.store.record import Name
+from ctcc.store.runs import Words
+
+MODEL_FILE = "mpi-model.json"
+MODEL_VERSION = 1
+ATTRIBUTE_VERSION = 1
+MAX_BYTES = 16 << 20
+
+Speedup = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Choice(Struct, frozen=True):
+    """Settings, and how they did on the training runs that a rule covers."""
+
+    settings: Words
+    speedup: Speedup
+    worst: Speedup
+
+
+class Rule(Struct, frozen=True):
+    """It covers runs that are above each of `above` and at most each of `at_most`."""
+
+    above: dict[Name, float]
+    at_most: dict[Name, float]
+    runs: int
+    programs: int
+    choices: list[Choice]  # the best first; none if nothing is safely ahead of the defaults
+
+    @property
+    def text(self) -> str:
+        return (
+            " and ".join(
+                "".join([f"{self.above[name]:g} < " if name in self.above else "", name])
+                + (f" <= {self.at_most[name]:g}" if name in self.at_most else "")
+                for name in {**self.above, **self.at_most}
+            )
+            or "always"
+        )
+
+    def covers(self, attributes: Mapping[str, float]) -> bool:
+        return all(attributes.get(name, -math.inf) > bound for name, bound in self.above.items()) and all(
+            attributes.get(name, -math.inf) <= bound for name, bound in self.at_most.items()
+        )
+
+    def best(self, allow: Callable[[dict[str, str]], bool]) -> Choice | None:
+        return next((choice for choice in self.choices if allow(choice.settings)), None)
+
+
+class LibraryModel(Struct, frozen=True):
+    runs: int
+    programs: int
+    most_ranks: int
+    most_nodes: int
+    oversubscribed: bool  # whether any run had more ranks than CPUs
+    bins: int
+    attributes: list[Name]  # those that varied
+    reduct: list[Name]
+    core: list[Name]
+    dependency: float
+    rules: list[Rule]
+
+    def unfamiliar(self, attributes: Mapping[str, float]) -> str | None:
+        """Messages take another path across nodes, and wait for the scheduler where ranks share a CPU."""
+        if attributes["nodes"] > 1 and self.most_nodes == 1:
+            return "all its measurements are from one node"
+        if attributes["ranks_per_cpu"] > 1 and not self.oversubscribed:
+            return "none of its measurements had more ranks than CPUs"
+        return None
+
+    def rule_for(self, attributes: Mapping[str, float]) -> Rule | None:
+        return next((rule for rule in self.rules if rule.covers(attributes)), None)
+
+
+class MpiModel(Struct, frozen=True, kw_only=True):
+    format: Literal["ctcc-mpi-model"] = "ctcc-mpi-model"
+    version: int = MODEL_VERSION
+    attribute_version: int = ATTRIBUTE_VERSION
+    libraries: dict[Name, LibraryModel]
+
+
+class _Versions(Struct):
+    version: int
+    attribute_version: int
+
+
+def load_mpi_model(frozen: bool, warn: Callable[[str], None]) -> MpiModel:
+    """The local model if there is a sound one, else the shipped one."""
+    local = os.path.join(data_folder(), MODEL_FILE)
+    if not frozen and os.path.exists(local):
+        try:
+            return _read(local)
+        except CtccError as error:
+            warn(f"{error} Run ctcc-train to replace it.")
+    return _read(os.path.join(shipped_folder("models"), MODEL_FILE))
+
+
+def _read(path: str) -> MpiModel:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_BYTES)
+        versions = msgspec.json.decode(content, type=_Versions)
+        if (versions.version, versions.attribute_version) != (MODEL_VERSION, ATTRIBUTE_VERSION):
+            raise CtccError(f"Ignored the model {path}, which another version of ctcc wrote.")
+        return msgspec.json.decode(content, type=MpiModel)
+    except (OSError, msgspec.DecodeError) as error:
+        raise CtccError(f"Ignored the model {path}, which cannot be read ({error}).") from error

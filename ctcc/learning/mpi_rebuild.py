@@ -1,0 +1,58 @@
+"""The MPI model's part of `ctcc-train`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ctcc.learning.installation import save
+from ctcc.learning.mpi_card import CARD_FILE, describe_library, mpi_card, score_table
+from ctcc.learning.mpi_evaluation import evaluate
+from ctcc.learning.mpi_model import MODEL_FILE, MpiModel
+from ctcc.learning.mpi_table import decision_tables
+from ctcc.learning.mpi_training import train
+from ctcc.locations import data_folder, shipped_folder
+from ctcc.store.exchange import Problems, read_runs
+from ctcc.store.record import Record
+from ctcc.store.runs import RunRecord
+
+MEASUREMENTS_FILE = "mpi-measurements.jsonl.gz"
+
+
+def shipped_runs() -> Iterator[RunRecord]:
+    problems = Problems()
+    yield from read_runs([Path(shipped_folder("models"), MEASUREMENTS_FILE)], problems)
+    problems.raise_if_any("The shipped MPI measurements are damaged; reinstall ctcc.")
+
+
+def setting_runs_aside(records: Iterable[Record | RunRecord], runs: list[RunRecord]) -> Iterator[Record]:
+    """So that shared files are read once for both models."""
+    for record in records:
+        if isinstance(record, Record):
+            yield record
+        elif record.tuner == "mpi":
+            runs.append(record)
+
+
+def rebuild_mpi_model(
+    runs: Iterable[RunRecord], output: Path | None, with_evaluation: bool
+) -> tuple[dict[str, Any], str]:
+    """From the shipped runs and these. Gives what was done, as data and as text."""
+    tables = decision_tables(chain(shipped_runs(), runs))
+    model = MpiModel(libraries={name: train(table) for name, table in tables.items()})
+    scores = {name: evaluate(table) for name, table in tables.items() if with_evaluation}
+    path = Path(output or data_folder(), MODEL_FILE)
+    save(path, msgspec.json.encode(model) + b"\n")
+    if output:
+        save(output / CARD_FILE, mpi_card(model, scores).encode())
+    libraries = {
+        name: {"runs": each.runs, "programs": each.programs, "reduct": each.reduct}
+        | {"evaluation": {method: asdict(score) for method, score in scores.get(name, {}).items()}}
+        for name, each in model.libraries.items()
+    }
+    lines = [f"Wrote {path}", *(describe_library(name, each) for name, each in model.libraries.items())]
+    lines += [f"\nOn held-out programs, over the defaults:\n\n{score_table(scores)}"] if scores else []
+    return {"path": str(path), "libraries": libraries}, "\n".join(lines)

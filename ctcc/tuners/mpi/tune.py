@@ -1,0 +1,69 @@
+"""`ctcc mpi tune`: searches for the parameters that run one MPI job fastest."""
+
+import os
+import shlex
+from dataclasses import replace
+from functools import partial
+
+from ctcc import cache
+from ctcc.errors import CtccError
+from ctcc.tuners.file.explore import Budget
+from ctcc.tuners.file.summary import Summary
+from ctcc.tuners.launch_tuning import Launches, tune_launches
+from ctcc.tuners.mpi.attributes import attributes_of
+from ctcc.tuners.mpi.controls import Controls
+from ctcc.tuners.mpi.deciding import predict
+from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.library import find_library
+from ctcc.tuners.mpi.parameters import PORTFOLIO
+from ctcc.tuners.mpi.profile import save_profile
+from ctcc.tuners.mpi.profiling import profile_quietly
+from ctcc.tuners.run_records import RunRecords
+from ctcc.tuning.output_files import OutputFiles
+from ctcc.tuning.processes import Launch, Processes
+from ctcc.tuning.results import Observer
+from ctcc.tuning.subject import Rules
+
+
+def tune_mpi(job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer) -> Summary:
+    job.require_launcher()
+    stdin = os.path.realpath("/proc/self/fd/0")  # a file can be read afresh by every run
+    baseline = Launch(job.command, stdin=stdin if os.path.isfile(stdin) else None, outputs=outputs)
+    files = OutputFiles()
+    with Processes() as processes:
+        try:
+            files.clear(baseline)
+            profile = profile_quietly(job, baseline, processes, rules.time_limit)
+        finally:
+            files.restore()
+    save_profile(job.key, profile)
+    library = find_library(job, profile)
+    controls = Controls(job, library, profile, any_order=bool(rules.tolerance))
+    if not controls.space.knobs:
+        raise CtccError(" ".join(["No setting is left to search.", *controls.notes]))
+    attributes = attributes_of(profile)
+    notes = [
+        f"{library.name}: {profile.ranks} ranks, {attributes['mpi_time_share']:.0%} of the time in MPI. "
+        f"Searching {', '.join(controls.space.knobs)}.",
+        *controls.notes,
+    ]
+    for note in notes:
+        observer.note(note)
+    conditions = replace(rules, time_limit=0), outputs, baseline.stdin and cache.stamp(baseline.stdin)
+    features = attributes | {"tolerance": rules.tolerance or 0}
+    records = RunRecords("mpi", job.subject, job.workload + cache.digest(conditions), library.name, features)
+    # MPICH leaves ranks unbound.
+    seeds = [predict(controls).settings, *PORTFOLIO[library.family], {"binding": "core"}]
+    seeds = [seed for seed in map(controls.space.canonical, seeds) if seed]
+    launches = Launches(
+        controls.space, partial(controls.launch, baseline=baseline), seeds, records.earlier_trials()
+    )
+    summary = tune_launches(launches, records, rules, budget, observer)
+    options = ["--name", job.name] if job.name else []
+    options += ["--tolerance", str(rules.tolerance)] if rules.tolerance else []
+    return summary | {
+        "sources": job.programs[:1] or [job.command[0]],
+        "profile": attributes,
+        "notes": [*notes, *summary["notes"]],
+        "cautions": [f"Start it with: {shlex.join(['ctcc', 'mpi', 'run', *options, '--', *job.command])}"],
+    }
