@@ -20,19 +20,24 @@ static void *read_matrix(size_t bytes) {
 
 int main(void) {
   struct {
-    double routine, bytes, layout, trans_a, trans_b, m, n, k, alpha, lda, ldb, beta, ldc, a_bytes, b_bytes, c_bytes;
+    double routine, bytes, layout, trans_a, trans_b, m, n, k, alpha, lda, ldb, beta, ldc, a_bytes, b_bytes,
+        c_bytes;
   } x;
   ctcc_gemm_set_threads(6);
   while (fread(&x, sizeof x, 1, stdin)) {
     void *a = read_matrix(x.a_bytes), *b = read_matrix(x.b_bytes), *c = read_matrix(x.c_bytes);
     status = 0;
-#define CALL(letter)                                                                                          \
-  if (x.routine == GEMM)                                                                                      \
-    cblas_##letter##gemm(x.layout, x.trans_a, x.trans_b, x.m, x.n, x.k, x.alpha, a, x.lda, b, x.ldb, x.beta,  \
-                         c, x.ldc);                                                                           \
-  else if (x.routine == LU) status = ctcc_##letter##getrf(x.m, x.n, c, x.ldc, b);                             \
+#define CALL(letter)                                                                                         \
+  if (x.routine == GEMM)                                                                                     \
+    cblas_##letter##gemm(x.layout, x.trans_a, x.trans_b, x.m, x.n, x.k, x.alpha, a, x.lda, b, x.ldb, x.beta, \
+                         c, x.ldc);                                                                          \
+  else if (x.routine == LU) status = ctcc_##letter##getrf(x.m, x.n, c, x.ldc, b);                            \
   else status = ctcc_##letter##strassen(x.m, x.n, x.k, a, x.lda, b, x.ldb, c, x.ldc);
-    if (x.bytes == 4) { CALL(s) } else { CALL(d) }
+    if (x.bytes == 4) {
+      CALL(s)
+    } else {
+      CALL(d)
+    }
     fwrite(&status, sizeof status, 1, stdout);
     fwrite(b, 1, x.b_bytes, stdout);
     fwrite(c, 1, x.c_bytes, stdout);

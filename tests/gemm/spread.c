@@ -22,7 +22,8 @@ static int count_wrong(ctcc_summa *plan, int k) {
   for (int i = 0; i < plan->rows.count; i++)
     for (int j = 0; j < plan->columns.count; j++) {
       double exact = 3;
-      for (int p = 0; p < k; p++) exact += 2 * a_at(plan->rows.first + i, p) * b_at(p, plan->columns.first + j);
+      for (int p = 0; p < k; p++)
+        exact += 2 * a_at(plan->rows.first + i, p) * b_at(p, plan->columns.first + j);
       wrong += c[i + 200 * j] != exact || z[i + 200 * j] != exact;
     }
   return wrong;

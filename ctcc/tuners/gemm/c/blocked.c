@@ -15,8 +15,10 @@ static void on_one_core(const struct product *p, const struct plan *plan) {
   const extent mr = kernel->mr, nr = kernel->nr;
   const extent mc = even_block(p->m, plan->mc, mr), nc = even_block(p->n, plan->nc, nr);
   const extent kc = even_block(p->k, plan->kc, 1);
+  /* Columns further apart than those that were timed, as in a large matrix, may evict each other. */
+  const int is_spread = p->a.across >= 2 * (extent)plan->m;
   /* A panel that is used once is not worth copying, unless it lies the wrong way. */
-  const int packs_a = p->a.down != 1 || (plan->packing >= PACK_A && p->n > nr);
+  const int packs_a = p->a.down != 1 || ((plan->packing >= PACK_A || is_spread) && p->n > nr);
   const int packs_b = p->b.down != 1 || (plan->packing == PACK_BOTH && p->m > mr);
   const extent a_room = packs_a * parts_of(mc * kc, 16) * 16, b_room = packs_b * kc * nc;
   real *packed_a = ctcc_workspace((a_room + b_room) * sizeof(real));
@@ -79,7 +81,8 @@ void NAME(on_cores)(const struct product *p, const struct plan *plan) {
   for (extent piece = 0; piece < pieces; piece++) {
     extent band = piece % bands, slice = piece / bands;
     extent row = boundary(p->m, mr, band, bands), rows = boundary(p->m, mr, band + 1, bands) - row;
-    extent column = boundary(p->n, nr, slice, slices), columns = boundary(p->n, nr, slice + 1, slices) - column;
+    extent column = boundary(p->n, nr, slice, slices),
+           columns = boundary(p->n, nr, slice + 1, slices) - column;
     struct product part = part_of(p, row, rows, column, columns);
     if (rows && columns) on_one_core(&part, plan);
   }

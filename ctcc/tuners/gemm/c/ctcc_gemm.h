@@ -18,7 +18,8 @@ void cblas_dgemm(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE t
                  double alpha, const double *a, int lda, const double *b, int ldb, double beta, double *c,
                  int ldc);
 void cblas_sgemm(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE trans_b, int m, int n, int k,
-                 float alpha, const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
+                 float alpha, const float *a, int lda, const float *b, int ldb, float beta, float *c,
+                 int ldc);
 
 /* Told the position of a bad argument, after which the call does nothing. Define your own to replace it. */
 void cblas_xerbla(int position, const char *routine, const char *format, ...);
@@ -31,7 +32,8 @@ int ctcc_sgetrf(int m, int n, float *a, int lda, int *pivots);
 
 /* C = A B, column-major, by Strassen's method above the installed cut-off. Its error is small beside the
  * largest elements of A and B, not element by element. Returns 0, or minus the position of a bad argument. */
-int ctcc_dstrassen(int m, int n, int k, const double *a, int lda, const double *b, int ldb, double *c, int ldc);
+int ctcc_dstrassen(int m, int n, int k, const double *a, int lda, const double *b, int ldb, double *c,
+                   int ldc);
 int ctcc_sstrassen(int m, int n, int k, const float *a, int lda, const float *b, int ldb, float *c, int ldc);
 
 /* The most threads that any call may use. 0 restores OpenMP's limit, which OMP_NUM_THREADS sets. */

@@ -39,7 +39,8 @@ static inline void ctcc_summa_ends(double *shares, int count) {
 
 /* Rank 0's grid, panel and balance hold for all. Returns 0, or -1 on every rank for bad settings or sizes,
  * or too little memory. Get settings from ctcc_dsumma_settings or ctcc_ssumma_settings. */
-static inline int ctcc_summa_create(ctcc_summa *plan, MPI_Comm world, int m, int n, int k, ctcc_summa_settings own) {
+static inline int ctcc_summa_create(ctcc_summa *plan, MPI_Comm world, int m, int n, int k,
+                                    ctcc_summa_settings own) {
   int rank, ranks;
   MPI_Comm_rank(world, &rank);
   MPI_Comm_size(world, &ranks);
@@ -47,8 +48,8 @@ static inline int ctcc_summa_create(ctcc_summa *plan, MPI_Comm world, int m, int
   MPI_Bcast(agreed, 3, MPI_DOUBLE, 0, world);
   const int rows = (int)agreed[0];
   double share = pow(own.speed, agreed[2]), *ends = (double *)calloc(ranks + 1, sizeof(double));
-  int fine = ends && m >= 0 && n >= 0 && k >= 0 && rows > 0 && ranks % rows == 0 && agreed[1] > 0 && share > 0 &&
-             isfinite(share);
+  int fine = ends && m >= 0 && n >= 0 && k >= 0 && rows > 0 && ranks % rows == 0 && agreed[1] > 0 &&
+             share > 0 && isfinite(share);
   MPI_Allreduce(MPI_IN_PLACE, &fine, 1, MPI_INT, MPI_LAND, world);
   if (!fine) return free(ends), -1;
 
@@ -68,7 +69,8 @@ static inline int ctcc_summa_create(ctcc_summa *plan, MPI_Comm world, int m, int
   plan->a_columns = ctcc_summa_band(plan->column_ends, plan->column, k);
 
   const size_t elements = ((size_t)plan->rows.count + plan->columns.count) * plan->panel;
-  plan->panels = elements < 1u << 31 ? (char *)malloc(elements * sizeof(double) + 1) : NULL; /* MPI counts are ints */
+  plan->panels =
+      elements < 1u << 31 ? (char *)malloc(elements * sizeof(double) + 1) : NULL; /* MPI counts are ints */
   fine = plan->panels != NULL;
   MPI_Allreduce(MPI_IN_PLACE, &fine, 1, MPI_INT, MPI_LAND, world);
   if (!fine) return free(plan->panels), free(ends), -1;
@@ -98,8 +100,8 @@ static inline const void *ctcc_summa_share(const char *block, int *ld, int m, in
   return room;
 }
 
-static inline void ctcc_summa_multiply(const ctcc_summa *plan, size_t bytes, double alpha, const void *a, int lda,
-                                       const void *b, int ldb, double beta, void *c, int ldc) {
+static inline void ctcc_summa_multiply(const ctcc_summa *plan, size_t bytes, double alpha, const void *a,
+                                       int lda, const void *b, int ldb, double beta, void *c, int ldc) {
   const int m = plan->rows.count, n = plan->columns.count;
   int step = 0, a_owner = 0, b_owner = 0;
   do {
@@ -107,35 +109,40 @@ static inline void ctcc_summa_multiply(const ctcc_summa *plan, size_t bytes, dou
     const void *a_panel = a, *b_panel = b;
     if (plan->k) {
       ctcc_range in_a, in_b;
-      while (in_a = ctcc_summa_band(plan->column_ends, a_owner, plan->k), in_a.first + in_a.count <= step) a_owner++;
-      while (in_b = ctcc_summa_band(plan->row_ends, b_owner, plan->k), in_b.first + in_b.count <= step) b_owner++;
+      while (in_a = ctcc_summa_band(plan->column_ends, a_owner, plan->k), in_a.first + in_a.count <= step)
+        a_owner++;
+      while (in_b = ctcc_summa_band(plan->row_ends, b_owner, plan->k), in_b.first + in_b.count <= step)
+        b_owner++;
       width = plan->panel;
       if (width > in_a.first + in_a.count - step) width = in_a.first + in_a.count - step;
       if (width > in_b.first + in_b.count - step) width = in_b.first + in_b.count - step;
       const size_t a_at = a_owner == plan->column ? (size_t)(step - in_a.first) * lda : 0;
       const size_t b_at = b_owner == plan->row ? step - in_b.first : 0;
       char *b_room = plan->panels + (size_t)m * plan->panel * bytes;
-      a_panel = ctcc_summa_share((const char *)a + a_at * bytes, &a_ld, m, width, bytes, plan->panels, a_owner, plan->across);
-      b_panel = ctcc_summa_share((const char *)b + b_at * bytes, &b_ld, width, n, bytes, b_room, b_owner, plan->down);
+      a_panel = ctcc_summa_share((const char *)a + a_at * bytes, &a_ld, m, width, bytes, plan->panels,
+                                 a_owner, plan->across);
+      b_panel = ctcc_summa_share((const char *)b + b_at * bytes, &b_ld, width, n, bytes, b_room, b_owner,
+                                 plan->down);
     }
     if (!width) a_ld = m, b_ld = 1;
     if (m && n && bytes == sizeof(float))
-      cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, width, (float)alpha, (const float *)a_panel, a_ld,
-                  (const float *)b_panel, b_ld, step ? 1 : (float)beta, (float *)c, ldc);
+      cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, width, (float)alpha,
+                  (const float *)a_panel, a_ld, (const float *)b_panel, b_ld, step ? 1 : (float)beta,
+                  (float *)c, ldc);
     else if (m && n)
-      cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, width, alpha, (const double *)a_panel, a_ld,
-                  (const double *)b_panel, b_ld, step ? 1 : beta, (double *)c, ldc);
+      cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, width, alpha, (const double *)a_panel,
+                  a_ld, (const double *)b_panel, b_ld, step ? 1 : beta, (double *)c, ldc);
     step += width;
   } while (step < plan->k);
 }
 
-static inline void ctcc_dsumma(const ctcc_summa *plan, double alpha, const double *a, int lda, const double *b,
-                               int ldb, double beta, double *c, int ldc) {
+static inline void ctcc_dsumma(const ctcc_summa *plan, double alpha, const double *a, int lda,
+                               const double *b, int ldb, double beta, double *c, int ldc) {
   ctcc_summa_multiply(plan, sizeof(double), alpha, a, lda, b, ldb, beta, c, ldc);
 }
 
-static inline void ctcc_ssumma(const ctcc_summa *plan, float alpha, const float *a, int lda, const float *b, int ldb,
-                               float beta, float *c, int ldc) {
+static inline void ctcc_ssumma(const ctcc_summa *plan, float alpha, const float *a, int lda, const float *b,
+                               int ldb, float beta, float *c, int ldc) {
   ctcc_summa_multiply(plan, sizeof(float), alpha, a, lda, b, ldb, beta, c, ldc);
 }
 

@@ -15,15 +15,16 @@ static const int widest[] = {8, 6};
 #endif
 #define STACKED_COLUMNS 64
 
-#define DEFINE(vectors, columns)                                                                              \
-  static void tile_##vectors##_##columns(int last, const real *a, const real *b, real *c, const struct product *p) { \
-    tile(vectors, columns, last, p->k, (struct matrix){a, 1, p->a.across},                                    \
-         (struct matrix){b, p->b.down, p->b.across}, c, p);                                                   \
+#define DEFINE(vectors, columns)                                                          \
+  static void tile_##vectors##_##columns(int last, const real *a, const real *b, real *c, \
+                                         const struct product *p) {                       \
+    tile(vectors, columns, last, p->k, (struct matrix){a, 1, p->a.across},                \
+         (struct matrix){b, p->b.down, p->b.across}, c, p);                               \
   }
 #define ENTRY(vectors, columns) [vectors - 1][columns - 1] = tile_##vectors##_##columns,
 TILES(DEFINE)
-static void (*const tiles[TALLEST][8])(int, const real *, const real *, real *, const struct product *) = {
-    TILES(ENTRY)};
+static void (*const tiles[TALLEST][8])(int, const real *, const real *, real *,
+                                       const struct product *) = {TILES(ENTRY)};
 
 /* The last two pieces are made alike, since a thin tile has too few sums to hide their latency. */
 INLINE size_t next_piece(size_t left, size_t largest) {

@@ -5,7 +5,8 @@ INLINE void strip(const int rows, extent i, const struct product *p) {
   const int vectors = (rows + LANES - 1) / LANES, last = rows - (vectors - 1) * LANES;
   const struct matrix a = {p->a.at + i, 1, p->a.across}, b = {p->b.at, 1, p->b.across};
   PRAGMA(GCC unroll 1)
-  for (extent j = 0; j + NR <= N; j += NR) tile(vectors, NR, last, K, a, from(b, 0, j), p->c + i + j * p->ldc, p);
+  for (extent j = 0; j + NR <= N; j += NR)
+    tile(vectors, NR, last, K, a, from(b, 0, j), p->c + i + j * p->ldc, p);
   if (N % NR) tile(vectors, N % NR, last, K, a, from(b, 0, N - N % NR), p->c + i + (N - N % NR) * p->ldc, p);
 }
 

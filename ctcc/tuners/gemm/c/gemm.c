@@ -88,7 +88,8 @@ ctcc_summa_settings NAME(summa_settings)(int ranks, int m, int n, int k) {
   for (const struct summa_choice *choice = NAME(table).summa; choice->ranks; choice++) {
     float away = distance(m, choice->n) + distance(n, choice->n) + distance(k, choice->n);
     if (choice->ranks == ranks && away < shortest)
-      settings = (ctcc_summa_settings){choice->grid_rows, choice->panel, choice->balance, speed}, shortest = away;
+      settings = (ctcc_summa_settings){choice->grid_rows, choice->panel, choice->balance, speed},
+      shortest = away;
   }
   return settings;
 }

@@ -46,8 +46,9 @@ static int compute(struct device *device, const struct product *p) {
   const int a_turned = p->a.down != 1 || p->a.across < p->m, b_turned = p->b.down != 1 || p->b.across < p->k;
   if (!upload(p->a, p->m, p->k, a) || !upload(p->b, p->k, p->n, b) ||
       (p->beta != 0 && !upload((struct matrix){p->c, 1, p->ldc}, p->m, p->n, c)) ||
-      CUBLAS_GEMM(device->handle, a_turned ? CUBLAS_OP_T : CUBLAS_OP_N, b_turned ? CUBLAS_OP_T : CUBLAS_OP_N, p->m,
-                  p->n, p->k, &p->alpha, a, a_turned ? p->k : p->m, b, b_turned ? p->n : p->k, &p->beta, c, p->m) ||
+      CUBLAS_GEMM(device->handle, a_turned ? CUBLAS_OP_T : CUBLAS_OP_N, b_turned ? CUBLAS_OP_T : CUBLAS_OP_N,
+                  p->m, p->n, p->k, &p->alpha, a, a_turned ? p->k : p->m, b, b_turned ? p->n : p->k, &p->beta,
+                  c, p->m) ||
       cudaDeviceSynchronize())
     return 0;
   if (!cublasGetMatrix(p->m, p->n, sizeof(real), c, p->m, p->c, p->ldc)) return 1;

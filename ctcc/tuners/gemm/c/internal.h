@@ -50,12 +50,21 @@ INLINE struct matrix from(struct matrix whole, extent row, extent column) {
 }
 
 /* The product that gives these rows and columns of C. */
-INLINE struct product part_of(const struct product *whole, extent row, extent rows, extent column, extent columns) {
-  return (struct product){rows, columns, whole->k, from(whole->a, row, 0), from(whole->b, 0, column),
-                          whole->c + row + column * whole->ldc, whole->ldc, whole->alpha, whole->beta};
+INLINE struct product part_of(const struct product *whole, extent row, extent rows, extent column,
+                              extent columns) {
+  return (struct product){rows,
+                          columns,
+                          whole->k,
+                          from(whole->a, row, 0),
+                          from(whole->b, 0, column),
+                          whole->c + row + column * whole->ldc,
+                          whole->ldc,
+                          whole->alpha,
+                          whole->beta};
 }
 
-/* One build of kernel.c. Each mr rows of A lie `a_panel` after the last, and each nr columns of B `b_panel`. */
+/* One build of kernel.c. Each mr rows of A lie `a_panel` after the last, and each nr columns of B `b_panel`.
+ */
 struct kernel {
   int mr, nr;
   void (*pack_a)(struct matrix a, extent m, extent k, real *to);
@@ -72,7 +81,7 @@ struct plan {
   int m, n, k;
   const struct kernel *kernel;
   int packing, mc, kc, nc;
-  int threads, partition, pieces; /* pieces for each thread */
+  int threads, partition, pieces;  /* pieces for each thread */
   int gpu, gpu_weights[MOST_GPUS]; /* the percentage of columns for the GPUs, and how they divide it */
   double core_gflops, node_gflops;
 };
@@ -121,7 +130,10 @@ int ctcc_usable_threads(void);
 
 /* About log2(a / b), without its sign. */
 INLINE float distance(float a, float b) {
-  union { float value; int bits; } x = {a}, y = {b};
+  union {
+    float value;
+    int bits;
+  } x = {a}, y = {b};
   return (float)__builtin_abs(x.bits - y.bits) / (1 << 23);
 }
 

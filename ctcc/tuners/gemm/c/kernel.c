@@ -15,12 +15,15 @@ INLINE void ask_for(const real *c, extent ldc) {
 }
 
 /* Not inlined, so that the loops around them take none of their registers. */
-static __attribute__((noinline)) void packed_tile(const real *a, const real *b, real *c, const struct product *p) {
+static __attribute__((noinline)) void packed_tile(const real *a, const real *b, real *c,
+                                                  const struct product *p) {
   tile(MR / LANES, NR, LANES, p->k, (struct matrix){a, 1, MR}, (struct matrix){b, NR, 1}, c, p);
 }
 
-static __attribute__((noinline)) void strided_tile(const real *a, const real *b, real *c, const struct product *p) {
-  tile(MR / LANES, NR, LANES, p->k, (struct matrix){a, 1, p->a.across}, (struct matrix){b, p->b.down, p->b.across}, c, p);
+static __attribute__((noinline)) void strided_tile(const real *a, const real *b, real *c,
+                                                   const struct product *p) {
+  tile(MR / LANES, NR, LANES, p->k, (struct matrix){a, 1, p->a.across},
+       (struct matrix){b, p->b.down, p->b.across}, c, p);
 }
 
 static void multiply(const struct product *block, extent a_panel, extent b_panel) {

@@ -4,8 +4,8 @@
 #include <float.h>
 #include <tgmath.h>
 
-#define LEAF 8       /* columns that are factored, and rows that are solved, without a product */
-#define CHUNK 96     /* columns that are swapped and then solved while they are in the cache */
+#define LEAF 8   /* columns that are factored, and rows that are solved, without a product */
+#define CHUNK 96 /* columns that are swapped and then solved while they are in the cache */
 #define SMALLEST (REAL_BYTES == 4 ? FLT_MIN : DBL_MIN)
 
 /* C -= A B */
@@ -84,7 +84,8 @@ static void factor(extent m, extent n, real *a, extent ld, int *pivots, extent b
   }
   /* L's rows are swapped last, so that each column is visited once. */
 #pragma omp parallel for num_threads(threads) if (threads > 1) schedule(static, 1)
-  for (extent j = 0; j < steps - block; j += block) swap_rows(block, a + j * ld, ld, pivots, j + block, steps);
+  for (extent j = 0; j < steps - block; j += block)
+    swap_rows(block, a + j * ld, ld, pivots, j + block, steps);
 }
 
 int NAME(getrf)(int m, int n, real *a, int lda, int *pivots) {

@@ -28,8 +28,10 @@ INLINE void pack_rows(extent height, extent rows, extent k, const real *at, exte
   for (; j + LINE <= k; j += LINE) {
     extent i = 0;
     for (; i + SIDE <= rows; i += SIDE)
-      EACH(q, LINE / SIDE) transpose(at + i * down + j + q * SIDE, down, to + (j + q * SIDE) * height + i, height);
-    for (; i < rows; i++) EACH(q, LINE) to[(j + q) * height + i] = at[i * down + j + q];
+      EACH(q, LINE / SIDE)
+        transpose(at + i * down + j + q * SIDE, down, to + (j + q * SIDE) * height + i, height);
+    for (; i < rows; i++)
+      EACH(q, LINE) to[(j + q) * height + i] = at[i * down + j + q];
   }
   for (; j < k; j++)
     for (extent i = 0; i < rows; i++) to[j * height + i] = at[i * down + j];
@@ -52,10 +54,12 @@ INLINE void pack(const int height, struct matrix source, extent m, extent k, rea
         real *packed = to + i * k + j * height;
         EACH(q, (height + LINE - 1) / LINE) __builtin_prefetch(column + 4 * source.across + q * LINE);
         EACH(q, height / LANES) store(packed + q * LANES, load(column + q * LANES));
-        __builtin_memcpy(packed + height / LANES * LANES, column + height / LANES * LANES, height % LANES * REAL_BYTES);
+        __builtin_memcpy(packed + height / LANES * LANES, column + height / LANES * LANES,
+                         height % LANES * REAL_BYTES);
       }
     for (extent j = first; j < end && whole < m; j++)
-      __builtin_memcpy(to + whole * k + j * height, source.at + whole + j * source.across, (m - whole) * REAL_BYTES);
+      __builtin_memcpy(to + whole * k + j * height, source.at + whole + j * source.across,
+                       (m - whole) * REAL_BYTES);
   }
 }
 

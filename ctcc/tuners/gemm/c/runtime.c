@@ -37,7 +37,8 @@ __attribute__((constructor(101))) static void start(void) {
   const int supported = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #endif
   if (!supported) {
-    fputs("ctcc_gemm was built for vector instructions that this CPU lacks. Run `ctcc gemm emit` here.\n", stderr);
+    fputs("ctcc_gemm was built for vector instructions that this CPU lacks. Run `ctcc gemm emit` here.\n",
+          stderr);
     exit(1);
   }
 #endif

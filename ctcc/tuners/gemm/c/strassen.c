@@ -44,7 +44,9 @@ static void add_to(struct matrix sum, real sign, struct matrix term, extent m, e
   NAME(add)(m, n, sum, sign, term, (real *)sum.at, sum.across);
 }
 
-static int splits(extent m, extent n, extent k) { return least(m, least(n, k)) > NAME(table).strassen_cutoff; }
+static int splits(extent m, extent n, extent k) {
+  return least(m, least(n, k)) > NAME(table).strassen_cutoff;
+}
 
 /* alpha is 1 and beta 0. */
 static void strassen(const struct product *p, real *room) {
@@ -60,9 +62,15 @@ static void strassen(const struct product *p, real *room) {
     const struct matrix first = quadrant(c, to.x, m, n), second = quadrant(c, to.y, m, n);
     const int kept = products[index].kept, aside = kept == ASIDE || (kept && splits(m, n, k));
     const struct matrix result = aside ? (struct matrix){c_room, 1, m} : first;
-    const struct product half = {m, n, k, operand(p->a, products[index].a, m, k, a_room),
+    const struct product half = {m,
+                                 n,
+                                 k,
+                                 operand(p->a, products[index].a, m, k, a_room),
                                  operand(p->b, products[index].b, k, n, b_room),
-                                 (real *)result.at, result.across, 1, aside ? 0 : kept};
+                                 (real *)result.at,
+                                 result.across,
+                                 1,
+                                 aside ? 0 : kept};
     strassen(&half, c_room + m * n);
     if (aside) add_to(first, 1, result, m, n);
     /* The last quadrant starts as the first product less the second. */
@@ -80,11 +88,18 @@ static void strassen(const struct product *p, real *room) {
 }
 
 int NAME(strassen)(int m, int n, int k, const real *a, int lda, const real *b, int ldb, real *c, int ldc) {
-  const int bad = m < 0 ? 1 : n < 0 ? 2 : k < 0 ? 3 : lda < most(1, m) ? 5 : ldb < most(1, k) ? 7 : ldc < most(1, m) ? 9 : 0;
+  const int bad = m < 0              ? 1
+                  : n < 0            ? 2
+                  : k < 0            ? 3
+                  : lda < most(1, m) ? 5
+                  : ldb < most(1, k) ? 7
+                  : ldc < most(1, m) ? 9
+                                     : 0;
   if (bad) return -bad;
   const struct product p = {m, n, k, {a, 1, lda}, {b, 1, ldb}, c, ldc, 1, 0};
   /* Each level needs a quarter of the last one's room. */
-  real *room = splits(m, n, k) ? calloc((p.m * p.k / 3 + p.k * p.n / 3 + p.m * p.n / 3) + 3, sizeof(real)) : NULL;
+  real *room =
+      splits(m, n, k) ? calloc((p.m * p.k / 3 + p.k * p.n / 3 + p.m * p.n / 3) + 3, sizeof(real)) : NULL;
   if (room) strassen(&p, room);
   else NAME(multiply)(&p);
   free(room);

@@ -23,13 +23,16 @@ int main(int count, char **words) {
 
   const int size = number("n", 1);
   ctcc_summa_settings settings = NAME(summa_settings)(ranks, size, size, size);
-  settings.grid_rows = number("grid_rows", settings.grid_rows), settings.panel = number("panel", settings.panel);
+  settings.grid_rows = number("grid_rows", settings.grid_rows),
+  settings.panel = number("panel", settings.panel);
   settings.balance = number("balance", 100 * settings.balance) / 100.0;
   ctcc_summa plan;
-  if (ctcc_summa_create(&plan, MPI_COMM_WORLD, size, size, size, settings)) fail("SUMMA refused its settings");
+  if (ctcc_summa_create(&plan, MPI_COMM_WORLD, size, size, size, settings))
+    fail("SUMMA refused its settings");
   const int m = plan.rows.count, n = plan.columns.count, ld = most(1, m);
   real *a = block_of(A, plan.rows.first, m, plan.a_columns.first, plan.a_columns.count);
-  real *b = block_of(B, plan.b_rows.first, plan.b_rows.count, plan.columns.first, n), *c = block_of(0, 0, m, 0, n);
+  real *b = block_of(B, plan.b_rows.first, plan.b_rows.count, plan.columns.first, n),
+       *c = block_of(0, 0, m, 0, n);
 
   /* Starting MPI takes far longer than TIMED_SECONDS, so a run may as well time more. The first warms up. */
   double seconds[MOST_SAMPLES], total = 0;

@@ -15,9 +15,13 @@
 #define LINE (64 / REAL_BYTES)
 #define PRAGMA(words) _Pragma(QUOTE(words))
 #ifdef __clang__
-#define EACH(index, count) PRAGMA(clang loop unroll(full)) for (int index = 0; index < (count); index++)
+#define EACH(index, count)        \
+  PRAGMA(clang loop unroll(full)) \
+  for (int index = 0; index < (count); index++)
 #else
-#define EACH(index, count) PRAGMA(GCC unroll 16) for (int index = 0; index < (count); index++)
+#define EACH(index, count) \
+  PRAGMA(GCC unroll 16)    \
+  for (int index = 0; index < (count); index++)
 #endif
 
 /* `last` is the number of rows in the last vector. The columns of A must be contiguous. */
@@ -25,7 +29,8 @@ INLINE void tile(const int vectors, const int columns, int last, extent k, struc
                  real *c, const struct product *product) {
   const int whole = __builtin_constant_p(last) && last == LANES ? vectors : vectors - 1;
   vector sums[16][8], column[8];
-  EACH(j, columns) EACH(i, vectors) sums[j][i] = (vector){0};
+  EACH(j, columns)
+    EACH(i, vectors) sums[j][i] = (vector){0};
 
   PRAGMA(GCC unroll UNROLL)
   for (extent step = 0; step < k; step++, a.at += a.across, b.at += b.down) {
@@ -42,7 +47,8 @@ INLINE void tile(const int vectors, const int columns, int last, extent k, struc
   const extent ldc = product->ldc;
   if (product->alpha != 1) {
     vector alpha = broadcast(product->alpha);
-    EACH(j, columns) EACH(i, vectors) sums[j][i] *= alpha;
+    EACH(j, columns)
+      EACH(i, vectors) sums[j][i] *= alpha;
   }
   /* All loads come before any store: a load that overlaps a masked store waits for it. */
   if (product->beta != 0) {

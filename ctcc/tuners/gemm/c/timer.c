@@ -7,8 +7,9 @@
 #include <dlfcn.h>
 #include <sched.h>
 
-#define GEMM_TYPE(integer) \
-  void (*)(int, int, int, integer, integer, integer, real, const real *, integer, const real *, integer, real, real *, integer)
+#define GEMM_TYPE(integer)                                                                               \
+  void (*)(int, int, int, integer, integer, integer, real, const real *, integer, const real *, integer, \
+           real, real *, integer)
 #define GEMM_ARGUMENTS CblasColMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a, m, b, ldb, 0, c, m
 
 #define WARMING_SECONDS 0.001
@@ -26,7 +27,8 @@ static void lu(void) { NAME(getrf)(n, n, c, n, pivots); }
 
 static void one_gpu(void) {
 #ifdef WITH_GPUS
-  if (NAME(on_gpu)(&(struct product){m, n, k, {a, 1, m}, {b, 1, ldb}, c, m, 1, 0}, number("device", 0))) return;
+  if (NAME(on_gpu)(&(struct product){m, n, k, {a, 1, m}, {b, 1, ldb}, c, m, 1, 0}, number("device", 0)))
+    return;
 #endif
   fail("cuBLAS cannot use the GPU");
 }
@@ -59,6 +61,7 @@ static void override_table(void) {
   for (struct plan *plan = NAME(table).plans; plan->m; plan++)
     OVERRIDE(packing), OVERRIDE(mc), OVERRIDE(kc), OVERRIDE(nc), OVERRIDE(threads), OVERRIDE(partition),
         OVERRIDE(pieces), OVERRIDE(gpu);
+  if (word("packing")) NAME(table).plans->m = number("m", 1); /* the one plan is for this shape */
   for (struct lu_choice *plan = NAME(table).lu; plan->n; plan++) OVERRIDE(block);
   NAME(table).strassen_cutoff = number("cutoff", NAME(table).strassen_cutoff);
   ctcc_gemm_set_threads(INT32_MAX); /* the plans decide, whatever OMP_NUM_THREADS says */
@@ -112,7 +115,8 @@ int main(int count, char **words) {
   a = block_of(A, 0, m, 0, k), b = block_of(B, 0, k, 0, n), c = block_of(0, 0, m, 0, n);
   pivots = malloc(n * sizeof(int));
 
-  /* Threads start and buffers are touched before the clock does. Part of a long product is enough for that. */
+  /* Threads start and buffers are touched before the clock does. Part of a long product is enough for that.
+   */
   if (!word("gpu") && (double)m * n * k > 1e9) k = least(k, 512);
   long calls = 1;
   seconds_for(routine, calls);

@@ -62,7 +62,8 @@ static double product_error(const real *c, int row, int m, int column, int n, in
   for (extent at = 0; at < (extent)m * n; at++) unwritten |= c[at] != c[at];
   double worst = unwritten ? INFINITY : 0;
   for (extent sample = 0; sample < CHECKED_ELEMENTS && m && n; sample++) {
-    const extent i = sample * (m - 1) / (CHECKED_ELEMENTS - 1), j = sample * 37 % CHECKED_ELEMENTS * n / CHECKED_ELEMENTS;
+    const extent i = sample * (m - 1) / (CHECKED_ELEMENTS - 1),
+                 j = sample * 37 % CHECKED_ELEMENTS * n / CHECKED_ELEMENTS;
     const extent chosen = sample == CHECKED_ELEMENTS - 1 ? n - 1 : j;
     long double exact = 0, scale = 0;
     for (int step = 0; step < k; step++) {

@@ -45,7 +45,9 @@ INLINE vector multiply_add(vector a, vector b, vector sum) { return a * b + sum;
 
 #if defined(ISA_avx512)
 INLINE vector load_partial(const real *at, int count) { return X86(maskz_loadu)((1u << count) - 1, at); }
-INLINE void store_partial(real *at, int count, vector value) { X86(mask_storeu)(at, (1u << count) - 1, value); }
+INLINE void store_partial(real *at, int count, vector value) {
+  X86(mask_storeu)(at, (1u << count) - 1, value);
+}
 
 #else
 INLINE void store_lanes(real *at, int count, vector value) {
