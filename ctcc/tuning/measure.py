@@ -80,7 +80,7 @@ def compare_launches(
     """
     builds = [Build(str(index), 0, (launch,)) for index, launch in enumerate(launches)]
     costs: list[list[Costs]] = [[] for _ in builds]
-    with make_runner(_Prebuilt(), rules) as runner:
+    with make_runner(Prebuilt(), rules) as runner:
         runner.calibrate(builds[0])
         runner.be_patient_with(builds)
         for turn in range(rounds):
@@ -96,6 +96,8 @@ def compare_launches(
     return [compare(Timings({}, tuple(costs[0]), tuple(series))) for series in costs]
 
 
-class _Prebuilt:
+class Prebuilt:
+    """The subject of a runner that builds nothing."""
+
     def build(self, settings: Settings, workshop: Workshop) -> Build:
         raise TypeError("launches are compared as they are")
