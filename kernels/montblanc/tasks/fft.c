@@ -12,8 +12,8 @@ static void start_transform(const Problem *p, int number, int piece_bits)
     int length = 1 << piece_bits;
     // Bit reversal reaches every piece; a taskloop waits for its tasks.
 #pragma omp taskloop grainsize(length)
-    for (int i = 0; i < p->n; i++)
-        swap_with_reversed(p, i);
+    for (size_t i = 0; i < (size_t)p->n; i++)
+        swap_with_reversed(p, (int)i);
 
     for (int start = 0; start < p->n; start += length) {
 #pragma omp task depend(inout : p->data[start])
