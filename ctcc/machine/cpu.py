@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import archspec.cpu
@@ -23,8 +24,13 @@ _OFTEN_HIDDEN = frozenset({"pku", "flush_l1d", "clzero", "tsc_adjust", "waitpkg"
 _ARM_TUNE_NAMES = {
     ("0x41", "0xd03"): "cortex-a53",
     ("0x41", "0xd05"): "cortex-a55",
+    ("0x41", "0xd07"): "cortex-a57",
     ("0x41", "0xd0b"): "cortex-a76",
+    ("0x43", "0x0a0"): "thunderx",
     ("0x43", "0x0a1"): "thunderxt88",
+    ("0x43", "0x0a2"): "thunderxt81",
+    ("0x43", "0x0a3"): "thunderxt83",
+    ("0x50", "0x000"): "xgene1",
 }
 _SVE_BITS = {"a64fx": 512, "neoverse_v1": 256}
 # gcc's names that archspec lacks, each with an entry whose vector extensions that CPU has.
@@ -37,7 +43,6 @@ _NEAREST = {
     "graniterapids": "sapphirerapids",
     "raptorlake": "alderlake",
     "meteorlake": "alderlake",
-    "thunderx": "aarch64",
     **dict.fromkeys(_ARM_TUNE_NAMES.values(), "aarch64"),
 }
 _GENERIC_SPELLINGS = {"arm64": "aarch64", "armv8-a": "aarch64", "armv9-a": "armv9.0a", "amd64": "x86_64"}
@@ -53,7 +58,7 @@ def read_cpu(root: Path, architecture: str) -> Hardware:
     if architecture == "x86_64":
         return _x86_cpu(fields.get("vendor_id", ""), flags)
     if architecture == "aarch64":
-        cpu = _arm_cpu(fields.get("CPU implementer", ""), fields.get("CPU part", ""), flags)
+        cpu = arm_cpu(fields.get("CPU implementer", ""), fields.get("CPU part", ""), flags)
         sve_bytes = whole_number(read_text(root / "proc/sys/abi/sve_default_vector_length"))
         if "sve" in flags and 16 <= sve_bytes <= 256:
             cpu.vector_bits = 8 * sve_bytes
@@ -65,12 +70,14 @@ def read_cpu(root: Path, architecture: str) -> Hardware:
     return _described(target, set())
 
 
-def cpu_named(name: str) -> Hardware:
+def cpu_named(name: str, other_names: Iterable[str] = ()) -> Hardware:
+    """`other_names` are only suggested, to someone who has misspelt one."""
     known = {spelling: target.name for target in TARGETS.values() for spelling in _spellings(target)}
     known |= _NEAREST | _GENERIC_SPELLINGS | {entry: entry for entry in TARGETS}
     spelling = next((each for each in reversed(known) if _letters(each) == _letters(name)), None)
     if spelling is None or known[spelling] not in TARGETS:
-        close = difflib.get_close_matches(name[:64].lower(), known) or ["x86-64-v3", "znver4", "neoverse-n1"]
+        close = difflib.get_close_matches(name[:64].lower(), [*known, *other_names])
+        close = close or ["x86-64-v3", "znver4", "neoverse-n1"]
         raise CtccError(
             f"{name[:64]!r} is not a CPU that ctcc knows. Give a name such as {', '.join(close)}, "
             "or a file saved from `ctcc hardware --json` on that machine."
@@ -100,7 +107,7 @@ def _x86_level(flags: set[str]) -> int:
     return sum(TARGETS[name].features <= flags for name in _X86_LEVELS)
 
 
-def _arm_cpu(implementer: str, part: str, flags: set[str]) -> Hardware:
+def arm_cpu(implementer: str, part: str, flags: set[str]) -> Hardware:
     if tune_name := _ARM_TUNE_NAMES.get((implementer, part)):
         cpu = _described(TARGETS["aarch64"], flags)
         cpu.tune_names = (tune_name,)

@@ -7,6 +7,7 @@ from ctcc.machine.cgroups import cpu_quota
 from ctcc.machine.cpu import cpu_named, read_cpu
 from ctcc.machine.gpus import detect_gpus
 from ctcc.machine.hardware import Hardware
+from ctcc.machine.recorded import RECORDED, recorded_machine
 from ctcc.machine.topology import read_caches, read_numa_nodes
 
 
@@ -29,5 +30,6 @@ def read_hardware(root: Path, architecture: str, allowed_cpus: frozenset[int]) -
 
 
 def hardware_named(cpu_name: str) -> Hardware:
-    """A CPU as archspec or gcc spells it. A name tells nothing of caches, cores or GPUs."""
-    return cpu_named(cpu_name)
+    """A recorded machine, or a CPU as archspec or gcc spells it, which tells nothing of caches or cores."""
+    name = cpu_name.strip().lower().replace("_", "-")
+    return recorded_machine(name) if name in RECORDED else cpu_named(cpu_name, RECORDED)

@@ -18,7 +18,11 @@ SPELLINGS = {
     "vectorize=off": "-fno-vectorize",
     "vectorize=on": "-fvectorize -mllvm -force-ordered-reductions",
     "slp=off": "-fno-slp-vectorize",
-    "vector_width": {"x86_64": "-mprefer-vector-width={value}"},
+    "vector_width": {
+        "x86_64": "-mprefer-vector-width={value}",
+        "aarch64": "{if_neon} -mllvm -scalable-vectorization=off"
+        " | {if_sve} -mllvm -scalable-vectorization=preferred",
+    },
     "vector_cost=unlimited": "-mllvm -vectorizer-maximize-bandwidth -mllvm -enable-interleaved-mem-accesses",
     "interleave": "-mllvm -force-vector-interleave={value}",
     "inline=less": "-finline-hint-functions",
@@ -29,6 +33,9 @@ SPELLINGS = {
     "schedule=off": "-mllvm -enable-misched=false",
     "schedule=pressure": "-mllvm -misched=ilpmin",
     "schedule=latency": "-mllvm -misched=ilpmax",
+    "prefetch=on": {
+        "aarch64": "-mllvm -prefetch-distance=512 -mllvm -cache-line-size=64 -mllvm -min-prefetch-stride=1"
+    },
     "if_conversion=off": {"x86_64": "-mllvm -x86-cmov-converter-force-all"},
     "if_conversion=more": {"x86_64": "-mllvm -x86-cmov-converter=false -mllvm -phi-node-folding-threshold=8"},
     "interchange=on": "-mllvm -enable-loopinterchange",

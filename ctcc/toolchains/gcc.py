@@ -17,7 +17,11 @@ SPELLINGS = {
     "vectorize=on": "-ftree-loop-vectorize",
     "slp=off": "-fno-tree-slp-vectorize",
     "slp=on": "-ftree-slp-vectorize",
-    "vector_width": {"x86_64": "-mprefer-vector-width={value}"},
+    "vector_width": {
+        "x86_64": "-mprefer-vector-width={value}",
+        "aarch64": "{if_neon} --param=aarch64-autovec-preference=1"
+        " | {if_sve} --param=aarch64-autovec-preference=2",
+    },
     "vector_cost": "-fvect-cost-model={value}",
     "inline=less": "-fno-inline-functions -fno-inline-functions-called-once",
     "inline=more": "--param=max-inline-insns-auto=100 --param=inline-unit-growth=100",
@@ -28,7 +32,11 @@ SPELLINGS = {
     "schedule=off": "-fno-schedule-insns2",
     "schedule=pressure": "-fschedule-insns -fsched-pressure",
     "schedule=latency": "-frename-registers -fsched2-use-superblocks",
-    "prefetch=on": "-fprefetch-loop-arrays",
+    "prefetch=on": {
+        "x86_64": "-fprefetch-loop-arrays",
+        # Most cores' tunings allow no prefetches in flight, and the flag alone then does nothing.
+        "aarch64": "-fprefetch-loop-arrays --param=simultaneous-prefetches=8 --param=l1-cache-line-size=64",
+    },
     "if_conversion=off": "-fno-if-conversion -fno-if-conversion2",
     "if_conversion=more": "-ftree-loop-if-convert -fno-split-paths -fno-tree-sink"
     " --param=max-rtl-if-conversion-unpredictable-cost=200"

@@ -53,6 +53,10 @@ class Speller:
         blanks = {"value": value, "tile_size": settings.get("tile_size", _DEFAULT_TILE_SIZE)}
         if name in ("target", "gpu_arch"):
             blanks |= self._hardware_blanks(may_fuse="math" in settings)
+        elif name == "vector_width" and self.hardware and "sve" in self.hardware.vector_extensions:
+            # ARM64 offers a choice only between Neon's 128 bits and the whole of a longer SVE vector.
+            blanks |= {"if_neon": ""} if value == "128" else {}
+            blanks |= {"if_sve": ""} if value == str(self.hardware.vector_bits) else {}
         for alternative in template.split(" | "):
             try:
                 words: list[str] = alternative.format_map(blanks).split()
