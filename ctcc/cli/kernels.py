@@ -1,54 +1,88 @@
 """`ctcc kernels`: the bundled benchmark programs."""
 
 from enum import Enum
-from statistics import geometric_mean
 from typing import Annotated
 
 import typer
 
 from ctcc.cli.options import INTERRUPTED_STATUS, AsJson, print_json
-from ctcc.report.terminal import Progress, describe_gain, describe_search
-from ctcc.tuners.kernels import all_kernels, find_kernel
+from ctcc.cli.saving import save_text
+from ctcc.cli.searching import Report, duration, require_writable
+from ctcc.errors import CtccError
+from ctcc.report.terminal import Progress, describe_search
+from ctcc.tuners.kernels import all_kernels, find_kernel, mpi_programs
 
 app = typer.Typer(help="The bundled benchmark programs.", no_args_is_help=True, rich_markup_mode=None)
 
 
 class Precision(str, Enum):
-    float = "float"
     double = "double"
+    float = "float"
 
 
-PrecisionOption = Annotated[Precision, typer.Option(help="The type of the kernel's real numbers.")]
+class Variant(str, Enum):
+    serial = "serial"
+    openmp = "openmp"
+    tasks = "tasks"
+    cuda = "cuda"
+
+
+class Placement(str, Enum):
+    first_touch = "first-touch"
+    serial = "serial"
 
 
 @app.command("list")
 def list_kernels(as_json: AsJson = False) -> None:
     """Name and describe each kernel."""
-    kernels = all_kernels()
+    kernels, for_mpi = all_kernels(), mpi_programs()
     if as_json:
-        print_json({"kernels": [vars(kernel) | {"path": str(kernel.path)} for kernel in kernels]})
+        print_json(
+            {
+                "kernels": [
+                    vars(each) | {"path": str(each.path), "variants": each.variants} for each in kernels
+                ],
+                "mpi_programs": [{"name": name, "description": text} for name, text in for_mpi.items()],
+            }
+        )
         return
     for kernel in kernels:
         print(f"{kernel.name:<22}{kernel.group:<11}{kernel.description}")
+    print("\nThe montblanc kernels have the variants serial, openmp, tasks and cuda.")
+    print("`ctcc mpi` learns from these programs, which `ctcc kernels` does not run:")
+    for name, description in for_mpi.items():
+        print(f"{name:<22}{'mpi':<11}{description}")
 
 
 @app.command()
 def run(
     name: str,
     size: Annotated[int | None, typer.Argument(min=1, help="The problem size.")] = None,
-    precision: PrecisionOption = Precision.double,
+    precision: Annotated[
+        Precision, typer.Option(help="The type of the kernel's real numbers.")
+    ] = Precision.double,
+    variant: Annotated[Variant, typer.Option(help="How it runs in parallel.")] = Variant.serial,
+    placement: Annotated[
+        Placement | None, typer.Option(help="Who fills the arrays: each thread (the default), or one.")
+    ] = None,
     explore: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Search N builds for the fastest, in place of one run."),
     ] = None,
 ) -> None:
     """Build a kernel with ctcc and run it. It checks its own result."""
-    from ctcc.tuners.kernel_runs import explore_kernel, run_kernel
+    from ctcc.tuners.kernel_runs import Case, explore_kernel, require_cuda, run_kernel
 
-    kernel = find_kernel(name)
+    case = Case(find_kernel(name), precision.value, variant.value, size)
+    case.kernel.require(case.variant)
+    if placement and (explore or not case.kernel.places_memory(case.variant)):
+        placing = ", ".join(kernel.name for kernel in all_kernels() if kernel.places_memory("openmp"))
+        raise CtccError(f"--placement is for one run of an openmp or tasks variant of {placing}. Drop it.")
+    if variant is Variant.cuda:
+        require_cuda()
     if explore is None:
-        raise typer.Exit(run_kernel(kernel, precision.value, size))
-    summary = explore_kernel(kernel, precision.value, size, explore, Progress(explore))
+        raise typer.Exit(run_kernel(case, placement.value if placement else None))
+    summary = explore_kernel(case, explore, Progress(explore))
     print(describe_search(summary))
     raise typer.Exit(INTERRUPTED_STATUS if summary["interrupted"] else 0)
 
@@ -56,24 +90,58 @@ def run(
 @app.command()
 def bench(
     names: Annotated[list[str] | None, typer.Argument(help="By default, the ten Mont-Blanc kernels.")] = None,
-    precision: PrecisionOption = Precision.double,
+    variant: Annotated[
+        list[Variant] | None, typer.Option(help="Repeatable. By default, all that can run here.")
+    ] = None,
+    precision: Annotated[list[Precision] | None, typer.Option(help="Repeatable. By default, both.")] = None,
+    threads: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="Repeatable. By default 1, 2, 4, ... and all CPUs.")
+    ] = None,
+    explore: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Builds in each program's search; 0 for no search.")
+    ] = 10,
     rounds: Annotated[int, typer.Option(min=6, help="Interleaved runs of each build.")] = 11,
+    scale: Annotated[float, typer.Option(metavar="FACTOR", help="Multiply each kernel's work.")] = 1,
+    roofline: Annotated[bool, typer.Option(help="Measure the peak and the bandwidth.")] = True,
+    seconds: Annotated[
+        float | None,
+        typer.Option("--time", parser=duration, metavar="TIME", help="Pause after about this long: 90s, 5m."),
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an unfinished study.")] = False,
+    report: Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Time each kernel as a plain ctcc compile builds it, against -O2."""
-    from ctcc.tuners.kernel_runs import bench_kernel
+    """Time each variant, precision and thread count: -O2 against predicted against explored.
 
+    The same command resumes a study that was interrupted or paused.
+    """
+    from ctcc.report.study_page import render_study
+    from ctcc.report.study_text import HEADING, describe_row, describe_study
+    from ctcc.tuners.study.course import Study
+    from ctcc.tuners.study.request import choose_cases, method_for
+
+    require_writable([report])
+    method = method_for(threads or [], rounds, explore, scale)
     kernels = [find_kernel(name) for name in names or ()] or [
-        k for k in all_kernels() if k.group == "montblanc"
+        kernel for kernel in all_kernels() if kernel.group == "montblanc"
     ]
-    results = []
-    for kernel in kernels:
-        results.append(row := bench_kernel(kernel, precision.value, rounds))
-        gain = describe_gain(row["speedup"], row["interval"])
-        line = f"{kernel.name:<22}{gain}  -O2 against itself {row['control']:.2f}×  {row['source']}"
+    cases, notes = choose_cases(
+        kernels,
+        [each.value for each in variant or ()],
+        [each.value for each in precision or Precision],
+        scale,
+    )
+    study = Study(cases, method, fresh)
+    left = len(study.remaining())
+    for note in [*notes, f"Programs to measure: {left}" + f" of {len(cases)}" * (left < len(cases)) + "."]:
+        typer.echo(note, err=True)
+    for line in (HEADING, *map(describe_row, study.measured.rows)):
         typer.echo(line, err=as_json)
-    overall = geometric_mean(row["speedup"] for row in results)
+    study.go_on(seconds, roofline, lambda row: typer.echo(describe_row(row), err=as_json))
+    summary = study.summary(notes)
     if as_json:
-        print_json({"speedup": overall, "results": results})
-    else:
-        print(f"{'geometric mean':<22}{overall:.2f}×")
+        print_json(summary)
+    typer.echo(describe_study(summary), err=as_json)
+    if report:
+        save_text(report, render_study(summary))
+    raise typer.Exit(INTERRUPTED_STATUS if summary["interrupted"] else 0)

@@ -14,6 +14,7 @@ Variant = Literal["serial", "openmp", "tasks", "cuda"]
 
 LANGUAGES: dict[str, Language] = {".c": "c", ".cpp": "c++"}
 VARIANTS: tuple[Variant, ...] = get_args(Variant)
+THREADED: tuple[Variant, ...] = ("openmp", "tasks")
 # Programs for several processes, which follow other conventions.
 _MPI_GROUP = "mpi"
 
@@ -36,13 +37,21 @@ class Kernel:
     def variants(self) -> list[Variant]:
         return [variant for variant in VARIANTS if self.source(variant).is_file()]
 
-    def compile_arguments(self, precision: Precision, variant: Variant = "serial") -> list[str]:
-        """All that a compiler for `language` needs, but for a level and an output."""
+    def require(self, variant: Variant) -> None:
         if variant not in self.variants:
             raise CtccError(
                 f"{self.name} has no {variant} variant. `ctcc kernels list` shows the kernels that have."
             )
-        threads = ["-fopenmp"] if variant in ("openmp", "tasks") else []
+
+    def places_memory(self, variant: Variant) -> bool:
+        """Whether its threads can fill their own intervals, or leave that to one of them."""
+        header = self.path.parent / "shared" / f"{self.name}.h"
+        return variant in THREADED and header.is_file() and "place_memory(" in header.read_text()
+
+    def compile_arguments(self, precision: Precision, variant: Variant = "serial") -> list[str]:
+        """All that a compiler for `language` needs, but for a level and an output."""
+        self.require(variant)
+        threads = ["-fopenmp"] if variant in THREADED else []
         return [str(self.source(variant)), f"-DREAL={precision}", *threads, "-lm"]
 
 
@@ -70,6 +79,12 @@ def all_kernels() -> list[Kernel]:
             f"{folder}/held-out.txt names kernels that do not exist: {', '.join(unknown)}. Correct the list."
         )
     return list(kernels.values())
+
+
+def mpi_programs() -> dict[str, str]:
+    """The description of each, by name."""
+    sources = Path(shipped_folder("kernels"), _MPI_GROUP).glob("programs/*.c")
+    return {source.stem: _description(source) for source in sorted(sources)}
 
 
 def find_kernel(name: str) -> Kernel:

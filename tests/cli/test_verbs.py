@@ -78,6 +78,9 @@ def test_kernels_are_listed_run_and_benchmarked(tmp_path):
         "checksum"
     )
     assert "Did you mean fft" in refusal(ctcc("kernels", "run", "ftt", cwd=tmp_path))
-    [row] = ctcc_json("kernels", "bench", "stencil3d", "--rounds", 6, "--json", cwd=tmp_path)["results"]
+    narrowed = ("--variant", "serial", "--explore", 0, "--no-roofline")
+    [row] = ctcc_json("kernels", "bench", "stencil3d", "--rounds", 6, *narrowed, "--json", cwd=tmp_path)[
+        "results"
+    ]
     assert row["source"] == "model"
     assert row["interval"][0] <= row["speedup"] <= row["interval"][1]
