@@ -6,10 +6,13 @@ from typing import Literal
 from ctcc.driver.caller import is_set
 from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model
 from ctcc.store.database import Store
-from ctcc.tuners.mpi.attributes import attributes_of
+from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuning.space import Settings
+
+# An eager message that comes early waits in the receiver's memory.
+_LARGEST_UNASKED_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,12 @@ def predict(controls: Controls) -> Decision:
         reason = f"The model abstains: {why}. Use `ctcc mpi tune`, or `ctcc mpi sample` and `ctcc-train`."
         return Decision("default", reason, warnings=warnings)
     rule = model.rule_for(attributes)
-    if rule and (choice := rule.best(controls.allow)):
+    is_bulky = any(each.size > _LARGEST_UNASKED_BYTES for each in traffic_of(controls.profile))
+
+    def allow(settings: Settings) -> bool:
+        return controls.allow(settings) and not (is_bulky and settings.get("eager_limit") == "unlimited")
+
+    if rule and (choice := rule.best(allow)):
         reason = (
             f"On {rule.runs} similar runs of {rule.programs} programs these settings gave "
             f"{choice.speedup:.2f}×, and {choice.worst:.2f}× at worst."

@@ -23,8 +23,8 @@ typedef void (*Function)(void);
 
 #define MOST_ARGUMENTS 12
 #define ALL_SAMPLED 128       // of the first calls of each kind
-#define SAMPLE_SECONDS 200e-6 // between samples of one kind, if the gap allows
-#define WIDEST_GAP 512
+#define SAMPLE_SECONDS 500e-6 // between samples of one kind, if the gap allows
+#define WIDEST_GAP 4096
 #define BUCKETS 160 // four to a power of two
 #define PEER_SLOTS 4096
 #define REQUEST_SLOTS 509
@@ -349,16 +349,22 @@ static __attribute__((noinline)) int first_entry(int kind, const Word *a)
 // No type that is reduced may slip between the samples.
 static inline int is_routine(int kind, const Word *a)
 {
-    return --thread.left[kind] > 0 && (!calls[kind].reduces || thread.reduced_types[a[4] % TYPE_SLOTS] == a[4]);
+    return __builtin_expect(--thread.left[kind] > 0, 1) &&
+           (!calls[kind].reduces || thread.reduced_types[a[4] % TYPE_SLOTS] == a[4]);
 }
 
 // The slow paths have functions of their own, so that the fast ones end in a jump and need no frame.
+#define SLOW_PATH(path, name, n) \
+    static __attribute__((noinline)) int path##_##name(PARAMETERS(n)) { return path(name, ARGUMENT_ARRAY(n)); }
+#define COUNTED(name, n) (is_routine(name, ARGUMENT_ARRAY(n)) ? FORWARD(real[name], n) : FORWARD(sample_##name, n))
 #define WRAP(name, n, ...) \
-    static __attribute__((noinline)) int sample_##name(PARAMETERS(n)) { return sample(name, ARGUMENT_ARRAY(n)); } \
-    static __attribute__((noinline)) int first_##name(PARAMETERS(n)) { return first_entry(name, ARGUMENT_ARRAY(n)); } \
-    int PMPI_##name(PARAMETERS(n)) \
+    SLOW_PATH(sample, name, n) \
+    SLOW_PATH(first_entry, name, n) \
+    int PMPI_##name(PARAMETERS(n)) { return COUNTED(name, n); } \
+    int MPI_##name(PARAMETERS(n)) \
     { \
-        return is_routine(name, ARGUMENT_ARRAY(n)) ? FORWARD(real[name], n) : FORWARD(sample_##name, n); \
-    } \
-    int MPI_##name(PARAMETERS(n)) { return entry[name] ? FORWARD(entry[name], n) : FORWARD(first_##name, n); }
+        if (__builtin_expect(entry[name] == ours[name], 1)) \
+            return COUNTED(name, n); \
+        return entry[name] ? FORWARD(entry[name], n) : FORWARD(first_entry_##name, n); \
+    }
 CALLS(WRAP)

@@ -1,0 +1,101 @@
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+from msgspec.structs import replace
+
+from ctcc.tuners.mpi.deciding import predict
+from ctcc.tuners.mpi.job import Job
+from tests.mpi.launching import MPICH, OPEN_MPI, ctcc_mpi, explained
+
+WATCHED = {"openmpi": "OMPI_MCA_btl_vader_max_send_size", "mpich": "UCX_MM_SEG_SIZE"}
+
+
+def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):
+    variable = WATCHED[mpi.family]
+    monkeypatch.setenv("WATCHED", variable)
+    job = mpi.job("actor.c", "echo", 12000)
+    first = ctcc_mpi("run", "--", *job, input="hello\n")
+    assert first.stdout == f"hello\n{variable}=\n"
+    assert "Profiled" in first.stderr
+
+    decision = explained(job)
+    assert (decision["source"], decision["profile"]["typical_bytes"]) == ("model", 12000)
+    assert "typical_bytes" in decision["reduct"]
+    expected = f"{variable}={decision['variables'][variable]}\n"
+    second = ctcc_mpi("run", *job, input="hello\n")
+    assert (second.stdout, second.stderr) == ("hello\n" + expected, "")
+
+    script = ctcc_mpi("run", "--print", "--", *job).stdout
+    assert subprocess.run(["sh", "-c", script], input="", capture_output=True, text=True).stdout == expected
+    assert decision["rule"]["text"] in ctcc_mpi("run", "--explain", "--", *job).stdout
+
+
+@OPEN_MPI.needed
+def test_the_prediction_follows_the_profile_and_abstains_beyond_its_data(open_mpi):
+    job = open_mpi.job("matrix_transpose", 2_000_000, 1)
+    profile = open_mpi.profile(job)
+    assert "single_copy" not in predict(open_mpi.controls(job, profile)).settings
+    for change, why in (({"nodes": 4}, "one node"), ({"ranks_per_cpu": 2.0}, "more ranks than CPUs")):
+        decision = predict(open_mpi.controls(job, replace(profile, **change)))
+        assert (decision.source, decision.settings) == ("default", {})
+        assert why in decision.reason
+
+
+@MPICH.needed
+def test_huge_messages_are_not_made_eager(mpich):
+    limits = [
+        predict(mpich.controls(mpich.job("pipeline", size, 1))).settings.get("eager_limit")
+        for size in (200_000, 8_000_000)
+    ]
+    assert limits == ["unlimited", None]
+
+
+@MPICH.needed
+def test_another_argument_or_a_rebuild_is_another_application_unless_it_is_named(mpich, tmp_path):
+    program = shutil.copy(mpich.build("actor.c"), tmp_path)
+
+    def keys(*arguments):
+        return [Job([*mpich.launcher(), program, *arguments], name).key for name in (None, "app")]
+
+    first = keys("sloppy")
+    assert keys("sloppy") == first
+    other = keys("sum")
+    os.utime(program, (0, 0))
+    assert first[0] not in (other[0], keys("sloppy")[0])
+    assert first[1] == other[1] == keys("sloppy")[1]
+
+
+@MPICH.needed
+def test_whatever_goes_wrong_in_ctcc_the_command_runs(mpich, ctcc_home):
+    job = mpich.job("actor.c", "echo", 12000)
+    output = f"HOME={os.environ['HOME']}\n"
+
+    def complaint(*command, **env):
+        done = ctcc_mpi("run", "--", *command, env=env | {"WATCHED": "HOME"})
+        assert done.stdout == output
+        return done.stderr
+
+    assert "is not mpirun" in complaint("env", *job)
+    assert "as it is" in complaint(*job, CTCC_HOME="/dev/null/home")
+    assert "No rank left a profile" in complaint(*mpich.launcher(1), "echo", output.strip())
+    assert complaint(*job, CTCC_DISABLE="1") == ""
+    assert "Profiled" in complaint(*job)
+    (ctcc_home / "mpi-model.json").write_text("{")
+    assert "Run ctcc-train" in complaint(*job)
+    [profile] = (ctcc_home / "mpi-profiles").iterdir()
+    profile.write_text(json.dumps({"version": 99}))
+    assert "newer ctcc" in complaint(*job)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "--", "no-such-mpirun", "app"], "There is no program no-such-mpirun"),
+        (["tune", "--", "true"], "true is not mpirun, mpiexec or srun"),
+    ],
+)
+def test_bad_commands_are_explained(words, message):
+    assert message in ctcc_mpi(*words, status=1).stderr

@@ -1,0 +1,83 @@
+import json
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from typer.testing import CliRunner
+
+from ctcc import cache
+from ctcc.cli.train import app
+from ctcc.learning.mpi_evaluation import evaluate
+from ctcc.learning.mpi_model import MODEL_FILE, load_mpi_model
+from ctcc.learning.mpi_rebuild import rebuild_mpi_model, shipped_runs
+from ctcc.learning.mpi_table import ATTRIBUTES, Table, decision_tables
+from ctcc.learning.mpi_training import decisions_of, train
+from ctcc.locations import shipped_folder
+from ctcc.store.database import Store
+from ctcc.store.exchange import shipped_records, write_records
+from ctcc.tuners.mpi.programs import held_out_programs, training_programs
+from tests.mpi.launching import MPICH, ctcc_mpi
+
+
+def invented_table():
+    """The first entry helps mid-sized messages. The second helps more on average, but hurts a third."""
+    sizes = np.tile([100, 10_000, 1_000_000], 12)
+    conditions = np.random.default_rng(0).random((len(sizes), len(ATTRIBUTES)))
+    conditions[:, ATTRIBUTES.index("typical_bytes")] = sizes
+    programs = np.repeat(list("abcdefghijkl"), 3)
+    helps = np.where(sizes == 10_000, 0.7, np.where(sizes == 100, 0.01, -0.5))
+    gambles = np.where(sizes == 100, np.where(np.isin(programs, list("abcd")), -0.1, 0.06), -0.5)
+    return Table(
+        [{"knob": "helps"}, {"knob": "gambles"}], programs, conditions, np.column_stack([helps, gambles])
+    )
+
+
+def test_differences_within_noise_go_to_the_defaults_and_then_to_the_commonest_winner():
+    gains = np.array([[0.03, 0.05], [0.5, 0.53], [0.5, 0.1], [np.nan, 0.4]])
+    assert decisions_of(gains).tolist() == [0, 1, 1, 2]
+
+
+def test_the_reduct_keeps_the_attribute_that_decides():
+    model = train(invented_table())
+    assert model.reduct == ["typical_bytes"]
+    chosen = [model.rule_for({"typical_bytes": size}).best(bool) for size in (50, 20_000, 5_000_000)]
+    assert [each and each.settings for each in chosen] == [None, {"knob": "helps"}, None]
+    scores = evaluate(invented_table())
+    assert scores["reduct"].speedup > 1.25 > scores["best fixed setting"].speedup
+    assert scores["reduct"].losses == 0
+
+
+def test_the_shipped_model_is_what_the_shipped_measurements_give_and_saw_no_held_out_program(tmp_path):
+    rebuild_mpi_model([], tmp_path, with_evaluation=False)
+    assert (tmp_path / MODEL_FILE).read_bytes() == Path(shipped_folder("models"), MODEL_FILE).read_bytes()
+    subjects = {run.subject for run in shipped_runs()}
+    assert subjects == set(map(cache.digest, training_programs()))
+    assert len(held_out_programs()) >= 4
+
+
+def test_ctcc_train_learns_from_the_store_and_from_shared_files(tmp_path, monkeypatch):
+    # The compilers' model is not the subject, and takes seconds on all its data.
+    monkeypatch.setattr("ctcc.cli.train.shipped_records", lambda: islice(shipped_records(), 100))
+    shipped = [run for run in shipped_runs() if run.library == "openmpi-4"]
+    cluster = [
+        replace(run, workload="c" + run.workload, features=run.features | {"nodes": 4}) for run in shipped
+    ]
+    Store().add_runs(cluster)
+    write_records(tmp_path / "shared.jsonl", [replace(run, library="openmpi-9") for run in shipped])
+    done = CliRunner().invoke(app, ["--json", "--force", "shared.jsonl"], catch_exceptions=False)
+    libraries = load_mpi_model(frozen=False, warn=None).libraries
+    assert json.loads(done.stdout)["mpi"]["libraries"]["openmpi-4"]["runs"] == 2 * libraries["openmpi-9"].runs
+    assert libraries["openmpi-4"].unfamiliar({"nodes": 4, "ranks_per_cpu": 1}) is None
+    assert "openmpi-9" not in load_mpi_model(frozen=True, warn=None).libraries
+
+
+@MPICH.needed
+def test_sampling_stores_what_training_reads(mpich):
+    options = "--mpicc", "mpicc.mpich", "--rounds", 1, "--program", "pipeline"
+    assert "Stored 36" in ctcc_mpi("sample", *options, "--", *mpich.launcher(), "-bind-to", "core").stdout
+    # Under other programs' names, since settings that were seen on one alone are not learnt.
+    runs = [replace(run, subject=letter * 8) for run in Store().runs("mpi") for letter in "abc"]
+    [table] = decision_tables(runs).values()
+    assert table.gains.shape == (27, 4)
+    assert np.isfinite(table.gains).all()
