@@ -18,7 +18,7 @@ from statistics import fmean, geometric_mean
 from typing import Any, TypeVar
 
 from ctcc.atomic import write_atomically
-from ctcc.cli.gemm import DEFAULT_BUDGET, INSTALLED_SIZES
+from ctcc.cli.gemm import DEFAULT_BUDGET
 from ctcc.report.gemm import describe_result, describe_row
 from ctcc.report.terminal import describe_gain, describe_settings
 from ctcc.tuners.gemm import knobs, levels
@@ -36,6 +36,7 @@ from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build
 
 VERSION = 1
+INSTALLED = read_shapes("256,512,1024,1024x1024x64")  # those of the default sizes that are used here
 LARGE = read_shapes("256,512,1024,2048")
 FIXED = read_shapes("4,8,12,16,24,32,5x7x9,20x9x40")
 SEARCHED_SIZES = read_shapes("256,384,512")
@@ -71,7 +72,7 @@ def mean_of(figures: Sequence[Figure]) -> str:
 def installed() -> Table:
     with open_site(None, print) as site:
         installation = Installation(site, lambda row, is_new: print(describe_row(row, is_new)), print)
-        installation.node(levels.Request(read_shapes(INSTALLED_SIZES), [], list(BYTES), DEFAULT_BUDGET))
+        installation.node(levels.Request(INSTALLED, [], list(BYTES), DEFAULT_BUDGET))
     return installation.table
 
 
@@ -84,7 +85,7 @@ def against_openblas(pieces: Pieces) -> None:
         def compare(shapes: list[Shape], threads: int) -> list[Figure]:
             results = []
             for dtype, shape in product(BYTES, shapes):
-                measure = partial(bench.compare, shape, dtype, threads, 11 if shape.n > 512 else 25)
+                measure = partial(bench.compare, shape, dtype, threads, 11 if shape.n > 512 else 21)
                 results.append(pieces(f"openblas-{dtype}-{shape}-{threads}", measure))
                 print(describe_result(results[-1]))
             return results

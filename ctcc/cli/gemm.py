@@ -42,7 +42,7 @@ class Precision(str, Enum):
     float = "float"
 
 
-INSTALLED_SIZES = "64,128,256,512,1024,1536,1024x1024x64,1024x16x1024,16x1024x1024"
+DEFAULT_SIZES = "64, 128, 256, 512, 1024, 1536, 1024x1024x64, 1024x16x1024, 16x1024x1024"
 DEFAULT_BUDGET = 24
 
 Sizes = Annotated[str, typer.Option(metavar="LIST", help="Sizes, each N or MxNxK, with commas between.")]
@@ -55,7 +55,7 @@ FixedShapes = Annotated[
 
 @app.command()
 def install(
-    sizes: Sizes = INSTALLED_SIZES,
+    sizes: Sizes = DEFAULT_SIZES,
     shapes: FixedShapes = None,
     dtype: Dtypes = None,
     budget: Annotated[
@@ -91,15 +91,9 @@ def install(
             found = {"table": str(path), "trials": trials, "interrupted": interrupted, "rows": rows}
             print_json(_machine(table) | found | site.summary())
         elif interrupted:
-            print(
-                f"Interrupted. What was measured is kept: run it again{' without --again' * again} to go on."
-            )
+            print(f"Interrupted. What was measured is kept: repeat it{' without --again' * again} to go on.")
         else:
-            done = (
-                f"Installed with {trials} trials"
-                if installation.measured
-                else "Installed already (see --again)"
-            )
+            done = f"Installed with {trials} trials" if installation.measured else "Installed already"
             print(f"{done}: {path}\n`ctcc gemm emit DIR` writes the library, and `ctcc gemm bench` times it.")
     raise typer.Exit(INTERRUPTED_STATUS if interrupted else 0)
 

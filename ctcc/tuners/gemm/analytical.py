@@ -26,11 +26,11 @@ def register_tile(lanes: int, in_flight: int) -> tuple[int, int]:
     return mr, math.ceil(sums / mr)
 
 
-def cache_blocks(hardware: Hardware, element_bytes: int, mr: int, nr: int) -> Blocks:
+def cache_blocks(hardware: Hardware, element_bytes: int, mr: int, nr: int, least_kc: int = 1) -> Blocks:
     """A panel of B stays in L1 while those of A pass through, from a block in L2; B's block is in L3."""
     first, second = _cache(hardware, 1), _cache(hardware, 2)
     ways_for_a = max(1, (first.ways - 1) * mr // (mr + nr))
-    kc = max(1, ways_for_a * (first.size_bytes // first.ways) // (mr * element_bytes))
+    kc = max(least_kc, ways_for_a * (first.size_bytes // first.ways) // (mr * element_bytes))
     way = second.size_bytes // second.ways
     ways_for_b = math.ceil(nr * kc * element_bytes / way)
     mc = (second.ways - 1 - ways_for_b) * way // (kc * element_bytes)

@@ -19,9 +19,9 @@ from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Finished, Launch, Processes
 
-# OpenBLAS has separate kernels for small products, so the fastest is chosen for each kind.
-_SMALL, _LARGE = square(16), square(512)
-_CHOOSING_ROUNDS = 7
+# OpenBLAS has other kernels for small products, so the fastest is chosen for each shape up to this one.
+_LARGE = square(512)
+_CHOOSING_ROUNDS = 5
 
 
 class Bench:
@@ -31,7 +31,7 @@ class Bench:
         self._fastest: dict[tuple[Shape, Dtype, int], Blas] = {}
 
     def compare(self, shape: Shape, dtype: Dtype, threads: int, rounds: int) -> dict[str, Any]:
-        reference = self._reference(_SMALL if shape.volume <= 64**3 else _LARGE, dtype, threads)
+        reference = self._reference(min(shape, _LARGE, key=lambda each: each.volume), dtype, threads)
         theirs, ours = (self._launch(blas, shape, dtype, threads) for blas in (reference, self._ours))
         checked = self._processes.run(ours, RULES.time_limit)
         if not checked.succeeded:
@@ -57,7 +57,7 @@ class Bench:
         """Each different OpenBLAS that works, as it describes itself."""
         found: dict[str, Blas] = {}
         for blas in installed_openblas(self._table.hardware):
-            launch = self._launch(blas, _SMALL, "double", 1, *blas.describing_arguments())
+            launch = self._launch(blas, square(1), "double", 1, *blas.describing_arguments())
             if name := _name_in(self._processes.run(launch, 60)):
                 found.setdefault(name, blas)
         if not found:
@@ -67,8 +67,8 @@ class Bench:
     def _reference(self, shape: Shape, dtype: Dtype, threads: int) -> Blas:
         if (kind := (shape, dtype, threads)) not in self._fastest:
             launches = [self._launch(blas, *kind) for blas in self._names]
-            speeds = [each.speedup for each in compare_launches(launches, _CHOOSING_ROUNDS, RULES)]
-            self._fastest[kind] = list(self._names)[speeds.index(max(speeds))]
+            best = [min(each.timings.costs) for each in compare_launches(launches, _CHOOSING_ROUNDS, RULES)]
+            self._fastest[kind] = list(self._names)[best.index(min(best))]
         return self._fastest[kind]
 
     def _launch(self, blas: Blas, shape: Shape, dtype: Dtype, threads: int, *more: str) -> Launch:

@@ -54,7 +54,13 @@ class Installation:
                     continue
                 runner = runner or exits.enter_context(open_runner())
                 row = run_step(step, runner, table.hardware, basis)
-                table.put(row)
-                save_table(table)
-                self.measured.append(row)
+                self._keep(row)
                 self._show(row, True)
+
+    def _keep(self, row: Row) -> None:
+        """Another install may have saved rows of its own meanwhile."""
+        saved = load_table(self._site.hardware)
+        for table in (self.table, saved):
+            table.put(row)
+        save_table(saved)
+        self.measured.append(row)

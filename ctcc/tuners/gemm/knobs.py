@@ -21,6 +21,8 @@ MOST_THREADS = 4096
 PACKINGS = ("none", "a", "both")
 PARTITIONS = ("rows", "grid", "columns")
 FLAGS = {"O2": ("-O2",), "O2-tune": ("-O2", "-mtune={}"), "O3-tune": ("-O3", "-mtune={}")}
+# A large tile leaves L1 room for only a short kc, but passing over C more often costs more than missing L1.
+_LEAST_KC = 256
 _THREAD_WORK = 100_000  # as in c/blocked.c
 
 
@@ -96,7 +98,7 @@ def core_start(hardware: Hardware, dtype: Dtype) -> Settings:
     # Latency times issue width would give the smallest tile that can reach the peak. One that fills three
     # quarters of the registers does so too, loads less, and needs no table of latencies.
     mr, nr = register_tile(lanes(isa, dtype), isa.registers * 3 // 4)
-    blocks = cache_blocks(hardware, BYTES[dtype], mr, nr)._asdict()
+    blocks = cache_blocks(hardware, BYTES[dtype], mr, nr, _LEAST_KC)._asdict()
     # Rounded down, since a block that outgrows its cache costs far more than one that leaves room.
     sizes = {name: _at_most(values[name], size) for name, size in blocks.items()}
     return {
@@ -106,6 +108,16 @@ def core_start(hardware: Hardware, dtype: Dtype) -> Settings:
         "prefetch": "8",
         "unroll": "4",
         "flags": "O2-tune",
+    }
+
+
+def unpacked_start(hardware: Hardware, dtype: Dtype) -> Settings:
+    """For matrices that fit in L2 together. Each column of an unpacked B takes a register to address."""
+    isa = best_for(hardware)
+    vectors, columns = max((tile for tile in isa.tiles if tile[1] <= 8), key=math.prod)
+    return core_start(hardware, dtype) | {
+        "packing": "none",
+        "tile": f"{vectors * lanes(isa, dtype)}x{columns}",
     }
 
 

@@ -81,7 +81,7 @@ def run_step(step: Step, runner: Runner, hardware: Hardware, basis: str) -> Row:
     )
     earlier = [trial for trial in records.earlier_trials() if trial.settings != space.baseline]
     recorder = Recorder(lambda trial: store.add_runs([records.of_trial(trial, "trial")]), Observer())
-    plan = Plan(max(0, step.trials - len(earlier)), earlier=earlier, patience=0.5)
+    plan = Plan(max(0, step.trials - len(earlier)), earlier=earlier, patience=0.7)
     result = search(runner, space, GuidedStrategy(space), plan, recorder)
     if result.interrupted:
         raise Interrupted

@@ -14,7 +14,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import data_folder, make_folder
 from ctcc.machine.hardware import Hardware
 from ctcc.tuners.gemm.instruction_sets import InstructionSet, best_for
-from ctcc.tuners.gemm.knobs import Level, all_values, core_start, fixed_start, node_start
+from ctcc.tuners.gemm.knobs import Level, all_values, core_start, fixed_start, node_start, unpacked_start
 from ctcc.tuners.gemm.shapes import BYTES, LARGEST, Dtype, Shape, square
 from ctcc.tuning.space import Settings
 
@@ -76,9 +76,12 @@ class Table(Struct, kw_only=True):
         The model stands in for what has not been installed.
         """
         hardware = self.hardware
-        modelled = Row(level="core", dtype=dtype, shape=square(512), settings=core_start(hardware, dtype))
+        modelled = [
+            Row(level="core", dtype=dtype, shape=square(size), settings=start(hardware, dtype))
+            for size, start in ((80, unpacked_start), (320, core_start))
+        ]
         plans = []
-        for core in self.rows_of("core", dtype) or [modelled]:
+        for core in self.rows_of("core", dtype) or modelled:
             above = (self.row(level, dtype, core.shape) for level in ("node", "gpu"))
             settings, gflops = core.settings | node_start(hardware.cores), core.gflops
             for row in filter(None, above):

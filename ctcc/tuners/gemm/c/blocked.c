@@ -16,10 +16,10 @@ static void on_one_core(const struct product *p, const struct plan *plan) {
   const extent mc = even_block(p->m, plan->mc, mr), nc = even_block(p->n, plan->nc, nr);
   const extent kc = even_block(p->k, plan->kc, 1);
   /* Columns further apart than those that were timed, as in a large matrix, may evict each other. */
-  const int is_spread = p->a.across >= 2 * (extent)plan->m;
+  const int a_is_spread = p->a.across >= 2 * plan->m, b_is_spread = p->b.across >= 2 * plan->k;
   /* A panel that is used once is not worth copying, unless it lies the wrong way. */
-  const int packs_a = p->a.down != 1 || ((plan->packing >= PACK_A || is_spread) && p->n > nr);
-  const int packs_b = p->b.down != 1 || (plan->packing == PACK_BOTH && p->m > mr);
+  const int packs_a = p->a.down != 1 || ((plan->packing >= PACK_A || a_is_spread) && p->n > nr);
+  const int packs_b = p->b.down != 1 || ((plan->packing == PACK_BOTH || b_is_spread) && p->m > mr);
   const extent a_room = packs_a * parts_of(mc * kc, 16) * 16, b_room = packs_b * kc * nc;
   real *packed_a = ctcc_workspace((a_room + b_room) * sizeof(real));
   if (!packed_a) {

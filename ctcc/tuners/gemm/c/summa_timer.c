@@ -34,19 +34,19 @@ int main(int count, char **words) {
   real *b = block_of(B, plan.b_rows.first, plan.b_rows.count, plan.columns.first, n),
        *c = block_of(0, 0, m, 0, n);
 
-  /* Starting MPI takes far longer than TIMED_SECONDS, so a run may as well time more. The first warms up. */
-  double seconds[MOST_SAMPLES], total = 0;
-  int samples = 0;
-  for (; samples < 2 || (samples < MOST_SAMPLES && total < 10 * TIMED_SECONDS); total += seconds[samples++]) {
+  /* Starting MPI takes far longer than TIMED_SECONDS, so a run may as well time more. */
+  double fastest = INFINITY, total = 0;
+  for (int sample = 0; sample < 2 || total < 10 * TIMED_SECONDS; sample++) {
     MPI_Barrier(MPI_COMM_WORLD);
-    const double started = now();
+    double seconds = -now();
     NAME(summa)(&plan, 1, a, ld, b, most(1, plan.b_rows.count), 0, c, ld);
-    seconds[samples] = now() - started;
-    MPI_Allreduce(MPI_IN_PLACE, seconds + samples, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    seconds += now();
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    fastest = fmin(fastest, seconds), total += seconds;
   }
   double error = product_error(c, plan.rows.first, m, plan.columns.first, n, size);
   MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  if (!rank) report(seconds + 1, samples - 1, error, (size + 2) * EPSILON);
+  if (!rank) report(fastest, error, (size + 2) * EPSILON);
   ctcc_summa_free(&plan);
   MPI_Finalize();
 }

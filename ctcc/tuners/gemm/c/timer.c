@@ -61,8 +61,9 @@ static void override_table(void) {
   for (struct plan *plan = NAME(table).plans; plan->m; plan++)
     OVERRIDE(packing), OVERRIDE(mc), OVERRIDE(kc), OVERRIDE(nc), OVERRIDE(threads), OVERRIDE(partition),
         OVERRIDE(pieces), OVERRIDE(gpu);
-  if (word("packing")) NAME(table).plans->m = number("m", 1); /* the one plan is for this shape */
-  for (struct lu_choice *plan = NAME(table).lu; plan->n; plan++) OVERRIDE(block);
+  struct plan *plan = NAME(table).plans;
+  if (word("packing")) OVERRIDE(m), OVERRIDE(k); /* the one plan is for this shape */
+  for (struct lu_choice *lu = NAME(table).lu; lu->n; lu++) lu->block = number("block", lu->block);
   NAME(table).strassen_cutoff = number("cutoff", NAME(table).strassen_cutoff);
   ctcc_gemm_set_threads(INT32_MAX); /* the plans decide, whatever OMP_NUM_THREADS says */
 }
@@ -125,10 +126,10 @@ int main(int count, char **words) {
     if (seconds_for(routine, calls) < 2e-5 && routine != lu) calls *= 2;
   k = ldb;
 
-  double seconds[MOST_SAMPLES];
-  int samples = 0;
-  for (double end = now() + TIMED_SECONDS; !samples || (samples < MOST_SAMPLES && now() < end);)
-    seconds[samples++] = seconds_for(routine, calls) / calls;
+  double fastest = INFINITY;
+  const double end = now() + TIMED_SECONDS;
+  do fastest = fmin(fastest, seconds_for(routine, calls) / calls);
+  while (now() < end);
   const double error = routine == lu ? lu_error() : routine == add ? 0 : product_error(c, 0, m, 0, n, k);
-  report(seconds, samples, error, (k + 2) * EPSILON * (routine == strassen ? 20 : 1));
+  report(fastest, error, (k + 2) * EPSILON * (routine == strassen ? 20 : 1));
 }

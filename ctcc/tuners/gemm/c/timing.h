@@ -13,7 +13,6 @@
 #include <time.h>
 
 #define EPSILON (REAL_BYTES == 4 ? FLT_EPSILON : DBL_EPSILON)
-#define MOST_SAMPLES 255
 #define TIMED_SECONDS 0.005 /* short, so that the two runs of a pair meet the same machine */
 #define CHECKED_ELEMENTS 100
 
@@ -75,14 +74,10 @@ static double product_error(const real *c, int row, int m, int column, int n, in
   return worst;
 }
 
-static int ascending(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static void report(double *seconds, int samples, double error, double bound) {
+/* `seconds` is the fastest sample's: within one run, whatever else uses the core only ever adds time. */
+static void report(double seconds, double error, double bound) {
   if (!(error <= bound)) fail("the result is outside its error bound");
-  qsort(seconds, samples, sizeof *seconds, ascending);
-  printf("within %.1e\nerror %.3e\nseconds %.6e\n", bound, error, seconds[(samples - 1) / 2]);
+  printf("within %.1e\nerror %.3e\nseconds %.6e\n", bound, error, seconds);
 }
 
 #endif
