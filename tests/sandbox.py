@@ -52,8 +52,8 @@ def is_tuned(path):
     return MARK.encode() in Path(path).read_bytes()
 
 
-def install_model(home, settings):
-    """A model of one leaf, which gives all code these settings."""
+def install_model(home, settings, directive=None, proven=True):
+    """A model of one leaf, which gives all code these settings, and every heavy loop this directive."""
     leaf = {"roots": [0], "left": [0], "right": [0], "column": [0], "threshold": [0]}
     family = {
         "entries": [settings],
@@ -72,6 +72,9 @@ def install_model(home, settings):
         "trained_on": dict.fromkeys(COUNTS, 1),
         "families": {"gcc": family, "clang": family},
     }
+    if directive:
+        loops = {"entries": [directive], "features": ["depth"], "forest": family["forest"], "proven": proven}
+        model["loops"] = {"gcc": loops, "clang": loops}
     (home / MODEL_FILE).write_text(json.dumps(model))
 
 

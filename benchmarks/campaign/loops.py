@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from ctcc import cache
 from ctcc.driver.job import Job
+from ctcc.learning.loop_model import LOOP_FEATURE
 from ctcc.store.database import Store
 from ctcc.store.record import UserSettings
 from ctcc.toolchains.knobs import loop_knob, without
@@ -46,7 +47,7 @@ def _records(sources: Sources, job: Job, features: dict[str, float]) -> FileReco
     records = FileRecords(sources, Workloads())
     records.experiment = replace(
         records.experiment,
-        features={f"loop.{name}": value for name, value in features.items()},
+        features={LOOP_FEATURE + name: value for name, value in features.items()},
         user=UserSettings("3", cache.digest(LOOP_BASE[job.compiler.family])),
         baseline=stored_compiler(job.compiler),
     )

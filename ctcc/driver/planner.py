@@ -177,7 +177,13 @@ class Planner:
             "model", f"the {model.description['source']} model {verb} {prediction.gain:.2f}× over -O2"
         )
         plan.drivers = prediction.drivers
-        return plan, prediction.settings if has_nests else without(prediction.settings, _JAM)
+        settings = prediction.settings if has_nests else without(prediction.settings, _JAM)
+        loops = model.loops.get(job.compiler.family)
+        if loops and loops.is_proven and not job.fuses_freely():
+            from ctcc.driver.predicted_loops import predicted_loops
+
+            settings = settings | predicted_loops(job, loops, settings)
+        return plan, settings
 
     def _unsafe_knobs(self, settings: Settings, plan: Plan) -> set[str]:
         job = self.job

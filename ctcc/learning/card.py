@@ -7,6 +7,7 @@ from typing import Any
 from ctcc.learning.evaluation import METHODS, OUTER_FOLDS, Evaluation, Score
 from ctcc.learning.examples import TrainingData
 from ctcc.learning.installation import model_bytes
+from ctcc.learning.loop_training import WORTH_APPLYING
 from ctcc.learning.model import Model
 from ctcc.learning.validation import INNER_FOLDS, MIN_PROGRAMS
 from ctcc.toolchains.knobs import is_safe_unchecked
@@ -41,6 +42,14 @@ and boosting. Selectors see only the training part of a fold. Speed-ups are geom
 - All choose among the entries that are safe without running the program; for nvcc, a search's first trial.
 
 {scores}
+
+## Directives for single loops
+
+A second forest picks an unroll factor or a vectorisation hint for an innermost loop, from that loop's features.
+It is scored on held-out programs, over the same flags without the directive. Searches try its choice. Plain
+compiles get it only if the whole interval is above {worth_applying}×, since a directive costs a second compile.
+
+{loops}
 
 ## Limits
 
@@ -98,6 +107,8 @@ def model_card(data: TrainingData, exported: dict[str, Any], evaluations: dict[s
         outer=OUTER_FOLDS,
         inner=INNER_FOLDS,
         scores=score_tables(evaluations),
+        worth_applying=WORTH_APPLYING,
+        loops=_loop_scores(exported["loops"]),
         machines=machines,
     )
 
@@ -132,6 +143,22 @@ def _family_scores(family: str, found: Evaluation) -> str:
             _table(("Training programs", *_SCORE_HEADINGS), curve, words=0),
         ]
     )
+
+
+def _loop_scores(models: dict[str, Any]) -> str:
+    rows = [
+        (
+            family,
+            "yes" if model["proven"] else "no",
+            score["loops"],
+            score["directed"],
+            "{:.3f}× ({:.3f}–{:.3f})".format(score["speedup"], *score["interval"]),
+        )
+        for family, model in models.items()
+        for score in [model["held_out"]]
+    ]
+    headings = ("Compiler", "In plain compiles", "Loops", "Given a directive", "Speed-up (95% interval)")
+    return _table(headings, rows, words=2) if rows else "Too few loops were measured."
 
 
 def _cells(score: Score) -> tuple[str, str]:

@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ctcc.errors import CtccError
 from ctcc.learning.credibility import Array, credit, judge
+from ctcc.learning.loop_model import LOOP_FEATURE
 from ctcc.learning.model import PLAIN
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.encoding import RecordEncoder
@@ -48,6 +49,7 @@ class TrainingData:
     counts: dict[str, int]  # model.COUNTS, for the experiments that gave an example
     unused_records: int
     set_aside: dict[str, int]  # how many examples were not believed, by kind of machine
+    loops: list[Series] = field(default_factory=list)  # experiments on one loop's directives
 
     def by_family(self) -> dict[str, list[Example]]:
         families = {name: [each for each in self.examples if each.family == name] for name in PORTFOLIO}
@@ -60,11 +62,15 @@ def collect(shipped: Iterable[Record], local: Iterable[Record]) -> TrainingData:
     sources = {"shipped": gather(_unseen(shipped, seen)), "local": gather(_unseen(local, seen))}
 
     examples: list[Example] = []
+    loops: list[Series] = []
     counts: dict[str, int] = {}
     for source, every_series in sources.items():
         used = []
         for series in every_series:
-            if found := _examples(series, local=source == "local"):
+            if _is_of_a_loop(series.experiment):
+                loops.append(series)
+                used.append(series)
+            elif found := _examples(series, local=source == "local"):
                 examples += found
                 used.append(series)
         counts[f"{source}_records"] = sum(series.records for series in used)
@@ -78,13 +84,20 @@ def collect(shipped: Iterable[Record], local: Iterable[Record]) -> TrainingData:
     unused = len(seen) - counts["shipped_records"] - counts["local_records"]
     judged = _with_credit(TrainingData(examples, counts, unused, {}).by_family())
     wild = Counter(example.experiment.hardware.key for example in judged if not example.credit)
-    return TrainingData([each for each in judged if each.credit], counts, unused, dict(sorted(wild.items())))
+    loops = [series for series in loops if series.experiment.hardware.key not in wild]
+    believed = [each for each in judged if each.credit]
+    return TrainingData(believed, counts, unused, dict(sorted(wild.items())), loops)
 
 
 def measured_gains(examples: list[Example]) -> Array:
     """A row for each example of one family, and a column for each entry of its portfolio. NaN is a gap."""
     places = range(len(PORTFOLIO[examples[0].family]))
     return np.array([[example.gains.get(place, math.nan) for place in places] for example in examples])
+
+
+def _is_of_a_loop(experiment: Experiment) -> bool:
+    is_current = experiment.objective == "time" and experiment.feature_version == FEATURE_VERSION
+    return is_current and next(iter(experiment.features), "").startswith(LOOP_FEATURE)
 
 
 def _unseen(records: Iterable[Record], seen: set[str]) -> Iterator[Record]:

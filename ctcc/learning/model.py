@@ -8,6 +8,7 @@ import os
 
 from ctcc.errors import CtccError
 from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
+from ctcc.learning.loop_model import LoopModel
 from ctcc.locations import data_folder, shipped_folder
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.toolchains.knobs import Settings, is_known, is_safe_unchecked
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     Allowed = Callable[[Settings], bool]
     Values = dict[str, float]
 
-MODEL_VERSION = 2  # 1 had no packed numbers, `machines` or `held_out`, and still opens
+MODEL_VERSION = 2  # 1 had no packed numbers, `machines`, `held_out` or `loops`, and still opens
 MODEL_FILE = "model.json"
 MAX_BYTES = 2 << 20
 COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_programs", "machines")
@@ -148,7 +149,7 @@ class _FamilyModel:
 
 
 class Model:
-    __slots__ = ("_families", "description")
+    __slots__ = ("_families", "description", "loops")
 
     def __init__(self, data: dict[str, Any]) -> None:
         if data["format"] != "ctcc-model":
@@ -161,6 +162,7 @@ class Model:
             for family in PORTFOLIO
             if family in data["families"]
         }
+        self.loops = {family: LoopModel(each) for family, each in data.get("loops", {}).items()}
         self.description: dict[str, Any] = {
             **dict(zip(COUNTS, counts, strict=True)),
             "families": list(self._families),

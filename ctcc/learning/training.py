@@ -5,13 +5,15 @@ from typing import Any
 from ctcc.learning import candidates
 from ctcc.learning.examples import Example, TrainingData
 from ctcc.learning.exporting import export_family, export_model
+from ctcc.learning.loop_training import train_loops
 from ctcc.learning.table import tabulate
 from ctcc.learning.validation import MIN_PROGRAMS, best_candidate, held_out_choices, sample
 
 
 def train(data: TrainingData) -> dict[str, Any]:
     """The model as plain data. The same examples give the same model."""
-    return export_model(data.counts, {name: _train_family(each) for name, each in data.by_family().items()})
+    families = {name: _train_family(each) for name, each in data.by_family().items()}
+    return export_model(data.counts, families) | {"loops": train_loops(data.loops)}
 
 
 def _train_family(examples: list[Example]) -> dict[str, Any]:

@@ -76,14 +76,19 @@ def best_candidate(table: Table, choices: dict[Candidate, Indices]) -> Candidate
 def try_candidate(candidate: Candidate, seen: Table, unseen: Table) -> Choices:
     """Trees go through the exported model, and so abstain and fall back as in a compile."""
     if candidate.method == "nearest_neighbour":
-        columns = columns_of(seen, candidate.subset)
-        scaler = StandardScaler().fit(seen.rows[:, columns])
-        known, asked = (scaler.transform(table.rows[:, columns]) for table in (seen, unseen))
-        nearest = BallTree(known).query(asked, return_distance=False)[:, 0]
-        return Choices(best_places(seen.measured, seen.on_offer)[nearest], np.zeros(len(asked), dtype=bool))
+        return Choices(nearest_choices(candidate, seen, unseen.rows), np.zeros(len(unseen.rows), dtype=bool))
     model = Model(export_model(dict.fromkeys(COUNTS, 0), {seen.family: export_family(seen, candidate)}))
     settings, abstained = zip(*(choice_of(model, example) for example in unseen.examples), strict=True)
     return Choices(places_of(seen.family, settings), np.array(abstained))
+
+
+def nearest_choices(candidate: Candidate, seen: Table, rows: Array) -> Indices:
+    """MILEPOST's method: for each row, the best entry of the most similar example."""
+    columns = columns_of(seen, candidate.subset)
+    scaler = StandardScaler().fit(seen.rows[:, columns])
+    known, asked = (scaler.transform(each[:, columns]) for each in (seen.rows, rows))
+    nearest: Indices = BallTree(known).query(asked, return_distance=False)[:, 0]
+    return best_places(seen.measured, seen.on_offer)[nearest]
 
 
 def choice_of(model: Model, example: Example) -> tuple[Settings, bool]:

@@ -6,8 +6,10 @@ from itertools import zip_longest
 from pathlib import Path
 
 from ctcc.driver.job import Job
+from ctcc.driver.predicted_loops import predicted_loops
 from ctcc.learning.model import Model
 from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, SEARCHED_LEVELS, Settings
+from ctcc.toolchains.portfolio import LOOP_BASE
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.request import Sources
 from ctcc.tuners.hot_loops import HotLoop
@@ -107,6 +109,10 @@ def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> l
         *jams[:2],
         *(entry for turn in zip_longest(ordered[2:], jams[2:]) for entry in turn if entry),
     ]
+    for job in newest:
+        if loops := model.loops.get(job.compiler.family):
+            base = LOOP_BASE[job.compiler.family] | {"compiler": job.compiler.name}
+            ordered += [base | knobs] if (knobs := predicted_loops(job, loops, base)) else []
     if _may_change_values(sources, rules):
         ordered = [*(settings | {"math": "fast"} for settings in ordered[:4]), *ordered]
     return ordered
