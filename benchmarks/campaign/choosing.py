@@ -37,7 +37,7 @@ def choose_entries(records: Iterable[Record], family: str) -> list[tuple[Setting
 
 
 def _coverage(halves: NDArray[np.float64]) -> float:
-    """Each program's entry is picked on one half of the runs and scored on the other, so noise adds nothing."""
+    """An entry is picked on one half of the runs and scored on the other, so noise adds nothing."""
     picks = halves.argmax(axis=2)[:, ::-1, None]
     return float(np.take_along_axis(halves, picks, axis=2).mean())
 

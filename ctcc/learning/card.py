@@ -45,9 +45,9 @@ and boosting. Selectors see only the training part of a fold. Speed-ups are geom
 
 ## Directives for single loops
 
-A second forest picks an unroll factor or a vectorisation hint for an innermost loop, from that loop's features.
-It is scored on held-out programs, over the same flags without the directive. Searches try its choice. Plain
-compiles get it only if the whole interval is above {worth_applying}×, since a directive costs a second compile.
+A second forest picks an unroll factor or a vectorisation hint for an innermost loop, from the loop's own
+features. It is scored on held-out programs, over the same flags without the directive. Searches try its
+choice. As that costs a second compile, plain compiles get it only if the interval is above {worth_applying}×.
 
 {loops}
 

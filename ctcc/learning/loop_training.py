@@ -1,4 +1,4 @@
-"""Learns loop directives from experiments whose features are one loop's, and tests them on held-out programs."""
+"""Learns loop directives from experiments on single loops, and tests them on held-out programs."""
 
 import math
 from collections.abc import Iterable

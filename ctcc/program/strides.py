@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ctcc.program.indices import Polynomial
 
 # From the most regular to the least.
-PATTERNS = INVARIANT, UNIT, STRIDED, IRREGULAR, INDIRECT = range(5)
+INVARIANT, UNIT, STRIDED, IRREGULAR, INDIRECT = range(5)
 _MAX_COMPARED = 24
 
 

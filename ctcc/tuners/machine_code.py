@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -52,7 +53,21 @@ def may_read_math_errors(program: Path) -> bool:
         return any(_ERROR_READERS.fullmatch(symbol.name) for symbol in imports.iter_symbols())
 
 
-def count_fused_instructions(program: Path, processes: Processes) -> int | None:
+class FusionCheck:
+    """gcc 12 fuses complex products whatever it is told, and the workload may not reach them."""
+
+    FAILURE = ("it may round differently", "objdump does not show it free of new fused instructions")
+
+    def __init__(self, baseline: Sequence[Path], processes: Processes) -> None:
+        self._counts = [_count_fused_instructions(program, processes) for program in baseline]
+
+    def passes(self, programs: Sequence[Path], processes: Processes) -> bool:
+        counts = [_count_fused_instructions(program, processes) for program in programs]
+        is_known = None not in counts + self._counts
+        return is_known and sum(filter(None, counts)) == sum(filter(None, self._counts))
+
+
+def _count_fused_instructions(program: Path, processes: Processes) -> int | None:
     """x86-64's multiply-adds that round once. None if the program cannot be disassembled in full."""
     listing = processes.run(
         Launch(("objdump", "-d", "--no-show-raw-insn", str(program))), _DISASSEMBLY_SECONDS

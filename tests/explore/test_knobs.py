@@ -87,7 +87,8 @@ def test_every_cpu_knob_is_spelled_for_some_compiler(tmp_path, monkeypatch):
     with workbench(read_sources("ctcc", ["p.c"]), WORKLOADS) as (builds, _):
         space = build_space(builds, Rules(tolerance=0.1), [], workers=2)
     assert {"clang-14", "clang-19"} < set(space.knobs["compiler"].values)
-    for name in KNOBS.keys() - {"level"} - {name for name in KNOBS if name.startswith("gpu_")}:
+    assert "jam_lanes" not in space.knobs  # since this program has no nest to jam
+    for name in KNOBS.keys() - {"level", "jam_lanes"} - {name for name in KNOBS if name.startswith("gpu_")}:
         assert space.knobs[name].values == KNOBS[name]
 
 

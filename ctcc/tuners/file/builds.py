@@ -14,7 +14,7 @@ from ctcc.driver.job import Job
 from ctcc.toolchains.compiler import Compiler, without_dependency_variables
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Sources, Workloads
-from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size
+from ctcc.tuners.machine_code import FusionCheck, fingerprint_and_size
 from ctcc.tuners.openmp.host import this_host
 from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuning.processes import Finished, Launch
@@ -49,7 +49,7 @@ class FileBuilds:
         self._numbers = itertools.count()
         self._environment = without_dependency_variables() | {"TMPDIR": str(scratch)}
         self._compile_seconds = _BASELINE_SECONDS
-        self._baseline_fused: int | None = None
+        self._fusion: FusionCheck
 
     def artefact(self, settings: Settings) -> Artefact:
         return self._artefacts[key_of(split_openmp(settings)[0])]
@@ -114,16 +114,12 @@ class FileBuilds:
         flags += job.speller.profile_flags(str(profile), generate=False) if profile else []
         program = folder / self.sources.output.name
         seconds = self._compile(job, [*flags, "-w"] if copies else flags, program, workshop, copies)
+        may_fuse = settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse
         if not self._artefacts:
             self._compile_seconds = 4 + 15 * seconds
-            self._baseline_fused = count_fused_instructions(program, workshop.processes)
-        elif settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse:
-            # gcc 12 fuses complex products whatever it is told, and the workload may not reach them.
-            fused = count_fused_instructions(program, workshop.processes)
-            if fused is None or fused != self._baseline_fused:
-                raise _Failed(
-                    "it may round differently", "objdump does not show it free of new fused instructions"
-                )
+            self._fusion = FusionCheck([program], workshop.processes)
+        elif may_fuse and not self._fusion.passes([program], workshop.processes):
+            raise _Failed(*FusionCheck.FAILURE)
         return Artefact(Build(*fingerprint_and_size(program), self.launches(program)), program, profile)
 
     def _compile(

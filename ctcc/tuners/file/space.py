@@ -1,6 +1,5 @@
 """The knobs of a search over one program's sources, and the settings to try first."""
 
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from itertools import zip_longest
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from ctcc.driver.job import Job
 from ctcc.driver.predicted_loops import predicted_loops
 from ctcc.learning.model import Model
-from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, SEARCHED_LEVELS, Settings
+from ctcc.toolchains.knobs import KNOBS, SEARCHED_LEVELS, Settings
 from ctcc.toolchains.portfolio import LOOP_BASE
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.request import Sources
@@ -16,7 +15,8 @@ from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuners.installed import major_version
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
 from ctcc.tuners.machine_code import may_read_math_errors
-from ctcc.tuning.space import Condition, Knob, Space
+from ctcc.tuners.offers import Offers
+from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.subject import Rules
 
 # How likely a knob is to matter. The search revises these as it measures.
@@ -53,31 +53,17 @@ _SIZE_SEEDS: tuple[Settings, ...] = (
 
 
 def build_space(builds: FileBuilds, rules: Rules, hot: list[HotLoop], workers: int) -> Space:
-    sources, offered = builds.sources, _on_offer(builds, rules)
-    compilers: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    weights = dict(_WEIGHTS)
+    sources, offered, offers = builds.sources, _on_offer(builds, rules), Offers()
     pairs = [(job, name, value) for job in sources.jobs.values() for name, value in offered]
     with ThreadPoolExecutor(workers) as pool:
         for (job, name, value), works in zip(pairs, pool.map(lambda pair: _works(*pair), pairs), strict=True):
             if works:
-                compilers[name][value].append(job.compiler.name)
+                offers.add(job.compiler.name, name, value, _WEIGHTS.get(name, _SELDOM))
     for job in sources.jobs.values():
-        for name, value, weight in loop_choices(job, hot):
-            compilers[name][value].append(job.compiler.name)
-            weights[name] = weight
-    own = sources.own.compiler.name
-    knobs = [
-        Knob(
-            name,
-            tuple(
-                value for value in KNOBS.get(name) or LOOP_KNOBS[name.rpartition(".")[2]] if value in values
-            ),
-            weights.get(name, _SELDOM),
-            value_when={value: [_condition(name, value, names, sources)] for value, names in values.items()},
-        )
-        for name, values in compilers.items()
-    ]
-    return Space([Knob("compiler", tuple(sources.jobs), _WEIGHTS["compiler"], required=own), *knobs])
+        for choice in loop_choices(job, hot):
+            offers.add(job.compiler.name, *choice)
+    compiler = Knob("compiler", tuple(sources.jobs), _WEIGHTS["compiler"], required=sources.own.compiler.name)
+    return offers.space(compiler, sources.invocation.user_knobs)
 
 
 def newest_of_each_family(sources: Sources) -> list[Job]:
@@ -157,12 +143,3 @@ def _works(job: Job, name: str, value: str) -> bool:
     if name == "jam_lanes":
         return bool(job.directives({name: value}))
     return job.speller.spell(name, {name: value}) is not None
-
-
-def _condition(name: str, value: str, compilers: list[str], sources: Sources) -> Condition:
-    condition: dict[str, tuple[str, ...]] = {"compiler": tuple(compilers)}
-    if name in REFINES and REFINES[name][0] not in sources.invocation.user_knobs:
-        condition[REFINES[name][0]] = REFINES[name][1]
-    if name == "vector_width" and "target" not in sources.invocation.user_knobs and value != "128":
-        condition["target"] = ("full",) if value == "512" else ("wide", "full")
-    return condition

@@ -21,7 +21,7 @@ from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.knobs import KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
 from ctcc.tuners.file.builds import merge_command
 from ctcc.tuners.installed import installed_compilers
-from ctcc.tuners.machine_code import count_fused_instructions, fingerprint_and_size, is_linked
+from ctcc.tuners.machine_code import FusionCheck, fingerprint_and_size, is_linked
 from ctcc.tuners.project.builder import Builder, Built, Compile, Failed, named_compilers
 from ctcc.tuners.project.request import Project
 from ctcc.tuning.processes import Launch
@@ -61,7 +61,7 @@ class ProjectBuilds:
         self._artefacts: dict[SettingsKey, Artefact] = {}
         self._trained: dict[SettingsKey, str | Failed] = {}
         self._need_fat_objects: set[str] = set()
-        self._baseline_fused: int | None = None
+        self._fusion: FusionCheck
         self._tests_the_target = True
 
     @property
@@ -164,18 +164,12 @@ class ProjectBuilds:
         if not linked or not any(each.facts for each in built.compiles):
             raise Failed(*_why_nothing_was_built(built.compiles))
         compiler = self.compilers[settings["compiler"]]
-        # gcc 12 fuses complex products whatever it is told, and the workload may not reach them.
         may_fuse = settings.get("target") == "full" and "math" not in settings and compiler.family == "gcc"
-        if not self._artefacts or (may_fuse and not compiler.can_fuse):
-            counts = [count_fused_instructions(path, workshop.processes) for path in linked]
-            fused = None if None in counts else sum(filter(None, counts))
-            if not self._artefacts:
-                self._baseline_fused = fused
-            elif fused is None or fused != self._baseline_fused:
-                self.builder.trees.discard(built.tree)
-                raise Failed(
-                    "it may round differently", "objdump does not show it free of new fused instructions"
-                )
+        if not self._artefacts:
+            self._fusion = FusionCheck(linked, workshop.processes)
+        elif may_fuse and not compiler.can_fuse and not self._fusion.passes(linked, workshop.processes):
+            self.builder.trees.discard(built.tree)
+            raise Failed(*FusionCheck.FAILURE)
         digests, sizes = zip(*map(fingerprint_and_size, linked), strict=True)
         fingerprint = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
         launches = tuple(self._launch(built, run) for run in self.project.runs)

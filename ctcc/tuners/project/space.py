@@ -1,7 +1,6 @@
 """The knobs of a search over a project, and the settings to try first. Each build is dear."""
 
 import contextlib
-from collections import defaultdict
 
 from ctcc.driver.lock import read_lock
 from ctcc.driver.lock_flags import lto_flags
@@ -11,7 +10,6 @@ from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import (
     FILE_KNOBS,
     KNOBS,
-    LOOP_KNOBS,
     SEARCHED_LEVELS,
     Settings,
     loop_knob,
@@ -19,8 +17,9 @@ from ctcc.toolchains.knobs import (
 )
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
+from ctcc.tuners.offers import Offers
 from ctcc.tuners.project.builds import ProjectBuilds
-from ctcc.tuning.space import Condition, Knob, Space
+from ctcc.tuning.space import Knob, Space
 
 # The knobs for the whole build, and how likely each is to matter in a real program.
 _WEIGHTS = {
@@ -60,27 +59,14 @@ _SEEDS: dict[str, tuple[Settings, ...]] = {
 
 
 def build_space(builds: ProjectBuilds) -> Space:
-    compilers: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    weights, offered = dict(_WEIGHTS), _on_offer(builds)
+    offered, offers = _on_offer(builds), Offers()
     for compiler in builds.compilers.values():
         speller = Speller(compiler, builds.hardware)
         working = [(name, value) for name, value in offered if _works(speller, name, value)]
-        choices = [(name, value, weights[name]) for name, value in working]
-        for name, value, weight in [*choices, *_hot_choices(builds, compiler.name, working)]:
-            compilers[name][value].append(compiler.name)
-            weights[name] = weight
-    knobs = [
-        Knob(
-            name,
-            tuple(value for value in _values(name) if value in values),
-            weights[name],
-            value_when={value: [_condition(name, value, names)] for value, names in values.items()},
-        )
-        for name, values in compilers.items()
-    ]
-    return Space(
-        [Knob("compiler", tuple(builds.compilers), _COMPILER_WEIGHT, required=builds.own.name), *knobs]
-    )
+        choices = [(name, value, _WEIGHTS[name]) for name, value in working]
+        for choice in [*choices, *_hot_choices(builds, compiler.name, working)]:
+            offers.add(compiler.name, *choice)
+    return offers.space(Knob("compiler", tuple(builds.compilers), _COMPILER_WEIGHT, required=builds.own.name))
 
 
 def seeds(builds: ProjectBuilds) -> list[Settings]:
@@ -155,14 +141,3 @@ def _hot_choices(
             if loop := split_loop_knob(name):
                 choices.append((loop_knob(unit, *loop[1:]), value, weight * hot.share))
     return choices
-
-
-def _values(name: str) -> tuple[str, ...]:
-    return (LOOP_KNOBS if split_loop_knob(name) else KNOBS)[name.rpartition(".")[2]]
-
-
-def _condition(name: str, value: str, compilers: list[str]) -> Condition:
-    condition: dict[str, tuple[str, ...]] = {"compiler": tuple(compilers)}
-    if name == "vector_width":
-        condition["target"] = ("full",) if value == "512" else ("wide", "full")
-    return condition
