@@ -93,8 +93,9 @@ def install(
         elif interrupted:
             print(f"Interrupted. What was measured is kept: repeat it{' without --again' * again} to go on.")
         else:
-            done = f"Installed with {trials} trials" if installation.measured else "Installed already"
-            print(f"{done}: {path}\n`ctcc gemm emit DIR` writes the library, and `ctcc gemm bench` times it.")
+            effort = f"with {trials} trial{'s' * (trials != 1)}" if installation.measured else "already"
+            print(f"Installed {effort}: {path}")
+            print("`ctcc gemm emit DIR` writes the library, and `ctcc gemm bench` times it.")
     raise typer.Exit(INTERRUPTED_STATUS if interrupted else 0)
 
 

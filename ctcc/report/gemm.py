@@ -14,7 +14,8 @@ def describe_row(row: Row, is_new: bool) -> str:
         for name, value in row.settings.items()
         if not (name.startswith("weight") and value == "0")
     }
-    effort = f"{row.trials:>3} trials, {row.speedup:.2f}×" if is_new else "installed before"
+    trials = f"{row.trials:>3} trial{'s' * (row.trials != 1)},"
+    effort = f"{trials:<12}{row.speedup:.2f}×" if is_new else "installed before"
     size = f"{row.shape}" + (f" on {row.ranks}" if row.level == "summa" else "")
     what = f"{row.level:<9}{row.dtype:<7}{size:>14}"
     return f"{what}{row.gflops:>8.1f} GFLOPS  {effort:<17}  {describe_settings(settings)}"

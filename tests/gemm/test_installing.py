@@ -15,7 +15,8 @@ from ctcc.store.database import Store
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.install import Installation
 from ctcc.tuners.gemm.knobs import core_start
-from ctcc.tuners.gemm.levels import Request
+from ctcc.tuners.gemm.levels import Request, core
+from ctcc.tuners.gemm.openblas import installed_openblas
 from ctcc.tuners.gemm.shapes import Shape, square
 from ctcc.tuners.gemm.sites import Site
 from ctcc.tuners.gemm.subject import Timed
@@ -67,9 +68,9 @@ def test_each_size_starts_from_the_last_winner_and_each_level_freezes_the_one_be
     ]
     first_at_1024 = next(each for each in machine.asked if each["shape"] == "1024")
     assert cores[1].settings["kc"] == first_at_1024["kc"]
-    for core, node in zip(cores, table.rows_of("node", "double"), strict=True):
-        tried = [each for each in machine.asked if "partition" in each and each["shape"] == str(core.shape)]
-        assert tried and all(core.settings.items() <= each.items() for each in tried)
+    for below, node in zip(cores, table.rows_of("node", "double"), strict=True):
+        tried = [each for each in machine.asked if "partition" in each and each["shape"] == str(below.shape)]
+        assert tried and all(below.settings.items() <= each.items() for each in tried)
         assert node.settings["partition"] == "columns"
     higher = table.rows_of("lu", "double") + table.rows_of("strassen", "double")
     assert len(higher) == 4 and all(row.trials <= 2 for row in higher)
@@ -154,6 +155,28 @@ def test_bench_names_its_openblas_and_plots(tmp_path):
     assert result["reference"].startswith("OpenBLAS 0.")
     page = (tmp_path / "plot.html").read_text()
     assert page.count("<rect") == 2 and f">{result['gflops']:.1f}<" in page and result["reference"] in page
+
+
+def test_every_openblas_may_use_its_best_kernel_whatever_the_user_has_set(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Prescott")
+    monkeypatch.setenv("OPENBLAS_L2_SIZE", "64")
+    found = installed_openblas(hardware_named("skylake_avx512"))
+    assert found
+    for path in {blas.path for blas in found}:
+        environments = [blas.environment(1) for blas in found if blas.path == path]
+        assert {each.get("OPENBLAS_CORETYPE") for each in environments} == {
+            None,
+            "Haswell",
+            "Zen",
+            "SkylakeX",
+        }
+        assert not any("OPENBLAS_L2_SIZE" in each for each in environments)
+
+
+def test_the_first_size_starts_unpacked_only_if_it_is_small():
+    table = Table(machine=hardware_named("haswell").to_json())
+    firsts = [next(core(Request([square(n)], [], [], 1), table, "double")) for n in (64, 512)]
+    assert [step.start["packing"] for step in firsts] == ["none", "both"]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_every_start_is_among_its_knobs_values(cpu, dtype):
     hardware = hardware_named(cpu)
     isa = best_for(hardware)
     starts = [("core", knobs.core_start(hardware, dtype)), ("node", knobs.node_start(7))]
-    starts += [("core", knobs.unpacked_start(hardware, dtype))]
+    starts += [("core", knobs.start_for(hardware, dtype, square(64)))]
     starts += [("fixed", knobs.fixed_start(isa, dtype, Shape(size, size, 1))) for size in range(1, 129)]
     for level, start in starts:
         values = knobs.all_values(level, isa, dtype)

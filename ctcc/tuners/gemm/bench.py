@@ -4,7 +4,6 @@ One program loads either library and times it. Every run is a process of its own
 idle threads spin while the other works.
 """
 
-import os
 import re
 from functools import cached_property
 from statistics import median
@@ -74,7 +73,7 @@ class Bench:
     def _launch(self, blas: Blas, shape: Shape, dtype: Dtype, threads: int, *more: str) -> Launch:
         timer = self._builder.timer(Table(machine=self._table.machine), dtype)
         argv = (str(timer), *size_arguments(shape), *blas.arguments(dtype), *more)
-        return Launch(argv, env=os.environ | blas.variables(threads))
+        return Launch(argv, env=blas.environment(threads))
 
 
 def _name_in(finished: Finished) -> str | None:

@@ -11,18 +11,19 @@ from ctcc.tuners.gemm.shapes import BYTES, LARGEST, Dtype, Shape
 from ctcc.tuning.space import Settings
 
 Level = Literal["core", "fixed", "node", "gpu", "lu", "strassen", "summa"]
-Ladders = Mapping[
-    str, Sequence[str]
-]  # each knob's values in order, and the knobs most likely to matter first
+# Each knob's values in order, and the knobs most likely to matter first.
+Ladders = Mapping[str, Sequence[str]]
 
 MOST_GPUS = 8
 MOST_THREADS = 4096
+KERNEL_KNOBS = ("tile", "prefetch", "unroll", "flags")  # those of a core that need a compile
 # These two are passed to C by their positions.
 PACKINGS = ("none", "a", "both")
 PARTITIONS = ("rows", "grid", "columns")
 FLAGS = {"O2": ("-O2",), "O2-tune": ("-O2", "-mtune={}"), "O3-tune": ("-O3", "-mtune={}")}
 # A large tile leaves L1 room for only a short kc, but passing over C more often costs more than missing L1.
 _LEAST_KC = 256
+_MOST_UNPACKED = 128
 _THREAD_WORK = 100_000  # as in c/blocked.c
 
 
@@ -111,8 +112,10 @@ def core_start(hardware: Hardware, dtype: Dtype) -> Settings:
     }
 
 
-def unpacked_start(hardware: Hardware, dtype: Dtype) -> Settings:
-    """For matrices that fit in L2 together. Each column of an unpacked B takes a register to address."""
+def start_for(hardware: Hardware, dtype: Dtype, shape: Shape) -> Settings:
+    """Small matrices are not worth packing. Each column of an unpacked B takes a register to address."""
+    if max(shape) > _MOST_UNPACKED:
+        return core_start(hardware, dtype)
     isa = best_for(hardware)
     vectors, columns = max((tile for tile in isa.tiles if tile[1] <= 8), key=math.prod)
     return core_start(hardware, dtype) | {

@@ -45,9 +45,8 @@ def carried(rows: list[Row], shape: Shape, earlier: list[Shape], otherwise: Sett
 
 def core(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
     for shape in request.sizes:
-        start = carried(
-            table.rows_of("core", dtype), shape, request.sizes, knobs.core_start(table.hardware, dtype)
-        )
+        modelled = knobs.start_for(table.hardware, dtype, shape)
+        start = carried(table.rows_of("core", dtype), shape, request.sizes, modelled)
         frozen = task("gemm", dtype, shape) | {"threads": "1"}
         ladders = knobs.core_ladders(table.isa, dtype, shape)
         yield Step("core", dtype, shape, frozen, ladders, start, request.trials(shape))

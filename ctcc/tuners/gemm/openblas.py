@@ -4,7 +4,8 @@ An OpenBLAS older than the CPU falls back to a slow kernel, and beating that wou
 """
 
 import ctypes.util
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -31,18 +32,21 @@ class Blas:
     def describing_arguments(self) -> list[str]:
         return [f"{name}={self.prefix}openblas_get_{name}{self.suffix}" for name in ("config", "corename")]
 
-    def variables(self, threads: int) -> dict[str, str]:
+    def environment(self, threads: int) -> dict[str, str]:
+        """Without the user's own settings of OpenBLAS, which could hold it to a slow kernel."""
+        kept = {
+            name: value for name, value in os.environ.items() if not name.startswith(("OPENBLAS_", "GOTO"))
+        }
         chosen = {"OPENBLAS_CORETYPE": self.kernel} if self.kernel else {}
-        return {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads), **chosen}
+        return kept | chosen | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads)}
 
 
 def installed_openblas(hardware: Hardware) -> list[Blas]:
     """The system's, and the one in numpy's wheel. Some may turn out not to load."""
-    found = []
-    if system := ctypes.util.find_library("openblas"):
-        usable = [name for name, needs in _KERNELS.items() if needs in hardware.vector_extensions]
-        found += [Blas(system, kernel=kernel) for kernel in ("", *usable)]
+    system = ctypes.util.find_library("openblas")
+    builds = [Blas(system)] if system else []
     if (numpy := find_spec("numpy")) and numpy.origin:
         for path in sorted(Path(numpy.origin).parent.with_name("numpy.libs").glob("lib*openblas*.so*")):
-            found.append(Blas(str(path), "scipy_" * ("scipy" in path.name), "64_" * ("64_" in path.name)))
-    return found
+            builds.append(Blas(str(path), "scipy_" * ("scipy" in path.name), "64_" * ("64_" in path.name)))
+    usable = [name for name, needs in _KERNELS.items() if needs in hardware.vector_extensions]
+    return [replace(build, kernel=kernel) for build in builds for kernel in ("", *usable)]

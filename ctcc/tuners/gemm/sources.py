@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ctcc.tuners.gemm.knobs import FLAGS, MOST_GPUS, PACKINGS, PARTITIONS
+from ctcc.tuners.gemm.knobs import FLAGS, KERNEL_KNOBS, MOST_GPUS, PACKINGS, PARTITIONS
 from ctcc.tuners.gemm.shapes import BYTES, LARGEST, Dtype
 from ctcc.tuners.gemm.table import Row, Table
 from ctcc.tuning.space import Settings
@@ -92,9 +92,7 @@ class Sources:
         return (*isa.flags, f"-DISA_{isa.name}", *defined)
 
     def _kernel(self, plan: Row) -> tuple[str, Unit]:
-        tile, unroll, prefetch, flags = (
-            plan.settings[name] for name in ("tile", "unroll", "prefetch", "flags")
-        )
+        tile, prefetch, unroll, flags = (plan.settings[name] for name in KERNEL_KNOBS)
         symbol = f"ctcc_{plan.dtype}_{tile}_{unroll}_{prefetch}_{flags.replace('-', '_')}"
         mr, nr = tile.split("x")
         defined = _defined(SYMBOL=symbol, MR=mr, NR=nr, UNROLL=unroll, PREFETCH=prefetch)

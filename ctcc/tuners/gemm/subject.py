@@ -5,7 +5,7 @@ from typing import cast
 
 from ctcc import cache
 from ctcc.tuners.gemm.builder import Builder, BuildError
-from ctcc.tuners.gemm.knobs import all_values, core_start, node_start
+from ctcc.tuners.gemm.knobs import KERNEL_KNOBS, all_values, core_start, node_start
 from ctcc.tuners.gemm.shapes import Dtype, Shape, read_shape, square
 from ctcc.tuners.gemm.sources import as_number
 from ctcc.tuners.gemm.table import Row, Table
@@ -15,7 +15,7 @@ from ctcc.tuning.subject import Build, BuildFailure, Rules, Workshop
 
 # The timer judges its own result against the error bound, and fails if it is outside.
 RULES = Rules(metric=r"^seconds (\S+)", ignore=(r"^error .*",), time_limit=3600)
-_COMPILED = ("tile", "unroll", "prefetch", "flags", "vectors", "columns", "vector_bytes")
+_FIXED_KNOBS = ("vectors", "columns", "vector_bytes")
 
 
 def task(routine: str, dtype: Dtype, shape: Shape) -> Settings:
@@ -34,21 +34,19 @@ class Timed:
     table: Table
 
     def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
-        dtype, shape = cast(Dtype, settings.pop("dtype")), read_shape(settings.pop("shape"))
+        dtype, shape = cast(Dtype, settings["dtype"]), read_shape(settings["shape"])
         try:
             timer = Builder(workshop.processes).timer(self._compiled_table(dtype, shape, settings), dtype)
         except BuildError as error:
             return BuildFailure("the compiler failed", str(error))
-        words = [f"{name}={as_number(name, value)}" for name, value in _effective(settings, shape).items()]
-        arguments = (*size_arguments(shape), *sorted(words))
-        code = timer.read_bytes()
+        code, arguments = timer.read_bytes(), timer_arguments(settings)
         return Build(cache.digest(code, arguments), len(code), (Launch((str(timer), *arguments)),))
 
     def _compiled_table(self, dtype: Dtype, shape: Shape, settings: Settings) -> Table:
         """The same for all trials that differ only at run time, so that they share a build."""
         table = Table(machine=self.table.machine)
         if "tile" in settings:
-            kernel = core_start(table.hardware, dtype) | {name: settings[name] for name in _COMPILED[:4]}
+            kernel = core_start(table.hardware, dtype) | {name: settings[name] for name in KERNEL_KNOBS}
             table.put(Row(level="core", dtype=dtype, shape=square(1), settings=kernel))
             table.put(Row(level="node", dtype=dtype, shape=square(1), settings=node_start(1)))
             if "gpu" in settings:
@@ -61,10 +59,11 @@ class Timed:
         return table
 
 
-def _effective(settings: Settings, shape: Shape) -> Settings:
+def timer_arguments(settings: Settings) -> tuple[str, ...]:
     """The run-time settings, without differences that change nothing."""
-    idle = ("partition", "pieces") if settings.get("threads") == "1" else ()
-    effective = {name: value for name, value in settings.items() if name not in (*_COMPILED, *idle)}
-    if "cutoff" in effective and int(effective["cutoff"]) >= min(shape):
-        effective["cutoff"] = str(min(shape))
-    return effective
+    shape, idle = read_shape(settings["shape"]), ("partition", "pieces") * (settings.get("threads") == "1")
+    unsaid = ("dtype", "shape", *KERNEL_KNOBS, *_FIXED_KNOBS, *idle)
+    said = {name: as_number(name, value) for name, value in settings.items() if name not in unsaid}
+    if "cutoff" in said:
+        said["cutoff"] = str(min(int(said["cutoff"]), *shape))
+    return (*size_arguments(shape), *sorted(f"{name}={value}" for name, value in said.items()))

@@ -14,7 +14,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import data_folder, make_folder
 from ctcc.machine.hardware import Hardware
 from ctcc.tuners.gemm.instruction_sets import InstructionSet, best_for
-from ctcc.tuners.gemm.knobs import Level, all_values, core_start, fixed_start, node_start, unpacked_start
+from ctcc.tuners.gemm.knobs import Level, all_values, fixed_start, node_start, start_for
 from ctcc.tuners.gemm.shapes import BYTES, LARGEST, Dtype, Shape, square
 from ctcc.tuning.space import Settings
 
@@ -77,8 +77,8 @@ class Table(Struct, kw_only=True):
         """
         hardware = self.hardware
         modelled = [
-            Row(level="core", dtype=dtype, shape=square(size), settings=start(hardware, dtype))
-            for size, start in ((80, unpacked_start), (320, core_start))
+            Row(level="core", dtype=dtype, shape=shape, settings=start_for(hardware, dtype, shape))
+            for shape in (square(80), square(320))
         ]
         plans = []
         for core in self.rows_of("core", dtype) or modelled:
