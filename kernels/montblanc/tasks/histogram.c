@@ -1,5 +1,6 @@
 // Histogram: one task counts a piece of the samples, and another adds those counts to the total.
 #include "../shared/histogram.h"
+#include "backlog.h"
 
 static void compute(const Problem *p)
 {
@@ -7,7 +8,7 @@ static void compute(const Problem *p)
     int *partials = ALLOCATE(int, pieces * MOST_BINS);
 #pragma omp parallel
 #pragma omp single
-    for (int bins = FEWEST_BINS; bins <= MOST_BINS; bins++)
+    for (int bins = FEWEST_BINS; bins <= MOST_BINS; bins++) {
         for (int piece = 0; piece < pieces; piece++) {
             Interval part = interval_of(p->n, pieces, piece);
             int *partial = partials + piece * MOST_BINS, *counts = p->counts + bins * MOST_BINS;
@@ -17,5 +18,7 @@ static void compute(const Problem *p)
             for (int bin = 0; bin < bins; bin++)
                 counts[bin] += partial[bin];
         }
+        limit_backlog(bins);
+    }
     free(partials);
 }
