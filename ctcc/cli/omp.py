@@ -71,7 +71,7 @@ def tune(
 
     require_metric(metric, higher_is_better)
     program = Program(command)
-    require_writable([report], inputs=program.named)
+    require_writable([report], inputs=program.inputs)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
     trials = budget or (None if seconds else _DEFAULT_TRIALS)
     summary = tune_openmp(program, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
@@ -112,7 +112,7 @@ def trace(
     from ctcc.tuners.openmp.trace.summary import name_regions, summarise_trace, timeline
 
     program = Program(command)
-    require_writable([file, report], inputs=program.named)
+    require_writable([file, report], inputs=program.inputs)
     settings = _stored_settings(program) if tuned else {}
     launch = started_with(settings, Launch(tuple(command)), this_host())
     recording = record(launch, output=sys.stderr.fileno() if as_json else None)

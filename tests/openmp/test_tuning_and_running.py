@@ -91,7 +91,8 @@ def test_commands_that_cannot_be_tuned_are_refused_with_the_cause(build, tmp_pat
     assert "loads no OpenMP runtime" in refusal(ctcc("omp", "tune", "--", "./app", cwd=tmp_path))
     assert "exited with status 1" in refusal(ctcc("omp", "tune", "--", "false", cwd=tmp_path))
     assert "Write it as ./app" in refusal(ctcc("omp", "run", "--", "app", cwd=tmp_path))
-    assert "overwrite an input" in refusal(ctcc("omp", "trace", "--trace", "app", "./app", cwd=tmp_path))
+    for words in ("trace --trace app ./app", "tune --report app.c ./app --input=app.c"):
+        assert "overwrite an input" in refusal(ctcc("omp", *words.split(), cwd=tmp_path))
 
 
 def test_stored_words_that_are_no_knobs_reach_nothing(build):

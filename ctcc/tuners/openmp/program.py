@@ -30,6 +30,12 @@ class Program:
         self._note = Path(data_folder(), "openmp", cache.digest(*map(str, self.named)) + ".json")
 
     @property
+    def inputs(self) -> list[Path]:
+        """The files that the command names, which nothing of ours may overwrite."""
+        given = {part for word in self.command[1:] for part in (word, word.partition("=")[2])}
+        return [*self.named, *(Path(name).resolve() for name in given if os.path.isfile(name))]
+
+    @property
     def was_tuned(self) -> bool:
         return self._note.exists()
 
