@@ -10,6 +10,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,7 @@ TRIANGLES = {
     "short-triangle-libgomp": ("gcc", 64, 10_000),
 }
 KERNELS = {kernel.name: kernel for kernel in all_kernels() if "openmp" in kernel.variants}
+TARGET_GAIN = 1.3
 
 
 def build(name: str, program: Path) -> None:
@@ -98,16 +100,27 @@ def row(result: dict[str, Any]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
+def verdicts(results: list[dict[str, Any]]) -> Iterator[str]:
+    """A loss is an interval wholly below 1. Where the defaults are kept, the same command ran twice."""
+    if triangles := [each for each in results if each["name"] in TRIANGLES]:
+        reached = [each["name"] for each in triangles if each["gain"][0] >= TARGET_GAIN]
+        yield f"At least {TARGET_GAIN}×: {', '.join(reached) or 'none'}."
+    if kernels := [each for each in results if each["name"] in KERNELS]:
+        losses = [each["name"] for each in kernels if each["settings"] and each["gain"][2] < 1]
+        yield f"Losses on {len(kernels)} kernels: {', '.join(losses) or 'none'}."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", default=[*TRIANGLES, *KERNELS])
-    parser.add_argument("--results", type=Path, default=Path("openmp-results.jsonl"))
-    parser.add_argument("--budget", type=int, default=12)
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--results", type=Path, default=Path("build/openmp-benchmark.jsonl"))
+    parser.add_argument("--budget", type=int, default=20)
+    parser.add_argument("--rounds", type=int, default=31)
     options = parser.parse_args()
     if unknown := set(options.names) - {*TRIANGLES, *KERNELS}:
         parser.error(f"no program is named {min(unknown)}; there are {', '.join([*TRIANGLES, *KERNELS])}")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    options.results.parent.mkdir(parents=True, exist_ok=True)
     options.results.touch()
     results = {each["name"]: each for each in map(json.loads, options.results.read_text().splitlines())}
     print("| Program | Default, s | Tuned | Control | Settings | Load balance |\n" + "|---" * 6 + "|")
@@ -117,6 +130,7 @@ def main() -> None:
             with options.results.open("a") as file:
                 print(json.dumps(results[name]), file=file)
         print(row(results[name]), flush=True)
+    print("", *verdicts([results[name] for name in options.names]), sep="\n")
 
 
 if __name__ == "__main__":
