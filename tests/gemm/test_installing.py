@@ -173,10 +173,11 @@ def test_every_openblas_may_use_its_best_kernel_whatever_the_user_has_set(monkey
         assert not any("OPENBLAS_L2_SIZE" in each for each in environments)
 
 
-def test_the_first_size_starts_unpacked_only_if_it_is_small():
+def test_only_small_sizes_start_unpacked():
     table = Table(machine=hardware_named("haswell").to_json())
-    firsts = [next(core(Request([square(n)], [], [], 1), table, "double")) for n in (64, 512)]
-    assert [step.start["packing"] for step in firsts] == ["none", "both"]
+    for step in core(Request([square(64), square(128), square(256)], [], [], 1), table, "double"):
+        table.put(Row(level="core", dtype="double", shape=step.shape, settings=step.start))
+    assert [row.settings["packing"] for row in table.rows] == ["none", "none", "a"]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,9 @@ def core(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
     for shape in request.sizes:
         modelled = knobs.start_for(table.hardware, dtype, shape)
         start = carried(table.rows_of("core", dtype), shape, request.sizes, modelled)
+        # A large A that is left in place is fast or slow as its pages happen to fall, so it must win anew.
+        if start["packing"] == "none" != modelled["packing"]:
+            start = start | {"packing": "a"}
         frozen = task("gemm", dtype, shape) | {"threads": "1"}
         ladders = knobs.core_ladders(table.isa, dtype, shape)
         yield Step("core", dtype, shape, frozen, ladders, start, request.trials(shape))
