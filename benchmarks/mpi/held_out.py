@@ -6,7 +6,9 @@ from itertools import product
 from statistics import median
 
 from benchmarks.mpi.session import Session, options, session, shown
+from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_evaluation import best_fixed
+from ctcc.learning.mpi_model import LibraryModel, on_machine
 from ctcc.learning.mpi_rebuild import shipped_runs
 from ctcc.learning.mpi_table import decision_tables
 from ctcc.learning.mpi_training import Design, train
@@ -44,13 +46,26 @@ def main() -> None:
 
 
 def predictions(controls: Sequence[Controls]) -> dict[str, list[Settings]]:
-    table = decision_tables(shipped_runs())[controls[0].library.name]
-    unreduced = train(table, Design(reduced=False))
-    rules = [unreduced.rule_for(attributes_of(each.profile)) for each in controls]
+    """`reduct` is what `ctcc mpi run` sets. The last two are what a machine without its own rules gets."""
+    library = controls[0].library.name
+    here = on_machine(library, this_machine().properties())
+    profiles = [attributes_of(each.profile) for each in controls]
+    tables = decision_tables(shipped_runs())
+    table = tables.get(here, tables[library])
+    elsewhere = decision_tables(
+        run for run in shipped_runs() if on_machine(library, run.hardware.properties) != here
+    )
+
+    def chosen(model: LibraryModel) -> list[Settings]:
+        rules = map(model.rule_for, profiles)
+        return [rule.choices[0].settings if rule and rule.choices else {} for rule in rules]
+
     return {
         "reduct": [predict(each).settings for each in controls],
-        "all attributes": [rule.choices[0].settings if rule and rule.choices else {} for rule in rules],
+        "all attributes": chosen(train(table, Design(reduced=False))),
         "best fixed": [table.entries[best_fixed(table)]] * len(controls),
+        "all machines": chosen(train(tables[library])),
+        **({"other machines": chosen(train(elsewhere[library]))} if library in elsewhere else {}),
     }
 
 

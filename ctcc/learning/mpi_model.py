@@ -1,4 +1,4 @@
-"""The exported MPI model: for each library, a few rules over the attributes of a reduct."""
+"""The exported MPI model: for each library, and each well-measured machine, a few rules over a reduct."""
 
 import math
 import os
@@ -87,7 +87,12 @@ class MpiModel(Struct, frozen=True, kw_only=True):
     format: Literal["ctcc-mpi-model"] = "ctcc-mpi-model"
     version: int = MODEL_VERSION
     attribute_version: int = ATTRIBUTE_VERSION
-    libraries: dict[Name, LibraryModel]
+    libraries: dict[str, LibraryModel]  # by a library's name, or by `on_machine`
+
+
+def on_machine(library: str, properties: Mapping[str, float]) -> str:
+    cores, *caches = (f"{properties.get(name, 0):.0f}" for name in ("cores", "l1_kib", "l2_kib", "l3_kib"))
+    return f"{library} on {cores} cores with {'/'.join(caches)} KiB caches"
 
 
 class _Versions(Struct):

@@ -1,6 +1,7 @@
 """Run records as decision tables: a row for each profiled workload, with the gains of some settings."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from statistics import median, quantiles
 import numpy as np
 from numpy.typing import NDArray
 
-from ctcc.learning.mpi_model import ATTRIBUTE_VERSION
+from ctcc.learning.mpi_model import ATTRIBUTE_VERSION, on_machine
 from ctcc.store.runs import RunRecord
 
 Floats = NDArray[np.float64]
@@ -23,6 +24,7 @@ ATTRIBUTES = (
     *("ranks", "nodes", "ranks_per_cpu", "cores", "l2_kib", "l3_kib"),
 )
 FEWEST_PROGRAMS = 3  # on which settings were measured, for them to be predicted
+_FEWEST_OWN_ROWS = 100  # for a machine to get rules of its own; one `mpi sample` gives 126
 _MOST_ENTRIES = 32
 _FEWEST_FOR_QUARTILES = 7
 _GAIN_LIMIT = math.log(8)  # and a failure counts as this much of a loss
@@ -42,22 +44,38 @@ class Table:
 
 
 def decision_tables(runs: Iterable[RunRecord]) -> dict[str, Table]:
-    """By library."""
-    by_library = defaultdict(list)
+    """One for each library on any machine, and one for each machine on which it was well measured.
+
+    Similar machines can want opposite settings, for reasons that no attribute shows. The first kind of
+    table takes in the library's other versions too: the more machines, the safer its rules.
+    """
+    by_kin, by_machine, libraries = defaultdict(list), defaultdict(list), set()
     for run in runs:
         is_profiled = run.features.get("version") == ATTRIBUTE_VERSION and all(
             run.features.get(name, -1) >= 0 for name in ATTRIBUTES
         )
         if run.tuner == "mpi" and run.settings and is_profiled:
-            by_library[run.library].append(run)
-    return {library: table for library in sorted(by_library) if (table := _table(by_library[library]))}
+            libraries.add(run.library)
+            by_kin[_without_version(run.library)].append(run)
+            by_machine[on_machine(run.library, run.hardware.properties)].append(run)
+    tables = {name: table for name in libraries if (table := _table(by_kin[_without_version(name)]))}
+    for name, own in by_machine.items():
+        if (table := _table(own)) and len(table.programs) >= _FEWEST_OWN_ROWS:
+            tables[name] = table
+    return dict(sorted(tables.items()))
+
+
+def _without_version(library: str) -> str:
+    return re.sub(r"-\d+", "", library, count=1)
 
 
 def _table(runs: list[RunRecord]) -> Table | None:
-    gains: dict[tuple[str, str, str], dict[_Entry, list[float]]] = defaultdict(lambda: defaultdict(list))
-    features, programs = {}, defaultdict(set)
+    gains: dict[tuple[str, ...], dict[_Entry, list[float]]] = defaultdict(lambda: defaultdict(list))
+    features: dict[tuple[str, ...], list[float]] = {}
+    programs = defaultdict(set)
     for run in runs:
-        row, entry = (run.subject, run.workload, run.hardware.key), tuple(sorted(run.settings.items()))
+        row = run.subject, run.workload, on_machine(run.library, run.hardware.properties)
+        entry = tuple(sorted(run.settings.items()))
         gains[row][entry].append(_gain(run))
         features[row] = [run.features[name] for name in ATTRIBUTES]
         programs[entry].add(run.subject)

@@ -17,6 +17,7 @@ LEAST_GAIN = 1.05
 # Settings are risky if more than a tenth of a rule's runs lost more than this, or one more than the noise.
 SAFE, RISKY_SHARE = 0.97, 0.1
 _DEPTH, _LEAF_RUNS = 4, 9
+_PLAIN_GAIN = 0.2  # beyond it gains look alike to the tree, so that it spends its few cuts near the losses
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _rules(
     # The tree parts rows by all their gains, not just the best: the choice has to be safe too.
     tree = DecisionTreeRegressor(max_depth=_DEPTH, min_samples_leaf=_LEAF_RUNS, random_state=0)
     inputs = binned[:, columns] if columns else np.zeros((len(binned), 1))
-    nodes = tree.fit(inputs, np.nan_to_num(table.gains)).tree_
+    nodes = tree.fit(inputs, np.tanh(np.nan_to_num(table.gains) / _PLAIN_GAIN)).tree_
     leaves = tree.apply(inputs)
 
     def under(node: int, above: dict[str, float], at_most: dict[str, float]) -> Iterator[Rule]:

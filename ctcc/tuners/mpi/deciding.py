@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ctcc.driver.caller import is_set
-from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model
+from ctcc.driver.target import this_machine
+from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model, on_machine
 from ctcc.store.database import Store
 from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
 from ctcc.tuners.mpi.controls import Controls
@@ -50,7 +51,9 @@ def _measured(job: Job, controls: Controls, tolerance: float | None) -> Decision
 def predict(controls: Controls) -> Decision:
     warnings: list[str] = []
     name, attributes = controls.library.name, attributes_of(controls.profile)
-    model = load_mpi_model(is_set("CTCC_FROZEN"), warnings.append).libraries.get(name)
+    libraries = load_mpi_model(is_set("CTCC_FROZEN"), warnings.append).libraries
+    own = libraries.get(on_machine(name, this_machine().properties()))
+    model = own if own and not own.unfamiliar(attributes) else libraries.get(name)
     if not model or (why := model.unfamiliar(attributes)):
         why = why if model else f"it has no measurements of {name}"
         reason = f"The model abstains: {why}. Use `ctcc mpi tune`, or `ctcc mpi sample` and `ctcc-train`."
@@ -62,8 +65,9 @@ def predict(controls: Controls) -> Decision:
         return controls.allow(settings) and not (is_bulky and settings.get("eager_limit") == "unlimited")
 
     if rule and (choice := rule.best(allow)):
+        where = "this kind of machine" if model is own else "all measured machines"
         reason = (
-            f"On {rule.runs} similar runs of {rule.programs} programs these settings gave "
+            f"In {rule.runs} similar runs of {rule.programs} programs on {where}, these settings gave "
             f"{choice.speedup:.2f}×, and {choice.worst:.2f}× at worst."
         )
         return Decision("model", reason, choice.settings, choice.speedup, model, rule, warnings)

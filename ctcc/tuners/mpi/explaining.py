@@ -72,7 +72,7 @@ def describe(explanation: Explanation) -> str:
                 f"{name} {each['calls']} ({each['seconds']:.2g} s)" for name, each in by_time[:6]
             ),
             "Messages": ", ".join(
-                f"{count} up to {size} B" for size, count in profile["messages_up_to_bytes"].items()
+                f"about {count} up to {size} B" for size, count in profile["messages_up_to_bytes"].items()
             ),
             "Reduct": ", ".join(
                 f"{name} = {profile[name]:g}" for name in explanation["reduct"] if name in profile

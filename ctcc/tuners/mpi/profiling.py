@@ -32,6 +32,11 @@ class Profiling:
                 "No rank left a profile. The program has to link to Open MPI or MPICH dynamically and call "
                 "MPI_Finalize, and the launcher has to pass ctcc's LD_PRELOAD on."
             )
+        if len(reports) > 1 and all(report.ranks == 1 for report in reports):
+            raise CtccError(
+                f"Each of the {len(reports)} processes ran alone, as rank 0 of 1. Use the launcher of the "
+                f"MPI that the program links to, {reports[0].library_file}."
+            )
         if missing := self._missing_ranks():
             raise CtccError(f"{missing} left no profile. Put CTCC_HOME in a folder that every node shares.")
         return combine(reports)

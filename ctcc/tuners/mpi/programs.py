@@ -44,10 +44,10 @@ class Suite:
 
     def build(self, compiler: str, programs: Iterable[str], processes: Processes) -> None:
         commands: list[tuple[str, ...]] = [
-            (str(_folder() / "suite.c"), "-o", str(self.folder / "suite"), "-ldl")
+            ("-fPIC", str(_folder() / "suite.c"), "-o", str(self.folder / "suite"), "-ldl")
         ]
         commands += [
-            ("-shared", "-fPIC", str(source_of(name)), "-o", str(self.folder / f"{name}.so"), "-lm")
+            ("-fPIC", "-shared", str(source_of(name)), "-o", str(self.folder / f"{name}.so"), "-lm")
             for name in programs
         ]
         for arguments in commands:

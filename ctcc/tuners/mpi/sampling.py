@@ -63,7 +63,8 @@ class Sampler:
         if not finished.succeeded or len(results) != len(cases):
             raise CtccError(
                 f"{launch.argv[0]} {finished.ending} after {len(results)} of {len(cases)} cases. "
-                f"Check that --mpicc belongs to its MPI.\n{finished.error_tail()}"
+                "Give it two ranks or more and no program, and check that --mpicc belongs to its MPI.\n"
+                + finished.error_tail()
             )
         for case, (checksum, _) in zip(cases, results, strict=True):
             if self.checksums.setdefault(case, checksum) != checksum:
@@ -86,6 +87,7 @@ def sample(job: Job, compiler: str, programs: Sequence[str], rounds: int, note: 
     with tempfile.TemporaryDirectory(prefix="mpi-", dir=cache_folder()) as folder, Processes() as processes:
         sampler = Sampler(job, Suite(Path(folder), MEGABYTES), processes)
         sampler.suite.build(compiler, programs, processes)
+        sampler.time(sampler.launch(cases[:1]), cases[:1])  # a wrong launcher shows at once
         note(f"Profiling {len(cases)} cases...")
         profiles = [sampler.profile(case) for case in cases]
         library = find_library(job, profiles[0])
