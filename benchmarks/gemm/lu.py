@@ -42,7 +42,8 @@ def reused_against_direct(pieces: Pieces) -> None:
         start, frozen = direct["settings"], task("lu", "double", shape)
         field = [frozen | start, frozen | start, frozen | row.settings]
         _, control, reused = pieces(f"lu-{shape}-retimed", partial(retimed, table, field, 41))
-        results, controls = [*results, reused], [*controls, control]
+        results.append(reused)
+        controls.append(control)
         print(
             f"{shape}: {row.trials + 1} points, {describe_gain(reused['speedup'], reused['interval'])} of "
             f"{direct['points']} points, which chose {describe_settings(start)}"
