@@ -1,7 +1,10 @@
 """Building, running and exploring the bundled kernels."""
 
+import os
 import subprocess
 import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -77,6 +80,19 @@ def require_cuda() -> None:
         )
 
 
+@contextmanager
+def own_environment(added: Mapping[str, str] | None = None) -> Iterator[None]:
+    """A compile marks its compiler in the environment, and the next would then pass over a wrapper script."""
+    before = dict(os.environ)
+    os.environ.update(added or {})
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
 def run_kernel(case: Case, placement: str | None = None) -> int:
     """The exit status of a run that checks itself. Threads are pinned, unless the user has seen to that."""
     pin = case.variant in THREADED and "omp_bind" not in claimed_knobs(users_variables())
@@ -88,6 +104,7 @@ def run_kernel(case: Case, placement: str | None = None) -> int:
         return subprocess.run(launch.argv, env=launch.env).returncode
 
 
+@own_environment()
 def explore_kernel(case: Case, trials: int, observer: Observer, program: Path | None = None) -> Summary:
     """Leaves the winner at `program`, or nowhere."""
     kernel = case.kernel
@@ -114,6 +131,7 @@ def build_plain(case: Case, program: Path) -> None:
         raise CtccError(f"{command.prefix[-1]} cannot build {case.kernel.source(case.variant)}. {remedy}.")
 
 
+@own_environment()
 def build_tuned(case: Case, program: Path) -> str:
     """As a plain ctcc compile does. Says where its flags came from."""
     command = resolve(

@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 
 from ctcc.tuners.kernels import THREADED, all_kernels, find_kernel
-from tests.exploring import ctcc
+from tests.exploring import ctcc, ctcc_json
 
 pytestmark = pytest.mark.needs("gcc", "g++")
 
 KERNELS = {kernel.name: kernel for kernel in all_kernels() if kernel.group == "montblanc"}
 FOLDER = find_kernel("fft").path.parent
+STAND_IN = Path(__file__).parent / "emulated_cuda"
 PRECISIONS = ["double", "float"]
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 ARM_GCC = "aarch64-linux-gnu-gcc"
@@ -189,12 +190,15 @@ static void run(int n) {{ place_memory(0, n, fill); }}
 
 
 @pytest.mark.needs("nvcc")
-@pytest.mark.parametrize("precision", PRECISIONS)
-def test_every_cuda_variant_compiles_through_ctcc(precision, tmp_path):
+@pytest.mark.parametrize(
+    ("precision", "mode", "suffix"), [("double", "-c", "o"), ("float", "-cubin", "cubin")]
+)
+def test_every_cuda_variant_compiles_through_ctcc(precision, mode, suffix, tmp_path):
+    """The host's half takes the longest, so in float it is left to the emulation below."""
     sources = [kernel.source("cuda") for kernel in KERNELS.values()]
-    result = ctcc("-c", "-Werror", "all-warnings", f"-DREAL={precision}", *sources, cwd=tmp_path)
+    result = ctcc(mode, "-Werror", "all-warnings", f"-DREAL={precision}", *sources, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
-    assert sorted(path.stem for path in tmp_path.glob("*.o")) == sorted(KERNELS)
+    assert sorted(path.stem for path in tmp_path.glob(f"*.{suffix}")) == sorted(KERNELS)
 
 
 @pytest.fixture(scope="module")
@@ -208,9 +212,29 @@ def emulated(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("name", "precision"), list(zip(KERNELS, PRECISIONS * 5, strict=True)))
-def test_the_cuda_logic_in_emulation(name, precision, emulated, tmp_path):
-    stand_in = Path(__file__).parent / "emulated_cuda"
-    command = ["g++", "-I", stand_in, f"-DREAL={precision}", "-xc++", emulated / f"cuda/{name}.cu"]
+@pytest.mark.parametrize("name", KERNELS)
+def test_the_cuda_logic_in_emulation(name, emulated, tmp_path):
+    command = ["g++", "-I", STAND_IN, "-DREAL=float", "-xc++", emulated / f"cuda/{name}.cu"]
     lines = output(build(command, tmp_path / "p"), SIZES[name], "--check", "--time").splitlines()
     assert [line.split()[0] for line in lines] == ["seconds", "checksum"]
+
+
+def test_one_command_checks_and_explores_on_an_emulated_gpu(emulated, tmp_path, monkeypatch):
+    """This nvcc is a script, as many are, so the study also has to find it again after each compile."""
+    scripts = {
+        "nvidia-smi": 'echo "Emulated, 1024, 9.0"',
+        "nvcc": f"""[ "$1" = --version ] && exec echo "release 13.0, V13.0.0"
+            echo "$*" >> {tmp_path}/calls
+            while [ $# -gt 1 ] && [ "$1" != -o ]; do shift; done
+            [ "$1" != -o ] || cp {tmp_path}/built "$2" """,
+    }
+    for name, text in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    build(["g++", "-O1", "-I", STAND_IN, "-xc++", emulated / "cuda/nbody.cu"], tmp_path / "built")
+    options = ("--variant", "cuda", "--precision", "double", "--explore", 2, "--rounds", 6, "--json")
+    [row] = ctcc_json("kernels", "bench", "nbody", *options, "--report", "r.html", cwd=tmp_path)["study"]
+    assert (row["variant"], row["threads"], row["unit"]) == ("cuda", None, "GFLOPS")
+    assert row["explored"]["rate"] > 0
+    assert "sm_90" in (tmp_path / "calls").read_text()

@@ -1,15 +1,13 @@
 """One program of a study: its three builds, checked, then timed together at every thread count."""
 
-import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 from ctcc.errors import CtccError
 from ctcc.toolchains.knobs import Settings, split_openmp
-from ctcc.tuners.kernel_runs import PINNED, Case, build_plain, build_tuned, explore_kernel
+from ctcc.tuners.kernel_runs import PINNED, Case, build_plain, build_tuned, explore_kernel, own_environment
 from ctcc.tuners.kernels import THREADED
 from ctcc.tuners.openmp.host import this_host
 from ctcc.tuners.openmp.starting import started_with
@@ -73,30 +71,18 @@ def _build_predicted(case: Case, program: Path, method: Method) -> str:
     source = build_tuned(case, program)
     if source == "measured" and method.trials:
         # An earlier search's winner is no prediction to hold a new search against.
-        with _variables({"CTCC_FROZEN": "1"}):
+        with own_environment({"CTCC_FROZEN": "1"}):
             return build_tuned(case, program)
     return source
 
 
 def _explore(case: Case, program: Path, threads: int, trials: int) -> Settings:
     """A search leaves alone what the environment sets, so the threads stay as the study has them."""
-    with _variables(dict(_launch(case, program, threads, ()).env or {})):
+    with own_environment(_launch(case, program, threads, ()).env):
         summary = explore_kernel(case, trials, Observer(), program)
     if summary["interrupted"]:
         raise KeyboardInterrupt
     return dict(summary["best"])
-
-
-@contextmanager
-def _variables(added: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added.keys() - before.keys():
-            del os.environ[name]
-        os.environ.update(before)
 
 
 def _rows(
