@@ -72,8 +72,8 @@ def test_each_size_starts_from_the_last_winner_and_each_level_freezes_the_one_be
         tried = [each for each in machine.asked if "partition" in each and each["shape"] == str(below.shape)]
         assert tried and all(below.settings.items() <= each.items() for each in tried)
         assert node.settings["partition"] == "columns"
-    higher = table.rows_of("lu", "double") + table.rows_of("strassen", "double")
-    assert len(higher) == 4 and all(row.trials <= 2 for row in higher)
+    assert [row.trials <= 2 for row in table.rows_of("lu", "double")] == [True] * 3
+    assert [row.trials <= 4 for row in table.rows_of("strassen", "double")] == [True]
 
 
 def test_an_interrupted_install_repeats_no_trial_and_a_finished_one_measures_nothing():

@@ -104,7 +104,8 @@ def strassen(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
 
     for shape in request.large_squares[-1:]:
         frozen, ladders = task("strassen", dtype, shape), {"cutoff": up_to(cutoffs, shape.n)}
-        trials, advise = min(request.budget, _CHECKS), partial(predict, shape)
+        # Enough trials to get from a cut-off that was predicted too low to no split at all.
+        trials, advise = min(request.budget, 2 * _CHECKS), partial(predict, shape)
         yield Step("strassen", dtype, shape, frozen, ladders, {}, trials, rests_on=plans, advise=advise)
 
 

@@ -124,6 +124,8 @@ int NAME(on_gpu)(const struct product *product, int device); /* 0 if it failed a
 /* to = x + sign y, where `to` may be x. */
 void NAME(add)(extent m, extent n, struct matrix x, real sign, struct matrix y, real *to, extent ld);
 
+/* For free(). In huge pages, which fault in quickly, and in which a block cannot evict itself from L2. */
+void *ctcc_allocate(size_t bytes);
 /* This thread's own memory, aligned and kept between calls. NULL if there is not enough. */
 void *ctcc_workspace(size_t bytes);
 int ctcc_usable_threads(void);

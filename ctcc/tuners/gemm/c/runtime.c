@@ -46,15 +46,18 @@ __attribute__((constructor(101))) static void start(void) {
   pthread_atfork(NULL, NULL, after_fork);
 }
 
+void *ctcc_allocate(size_t bytes) {
+  bytes = (bytes / HUGE_PAGE + 1) * HUGE_PAGE;
+  void *memory = aligned_alloc(HUGE_PAGE, bytes);
+  if (memory) madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
+
 void *ctcc_workspace(size_t bytes) {
   if (workspace.at && workspace.bytes >= bytes) return workspace.at;
   release(workspace.at);
-  /* In a huge page a block is contiguous for the L2 cache too, and so does not evict itself. */
-  bytes = (bytes / HUGE_PAGE + 1) * HUGE_PAGE;
-  if ((workspace.at = aligned_alloc(HUGE_PAGE, bytes))) {
-    workspace.bytes = bytes;
-    madvise(workspace.at, bytes, MADV_HUGEPAGE);
-  }
+  bytes |= HUGE_PAGE - 1; /* all of its last page */
+  if ((workspace.at = ctcc_allocate(bytes))) workspace.bytes = bytes;
   pthread_setspecific(workspace_key, workspace.at);
   return workspace.at;
 }

@@ -98,8 +98,8 @@ int NAME(strassen)(int m, int n, int k, const real *a, int lda, const real *b, i
   if (bad) return -bad;
   const struct product p = {m, n, k, {a, 1, lda}, {b, 1, ldb}, c, ldc, 1, 0};
   /* Each level needs a quarter of the last one's room. */
-  real *room =
-      splits(m, n, k) ? calloc((p.m * p.k / 3 + p.k * p.n / 3 + p.m * p.n / 3) + 3, sizeof(real)) : NULL;
+  const size_t elements = p.m * p.k / 3 + p.k * p.n / 3 + p.m * p.n / 3 + 3;
+  real *room = splits(m, n, k) ? ctcc_allocate(elements * sizeof(real)) : NULL;
   if (room) strassen(&p, room);
   else NAME(multiply)(&p);
   free(room);
