@@ -95,14 +95,11 @@ def guided(pieces: Pieces, name: str, table: Table) -> dict[Shape, Figure]:
 
 def guided_against_exhaustive(pieces: Pieces) -> None:
     table = Table(machine=detect_hardware().to_json())
-    model = before = knobs.core_start(table.hardware, "double")
-    best = {}
-    for shape in HELD:
-        best[shape] = exhaustive(pieces, table, shape, before)
-        before = best[shape]["settings"]
+    model = winner = knobs.core_start(table.hardware, "double")
     installs = [guided(pieces, f"guided-{index}", Table(machine=table.machine)) for index in range(_INSTALLS)]
     results, controls, starts = [], [], []
-    for shape, whole in best.items():
+    for shape in HELD:
+        whole = exhaustive(pieces, table, shape, winner)
         found, winner = [install[shape] for install in installs], whole["settings"]
         field = [winner | each for each in ({}, {}, model, *(search["settings"] for search in found))]
         _, control, start, *gains = pieces(f"retimed-{shape}", partial(retimed, table, field, 41))
