@@ -5,7 +5,7 @@ import pytest
 
 from ctcc.errors import CtccError
 from ctcc.tuners.mpi.attributes import attributes_of
-from tests.mpi.launching import OPEN_MPI
+from tests.mpi.launching import MPICH, OPEN_MPI
 
 
 def messages(profile):
@@ -65,6 +65,13 @@ def test_a_sanitized_program_runs_from_a_home_with_a_space(open_mpi, monkeypatch
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     job = [*open_mpi.launcher(), open_mpi.build("actor.c", "-fsanitize=address"), "sloppy", "100"]
     assert messages(open_mpi.profile(job)) == {"Send": [(2, 200)]}
+
+
+@MPICH.needed
+@OPEN_MPI.needed
+def test_another_librarys_launcher_is_named_as_the_cause(mpich, open_mpi):
+    with pytest.raises(CtccError, match=r"Each of the 2 processes ran alone.*libmpich"):
+        mpich.profile([*open_mpi.launcher(), mpich.build("actor.c"), "sum", "0"])
 
 
 def test_a_rank_that_cannot_report_is_not_mistaken_for_a_smaller_job(mpi):

@@ -3,14 +3,33 @@ import os
 import shutil
 import subprocess
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
+from ctcc.driver.target import this_machine
+from ctcc.learning.mpi_model import MODEL_FILE, Choice, MpiModel, Rule, load_mpi_model, on_machine
 from ctcc.tuners.mpi.deciding import predict
 from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.parameters import PORTFOLIO
 from tests.mpi.launching import MPICH, OPEN_MPI, ctcc_mpi, explained
 
 WATCHED = {"openmpi": "OMPI_MCA_btl_vader_max_send_size", "mpich": "UCX_MM_SEG_SIZE"}
+
+
+@pytest.fixture(autouse=True)
+def _model_of_sizes_alone(ctcc_home):
+    """The shipped rules differ by machine, and read timings, which depend on its load."""
+    libraries = {
+        name: model_choosing(PORTFOLIO[name.partition("-")[0]][0], above={"typical_bytes": 8192})
+        for name in ("openmpi-4", "openmpi-5", "mpich-4-ch4:ucx")
+    }
+    (ctcc_home / MODEL_FILE).write_bytes(msgspec.json.encode(MpiModel(libraries=libraries)))
+
+
+def model_choosing(settings, above):
+    shipped = load_mpi_model(frozen=True, warn=None).libraries["openmpi-4"]
+    return replace(shipped, rules=[Rule(above, {}, 9, 3, [Choice(settings, 2, 1)])])
 
 
 def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):
@@ -34,14 +53,34 @@ def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):
 
 
 @OPEN_MPI.needed
-def test_the_prediction_follows_the_profile_and_abstains_beyond_its_data(open_mpi):
-    job = open_mpi.job("matrix_transpose", 2_000_000, 1)
+def test_the_shipped_model_follows_the_profile_and_abstains_beyond_its_data(open_mpi, monkeypatch):
+    monkeypatch.setenv("CTCC_FROZEN", "1")
+    job = open_mpi.job("matrix_transpose", 12_000, 1)
+    # With the timings of an idle machine.
     profile = open_mpi.profile(job)
-    assert "single_copy" not in predict(open_mpi.controls(job, profile)).settings
+    calls = {name: replace(each, nanoseconds=0) for name, each in profile.calls.items()}
+    calls["Alltoall"] = replace(calls["Alltoall"], nanoseconds=500_000)
+    profile = replace(profile, calls=calls, nanoseconds=700_000)
+    assert "eager_limit" in predict(open_mpi.controls(job, profile)).settings
+    assert predict(open_mpi.controls(open_mpi.job("matrix_transpose", 300, 1))).settings == {}
     for change, why in (({"nodes": 4}, "one node"), ({"ranks_per_cpu": 2.0}, "more ranks than CPUs")):
         decision = predict(open_mpi.controls(job, replace(profile, **change)))
         assert (decision.source, decision.settings) == ("default", {})
         assert why in decision.reason
+
+
+@OPEN_MPI.needed
+def test_a_machines_own_rules_come_first_where_they_have_data(open_mpi, ctcc_home):
+    job = open_mpi.job("actor.c", "sloppy", 100)
+    controls = open_mpi.controls(job)
+    name, general, own = controls.library.name, {"eager_limit": "32K"}, {"eager_limit": "64K"}
+    libraries = {
+        name: replace(model_choosing(general, {}), most_nodes=4),
+        on_machine(name, this_machine().properties()): model_choosing(own, {}),
+    }
+    (ctcc_home / MODEL_FILE).write_bytes(msgspec.json.encode(MpiModel(libraries=libraries)))
+    assert predict(controls).settings == own
+    assert predict(open_mpi.controls(job, replace(controls.profile, nodes=2))).settings == general
 
 
 @MPICH.needed

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from ctcc import cache
 from ctcc.cli.train import app
 from ctcc.learning.mpi_evaluation import evaluate
-from ctcc.learning.mpi_model import MODEL_FILE, load_mpi_model
+from ctcc.learning.mpi_model import MODEL_FILE, load_mpi_model, on_machine
 from ctcc.learning.mpi_rebuild import rebuild_mpi_model, shipped_runs
 from ctcc.learning.mpi_table import ATTRIBUTES, Table, decision_tables
 from ctcc.learning.mpi_training import decisions_of, train
@@ -64,12 +64,30 @@ def test_ctcc_train_learns_from_the_store_and_from_shared_files(tmp_path, monkey
         replace(run, workload="c" + run.workload, features=run.features | {"nodes": 4}) for run in shipped
     ]
     Store().add_runs(cluster)
-    write_records(tmp_path / "shared.jsonl", [replace(run, library="openmpi-9") for run in shipped])
+    write_records(tmp_path / "shared.jsonl", [replace(run, library="other-9") for run in shipped])
     done = CliRunner().invoke(app, ["--json", "--force", "shared.jsonl"], catch_exceptions=False)
     libraries = load_mpi_model(frozen=False, warn=None).libraries
-    assert json.loads(done.stdout)["mpi"]["libraries"]["openmpi-4"]["runs"] == 2 * libraries["openmpi-9"].runs
+    before = load_mpi_model(frozen=True, warn=None).libraries
+    added = json.loads(done.stdout)["mpi"]["libraries"]["openmpi-4"]["runs"] - before["openmpi-4"].runs
+    assert added == libraries["other-9"].runs
     assert libraries["openmpi-4"].unfamiliar({"nodes": 4, "ranks_per_cpu": 1}) is None
-    assert "openmpi-9" not in load_mpi_model(frozen=True, warn=None).libraries
+    assert "other-9" not in before
+
+
+def test_a_machine_needs_many_runs_for_rules_of_its_own_and_other_versions_inform_the_rest():
+    shipped = [run for run in shipped_runs() if run.library == "openmpi-5"]
+    machine = replace(shipped[0].hardware, properties={"cores": 64})
+    moved = [replace(run, library="openmpi-6", hardware=machine) for run in shipped]
+    own = on_machine("openmpi-6", machine.properties)
+    assert own not in decision_tables([*shipped, *moved[:60]])
+    tables = decision_tables([*shipped, *moved])
+    assert len(tables["openmpi-6"].programs) == 2 * len(tables[own].programs)
+
+
+@MPICH.needed
+def test_sampling_stops_at_once_when_the_launcher_is_given_a_program(mpich):
+    options = "--mpicc", "mpicc.mpich", "--program", "pipeline"
+    assert "no program" in ctcc_mpi("sample", *options, "--", *mpich.launcher(), "true", status=1).stderr
 
 
 @MPICH.needed
