@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ctcc.cli.project_options import Build, Clean, Configure, HeldOut, Runs, project_commands
 from ctcc.cli.searching import (
     Check,
     HigherIsBetter,
@@ -34,10 +35,6 @@ def size(text: str) -> int:
     return int(float(found[1]) * {"m": 2**20, "g": 2**30, "t": 2**40}[found[2]])
 
 
-def _command(help_text: str) -> Any:
-    return typer.Option(metavar="CMD", help=help_text)
-
-
 def _time(name: str, help_text: str) -> Any:
     return typer.Option(name, parser=duration, metavar="TIME", help=help_text)
 
@@ -45,13 +42,11 @@ def _time(name: str, help_text: str) -> Any:
 # The signature is the list of options, which is how typer wants it.
 @app.command()
 def on(
-    build: Annotated[str | None, _command("The shell command that builds the project.")] = None,
-    clean: Annotated[str | None, _command("Removes every object that a build has left.")] = None,
-    run: Annotated[list[str] | None, _command("A shell command to time. Repeatable.")] = None,
-    configure: Annotated[str | None, _command("Run before the build, once for each compiler.")] = None,
-    held_out: Annotated[
-        str | None, _command("A workload kept out of the search, to confirm its winner.")
-    ] = None,
+    build: Build = None,
+    run: Runs = None,
+    configure: Configure = None,
+    clean: Clean = None,
+    held_out: HeldOut = None,
     budget: Annotated[
         int, typer.Option(metavar="N", min=1, help="Builds for each version of the code.")
     ] = 30,
@@ -76,19 +71,13 @@ def on(
     from ctcc.tuners.background.rebuild import why_unused
     from ctcc.tuners.background.state import Limits
     from ctcc.tuners.background.switch import turn_on
-    from ctcc.tuners.project.request import Project, commands_in_file
+    from ctcc.tuners.project.request import Project
     from ctcc.tuning.subject import Rules
 
     require_metric(metric, higher_is_better)
-    given = {
-        "build": build,
-        "clean": clean,
-        "runs": tuple(run or ()),
-        "configure": configure,
-        "held_out": held_out,
-    }
-    commands: dict[str, Any] = {"build": "", "runs": (), **commands_in_file(Path.cwd())}
-    commands |= {name: command for name, command in given.items() if command}
+    commands = project_commands(
+        Path.cwd(), run, build=build, configure=configure, clean=clean, held_out=held_out
+    )
     if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
         commands.setdefault("clean", "make clean")
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout)

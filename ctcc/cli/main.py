@@ -28,6 +28,12 @@ Search
   ctcc background on|off|now|apply  the same while the machine is idle
   ctcc kernels list|run|bench       the bundled benchmark programs
 
+Parallel programs
+  ctcc omp tune|run|trace -- CMD    an OpenMP program's threads, binding and schedule
+  ctcc mpi tune|run|sample -- CMD   an MPI library's parameters, searched or predicted
+  ctcc gemm install|bench|emit      a matrix multiplication tuned for this machine, as a C library
+  --cluster ADDRESS|FILE.toml       runs the trials of --explore, tune and gemm install on Dask workers
+
 Look
   ctcc status                       compilers, model, recent compiles, cache and store
   ctcc report [--html FILE]         the latest searches
@@ -38,6 +44,9 @@ Look
 Learn
   ctcc data export|import FILE      share measurements
   ctcc-train [FILE or DIR ...]      rebuild the model from shipped, local and shared measurements
+  ctcc-train --evaluate|--rollback  compare it with other ways to choose; return to the one before
+  ctcc data table FILE              write the stored runs as a table
+  ctcc metrics TABLE                choose the few columns of a table that say the most
 
 Environment
   CTCC_TARGET    native (default), portable, a CPU's name, or a file from `ctcc hardware --json`

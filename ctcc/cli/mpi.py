@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
 from ctcc.cli.searching import (
+    DEFAULT_SETTINGS,
     Check,
     HigherIsBetter,
     Ignore,
@@ -14,25 +15,23 @@ from ctcc.cli.searching import (
     Outputs,
     Report,
     Seconds,
+    SettingsBudget,
     Timeout,
     duration,
     present,
     require_metric,
     require_writable,
 )
-from ctcc.driver.caller import is_set
 from ctcc.driver.process import Interrupted, become, say
 from ctcc.errors import CtccError
 from ctcc.report.terminal import Progress
+from ctcc.switches import is_set
 from ctcc.tuners.mpi.explaining import describe, explain, job_script
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.running import Request, advise, run_job
 from ctcc.tuning.subject import Rules
 
-_DEFAULT_TRIALS = 20
 _TIMED_OUT_STATUS = 124
-# Whatever follows the launcher's name is the launcher's.
-_LEADING_OPTIONS = {"allow_interspersed_args": False}
 
 app = typer.Typer(help="Tune and predict MPI run-time parameters.", no_args_is_help=True)
 
@@ -47,13 +46,10 @@ Tolerance = Annotated[
 
 
 # The signature is the list of options, which is how typer wants it.
-@app.command(context_settings=_LEADING_OPTIONS)
+@app.command(context_settings=LEADING_OPTIONS)
 def tune(
     command: Command,
-    budget: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help=f"Try at most N settings; {_DEFAULT_TRIALS} unless told."),
-    ] = None,
+    budget: SettingsBudget = None,
     seconds: Seconds = None,
     output: Outputs = None,
     check: Check = None,
@@ -75,12 +71,12 @@ def tune(
     job = Job(command, name)
     require_writable([report], inputs=map(Path, job.programs))
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
-    trials = budget or (None if seconds else _DEFAULT_TRIALS)
+    trials = budget or (None if seconds else DEFAULT_SETTINGS)
     summary = tune_mpi(job, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
     present(summary, report, None, as_json)
 
 
-@app.command(context_settings=_LEADING_OPTIONS)
+@app.command(context_settings=LEADING_OPTIONS)
 def run(
     command: Command,
     only_explain: Annotated[
@@ -119,11 +115,10 @@ def run(
     ending = run_job(Request(job, tolerance, timeout, again), say)
     if ending.stopped_by and not ending.timed_out:
         raise Interrupted(ending.stopped_by)
-    status = ending.status if ending.status >= 0 else 128 - ending.status
-    raise typer.Exit(_TIMED_OUT_STATUS if ending.timed_out else status)
+    raise typer.Exit(_TIMED_OUT_STATUS if ending.timed_out else shell_status(ending.status))
 
 
-@app.command(context_settings=_LEADING_OPTIONS)
+@app.command(context_settings=LEADING_OPTIONS)
 def sample(
     command: Annotated[
         list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun OPTIONS...", show_default=False)

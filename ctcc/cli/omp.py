@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from ctcc.atomic import write_atomically
-from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
 from ctcc.cli.searching import (
+    DEFAULT_SETTINGS,
     Check,
     HigherIsBetter,
     Ignore,
@@ -18,6 +19,7 @@ from ctcc.cli.searching import (
     Outputs,
     Report,
     Seconds,
+    SettingsBudget,
     Timeout,
     present,
     require_metric,
@@ -34,23 +36,16 @@ from ctcc.tuners.openmp.stored import stored_best
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules
 
-_DEFAULT_TRIALS = 20
-# Whatever follows the program's name is the program's.
-_LEADING_OPTIONS = {"allow_interspersed_args": False}
-
 app = typer.Typer(help="Tune, start and trace OpenMP programs.", no_args_is_help=True)
 
 Command = Annotated[list[str], typer.Argument(metavar="-- PROGRAM [ARGS]...", show_default=False)]
 
 
 # The signature is the list of options, which is how typer wants it.
-@app.command(context_settings=_LEADING_OPTIONS)
+@app.command(context_settings=LEADING_OPTIONS)
 def tune(
     command: Command,
-    budget: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help=f"Try at most N settings; {_DEFAULT_TRIALS} unless told."),
-    ] = None,
+    budget: SettingsBudget = None,
     seconds: Seconds = None,
     output: Outputs = None,
     check: Check = None,
@@ -73,12 +68,12 @@ def tune(
     program = Program(command)
     require_writable([report], inputs=program.inputs)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
-    trials = budget or (None if seconds else _DEFAULT_TRIALS)
+    trials = budget or (None if seconds else DEFAULT_SETTINGS)
     summary = tune_openmp(program, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
     present(summary, report, None, as_json)
 
 
-@app.command(context_settings=_LEADING_OPTIONS)
+@app.command(context_settings=LEADING_OPTIONS)
 def run(
     command: Command,
     only_print: Annotated[bool, typer.Option("--print", help="Run nothing; print the command.")] = False,
@@ -95,7 +90,7 @@ def run(
         become(find_executable(launch.argv[0]), list(launch.argv), launch.env or os.environ)
 
 
-@app.command(context_settings=_LEADING_OPTIONS)
+@app.command(context_settings=LEADING_OPTIONS)
 def trace(
     command: Command,
     tuned: Annotated[bool, typer.Option("--tuned", help="Use the settings that `omp run` would.")] = False,
@@ -128,7 +123,7 @@ def trace(
         print_json(summary)
     else:
         print(describe_trace(summary))
-    raise typer.Exit(recording.status if recording.status >= 0 else 128 - recording.status)
+    raise typer.Exit(shell_status(recording.status))
 
 
 def _stored_settings(program: Program) -> Settings:

@@ -1,4 +1,4 @@
-"""What `--explore` and `tune` share: their options, and how a result is given."""
+"""What the verbs that search share: their options, and how a result is given."""
 
 import os
 import re
@@ -14,6 +14,7 @@ from ctcc.cli.options import INTERRUPTED_STATUS, print_json
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_search
 
+DEFAULT_SETTINGS = 20
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
@@ -29,6 +30,10 @@ def duration(text: str) -> float:
     return float(found[1]) * _SECONDS[found[2] or "s"]
 
 
+SettingsBudget = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help=f"Try at most N settings; {DEFAULT_SETTINGS} unless told."),
+]
 Seconds = Annotated[
     float | None,
     typer.Option("--time", parser=duration, metavar="TIME", help="Search for about this long: 90s, 5m."),

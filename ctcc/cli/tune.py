@@ -1,13 +1,13 @@
 """`ctcc tune`."""
 
-import os
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from ctcc.cli.options import AsJson, ClusterOption, print_json
+from ctcc.cli.project_options import Build, Clean, Configure, HeldOut, Runs, project_commands
 from ctcc.cli.searching import (
     Check,
     EmitPatch,
@@ -25,8 +25,8 @@ from ctcc.cli.searching import (
     present,
     require_cluster,
     require_metric,
+    require_writable,
 )
-from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.report.terminal import Progress
 
@@ -38,19 +38,13 @@ class Format(str, Enum):
     make = "make"
 
 
-def _command(help_text: str) -> Any:
-    return typer.Option(metavar="CMD", help=help_text)
-
-
 # The signature is the list of options, which is how typer wants it.
 def tune(
-    build: Annotated[str | None, _command("The shell command that builds the project.")] = None,
-    run: Annotated[list[str] | None, _command("A shell command to time. Repeatable.")] = None,
-    configure: Annotated[str | None, _command("Run once for each compiler, not for each trial.")] = None,
-    clean: Annotated[str | None, _command("Removes what an earlier build left in the tree.")] = None,
-    held_out: Annotated[
-        str | None, _command("A workload kept out of the search, to confirm its winner.")
-    ] = None,
+    build: Build = None,
+    run: Runs = None,
+    configure: Configure = None,
+    clean: Clean = None,
+    held_out: HeldOut = None,
     budget: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help=f"Try at most N builds; {_DEFAULT_TRIALS} unless told."),
@@ -78,7 +72,7 @@ def tune(
     # These bring in numpy, which the other verbs can do without.
     from ctcc.driver.lock_file import write_lock
     from ctcc.tuners.file.explore import Budget
-    from ctcc.tuners.project.request import Project, commands_in_file
+    from ctcc.tuners.project.request import Project
     from ctcc.tuners.project.tune import tune_project
     from ctcc.tuning.subject import Rules
 
@@ -90,18 +84,8 @@ def tune(
         return
     require_metric(metric, higher_is_better)
     require_cluster(cluster, send)
-    for path in filter(None, (root / LOCK_FILE, report, emit_patch)):
-        if path.is_dir() or not os.access(path.parent, os.W_OK):
-            raise CtccError(f"Cannot write {path}. Choose a folder that you can write to.")
-    given = {
-        "build": build,
-        "runs": tuple(run or ()),
-        "configure": configure,
-        "clean": clean,
-        "held_out": held_out,
-    }
-    commands: dict[str, Any] = {"build": "", "runs": (), **commands_in_file(root)}
-    commands |= {name: command for name, command in given.items() if command}
+    require_writable([root / LOCK_FILE, report, emit_patch])
+    commands = project_commands(root, run, build=build, configure=configure, clean=clean, held_out=held_out)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
     project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
     trials = budget or (None if seconds else _DEFAULT_TRIALS)

@@ -37,10 +37,6 @@ def restore_caller() -> None:
         os.environb.update(original.items() - os.environb.items())
 
 
-def is_set(variable: str) -> bool:
-    return os.environ.get(variable, "").lower() not in ("", "0", "false", "no", "off")
-
-
 def restore_signals() -> None:
     """Just before an exec: Python ignores some signals that the caller may not have."""
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGCHLD):

@@ -6,13 +6,13 @@ import _signal
 import os
 
 from ctcc.driver import journal
-from ctcc.driver.caller import is_set
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
 from ctcc.driver.plan import LOCK, TRIAL_VARIABLE, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
 from ctcc.errors import CtccError
 from ctcc.locations import background_folder, find_lock, lock_pointer
+from ctcc.switches import is_set
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
-from ctcc.driver.caller import is_set
 from ctcc.driver.target import target_hardware
 from ctcc.errors import CtccError
 from ctcc.machine.site import runs_elsewhere
+from ctcc.switches import is_set
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from ctcc.switches import is_set
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -30,7 +32,6 @@ BUILDERS = {
     "TF_BUILD": "a CI job",
     "CODEBUILD_BUILD_ID": "a CI job",
 }
-_UNSET = ("", "0", "false", "no", "off")
 _SUBMIT_COMMANDS = ("sbatch", "qsub", "bsub")
 _JOB_VARIABLES = ("SLURMD_NODENAME", "PBS_JOBID", "LSB_JOBID", "JOB_ID")
 # Left by the daemons that run jobs.
@@ -46,7 +47,7 @@ _COMPUTE_NODE_FILES = (
 def runs_elsewhere(environ: Mapping[str, str], root: str = "/") -> str | None:
     """The reason, as words that can follow "this is", or None."""
     for variable, builder in BUILDERS.items():
-        if environ.get(variable, "").lower() not in _UNSET:
+        if is_set(variable, environ):
             return f"{builder} ({variable} is set)"
     if environ.get("NIX_BUILD_TOP") and not environ.get("IN_NIX_SHELL"):
         return "a Nix package build (NIX_BUILD_TOP is set)"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ctcc.driver.caller import is_set
 from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model, on_machine
 from ctcc.store.database import Store
+from ctcc.switches import is_set
 from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.job import Job
