@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.campaign.candidates import CANDIDATES
 from benchmarks.campaign.loops import measure_hottest_loop
 from benchmarks.campaign.measuring import Entries, measure_entries
+from ctcc.errors import CtccError
 from ctcc.toolchains.knobs import is_safe_unchecked
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.request import Workloads, read_sources
@@ -25,6 +26,13 @@ def portfolio(unchecked: bool) -> Entries:
 
 
 def measure_kernel(kernel: Kernel, part: str, pairs: int) -> None:
+    try:
+        _measure_part(kernel, part, pairs)
+    except CtccError as error:  # such as a baseline that is too fast to time on this machine
+        print(f"  left out: {error}")
+
+
+def _measure_part(kernel: Kernel, part: str, pairs: int) -> None:
     precision: Precision = "float" if part == "float" else "double"
     with tempfile.TemporaryDirectory() as scratch:
         command = kernel_command(kernel, precision, Path(scratch, kernel.name))

@@ -1,8 +1,12 @@
-"""Settings worth trying first. The training campaign measures these, and the model ranks them."""
+"""Settings worth trying first. The training campaign measures these, and the model ranks them.
+
+The entries that are safe unchecked are those that `python -m benchmarks.campaign.choosing` prints.
+"""
 
 from ctcc.toolchains.knobs import Settings
 
 _WIDE = {"level": "3", "target": "wide"}
+_UNROLLED = {**_WIDE, "unroll": "on"}
 _FULL = {"level": "3", "target": "full", "vector_width": "512"}
 _POLLY = {"polyhedral": "tile", "polyhedral_vectorize": "16"}
 _UNTILED = {**_POLLY, "polyhedral": "reorder"}
@@ -10,22 +14,20 @@ _WHOLE = {"lto": "on", "math_errors": "off"}
 
 PORTFOLIO: dict[str, tuple[Settings, ...]] = {
     "gcc": (
-        {"level": "3"},
-        {"level": "2", "target": "wide", "unroll": "on"},
-        _WIDE,
-        {**_WIDE, "unroll": "on"},
-        {**_WIDE, "unroll": "on", "vectorize": "off"},
-        {**_WIDE, "unroll": "on", "if_conversion": "more", "inline": "more"},
+        {**_UNROLLED, "jam_lanes": "16"},
+        {**_UNROLLED, "if_conversion": "more", "inline": "more"},
+        {**_UNROLLED, "alias": "more", "interchange": "on", "unroll_jam": "on", "vector_cost": "unlimited"},
         {**_FULL, **_WHOLE, "unroll": "on"},
         {**_FULL, **_WHOLE, "pgo": "on"},
         {**_FULL, **_WHOLE, "unroll": "on", "polyhedral": "tile"},
     ),
     "clang": (
-        {"level": "3"},
-        _WIDE,
+        {**_WIDE, "jam_lanes": "16"},
+        {**_WIDE, **_POLLY, "inline": "less"},
         {**_WIDE, **_UNTILED},
+        {"level": "3"},
         {**_WIDE, **_POLLY, "polyhedral_scope": "early"},
-        {**_WIDE, "unroll_jam": "on"},
+        {**_WIDE, "if_conversion": "more", "inline": "more"},
         {**_FULL, "math_errors": "off"},
         {**_FULL, **_WHOLE, "pgo": "on"},
         {**_FULL, **_UNTILED, "math_errors": "off", "polyhedral_scope": "wide"},
@@ -45,4 +47,4 @@ LOOP_PORTFOLIO = {
     "gcc": (("unroll", "1"), ("unroll", "4"), ("unroll", "16")),
     "clang": (("unroll", "8"), ("vector_width", "1"), ("vector_width", "8"), ("interleave", "8")),
 }
-LOOP_BASE = {"gcc": {**_WIDE, "unroll": "on"}, "clang": _WIDE}
+LOOP_BASE = {"gcc": _UNROLLED, "clang": _WIDE}

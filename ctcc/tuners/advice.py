@@ -1,9 +1,7 @@
 """What a programmer could change in the source, found without running anything."""
 
-import contextlib
 import os
 import re
-import resource
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +12,7 @@ from ctcc.driver.command import Command
 from ctcc.driver.job import Job
 from ctcc.driver.plan import Plan
 from ctcc.driver.preferences import Preferences
-from ctcc.driver.process import Interruptible
+from ctcc.driver.process import Interruptible, limit_cpu_time
 from ctcc.driver.unit import DoesNotPreprocess, Unit
 from ctcc.driver.watched import Watched
 from ctcc.program.limits import TooLarge
@@ -108,12 +106,9 @@ def _remarks(job: Job, unit: Unit, plan: Plan) -> str:
         argv = [job.compiler.command[0], *words, *job.speller.table.REMARKS.split()]
         argv += ["-fdiagnostics-color=never", "-o", f"{scratch}/unit.s"]
         done = subprocess.run(
-            argv, capture_output=True, env=without_dependency_variables(), preexec_fn=_limit_the_compiler
+            argv,
+            capture_output=True,
+            env=without_dependency_variables(),
+            preexec_fn=lambda: limit_cpu_time(_COMPILE_SECONDS),
         )
     return "" if done.returncode else os.fsdecode(done.stderr)
-
-
-def _limit_the_compiler() -> None:
-    """Unlike a timer, this also reaches the programs that its driver starts."""
-    with contextlib.suppress(ValueError):  # the user's own limit is lower
-        resource.setrlimit(resource.RLIMIT_CPU, (_COMPILE_SECONDS, _COMPILE_SECONDS))

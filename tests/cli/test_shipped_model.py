@@ -4,10 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.campaign.choosing import choose_entries
+from benchmarks.campaign.hot_files import PROGRAMS
+from ctcc import cache
 from ctcc.driver.command import resolve
 from ctcc.driver.compile import plan_for
 from ctcc.locations import shipped_folder
 from ctcc.store.exchange import shipped_records
+from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.records import program_id
 from ctcc.tuners.kernels import all_kernels
 from tests.exploring import ctcc
@@ -35,6 +40,13 @@ def test_it_is_rebuilt_from_the_shipped_measurements_alone(tmp_path):
     assert hashlib.sha256(model).hexdigest()[:16] in card and "Learning curve" in card
 
 
-def test_the_shipped_measurements_are_of_the_training_kernels_and_no_others():
+def test_the_shipped_measurements_are_of_the_training_programs_and_no_others():
     training = {program_id([kernel.path]) for kernel in all_kernels() if not kernel.held_out}
+    training |= {cache.digest(name) for name in PROGRAMS}
     assert {record.experiment.program for record in shipped_records()} == training
+
+
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_the_portfolio_is_the_one_that_the_shipped_measurements_choose(family):
+    chosen = [settings for settings, _ in choose_entries(shipped_records(), family)]
+    assert chosen == [entry for entry in PORTFOLIO[family] if is_safe_unchecked(entry)]

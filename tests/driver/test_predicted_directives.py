@@ -68,3 +68,20 @@ def test_the_users_own_unrolling_stays(box):
     install_model(box.home, SETTINGS, ["unroll", "2"])
     assert any(name.startswith("loop.") for name in settings_for(box))
     assert not any(name.startswith("loop.") for name in settings_for(box, "-fno-unroll-loops"))
+
+
+@pytest.mark.needs("clang-19")
+def test_a_predicted_polyhedral_compile_that_does_not_end_is_given_up_once(box):
+    endless = box.script(
+        "endless/clang",
+        f'case "$*" in *-polly*a.c*) echo >>{box.tools}/attempts; while :; do :; done;; esac\n'
+        'exec clang-19 "$@"',
+    )
+    install_model(box.home, SETTINGS | {"polyhedral": "reorder"})
+    box.check(["clang-19", "-O2", "-c", "a.c", "-o", "plain.o"])
+    box.settle()
+    for _ in range(2):
+        assert box.check([CTCC, endless, "-O2", "-c", "a.c"]).stderr == b""
+        assert box.decision == "flags-refused"
+        assert (box / "a.o").read_bytes() == (box / "plain.o").read_bytes()
+    assert (box.tools / "attempts").read_text() == "\n"
