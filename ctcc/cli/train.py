@@ -56,6 +56,8 @@ def train_model(
         return
     if shipped_only and paths:
         raise CtccError("--shipped-only uses no other measurements. Drop it, or drop the files.")
+    if missing := [path for path in paths or () if not path.exists()]:
+        raise CtccError(f"{missing[0]} does not exist, so nothing was trained. Check its name.")
     # scikit-learn takes seconds to import, which --help should not.
     from ctcc.learning.card import CARD_FILE, describe_sources, model_card, score_tables
     from ctcc.learning.evaluation import evaluate
@@ -97,7 +99,7 @@ def train_model(
         lines = [kept if refusal else f"Wrote {target}", describe_sources(data)]
         lines += [_UNUSED.format(data.unused_records)] if data.unused_records else []
         lines += [_EVALUATED + score_tables(evaluations)] if with_evaluation else []
-        typer.echo("\n".join([*lines, "", mpi_text]))
+        typer.echo("\n".join([*lines, "", mpi_text]).rstrip())
     problems.raise_if_any("These were skipped, and the model was trained on every other record.")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Literal
 
 Method = Literal["forest", "boosting", "nearest_neighbour"]
-Subset = Literal["all", "sfs", "sbs", "lr", "svd", "rough-set"]
+Subset = Literal["all", "patterns", "sfs", "sbs", "lr", "svd", "rough-set"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Candidate:
 
 # The first of each method is its default, which another must beat by more than a standard error.
 CANDIDATES = (
+    # A hundred noisy programs bear only a few splits, so the default is told where to look.
+    Candidate("forest", "patterns", leaves=4, leaf_weight=3.0, feature_share=1.0, contrast=0.9),
     Candidate("forest"),
     Candidate("forest", leaves=8, leaf_weight=4.0, trust=0.5),
     Candidate("forest", "sfs"),
@@ -44,8 +46,8 @@ CANDIDATES = (
     Candidate("forest", "rough-set"),
     Candidate("boosting", leaves=4, feature_share=0.2),
     Candidate("boosting", leaves=8, feature_share=0.1, rate=0.06),
-    Candidate("boosting", "svd", leaves=4),
     Candidate("nearest_neighbour"),
+    Candidate("nearest_neighbour", "patterns"),
     Candidate("nearest_neighbour", "sfs"),
     Candidate("nearest_neighbour", "svd"),
     Candidate("nearest_neighbour", "rough-set"),

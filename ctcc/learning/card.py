@@ -125,7 +125,7 @@ def _family_scores(family: str, found: Evaluation) -> str:
             f"and by over {found.noise[1]:.1%} one time in ten."
         )
     low, high = found.over_fixed
-    closed = "" if found.closed is None else f", and closes {found.closed:.0%} of the distance to the ceiling"
+    closed = f", and closes {max(found.closed, 0):.0%} of the distance to the ceiling" if found.closed else ""
     methods = [(METHODS[method], *_cells(score)) for method, score in found.scores.items()]
     designs = [
         (each.method, each.subset, each.features, each.chosen, *_cells(each.score)) for each in found.designs

@@ -11,6 +11,14 @@ from ctcc.learning.table import Indices, Table
 
 SELECTOR_ROWS = 100  # one for each program: the entropy cost takes every pair of rows
 
+# The kinds of loop that the portfolio's transformations are made for, or harm.
+_PATTERNS = (
+    "hot_jammable",
+    "hot_jammable_sum",
+    "hot_affine_unjammed",
+    "hot_affine_stream",
+    "hot_stencil_neighbours",
+)
 _BY_FEATURES_ALONE = {
     "sfs": selectors.ForwardSelector,
     "sbs": selectors.BackwardSelector,
@@ -35,6 +43,8 @@ def _select(table: Table, subset: Subset) -> list[int]:
     values = table.rows[rows, : len(table.features)]
     if subset == "all" or not np.ptp(values, axis=0).any() or not table.on_offer:
         return []
+    if subset == "patterns":
+        return [column for column, name in enumerate(table.features) if name in _PATTERNS]
     if subset == "rough-set":
         return selectors.RoughSetSelector().fit(values, _decisions(table)[rows]).selected_
     return _select_by_features(subset, values.tobytes(), len(rows))

@@ -38,13 +38,17 @@ def setting_runs_aside(records: Iterable[Record | RunRecord], runs: list[RunReco
 
 
 def rebuild_mpi_model(
-    runs: Iterable[RunRecord], output: Path | None, with_evaluation: bool
+    runs: list[RunRecord], output: Path | None, with_evaluation: bool
 ) -> tuple[dict[str, Any], str]:
     """From the shipped runs and these. Gives what was done, as data and as text."""
+    path = Path(output or data_folder(), MODEL_FILE)
+    if not (runs or output):
+        # A copy of the shipped model would hide a later release's.
+        path.unlink(missing_ok=True)
+        return {}, ""
     tables = decision_tables(chain(shipped_runs(), runs))
     model = MpiModel(libraries={name: train(table) for name, table in tables.items()})
     scores = {name: evaluate(table) for name, table in tables.items() if with_evaluation}
-    path = Path(output or data_folder(), MODEL_FILE)
     save(path, msgspec.json.encode(model) + b"\n")
     if output:
         save(output / CARD_FILE, mpi_card(model, scores).encode())

@@ -56,6 +56,9 @@ def summarise_patterns(loops: list[Loop], jams: dict[int, int]) -> dict[str, flo
         )
         for name, is_of_kind in zip(shares, kinds, strict=True):
             shares[name] += loop.weight / weight if is_of_kind and loop.innermost else 0.0
+    shares["affine_unjammed"] = max(
+        0.0, max(shares["affine_sum"], shares["affine_strided"]) - shares["jammable"]
+    )
     return {f"hot_{name}": share for name, share in shares.items()}
 
 

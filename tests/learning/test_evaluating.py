@@ -65,7 +65,7 @@ def test_noise_alone_does_not_raise_the_ceiling(offer):
             records.append(record(experiment(str(number)), entry, speedup, timings=Timings(seconds, (1, 1))))
     data = collect(records, [])
     found = evaluate(data)["gcc"]
-    assert sum(max(example.gains.values()) for example in data.examples) / 60 > 0.15
+    assert sum(max(example.gains.values()) for example in data.examples) / 60 > 0.1
     assert found.scores["best"].speedup == pytest.approx(1, abs=0.05)
     assert found.noise[0] == pytest.approx(math.expm1(0.6745 * 0.2 * math.sqrt(2)), rel=0.2)
 

@@ -74,3 +74,14 @@ def test_training_twice_on_the_same_data_keeps_the_model_before(ctcc_train, ctcc
     assert (ctcc_home / "model.json").read_bytes() != first
     ctcc_train("--rollback")
     assert (ctcc_home / "model.json").read_bytes() == first
+
+
+def test_a_mistyped_file_trains_nothing(ctcc_train):
+    status, _, errors = ctcc_train("nope.jsonl")
+    assert (status, source()) == (1, "shipped") and "nope.jsonl does not exist" in errors
+
+
+def test_with_no_mpi_runs_the_shipped_mpi_model_stays_in_use(ctcc_train, ctcc_home):
+    status, printed, _ = ctcc_train()
+    assert status == 0 and "mpi" not in printed.replace(str(ctcc_home), "")
+    assert not (ctcc_home / "mpi-model.json").exists()

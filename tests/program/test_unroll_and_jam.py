@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from ctcc.program.analysis import analyse
 from ctcc.program.directives import insert_directives
 from ctcc.program.jam.rewrite import jammable
 from ctcc.program.patch import render_patch
@@ -236,3 +237,29 @@ def test_other_directives_and_the_patch_carry_over(preprocess, compiler, pragma)
     assert not skipped
     assert "ctcc_ok" in Path("unit.c").read_text()
     assert output(compiler, "unit.c", "-O1", "-Wall", "-Werror") == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "is_worth_it"),
+    [
+        ("JAM EACH(k, m) c[j] += a[k] * b[k * n + j];", True),
+        (
+            "JAM { real s = 0; EACH(k, m) { s += a[j * m + k]; c[k] += a[j * m + k]; } b[j] = s; }",
+            True,
+        ),
+        (
+            "JAM { real s = 0; EACH(k, m) s += a[j * m + k] * c[k]; EACH(k, m) c[k] += s * a[j * m + k]; }",
+            False,
+        ),
+        ("JAM EACH(k, m) { c[k + 1] = 1 / c[k]; a[j * m + k] *= c[k]; }", False),
+        ("static real g[99][99]; JAM EACH(k, m) g[j + 1][k + 1] = g[j][k + 1] / g[j + 1][k];", False),
+    ],
+)
+def test_a_plain_compile_jams_no_nest_whose_test_would_always_fail(preprocess, body, is_worth_it):
+    text = preprocess(f"{HEAD}void f(int n, int m, real *a, real *b, real *c) {{ {body} }}")
+    assert bool(analyse(read_preprocessed(text), "c").jams) == is_worth_it
+
+
+def test_a_short_constant_loop_is_left_to_the_compiler(preprocess):
+    bodies = [f"enum {{ SPAN = {span} }}; JAM EACH(k, SPAN) c[j] += a[k] * b[k * n + j];" for span in (8, 9)]
+    assert compare(preprocess, "gcc", bodies, 2, "-O1") == bodies[1:]

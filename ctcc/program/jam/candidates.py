@@ -45,7 +45,11 @@ def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, 
     from ctcc.program.jam.rewrite import trial_jams
 
     jams = trial_jams(source, language, {loops[place].key for places in around.values() for place in places})
-    sound = {jam.key for jam in jams if not any(_may_set_errno(line) for _, line in jam.lines)}
+    sound = {
+        jam.key
+        for jam in jams
+        if not jam.lanes_collide and not any(_may_set_errno(line) for _, line in jam.lines)
+    }
     chosen = {
         index: [each for each in places if loops[each].key in sound] for index, places in around.items()
     }
@@ -65,7 +69,9 @@ def _is_short(loop: Loop) -> bool:
 def _may_qualify(loop: Loop) -> bool:
     features = loop.features
     has_floats = features["float_share"] + features["double_share"] > 0
-    return has_floats and bool(features["counted"]) and not (features["exits"] or features["openmp"])
+    # With a carried dependence the test would fail for every group, and cost more than the loop.
+    obstacles = features["exits"] + features["openmp"] + features["carried_dependences"]
+    return has_floats and bool(features["counted"]) and not obstacles
 
 
 def _may_set_errno(line: str) -> bool:

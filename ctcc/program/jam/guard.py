@@ -15,6 +15,8 @@ from ctcc.program.jam.type_tests import REALS, is_among, size_of
 _WIDE = "(unsigned long)"
 _FAR = "0x1000000000000000L"
 _LINEAR = ("+", "-", "*", "-x", "+x", "cast")
+# A compiler unrolls a constant loop this short, and can then vectorise the one around it by itself.
+_UNROLLED_TRIPS = 8
 
 
 def _all(tests: list[str]) -> str:
@@ -45,6 +47,7 @@ class Guard:
         return [
             "sizeof(long) == 8 && sizeof(void *) == 8",
             *(f"&& {premise}" for premise in nest.premises),
+            f"&& !{_all([self._is_unrolled(each) for each in nest.innermost])}",
             f"&& {' - '.join(ends)} >= {self._lanes - ('=' in loop.comparison)} && __extension__({{",
             "int ctcc_ok = 0, ctcc_pass, ctcc_p, ctcc_q;",
             "for (ctcc_pass = 0; ctcc_pass < 2 && !ctcc_ok; ctcc_pass++) {",
@@ -54,6 +57,13 @@ class Guard:
             "}",
             "ctcc_ok; })",
         ]
+
+    def _is_unrolled(self, loop: Loop) -> str:
+        start, bound = map(self._nest.resolved, (loop.start, loop.bound))
+        if start.uses(*self._nest.counters) or bound.uses(*self._nest.counters):
+            return "0"
+        span = f"__builtin_labs((long)({_WIDE}{bound.text()} - {_WIDE}{start.text()}))"
+        return f"__builtin_constant_p({span}) && {span} <= {_UNROLLED_TRIPS - ('=' in loop.comparison)}"
 
     def _linear(self, value: Expression, counter: Expression, others: tuple[Expression, ...] = ()) -> str:
         """A constant: whether the value is linear in the counter, with a slope that `others` do not alter."""

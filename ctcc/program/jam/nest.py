@@ -53,6 +53,7 @@ class Nest:
         self._plain = surroundings.plain_locals(surroundings.function_around(offset, reader.end), offset)
         statements = list(_flatten(self.loop.body))
         self.counters = {each.counter for each in statements if isinstance(each, Loop)}
+        self.innermost = [each for each in statements if isinstance(each, Loop) and each.innermost]
         self._writes = Counter(each.target for each in statements if isinstance(each, Assignment))
         self._writes.update(each.name for each in statements if isinstance(each, Declaration) and each.value)
         self._values: dict[Expression, Expression] = {}  # of the variables that are set only once
@@ -80,6 +81,12 @@ class Nest:
         """Whether all lanes update the same location in turn, and the one inner loop then moves on."""
         is_alone = len(access.loops) == 1 and access.loops[0].innermost and not self.is_kept(access)
         return access.always_stores and is_alone and not access.location.uses(self.lane)
+
+    def lanes_collide(self) -> bool:
+        """Whether every lane uses an array that all of them update, so that the test will likely fail."""
+        common = [each for each in self.accesses.values() if each.loops and not each.location.uses(self.lane)]
+        arrays = Counter(each.location.operands[:1] for each in common)
+        return any(each.stores and arrays[each.location.operands[:1]] > 1 for each in common)
 
     def type_of(self, name: Expression) -> str:
         return self.declared.get(name) or f"__typeof__({name.form})"

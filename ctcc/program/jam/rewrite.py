@@ -23,6 +23,7 @@ class Jam(NamedTuple):
     key: LoopKey
     offset: int
     lines: list[Line]
+    lanes_collide: bool
 
 
 def jammable(source: Source, language: str, keys: Iterable[LoopKey]) -> set[LoopKey]:
@@ -57,5 +58,5 @@ def plan_jams(source: Source, language: str, directives: dict[LoopKey, list[str]
                 lines += [*Lanes(nest, count, pragmas).lines(), (offset, "} else")]
         except (Unjammable, RecursionError):
             continue
-        jams[offset] = Jam(key, nest.loop.body_offset, lines)
+        jams[offset] = Jam(key, nest.loop.body_offset, lines, nest.lanes_collide())
     return jams

@@ -13,8 +13,8 @@ _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 def header_and_data(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
     header = _header(source, rows)
     names = header.cells
-    if titles := [row for row in rows if row.line < header.line and not row.is_comment]:
-        notes.append(f"The header is on line {header.line}; {len(titles)} above it skipped.")
+    if any(row.line < header.line and not row.is_comment for row in rows):
+        notes.append(f"The header is on line {header.line}; what is above it was skipped.")
     data = [row for row in rows if row.line > header.line and not row.is_comment and row.cells != names]
     while data and _is_footer(data[-1], len(names)):
         footer = data.pop()
