@@ -33,7 +33,7 @@ class Candidate:
         return ", ".join([self.method.replace("_", " "), *details])
 
 
-# The first of each method is its default, which another must beat by more than a standard error.
+# The first of each method is its default, which another must beat by more than two standard errors.
 CANDIDATES = (
     # A hundred noisy programs bear only a few splits, so the default is told where to look.
     Candidate("forest", "patterns", leaves=4, leaf_weight=3.0, feature_share=1.0, contrast=0.9),

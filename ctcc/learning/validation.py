@@ -63,12 +63,12 @@ def held_out_choices(table: Table, candidates: Sequence[Candidate]) -> dict[Cand
 
 
 def best_candidate(table: Table, choices: dict[Candidate, Indices]) -> Candidate:
-    """The first, unless another beats it by more than a standard error."""
+    """The first, unless another beats it by more than two standard errors."""
     first = worth(table, next(iter(choices.values())))
 
     def sure_lead(candidate: Candidate) -> float:
         lead, error = mean_and_error(worth(table, choices[candidate]) - first, table.programs, table.weights)
-        return round(lead - error, 6)
+        return round(lead - 2 * error, 6)
 
     return max(choices, key=sure_lead)
 

@@ -24,9 +24,9 @@ PORTFOLIO: dict[str, tuple[Settings, ...]] = {
     "clang": (
         {**_WIDE, "jam_lanes": "16"},
         {**_WIDE, **_POLLY, "inline": "less"},
+        {**_WIDE, **_POLLY, "polyhedral_scope": "early"},
         {**_WIDE, **_UNTILED},
         {"level": "3"},
-        {**_WIDE, **_POLLY, "polyhedral_scope": "early"},
         {**_WIDE, "if_conversion": "more", "inline": "more"},
         {**_FULL, "math_errors": "off"},
         {**_FULL, **_WHOLE, "pgo": "on"},
