@@ -15,11 +15,15 @@ from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.encoding import RecordEncoder
 from ctcc.store.record import Experiment, Record, content_id
 from ctcc.store.series import Knobs, Result, Series, gather, knobs_key
+from ctcc.toolchains.knobs import without
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 LOSS = math.log(0.5)  # what wrong output, a crash or a time-out counts as
 MAX_GAIN = math.log(50)
-_ENTRIES = {family: [knobs_key(entry) for entry in entries] for family, entries in PORTFOLIO.items()}
+_ENTRIES = {
+    family: [(knobs_key(entry), knobs_key(without(entry, {"jam_lanes"}))) for entry in entries]
+    for family, entries in PORTFOLIO.items()
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,13 +133,21 @@ def _examples(series: Series, local: bool) -> list[Example]:
     for compiler, results in sorted(series.results.items()):
         if (plain := _plain_speedup(series, compiler)) is None:
             continue
-        entries = _ENTRIES[compiler.partition("-")[0]]
-        tried = {place: results[entry] for place, entry in enumerate(entries) if entry in results}
+        tried = _tried(compiler.partition("-")[0], results, experiment)
         gains = {place: gain for place, result in tried.items() if (gain := _gain(result, plain)) is not None}
         if gains and experiment.features:
             halves = _halves(tried, results, plain)
             examples.append(Example(experiment, compiler, local, series.measured_at, gains, halves))
     return examples
+
+
+def _tried(family: str, results: dict[Knobs, Result], experiment: Experiment) -> dict[int, Result]:
+    """By place in the portfolio. Where there is no nest to jam, a search times an entry without that knob."""
+    has_no_nest = experiment.features.get("hot_jammable") == 0
+    keys = [
+        unjammed if has_no_nest and whole not in results else whole for whole, unjammed in _ENTRIES[family]
+    ]
+    return {place: results[key] for place, key in enumerate(keys) if key in results}
 
 
 def _halves(

@@ -58,14 +58,14 @@ def test_evaluation_never_learns_from_another_precision_of_the_same_program(offe
 def test_noise_alone_does_not_raise_the_ceiling(offer):
     offer(BLIND)
     chance, records = random.Random(0), []
-    for number in range(60):
+    for number in range(120):
         for entry in SAFE:
             seconds = (chance.lognormvariate(0, 0.2), chance.lognormvariate(0, 0.2))
             speedup = (1 / seconds[0] + 1 / seconds[1]) / 2
             records.append(record(experiment(str(number)), entry, speedup, timings=Timings(seconds, (1, 1))))
     data = collect(records, [])
     found = evaluate(data)["gcc"]
-    assert sum(max(example.gains.values()) for example in data.examples) / 60 > 0.1
+    assert sum(max(example.gains.values()) for example in data.examples) / 120 > 0.1
     assert found.scores["best"].speedup == pytest.approx(1, abs=0.05)
     assert found.noise[0] == pytest.approx(math.expm1(0.6745 * 0.2 * math.sqrt(2)), rel=0.2)
 

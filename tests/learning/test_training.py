@@ -242,7 +242,7 @@ def test_failures_are_one_message(ctcc_train, tmp_path):
     write_records(tmp_path / "given.jsonl", [record()])
     for arguments, cause in [
         ([], "no timings"),
-        ([tmp_path / "absent"], "No such file"),
+        ([tmp_path / "absent"], "does not exist"),
         (["--shipped-only", tmp_path], "--shipped-only"),
         (["--rollback", tmp_path], "trains nothing"),
         (["--rollback"], "no earlier model"),
