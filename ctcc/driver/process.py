@@ -35,7 +35,10 @@ class Interruptible:
 
     def __enter__(self) -> None:
         heeded = [number for number in _INTERRUPTIONS if _signal.getsignal(number) != _signal.SIG_IGN]
-        self._handlers = {number: _signal.signal(number, self._handle) for number in heeded}
+        try:
+            self._handlers = {number: _signal.signal(number, self._handle) for number in heeded}
+        except ValueError:  # Only the main thread hears signals, and a search's builders preprocess too.
+            self._handlers = {}
 
     def __exit__(self, *_: object) -> None:
         for number, handler in self._handlers.items():

@@ -2,10 +2,12 @@ import os
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
+from ctcc.driver.process import capture
 from tests.sandbox import CTCC, OVERRUN
 
 
@@ -82,3 +84,9 @@ def test_a_signal_ends_everything_and_leaves_nothing(box, stage, number, send):
     wait_until(lambda: all(map(is_gone, children)))
     assert compiles(box) == 1
     assert list(scratch.iterdir()) == []
+
+
+def test_a_thread_of_a_search_can_run_the_compiler():
+    with ThreadPoolExecutor(1) as pool:
+        captured = pool.submit(capture, "/bin/echo", ["echo", "built"]).result()
+    assert (captured.failed, captured.stdout) == (False, b"built\n")
