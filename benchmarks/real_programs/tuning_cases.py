@@ -37,7 +37,8 @@ CASES = {
         run=f"for kind in 0 1 2 3; do yes {_TEXT} | head -80 | xargs -d '\\n' ./xxhsum -H$kind; done",
     ),
     "minisat": Case(
-        build=f'{_MAKE} r MINISAT_REL="-O2 -DNDEBUG" MINISAT_RELSYM=',
+        # In later standards, clang refuses its format strings.
+        build=f'{_MAKE} r MINISAT_REL="-O2 -DNDEBUG -std=gnu++98" MINISAT_RELSYM=',
         # Its other lines give times and memory.
         run=f"build/release/bin/minisat {_SOLVE} | grep -oE '^(conflicts|decisions) +: [0-9]+|^UNSAT'",
     ),
