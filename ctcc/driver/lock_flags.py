@@ -20,7 +20,8 @@ def lto_flags(speller: Speller) -> list[str] | None:
         return None
     # gcc can share the link's work between cores. clang would warn of the linker's name on a compile.
     words = ["-flto=auto"] if speller.compiler.family == "gcc" else [*words, "-Qunused-arguments"]
-    words.append(FAT_OBJECTS)
+    # Even where an object keeps its own target: gcc's link drops assembler options unless all objects agree.
+    words += [FAT_OBJECTS, *speller.workarounds()]
     return words if speller.compiler.accepts(words, linking=True) else None
 
 

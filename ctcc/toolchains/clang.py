@@ -60,6 +60,8 @@ SPELLINGS = {
     " -fno-trapping-math -fno-math-errno",
 }
 
+WORKAROUNDS = {"split_jumps": "-mbranches-within-32B-boundaries", "slow_gathers": "-mno-gather"}
+
 DIRECTIVES = {
     "guarded_jam": "#pragma ctcc unroll_and_jam({value})",
     "unroll": "#pragma clang loop unroll_count({value})",

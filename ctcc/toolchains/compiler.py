@@ -72,6 +72,8 @@ class Compiler:
 
     def accepts(self, words: list[str], linking: bool = False) -> bool:
         stage = ["-o", os.devnull] if linking else ["-S", "-o", "-"]
+        if not linking and any(word.startswith("-Wa,") for word in words):
+            stage = ["-c", "-o", os.devnull]
         if self.family == "nvcc":
             question = [*words, "--dryrun", "-c", "-x", "cu", os.devnull]
         else:

@@ -61,6 +61,12 @@ SPELLINGS = {
     " -fno-trapping-math -fno-math-errno",
 }
 
+WORKAROUNDS = {
+    "split_jumps": "-Wa,-mbranches-within-32B-boundaries",
+    "slow_gathers": "-mno-gather | -mtune-ctrl=^use_gather,^use_gather_2parts,^use_gather_4parts"
+    " | -mtune-ctrl=^use_gather",
+}
+
 DIRECTIVES = {"unroll": "#pragma GCC unroll {value}", "guarded_jam": "#pragma ctcc unroll_and_jam({value})"}
 DIRECTIVE_FLAGS = ""
 DIRECTIVE_LTO_FLAGS = ""

@@ -8,6 +8,7 @@ alternative with a `{blank}` that cannot be filled here is skipped.
 from __future__ import annotations
 
 from ctcc.toolchains import clang, gcc, nvcc
+from ctcc.toolchains.errata import ERRATA
 from ctcc.toolchains.knobs import KNOBS, split_loop_knob
 
 TYPE_CHECKING = False
@@ -67,6 +68,16 @@ class Speller:
                 return words + self.compiler.macro_restorers(words) if keeps_macros else words
         return None
 
+    def workarounds(self) -> list[str]:
+        """The flags for the CPU's errata, which are part of its target."""
+        names = self.hardware.tune_names if self.hardware and self.compiler.family != "nvcc" else ()
+        words: list[str] = []
+        for erratum, cpus in ERRATA.items():
+            if names and names[0] in cpus:
+                spellings = self.table.WORKAROUNDS[erratum].split(" | ")
+                words += next(([word] for word in spellings if self.compiler.accepts([word])), [])
+        return words
+
     def profile_flags(self, folder: str, generate: bool) -> list[str]:
         template: str = self.table.PROFILE_GENERATE if generate else self.table.PROFILE_USE
         return [word.format(folder=folder) for word in template.split()]
@@ -85,7 +96,7 @@ class Speller:
         cpu = next((name for name in hardware.tune_names if compiler.accepts([f"-mtune={name}"])), None)
         may_fuse = may_fuse or compiler.can_fuse
         blanks = {
-            "tune": f"-mtune={cpu}" if cpu else "",
+            "tune": " ".join([f"-mtune={cpu}", *self.workarounds()]) if cpu else "",
             "no_fma": "" if may_fuse else "-mno-fma",
             "no_contraction": "" if may_fuse else "-ffp-contract=off",
         }
