@@ -63,7 +63,7 @@ def session(
     arguments.work.mkdir(parents=True, exist_ok=True)
     suite = Suite(arguments.work.resolve(), megabytes)
     with Processes() as processes:
-        if programs and not (suite.folder / f"{programs[-1]}.so").exists():
+        if not all((suite.folder / f"{program}.so").exists() for program in programs):
             suite.build(arguments.mpicc, programs, processes)
         yield Session(arguments, Sampler(Job(arguments.launcher), suite, processes))
 

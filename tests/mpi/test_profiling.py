@@ -38,6 +38,11 @@ def test_frequent_calls_are_counted_exactly_and_one_inexact_sum_among_them_is_se
     assert profile.inexact_reductions
 
 
+def test_quick_calls_do_not_hide_the_large_ones_after_them(mpi):
+    sizes = mpi.profile(mpi.job("actor.c", "phases", 300)).calls["Bcast"].sizes
+    assert [count for _, count, _ in sizes] == pytest.approx([600, 600], rel=0.1)
+
+
 @pytest.mark.needs("gfortran")
 def test_fortran_is_profiled(mpi):
     profile = mpi.profile(mpi.job("reduce.f90"))

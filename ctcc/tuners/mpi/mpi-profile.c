@@ -25,6 +25,7 @@ typedef void (*Function)(void);
 #define ALL_SAMPLED 128       // of the first calls of each kind
 #define SAMPLE_SECONDS 500e-6 // between samples of one kind, if the gap allows
 #define WIDEST_GAP 4096
+#define FEWEST_SAMPLES 64 // of the calls so far: one quick call must not open a gap that hides the rest of a run
 #define BUCKETS 160 // four to a power of two
 #define PEER_SLOTS 4096
 #define REQUEST_SLOTS 509
@@ -253,7 +254,8 @@ static int next_gap(int kind, int gap, double seconds)
     static uint64_t state;
     if (tallies[kind].calls < ALL_SAMPLED || kind == Send_init || kind == Recv_init)
         return 1;
-    double wanted = gap * SAMPLE_SECONDS / (seconds + 1e-9);
+    double timely = gap * SAMPLE_SECONDS / (seconds + 1e-9), fair = tallies[kind].calls / FEWEST_SAMPLES;
+    double wanted = timely < fair ? timely : fair;
     int mean = wanted < 1 ? 1 : wanted < WIDEST_GAP / 2 ? wanted : WIDEST_GAP / 2;
     state = state * 6364136223846793005u + 1442695040888963407u;
     return 1 + (state >> 33) % (2 * mean - 1);

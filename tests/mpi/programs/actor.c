@@ -52,6 +52,9 @@ int main(int argc, char **argv)
     } else if (!strcmp(argv[1], "sum")) { // integers, and once in the middle as many doubles as asked
         for (int i = 0; i < 3000; i++)
             MPI_Allreduce(out, in, i == 2000 ? number : 1, i == 2000 ? MPI_DOUBLE : MPI_INT, MPI_SUM, MPI_COMM_SELF);
+    } else if (!strcmp(argv[1], "phases")) { // as many quick calls as asked, and then as many large ones
+        for (int i = 0; i < 2 * number; i++)
+            MPI_Bcast(out, i < number ? 1 : 1 << 16, MPI_CHAR, 0, i < number ? MPI_COMM_SELF : WORLD);
     } else if (!strcmp(argv[1], "own-operation")) {
         MPI_Op operation;
         MPI_Op_create(keep_first, 0, &operation);
