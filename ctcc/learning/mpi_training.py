@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.tree import DecisionTreeRegressor
 
 from ctcc.learning.mpi_model import Choice, LibraryModel, Rule
 from ctcc.learning.mpi_table import ATTRIBUTES, FEWEST_PROGRAMS, Floats, Table
@@ -14,10 +13,11 @@ from ctcc.learning.subsets.rough_sets import core, dependency, discretise, equal
 
 NOISE = 0.07  # log speed-ups closer than this are alike
 LEAST_GAIN = 1.05
-# Settings are risky if more than a tenth of a rule's runs lost more than this, or one more than the noise.
-SAFE, RISKY_SHARE = 0.97, 0.1
+SAFE, _LOSS_WEIGHT = 0.97, 10  # a loss beyond the first counts so many times more
 _DEPTH, _LEAF_RUNS = 4, 9
-_PLAIN_GAIN = 0.2  # beyond it gains look alike to the tree, so that it spends its few cuts near the losses
+_CUT_COST = 0.002  # of the table's mean log speed-up
+
+_Rows = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -67,32 +67,49 @@ def decisions_of(gains: Floats) -> NDArray[np.intp]:
 def _rules(
     table: Table, binned: NDArray[np.intp], columns: list[int], cuts: list[list[float]]
 ) -> Iterator[Rule]:
-    # The tree parts rows by all their gains, not just the best: the choice has to be safe too.
-    tree = DecisionTreeRegressor(max_depth=_DEPTH, min_samples_leaf=_LEAF_RUNS, random_state=0)
-    inputs = binned[:, columns] if columns else np.zeros((len(binned), 1))
-    nodes = tree.fit(inputs, np.tanh(np.nan_to_num(table.gains) / _PLAIN_GAIN)).tree_
-    leaves = tree.apply(inputs)
+    """Each cut is the one after which the two sides' best settings are worth the most."""
+    worth = _worth(table.gains)
+    sides = {
+        (column, cut): binned[:, column] <= index
+        for column in columns
+        for index, cut in enumerate(cuts[column])
+    }
 
-    def under(node: int, above: dict[str, float], at_most: dict[str, float]) -> Iterator[Rule]:
-        if nodes.children_left[node] < 0:
-            covered = table.rows(leaves == node)
+    def value(rows: _Rows) -> float:
+        return max(0.0, float(worth[rows].sum(axis=0).max()))
+
+    def is_enough(rows: _Rows) -> bool:
+        return rows.sum() >= _LEAF_RUNS and len(set(table.programs[rows])) >= FEWEST_PROGRAMS
+
+    def under(rows: _Rows, above: dict[str, float], at_most: dict[str, float], depth: int) -> Iterator[Rule]:
+        values = {
+            key: value(rows & low) + value(rows & ~low)
+            for key, low in sides.items()
+            if depth < _DEPTH and is_enough(rows & low) and is_enough(rows & ~low)
+        }
+        if max(values.values(), default=0) <= value(rows) + _CUT_COST * len(rows):
+            covered = table.rows(rows)
             yield Rule(above, at_most, len(covered.programs), len(set(covered.programs)), _choices(covered))
             return
-        column = columns[nodes.feature[node]]
-        bound = {ATTRIBUTES[column]: cuts[column][int(nodes.threshold[node])]}
-        yield from under(nodes.children_left[node], above, at_most | bound)
-        yield from under(nodes.children_right[node], above | bound, at_most)
+        column, cut = max(values, key=values.__getitem__)
+        bound, low = {ATTRIBUTES[column]: cut}, sides[column, cut]
+        yield from under(rows & low, above, at_most | bound, depth + 1)
+        yield from under(rows & ~low, above | bound, at_most, depth + 1)
 
-    return under(0, {}, {})
+    return under(np.ones(len(binned), dtype=np.bool_), {}, {}, 0)
+
+
+def _worth(gains: Floats) -> Floats:
+    """Each gain over the least that matters, with losses weighed up. Unmeasured ones count nothing."""
+    return np.nan_to_num(gains - math.log(LEAST_GAIN) - _LOSS_WEIGHT * np.maximum(0, math.log(SAFE) - gains))
 
 
 def _choices(covered: Table) -> list[Choice]:
-    choices = []
-    for settings, column in zip(covered.entries, covered.gains.T, strict=True):
-        measured = ~np.isnan(column)
-        if len(set(covered.programs[measured])) < FEWEST_PROGRAMS:
-            continue
-        speedup, each = math.exp(column[measured].mean()), np.exp(column[measured])
-        if speedup >= LEAST_GAIN and (each < SAFE).mean() <= RISKY_SHARE and np.nanmin(column) > -NOISE:
-            choices.append(Choice(settings, round(speedup, 3), round(float(each.min()), 3)))
-    return sorted(choices, key=lambda choice: -choice.speedup)
+    choices, worth = [], _worth(covered.gains).sum(axis=0)
+    for entry in np.argsort(-worth, kind="stable"):
+        measured = ~np.isnan(covered.gains[:, entry])
+        if worth[entry] > 0 and len(set(covered.programs[measured])) >= FEWEST_PROGRAMS:
+            gains = covered.gains[measured, entry]
+            speedup, worst = (round(math.exp(gain), 3) for gain in (gains.mean(), gains.min()))
+            choices.append(Choice(covered.entries[entry], speedup, worst))
+    return choices
