@@ -1,10 +1,11 @@
 """Measures the shipped training data: `python -m benchmarks.campaign [PROGRAM ...] [--parts PART ...]`.
 
 Each part uses the newest gcc and clang. Held-out programs are never touched, and a second run goes on where
-the first stopped.
+the first stopped. What other kinds of machine measured stays in the output.
 
   candidates  every candidate for an unchecked compile, in double at the default size
-  float       the portfolio's unchecked entries, in float at a smaller size
+  double      of those, the portfolio's alone
+  float       the same, in float at a smaller size
   checked     the entries that only a search may use
   loops       directives on each kernel's hottest loop
   real        the portfolio's unchecked entries on the hot files of four real programs
@@ -22,10 +23,10 @@ from benchmarks.campaign.parts import measure_kernel, portfolio
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, shipped_folder
 from ctcc.store.database import Store
-from ctcc.store.exchange import write_records
+from ctcc.store.exchange import Problems, read_records, write_records
 from ctcc.tuners.kernels import all_kernels, find_kernel
 
-PARTS = ("candidates", "float", "checked", "loops", "real")
+PARTS = ("candidates", "double", "float", "checked", "loops", "real")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -56,7 +57,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
             measure_kernel(kernel, part, options.pairs)
         for name in real if "real" in options.parts else ():
             measure_hot_files(name, options.real_work.resolve(), portfolio(unchecked=True), options.pairs)
-    print(f"{write_records(options.output, Store().records())} records in {options.output}")
+    print(f"{add_to(options.output)} records in {options.output}")
+
+
+def add_to(output: Path) -> int:
+    ours, problems = list(Store().records()), Problems()
+    machines = {record.experiment.hardware.key for record in ours}
+    earlier = read_records([output] if output.exists() else [], problems)
+    others = [record for record in earlier if record.experiment.hardware.key not in machines]
+    problems.raise_if_any("Restore that file, or choose another --output.")
+    return write_records(output, [*others, *ours])
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def _measure_part(kernel: Kernel, part: str, pairs: int) -> None:
         elif part == "float":
             measure_entries(sources, _smaller(kernel), portfolio(unchecked=True), pairs)
         else:
-            entries = CANDIDATES if part == "candidates" else portfolio(unchecked=False)
+            entries = CANDIDATES if part == "candidates" else portfolio(unchecked=part == "double")
             measure_entries(sources, Workloads(), entries, pairs)
 
 
