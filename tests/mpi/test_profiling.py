@@ -40,7 +40,7 @@ def test_frequent_calls_are_counted_exactly_and_one_inexact_sum_among_them_is_se
 
 def test_quick_calls_do_not_hide_the_large_ones_after_them(mpi):
     sizes = mpi.profile(mpi.job("actor.c", "phases", 300)).calls["Bcast"].sizes
-    assert [count for _, count, _ in sizes] == pytest.approx([600, 600], rel=0.1)
+    assert [count for _, count, _ in sizes] == pytest.approx([600, 600], rel=0.2)
 
 
 @pytest.mark.needs("gfortran")

@@ -25,7 +25,7 @@ typedef void (*Function)(void);
 #define ALL_SAMPLED 128       // of the first calls of each kind
 #define SAMPLE_SECONDS 500e-6 // between samples of one kind, if the gap allows
 #define WIDEST_GAP 4096
-#define FEWEST_SAMPLES 64 // of the calls so far: one quick call must not open a gap that hides the rest of a run
+#define FEWEST_SAMPLES 16 // of the calls so far: one quick call must not open a gap that hides the rest of a run
 #define BUCKETS 160 // four to a power of two
 #define PEER_SLOTS 4096
 #define REQUEST_SLOTS 509
