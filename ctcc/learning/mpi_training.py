@@ -101,7 +101,8 @@ def _rules(
 
 def _worth(gains: Floats) -> Floats:
     """Each gain over the least that matters, with losses weighed up. Unmeasured ones count nothing."""
-    return np.nan_to_num(gains - math.log(LEAST_GAIN) - _LOSS_WEIGHT * np.maximum(0, math.log(SAFE) - gains))
+    losses: Floats = np.maximum(0, math.log(SAFE) - gains)
+    return np.nan_to_num(gains - math.log(LEAST_GAIN) - _LOSS_WEIGHT * losses)
 
 
 def _choices(covered: Table) -> list[Choice]:

@@ -1,6 +1,7 @@
 """Every instruction set's library, with a table whose small blocks send modest products down every path."""
 
 import itertools
+import os
 import platform
 import subprocess
 
@@ -9,7 +10,7 @@ import pytest
 
 from ctcc.machine.detect import detect_hardware, hardware_named
 from ctcc.tuners.gemm.instruction_sets import best_for
-from ctcc.tuners.gemm.knobs import PACKINGS, PARTITIONS, all_values, core_start
+from ctcc.tuners.gemm.knobs import PACKINGS, PARTITIONS, all_values, core_start, node_start
 from ctcc.tuners.gemm.shapes import BYTES, Shape, in_both_layouts, square
 from ctcc.tuners.gemm.sources import FOLDER
 from ctcc.tuners.gemm.table import Row, Table
@@ -153,6 +154,21 @@ def test_lu_names_the_first_zero_pivot_and_survives_a_tiny_one(native):
     assert status == 22
     assert np.isfinite(both).all()
     assert small[1].tolist() == [0.5, 0.5]
+
+
+def test_lu_starts_its_threads_once(tmp_path):
+    table = Table(machine=NATIVE.to_json())
+    for level, settings in {
+        "core": core_start(NATIVE, "double"),
+        "node": node_start(2),
+        "lu": {"block": "192"},
+    }.items():
+        table.put(Row(level=level, dtype="double", shape=square(400), settings=settings))
+    caller, preload = Caller(table, tmp_path), tmp_path / "announce.so"
+    subprocess.run(["cc", "-shared", "-fPIC", HERE / "announce_threads.c", "-o", preload], check=True)
+    matrix = np.random.default_rng(14).normal(size=(400, 400))
+    caller([factoring(matrix)], env=os.environ | {"LD_PRELOAD": str(preload), "OMP_NUM_THREADS": "2"})
+    assert caller.errors == "started\n"
 
 
 def test_strassen_is_exact_on_whole_numbers_at_odd_sizes_too(caller):

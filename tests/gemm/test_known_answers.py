@@ -77,6 +77,7 @@ def test_lu_takes_the_block_whose_updates_run_fastest():
         return lu_block(plans(rates), 2048, [16, 32, 64, 128, 256])
 
     assert [chosen(fast) for fast in (32, 64, 128)] == [32, 64, 128]
+    assert chosen(fast=None) == 32
 
 
 def test_strassen_splits_only_where_an_eighth_of_the_product_outweighs_the_sums():

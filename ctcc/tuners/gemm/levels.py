@@ -88,7 +88,8 @@ def gpu(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
 
 
 def lu(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
-    plans, blocks = table.plans(dtype), all_values("lu", table.isa, dtype)["block"]
+    # Powers of two alone, so that a step to either side makes a difference that can be measured.
+    plans, blocks = table.plans(dtype), all_values("lu", table.isa, dtype)["block"][::2]
     for shape in request.large_squares:
         start = {"block": str(lu_block(plans, shape.n, list(map(int, blocks))))}
         ladders, trials = {"block": up_to(blocks, shape.n)}, min(request.budget, _CHECKS)

@@ -8,6 +8,7 @@ from ctcc.tuners.gemm.shapes import Shape, square
 from ctcc.tuners.gemm.table import Row
 
 _LU_LEAF = 8  # as in c/lu.c
+_ALIKE = 1.03  # times that the table cannot tell apart
 _STRASSEN_ADDITIONS = 16  # of quadrants, in c/strassen.c's last level
 
 
@@ -21,11 +22,12 @@ def seconds_for(plans: Sequence[Row], shape: Shape) -> float:
 
 
 def lu_block(plans: Sequence[Row], n: int, blocks: Sequence[int]) -> int:
-    """The block whose products take least time. The rest of LU's work hardly depends on it."""
+    """The smallest block whose products are about the fastest: the rest of LU's work favours small ones."""
     # Nothing is known of updates thinner than any installed product.
     thinnest = min(*(plan.shape.k for plan in plans), 128, n // 4)
     known = [block for block in blocks if thinnest <= block <= n // 2] or blocks[:1]
-    return min(known, key=lambda block: _factoring(plans, n, n, block))
+    seconds = {block: _factoring(plans, n, n, block) for block in known}
+    return min(block for block in known if seconds[block] <= _ALIKE * min(seconds.values()))
 
 
 def _factoring(plans: Sequence[Row], m: int, n: int, block: int) -> float:

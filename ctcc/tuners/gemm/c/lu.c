@@ -44,6 +44,12 @@ static void solve(extent m, extent n, const real *l, real *b, extent ld) {
   }
 }
 
+/* Turns the panel's rows, in n columns to its right, into rows of U. */
+static void finish_rows(extent n, const real *panel, real *a, extent ld, const int *pivots, extent first, extent end) {
+  swap_rows(n, a, ld, pivots, first, end);
+  solve(end - first, n, panel, a + first, ld);
+}
+
 static void factor_leaf(extent m, extent n, real *a, extent ld, int *pivots) {
   for (extent j = 0; j < n; j++) {
     real *restrict column = a + j * ld, largest = 0;
@@ -74,11 +80,13 @@ static void factor(extent m, extent n, real *a, extent ld, int *pivots, extent b
     if (width <= LEAF) factor_leaf(m - j, width, panel, ld, pivots + j);
     else factor(m - j, width, panel, ld, pivots + j, half_of(width));
     for (extent i = j; i < next; i++) pivots[i] += j;
-#pragma omp parallel for num_threads(threads) if (threads > 1)
-    for (extent first = next; first < n; first += CHUNK) {
-      const extent columns = least(CHUNK, n - first);
-      swap_rows(columns, a + first * ld, ld, pivots, j, next);
-      solve(width, columns, panel, a + j + first * ld, ld);
+    if (threads > 1) {
+#pragma omp parallel for num_threads(threads)
+      for (extent first = next; first < n; first += CHUNK)
+        finish_rows(least(CHUNK, n - first), panel, a + first * ld, ld, pivots, j, next);
+    } else { /* not a region of one thread: inside that, libgomp starts new threads for every product */
+      for (extent first = next; first < n; first += CHUNK)
+        finish_rows(least(CHUNK, n - first), panel, a + first * ld, ld, pivots, j, next);
     }
     subtract(m - next, n - next, width, panel + width, panel + width * ld, panel + width + width * ld, ld);
   }
