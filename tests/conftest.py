@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings
@@ -25,6 +26,9 @@ IN_CI = bool(os.environ.get("CI"))
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*programs): skip without them, or fail in CI")
+    # Under nohup or `&` these are ignored, and so they would be in each process that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_runtest_setup(item):

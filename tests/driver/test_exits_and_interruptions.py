@@ -73,7 +73,6 @@ def test_a_signal_ends_everything_and_leaves_nothing(box, stage, number, send):
         env=os.environ | {"TMPDIR": str(scratch)},
         stderr=subprocess.PIPE,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as ctcc:
         wait_until((box.tools / "stalled").exists)
         children = psutil.Process(ctcc.pid).children(recursive=True)

@@ -30,7 +30,7 @@ def test_wider_vectors_bring_no_fused_arithmetic(box, compiler):
     box.write({"a.c": FUSIBLE})
     assert FUSED.search(box.check(f"{compiler} -O2 -march=haswell -S -o - a.c").stdout.decode())
     box.compare(f"{compiler} -O2 -Wall -Werror -S a.c")
-    assert "ymm" in (box / "a.s").read_text()
+    assert "vaddpd" in (box / "a.s").read_text()  # on half a register, if tuned for a Zen 1
     assert not FUSED.search((box / "a.s").read_text())
 
 

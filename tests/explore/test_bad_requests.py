@@ -64,7 +64,6 @@ def test_ctrl_c_keeps_the_measurements_and_leaves_nothing_behind(tmp_path):
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     next(line for line in search.stderr if "3/500" in line)
     search.send_signal(signal.SIGINT)

@@ -78,7 +78,6 @@ def test_a_signal_ends_the_search_with_a_result(tmp_path, number, during, childr
         [sys.executable, "-c", SEARCH, during],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
     ) as searching:
         wait_until(lambda: len(pids(tmp_path)) == children)
         searching.send_signal(number)
