@@ -7,7 +7,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/ctcc kernels run convolution2d --explore 20
 
+# The tests start ctcc thousands of times, and each start would compile it where Python may not write bytecode.
 test: .venv/installed
+	$(BIN)/python -m compileall -q ctcc
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/installed
