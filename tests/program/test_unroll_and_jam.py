@@ -263,3 +263,23 @@ def test_a_plain_compile_jams_no_nest_whose_test_would_always_fail(preprocess, b
 def test_a_short_constant_loop_is_left_to_the_compiler(preprocess):
     bodies = [f"enum {{ SPAN = {span} }}; JAM EACH(k, SPAN) c[j] += a[k] * b[k * n + j];" for span in (8, 9)]
     assert compare(preprocess, "gcc", bodies, 2, "-O1") == bodies[1:]
+
+
+@pytest.mark.parametrize("element", ["a[j * m + k]", "a[(15 - j) * m + k]", "rows[j][k]"])
+def test_rows_that_would_share_a_cache_set_run_in_four_lanes(preprocess, element):
+    groups = {1: 1, 128: 1, 256: 4, 500: 1, 508: 1, 511: 4, 512: 4, 514: 4, 516: 1, 1024: 4}
+    code = f"""{HEAD}void f(int n, int m, real *a) {{ JAM EACH(k, m) {element} += k; }}
+    int main(void) {{
+        static real a[16 * 1024];
+        int lengths[] = {{{", ".join(map(str, groups))}}};
+        EACH(i, {len(groups)}) {{
+            EACH(j, 16) rows[j] = a + j * lengths[i];
+            f(16, lengths[i], a);
+            puts("end");
+        }}
+    }}"""
+    line = HEAD.count("\n") + 1
+    text = insert_directives(preprocess(code), {("unit.c", line, 0): [jam(16)]})
+    Path("copy.i").write_bytes(groups_run(text, [line]))
+    calls = output("gcc", "copy.i", "-O1").split("end")[:-1]
+    assert [call.count("jammed") for call in calls] == list(groups.values())

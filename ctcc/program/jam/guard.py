@@ -17,6 +17,10 @@ _FAR = "0x1000000000000000L"
 _LINEAR = ("+", "-", "*", "-x", "+x", "cast")
 # A compiler unrolls a constant loop this short, and can then vectorise the one around it by itself.
 _UNROLLED_TRIPS = 8
+# Rows a multiple of this far apart, give or take the slack, share one or two sets of an 8-way L1 cache.
+# Sixteen lanes then evict each other, and run up to seven times slower than the plain loop.
+_CROWDED_BYTES, _CROWDED_SLACK = 2048, 31
+_UNCROWDED_LANES = 4
 
 
 def _all(tests: list[str]) -> str:
@@ -53,6 +57,7 @@ class Guard:
             "for (ctcc_pass = 0; ctcc_pass < 2 && !ctcc_ok; ctcc_pass++) {",
             "ctcc_ok = 1;",
             *(line for access in accesses.values() for line in self._footprint(access)),
+            *(line for access in accesses.values() for line in self._crowding(access)),
             *(line for pair in pairs for line in self._independence(*pair)),
             "}",
             "ctcc_ok; })",
@@ -127,6 +132,18 @@ class Guard:
             *["} }"] * len(access.loops),
             f"ctcc_lo{n}[ctcc_p] = ctcc_lo; ctcc_hi{n}[ctcc_p] = ctcc_hi + ctcc_size{n};",
             "}",
+        ]
+
+    def _crowding(self, access: Access) -> list[str]:
+        """Fails the test, and so leaves the work to a narrower group, if the lanes would thrash the cache."""
+        if self._lanes <= _UNCROWDED_LANES or not access.loops or not access.location.uses(self._nest.lane):
+            return []
+        starts, last = f"ctcc_lo{access.number}", self._lanes - 1
+        return [
+            f"if ({self._can_conflict(access)}) {{",
+            f"long ctcc_gap = __builtin_labs({starts}[{last}] - {starts}[0]) / {last} + {_CROWDED_SLACK};",
+            f"if (ctcc_gap >= {_CROWDED_BYTES} && ctcc_gap % {_CROWDED_BYTES} <= {2 * _CROWDED_SLACK})",
+            "{ ctcc_ok = 0; break; } }",
         ]
 
     def _visit(self, access: Access, depth: int, names: dict[Expression, str]) -> list[str]:
