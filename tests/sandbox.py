@@ -115,6 +115,10 @@ class Sandbox:
         lines = (self.tools / "calls").read_text().splitlines()
         return [call for line in lines if containing in (call := line.split("\0")[:-1])]
 
+    def compiles(self):
+        """Without ctcc's probes, which read standard input, and on some CPUs run the assembler too."""
+        return [call for call in self.calls("-c") if call[-1] != "-"]
+
     def run(self, command, env=None, **options):
         """`env` adds to the environment, or with None for a value, takes from it."""
         environment = {name: value for name, value in (os.environ | (env or {})).items() if value is not None}

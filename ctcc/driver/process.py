@@ -7,6 +7,7 @@ import errno
 import os
 
 from ctcc.driver.caller import restore_signals
+from ctcc.process_tree import signal_tree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ def say(message: str) -> None:
 
 
 class _Forwarding(Interruptible):
-    """Passes interruptions to the compiler and all that it started, which gcc's driver does not do."""
+    """Passes interruptions to the compiler and all that it started."""
 
     def __init__(self, child: int) -> None:
         self.child = child
@@ -145,18 +146,7 @@ class _Forwarding(Interruptible):
 
     def _handle(self, number: int, _frame: object) -> None:
         self.received = number
-        family = [self.child]
-        for process in family:
-            try:
-                with open(f"/proc/{process}/task/{process}/children") as children:
-                    family += map(int, children.read().split())
-            except OSError:
-                continue
-        for process in family:
-            try:
-                os.kill(process, number)
-            except OSError:
-                continue
+        signal_tree(self.child, number)
 
 
 def _memory_file() -> BinaryIO:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
+from ctcc.process_tree import run_tree
 
 # These change which compiler a wrapper runs, or what it is given.
 STEERING_VARIABLES = (
@@ -126,19 +127,12 @@ def _ask(command: list[str], keep_output: bool = True, program: str = _PROBE_PRO
     key = ("answer", command, program, steering(), host)
     if (known := cache.recall(key)) is not None:
         return known[0]  # type: ignore[no-any-return]
-    import subprocess
+    from subprocess import TimeoutExpired
 
     watched = cache.stamps(command[:1])
-    environment = without_dependency_variables()
     try:
-        result = subprocess.run(
-            command,
-            input=program.encode(),
-            capture_output=True,
-            env=environment,
-            timeout=_PROBE_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        result = run_tree(command, without_dependency_variables(), program.encode(), _PROBE_SECONDS)
+    except (OSError, TimeoutExpired):
         return None
     answer = None if result.returncode else os.fsdecode(result.stdout) if keep_output else ""
     # Only a refused flag is a lasting failure. A compiler that cannot start may be repaired.

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.process import Interruptible, limit_cpu_time
 from ctcc.driver.unit import DoesNotPreprocess, Unit
 from ctcc.driver.watched import Watched
+from ctcc.process_tree import run_tree
 from ctcc.program.limits import TooLarge
 from ctcc.program.loops import Loop
 from ctcc.toolchains.compiler import identify, without_dependency_variables
@@ -105,10 +105,6 @@ def _remarks(job: Job, unit: Unit, plan: Plan) -> str:
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
         argv = [job.compiler.command[0], *words, *job.speller.table.REMARKS.split()]
         argv += ["-fdiagnostics-color=never", "-o", f"{scratch}/unit.s"]
-        done = subprocess.run(
-            argv,
-            capture_output=True,
-            env=without_dependency_variables(),
-            preexec_fn=lambda: limit_cpu_time(_COMPILE_SECONDS),
-        )
+        environment = without_dependency_variables()
+        done = run_tree(argv, environment, before_exec=lambda: limit_cpu_time(_COMPILE_SECONDS))
     return "" if done.returncode else os.fsdecode(done.stderr)

@@ -111,7 +111,7 @@ def test_standard_input_is_the_compilers(box, command):
 
 def test_several_sources_stay_one_command(box):
     box.compare([box.spy(), "-O2", "-c", "a.c", "main.c"])
-    plain, tuned = box.calls("-c")
+    plain, tuned = box.compiles()
     assert tuned[-3:] == plain[-3:]
     assert MARK in tuned
 

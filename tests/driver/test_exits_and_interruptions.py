@@ -10,8 +10,11 @@ import pytest
 from ctcc.driver.process import capture
 from tests.sandbox import CTCC, OVERRUN
 
+# With the source's name, since on some CPUs a probe has -c too.
+COMPILE = "*' -c a.c '*"
 
-def compiler_that(box, action, when="*' -c '*"):
+
+def compiler_that(box, action, when=COMPILE):
     log = f"echo >>'{box.tools}/compiles'"
     return box.script("cc", f'case " $* " in {when}) {log}; {action};; esac\nexec gcc "$@"')
 
@@ -42,7 +45,7 @@ def test_the_compilers_end_is_ctccs(box, level, action, status):
 
 
 def test_a_compiler_that_crashes_on_added_flags_gets_the_original_command(box):
-    compiler = compiler_that(box, "echo crash >&2; kill -KILL $$", when="*-funroll-loops*' -c '*")
+    compiler = compiler_that(box, "echo crash >&2; kill -KILL $$", when=f"*-funroll-loops{COMPILE}")
     assert box.compare([compiler, "-O2", "-c", "a.c"]).status == 0
     assert box.decision == "flags-refused"
 
@@ -59,8 +62,8 @@ def test_an_interrupted_compiler_is_not_retried(box):
 )
 @pytest.mark.parametrize(
     "stage",
-    ["*-fpch-preprocess*", "*' -c '*", "*/ctcc-*/a.out*"],
-    ids=["preprocessing", "compile", "second compile"],
+    ["*-Werror*", "*-fpch-preprocess*", COMPILE, "*/ctcc-*/a.out*"],
+    ids=["probe", "preprocessing", "compile", "second compile"],
 )
 def test_a_signal_ends_everything_and_leaves_nothing(box, stage, number, send):
     box.write({"a.c": OVERRUN})

@@ -33,7 +33,7 @@ def test_headers_that_warn_only_when_optimised_stay_silent(box):
 def test_warnings_of_the_source_alone_cost_no_second_compile(box):
     box.write({"a.c": f"static int unused; {SUM}"})
     assert b"unused" in box.compare([box.spy(), "-O2", "-Wall", "-c", "a.c"]).stderr
-    assert len(box.calls("-c")) == 2
+    assert len(box.compiles()) == 2
 
 
 @pytest.mark.parametrize("options", ["main.c", "-H -include stddef.h", "-Wa,-al=listing"])
@@ -81,6 +81,6 @@ def test_a_rebuild_remembers_what_the_users_own_flags_said(box):
     first, second = box.check(command), box.check(command)
     assert b"unused" in first.stderr
     assert second.stderr == first.stderr
-    assert len(box.calls("-c")) == 3
+    assert len(box.compiles()) == 3
     box.write({"a.c": f"static int other; {OVERRUN}"})
     assert b"other" in box.check(command).stderr

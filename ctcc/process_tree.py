@@ -1,0 +1,54 @@
+"""Stops a compiler together with all that it started, which gcc's driver does not do."""
+
+from __future__ import annotations
+
+import _signal
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from subprocess import CompletedProcess
+
+_CLEAN_UP_SECONDS = 1
+
+
+def signal_tree(root: int, number: int) -> None:
+    family = [root]
+    for process in family:
+        try:
+            with open(f"/proc/{process}/task/{process}/children") as children:
+                family += map(int, children.read().split())
+        except OSError:
+            continue
+    for process in family:
+        try:
+            os.kill(process, number)
+        except OSError:
+            continue
+
+
+def run_tree(
+    command: list[str],
+    environment: Mapping[str, str],
+    stdin: bytes = b"",
+    seconds: float | None = None,
+    before_exec: Callable[[], None] | None = None,
+) -> CompletedProcess[bytes]:
+    """Like `subprocess.run`, which on a timeout or an interruption ends only its own child."""
+    from contextlib import suppress
+    from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
+
+    with Popen(
+        command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, preexec_fn=before_exec
+    ) as root:
+        try:
+            stdout, stderr = root.communicate(stdin, seconds)
+        finally:
+            if root.poll() is None:
+                # Not SIGKILL at once: the compiler has temporary files to remove.
+                signal_tree(root.pid, _signal.SIGTERM)
+                with suppress(TimeoutExpired):
+                    root.wait(_CLEAN_UP_SECONDS)
+                root.kill()
+    return CompletedProcess(command, root.returncode, stdout, stderr)
