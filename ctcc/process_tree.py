@@ -1,4 +1,4 @@
-"""Stops a compiler together with all that it started, which gcc's driver does not do."""
+"""Finds and stops all that a process started, which gcc's driver does not do."""
 
 from __future__ import annotations
 
@@ -13,15 +13,30 @@ if TYPE_CHECKING:
 _CLEAN_UP_SECONDS = 1
 
 
-def signal_tree(root: int, number: int) -> None:
-    family = [root]
-    for process in family:
+def children_of(parent: int) -> set[int]:
+    try:
+        threads = os.listdir(f"/proc/{parent}/task")
+    except OSError:  # the process has ended
+        return set()
+    children: set[int] = set()
+    for thread in threads:
         try:
-            with open(f"/proc/{process}/task/{process}/children") as children:
-                family += map(int, children.read().split())
-        except OSError:
+            with open(f"/proc/{parent}/task/{thread}/children") as listing:
+                children.update(map(int, listing.read().split()))
+        except OSError:  # the thread has ended
             continue
-    for process in family:
+    return children
+
+
+def with_descendants(roots: list[int]) -> list[int]:
+    family = list(roots)
+    for process in family:  # grows as children are found
+        family += children_of(process).difference(family)
+    return family
+
+
+def signal_tree(root: int, number: int) -> None:
+    for process in with_descendants([root]):
         try:
             os.kill(process, number)
         except OSError:

@@ -12,11 +12,11 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from types import FrameType
 from typing import IO, Any
 
 from ctcc.errors import CtccError
+from ctcc.process_tree import with_descendants
 
 KEPT_BYTES = 32 << 20  # of standard output; the rest is only hashed
 _KEPT_ERROR_BYTES = 1 << 20
@@ -245,9 +245,4 @@ def _family(session: int) -> set[int]:
                 family.append(pid)
         except OSError:
             pass
-    for pid in family:  # grows as children are found
-        with contextlib.suppress(OSError):
-            for task in os.listdir(f"/proc/{pid}/task"):
-                children = Path(f"/proc/{pid}/task/{task}/children").read_text().split()
-                family += [child for child in map(int, children) if child not in family]
-    return set(family)
+    return set(with_descendants(family))

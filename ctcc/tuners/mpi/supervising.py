@@ -5,10 +5,10 @@ import ctypes
 import os
 import signal
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 from ctcc.driver.process import become
+from ctcc.process_tree import children_of
 from ctcc.tuning.processes import Launch
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -30,7 +30,7 @@ def supervise(program: str, launch: Launch, time_limit: float | None) -> Ending:
     prctl = ctypes.CDLL(None).prctl
     prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # ranks that lose their launcher become ours
     # `exec ctcc ...` inherits the shell's background jobs.
-    strangers = _children(os.getpid())
+    strangers = children_of(os.getpid())
     awaited = {number for number in _FORWARDED if signal.getsignal(number) != signal.SIG_IGN} | {
         signal.SIGCHLD
     }
@@ -45,7 +45,7 @@ def supervise(program: str, launch: Launch, time_limit: float | None) -> Ending:
                 os._exit(1)
         ending = _wait(launcher, awaited, time_limit)
         # After a success, what still runs was meant to: a daemon, or a shared ssh connection.
-        while any(ending) and (orphans := _children(os.getpid()) - strangers):
+        while any(ending) and (orphans := children_of(os.getpid()) - strangers):
             for orphan in orphans:
                 with contextlib.suppress(PermissionError):
                     os.kill(orphan, signal.SIGKILL)
@@ -72,15 +72,7 @@ def _wait(launcher: int, awaited: set[signal.Signals], time_limit: float | None)
             timed_out = True
             os.kill(launcher, signal.SIGTERM)
         # Asked once, ranks may take their time over a checkpoint. But mpirun can hang after they are gone.
-        elif timed_out or len(stops) > 1 or not _children(launcher):
+        elif timed_out or len(stops) > 1 or not children_of(launcher):
             os.kill(launcher, signal.SIGKILL)
         deadline = time.monotonic() + _GRACE_SECONDS
     return Ending(os.waitstatus_to_exitcode(ended[1]), timed_out, stops[-1] if stops else 0)
-
-
-def _children(parent: int) -> set[int]:
-    children: set[int] = set()
-    for listing in Path(f"/proc/{parent}/task").glob("*/children"):
-        with contextlib.suppress(OSError):  # the thread has ended
-            children.update(map(int, listing.read_text().split()))
-    return children
