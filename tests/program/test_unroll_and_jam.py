@@ -1,5 +1,6 @@
 import os
 import random
+import re
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from ctcc.program.analysis import analyse
 from ctcc.program.directives import insert_directives
+from ctcc.program.jam.guard import LEAST_WORK
 from ctcc.program.jam.rewrite import jammable
 from ctcc.program.patch import render_patch
 from ctcc.program.source import read_preprocessed
@@ -70,7 +72,28 @@ WORKED = [
     "real *none = m > 9 ? a : 0; JAM EACH(k, m) c[j] += k > 9 ? none[k] : b[k];",
     "real **none = m ? rows : 0; JAM { c[j] = 1; EACH(k, m) c[j] += none[j][k]; }",
 ]
+TRIANGULAR = [
+    "JAM { real s = b[j]; EACH(k, j + 30) s -= a[j * 40 + k] * c[k]; c[j + 30] = s / 3; }",
+    "JAM { for (int k = m; k <= 32 + j; k++) c[j + 33] -= a[k] * c[k]; total += c[j + 33]; }",
+    "JAM { real t, s = 0; const real *row = a + 40 * j; int end = j + 31;"
+    " EACH(k, end) { real d = row[k] - b[j]; s += d; c[k] -= d; }"
+    " t = s / 9; EACH(k, j) t += b[k]; c[end] += t; }",
+    "for (long j = n; j > 0; j--) { EACH(i, m) c[j] += a[i];"
+    " for (int k = 52; k > j; k--) c[j] -= c[k] * b[k]; }",
+    "for (unsigned j = 0; j < (unsigned)n; j++) EACH(k, (unsigned char)(j + 240 + m)) c[j] += a[k];",
+]
+WAVEFRONTS = [
+    "JAM EACH(k, 30 + m) c[40 * j + k] = (c[40 * j + k - 1] + c[40 * j + k - 39] + c[40 * j + k + 39])"
+    " / 4 + a[k];",
+    "JAM { real s = b[j]; EACH(k, 33) { c[k] = (c[k - 1] + c[k + 1] + a[k]) / 3; s += c[k]; } b[j] = s; }",
+    "JAM for (long k = 30 + m; k >= 0; k--) c[20 * k + j] += (c[20 * k + j + 20] - c[20 * k + j - 1]) / 2;",
+    "JAM EACH(k, 33) rows[j][16 * j + k] = rows[j][16 * j + k - 1] / 2 + rows[j + 1][16 * (j + 1) + k];",
+]
 ONLY_C = [
+    "int j, k = -1; real s = 5, t = 7; for (j = 0; j < n; j++) { s = 0; for (k = 0; k < j + 30; k++)"
+    " { t = a[k]; s += t * c[k]; } c[j + 30] = s; } total = s + t + j * k;",
+    "int k = -1; real t = 7; JAM for (k = 1; k <= 30 + m; k++) { t = c[k - 1] + a[j]; c[k] = t / 2; }"
+    " total = t + k;",
     "int j, k = -1; real s = 5; for (j = 0; j < n; j++) { s = 0; for (k = 0; k < m; k++) s += a[j + k];"
     " c[j] = s; } total = s + j * k;",
     "real t = 7; JAM EACH(k, m) { t = a[j + k]; c[j] += t * t; } total = t;",
@@ -91,7 +114,10 @@ WRONG_TYPES = [
 ]
 REFUSED = [
     "JAM c[j] += a[j];",
-    "JAM EACH(k, j) c[j] += a[k];",
+    "JAM EACH(k, n - j) c[j] += a[k];",
+    "JAM for (int k = j; k < n; k++) c[j] += a[k];",
+    "JAM { EACH(k, j) c[j] += a[k]; EACH(k, n - j) b[k] += 1; }",
+    "JAM EACH(k, m) { c[k + 1] = c[k] / 2; total += c[k]; }",
     "JAM EACH(k, m) c[j] += outside(k);",
     "JAM EACH(k, m) { if (a[k] < 0) break; c[j] += a[k]; }",
     "JAM EACH(k, m) { if (a[k] < 0) return; c[j] += a[k]; }",
@@ -138,13 +164,17 @@ def output(compiler, name, *flags):
 
 
 def groups_run(text, lines):
-    """The text changed so that each case reports whether it ever ran its lanes side by side."""
+    """The text changed so that each case reports every group of lanes that it runs side by side."""
     for line in lines:
-        guard_end = b'ctcc_ok; })\n# %d "' % line
-        text = text.replace(
-            guard_end, b'ctcc_ok && __builtin_printf("jammed %d\\n"); })\n# %d "' % (line, line)
-        )
+        header = rb'(\n# %d "[^\n]*\nfor \(; ctcc_ok && [^;]*)' % line
+        text = re.sub(header, rb'\1 && __builtin_printf("jammed %d\\n")' % line, text)
     return text
+
+
+@pytest.fixture(autouse=True)
+def small_nests_are_jammed(monkeypatch):
+    monkeypatch.setattr("ctcc.program.jam.guard.LEAST_WORK", 0)
+    monkeypatch.setattr("ctcc.program.jam.guard.LEAST_RAGGED_ROW", 0)
 
 
 def compare(preprocess, compiler, bodies, lanes, level):
@@ -165,7 +195,7 @@ def compare(preprocess, compiler, bodies, lanes, level):
     [("gcc", 2, "-O2"), ("clang-19", 2, "-O1"), ("g++", 4, "-O0"), ("clang++-19", 16, "-O0")],
 )
 def test_results_are_identical_however_the_arrays_overlap(preprocess, compiler, lanes, level):
-    bodies = WORKED + (ONLY_CPP if "++" in compiler else ONLY_C)
+    bodies = WORKED + TRIANGULAR + WAVEFRONTS + (ONLY_CPP if "++" in compiler else ONLY_C)
     assert compare(preprocess, compiler, bodies + WRONG_TYPES, lanes, level) == bodies
 
 
@@ -199,10 +229,35 @@ def generated_nest(rng):
     return f"JAM {{ real s = 0.5; {' '.join(rng.sample(parts, len(parts)))} pool[3570 + j] = s; }}"
 
 
+def generated_triangle(rng):
+    def place(*indices):
+        return f"{rng.choice('abc')}[{rng.choice(indices)} + {rng.choice([0, 1, 29, 30, 31])}]"
+
+    load = place("k", "k + j", "k - j", "40 * j + k", "0")
+    update = f"{rng.choice(['s', 's', place('j'), place('k')])} += {load} / 9;"
+    header = f"for (int k = {rng.choice('0m')}; k {rng.choice(['<', '<='])} j + 30; k++)"
+    last = rng.choice([f"{place('j', '0')} = s;", f"EACH(k, {rng.choice('jm')}) {place('k', 'j')} -= s;"])
+    return f"JAM {{ real s = {place('j', '0')}; {header} {update} {last} pool[3570 + j] = s; }}"
+
+
+def generated_wavefront(rng):
+    row, column = rng.choice([(40, 1), (33, 1), (0, 1), (1, 20), (2, 1), (40, -1), (-1, 3)])
+    header, step = rng.choice([("EACH(k, 30 + m)", 1), ("for (int k = 30 + m; k > 0; k--)", -1)])
+
+    def place(array, rows, steps):
+        return f"{array}[{row} * (j + {rows}) + {column} * (k + {step * steps})]"
+
+    near = [place(rng.choice("abc"), rng.randint(-1, 1), rng.randint(-4, 4)) for _ in range(2)]
+    update = f"{place('c', 0, 0)} = ({place('c', 0, -1)} + {place('c', -1, 0)} + {near[0]} + s) / 4;"
+    other = rng.choice(["", f"s += {near[1]};", f"{near[1]} += 0.1;"])
+    return f"JAM {{ real s = {rng.choice('abc')}[j]; {header} {{ {update} {other} }} pool[3570 + j] = s; }}"
+
+
+@pytest.mark.parametrize("generate", [generated_nest, generated_triangle, generated_wavefront])
 @pytest.mark.parametrize(("compiler", "lanes"), [("gcc", 2), ("clang-19", 4)])
-def test_generated_nests_keep_their_results(preprocess, compiler, lanes):
+def test_generated_nests_keep_their_results(preprocess, compiler, lanes, generate):
     rng = random.Random(lanes)
-    bodies = [generated_nest(rng) for _ in range(30)]
+    bodies = [generate(rng) for _ in range(30)]
     assert len(compare(preprocess, compiler, bodies, lanes, "-O0")) > len(bodies) / 2
 
 
@@ -251,11 +306,19 @@ def test_other_directives_and_the_patch_carry_over(preprocess, compiler, pragma)
             "JAM { real s = 0; EACH(k, m) s += a[j * m + k] * c[k]; EACH(k, m) c[k] += s * a[j * m + k]; }",
             False,
         ),
-        ("JAM EACH(k, m) { c[k + 1] = 1 / c[k]; a[j * m + k] *= c[k]; }", False),
-        ("static real g[99][99]; JAM EACH(k, m) g[j + 1][k + 1] = g[j][k + 1] / g[j + 1][k];", False),
+        ("JAM { EACH(k, m) c[k + 1] = 1 / c[k]; EACH(k, m) a[j * m + k] *= c[k]; }", False),
+        ("static real g[99][99]; JAM EACH(k, m) g[j + 1][k + 1] = g[j][k + 1] / g[j + 1][k];", True),
+        ("static real g[99][99]; JAM EACH(k, m) g[k][j + 1] = g[k][j] / 2;", False),
+        ("JAM { real s = 0; EACH(k, j) s += a[j * m + k] * c[k]; c[j] = s; }", True),
+        ("JAM { real s = 0; EACH(k, j) s += a[j - k] * c[k]; EACH(k, j) c[k] += s; }", False),
+        ("JAM { real s = 0; EACH(k, m) s += a[j * m + k]; c[j] = exp(s) + log(s); }", True),
+        ("JAM { real s = log(b[j]); EACH(k, m) s += a[j * m + k]; c[j] = exp(s); }", False),
+        ("JAM { real s = 0; EACH(k, m) s += log(a[j * m + k]); c[j] = s; }", False),
     ],
 )
-def test_a_plain_compile_jams_no_nest_whose_test_would_always_fail(preprocess, body, is_worth_it):
+def test_a_plain_compile_jams_no_nest_whose_test_would_always_fail_or_whose_errno_could_change(
+    preprocess, body, is_worth_it
+):
     text = preprocess(f"{HEAD}void f(int n, int m, real *a, real *b, real *c) {{ {body} }}")
     assert bool(analyse(read_preprocessed(text), "c").jams) == is_worth_it
 
@@ -283,3 +346,20 @@ def test_rows_that_would_share_a_cache_set_run_in_four_lanes(preprocess, element
     Path("copy.i").write_bytes(groups_run(text, [line]))
     calls = output("gcc", "copy.i", "-O1").split("end")[:-1]
     assert [call.count("jammed") for call in calls] == list(groups.values())
+
+
+@pytest.mark.parametrize(
+    ("n", "m", "offset", "tests", "groups"),
+    [(20, 20, 3000, 0, 0), (64, 20, 3000, 1, 4), (70, 20, 3000, 1, 6), (64, 64, 0, 4, 0), (64, 40, 48, 4, 3)],
+    ids=["too small", "apart", "with leftovers", "overlapping", "one group overlaps"],
+)
+def test_one_test_covers_a_whole_loop(preprocess, monkeypatch, n, m, offset, tests, groups):
+    monkeypatch.setattr("ctcc.program.jam.guard.LEAST_WORK", LEAST_WORK)
+    code = f"""{HEAD}void f(int n, int m, real *a, real *c) {{ JAM EACH(k, m) c[j] += a[k] * j; }}
+    int main(void) {{ f({n}, {m}, pool + {offset}, pool); }}"""
+    line = HEAD.count("\n") + 1
+    text = insert_directives(preprocess(code), {("unit.c", line, 0): [jam(16)]})
+    text = text.replace(b"int ctcc_count", b'puts("tested"); int ctcc_count')
+    Path("copy.i").write_bytes(groups_run(text, [line]))
+    printed = output("gcc", "copy.i", "-O0")
+    assert (printed.count("tested"), printed.count("jammed")) == (tests, groups)

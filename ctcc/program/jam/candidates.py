@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ctcc.program.lexical import words
 from ctcc.program.pragmas import JAM_LANES
 from ctcc.program.syntax import function_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ctcc.program.jam.nest import Nest
     from ctcc.program.loops import Loop
     from ctcc.program.source import Source
 
@@ -37,7 +37,7 @@ def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, 
         loops.index(loop): places
         for loop in innermost[:_MOST_NESTS]
         if loop.weight >= _LEAST_WEIGHT * innermost[0].weight and useful_lanes(loop) and not _is_short(loop)
-        if (places := [place for place in enclosing(loops, loop) if _may_qualify(loops[place])])
+        if (places := [place for place in enclosing(loops, loop) if _may_qualify(loops[place], loop)])
     }
     if not around:
         return {}
@@ -45,15 +45,17 @@ def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, 
     from ctcc.program.jam.rewrite import trial_jams
 
     jams = trial_jams(source, language, {loops[place].key for places in around.values() for place in places})
-    sound = {
-        jam.key
-        for jam in jams
-        if not jam.lanes_collide and not any(_may_set_errno(line) for _, line in jam.lines)
-    }
+    nests = {jam.key: jam.nest for jam in jams}
     chosen = {
-        index: [each for each in places if loops[each].key in sound] for index, places in around.items()
+        index: [each for each in places if _is_sound(loops[each], nests.get(loops[each].key))]
+        for index, places in around.items()
     }
-    return {index: places[0] for index, places in chosen.items() if places}
+    # Lanes that run wholly side by side gain the most.
+    return {
+        index: min(places, key=lambda place: bool(nests[loops[place].key].in_turn))
+        for index, places in chosen.items()
+        if places
+    }
 
 
 def enclosing(loops: list[Loop], innermost: Loop) -> list[int]:
@@ -66,13 +68,20 @@ def _is_short(loop: Loop) -> bool:
     return bool(loop.features["known_trip_count"]) and 2 ** loop.features["log_trip_count"] <= _FEWEST_TRIPS
 
 
-def _may_qualify(loop: Loop) -> bool:
+def _may_qualify(loop: Loop, innermost: Loop) -> bool:
     features = loop.features
     has_floats = features["float_share"] + features["double_share"] > 0
+    is_carried = features["carried_dependences"] and not innermost.features["carried_dependences"]
+    return (
+        has_floats
+        and bool(features["counted"])
+        and not (features["exits"] or features["openmp"] or is_carried)
+    )
+
+
+def _is_sound(loop: Loop, nest: Nest | None) -> bool:
     # With a carried dependence the test would fail for every group, and cost more than the loop.
-    obstacles = features["exits"] + features["openmp"] + features["carried_dependences"]
-    return has_floats and bool(features["counted"]) and not obstacles
-
-
-def _may_set_errno(line: str) -> bool:
-    return any(function_kind(word) == "math" and word not in _ONE_ERROR for word in words(line.encode()))
+    if nest is None or nest.lanes_collide() or (loop.features["carried_dependences"] and not nest.is_skewed):
+        return False
+    called = {name.removeprefix("std::").encode() for name in nest.reordered_calls()}
+    return not any(function_kind(name) == "math" for name in called.difference(_ONE_ERROR))

@@ -1,15 +1,16 @@
 """Run-time code that works out which bytes each lane touches.
 
-For access number n and lane p they are [ctcc_lo<n>[p], ctcc_hi<n>[p]). If the access is regular, that is if
-lanes are evenly spaced, only the first and last lanes are looked at. Should ranges overlap, a second pass
-also finds ctcc_step<n>, which divides the distance between any two of a lane's addresses.
+For access number n, lane p touches [ctcc_lo<n>[p], ctcc_hi<n>[p]), and all lanes [ctcc_min<n>, ctcc_max<n>).
+A regular access has its lanes evenly spaced, ctcc_gap<n> apart, and only the first lane's range is kept.
+Should ranges overlap, a second pass also finds ctcc_step<n>, which divides the distance between any two of a
+lane's addresses.
 """
 
 from ctcc.program.jam.nest import Access, Nest
-from ctcc.program.jam.tree import LOCATIONS, Expression, Loop, require
+from ctcc.program.jam.tree import LOCATIONS, Expression, Loop, cast, require
 from ctcc.program.jam.type_tests import REALS, is_among, size_of
 
-WIDE = "(unsigned long)"
+_WIDE = "(unsigned long)"
 _FAR = "0x1000000000000000L"
 _LINEAR = ("+", "-", "*", "-x", "+x", "cast")
 
@@ -53,7 +54,19 @@ class Footprints:
             tests.append(self._nest.types.holds_its_members(record))
         return all_of(tests)
 
-    def _is_regular(self, access: Access) -> str:
+    def stride(self, access: Access) -> list[str]:
+        """ctcc_stride<n>: the bytes from one iteration of its loop to the next, or 0 if that varies."""
+        nest, (loop,), place = self._nest, access.loops, access.location
+        start = cast(nest.type_of(loop.counter), nest.resolved(loop.start)).text()
+        first, second = (place.text({loop.counter: f"({start} {loop.sign} {step})"}) for step in (0, 1))
+        is_linear = self._lies_linearly(place, loop.counter, (nest.lane,))
+        is_known = all_of(["ctcc_ok", self.can_conflict(access), is_linear])
+        stride = f"{is_known} ? (long)&{second} - (long)&{first} : 0"
+        return [f"long ctcc_stride{access.number} = {stride if place.uses(loop.counter) else 0};"]
+
+    def is_regular(self, access: Access) -> str:
+        if any(self._nest.resolved(loop.bound).uses(self._nest.lane) for loop in access.loops):
+            return "0"
         return self._lies_linearly(
             access.location, self._nest.lane, tuple(each.counter for each in access.loops)
         )
@@ -63,22 +76,26 @@ class Footprints:
         return "1" if access.stores else f"({is_among(text, REALS)} || {size_of(text)} == 1)"
 
     def lines(self, access: Access) -> list[str]:
-        nest, n, last, location = self._nest, access.number, self._lanes - 1, access.location
+        nest, n, location = self._nest, access.number, access.location
         names = {loop.counter: f"ctcc_k{depth}" for depth, loop in enumerate(access.loops)}
         names[nest.lane] = f"({nest.lane.form} {nest.loop.sign} ctcc_p)"
         address = (
             f"&{location.text(names)}" if location.operands else nest.types.address_if_real(location.form)
         )
+        before = location.text(names | {nest.lane: f"({nest.lane.form} {nest.loop.sign} (ctcc_p - 1))"})
+        gap = f"if (ctcc_regular{n} && ctcc_p && ctcc_ok) ctcc_gap{n} = ctcc_at - (long)&{before};"
         return [
-            f"long ctcc_lo{n}[{last + 1}], ctcc_hi{n}[{last + 1}], ctcc_step{n} = 0;",
+            f"long ctcc_lo{n}[{self._lanes}], ctcc_hi{n}[{self._lanes}], ctcc_step{n} = 0, ctcc_gap{n} = 0;",
+            f"long ctcc_min{n} = {_FAR}, ctcc_max{n} = -{_FAR};",
             f"const long ctcc_size{n} = {size_of(nest.unevaluated(location))};",
-            f"const int ctcc_regular{n} = {self._is_regular(access)};",
+            f"const int ctcc_regular{n} = {self.is_regular(access)};",
             f"if ({self.can_conflict(access)})",
-            f"for (ctcc_p = 0; ctcc_p <= {last}; ctcc_p += ctcc_regular{n} ? {last} : 1) {{",
+            f"for (ctcc_p = 0; ctcc_p <= ctcc_last; ctcc_p += ctcc_regular{n} ? ctcc_last : 1) {{",
             f"long ctcc_lo = {_FAR}, ctcc_hi = -{_FAR};",
             *(line for depth in range(len(access.loops)) for line in self._visit(access, depth, names)),
             f"if ({self._is_computable(access, names)}) {{",
             f"long ctcc_at = (long){address};",
+            *([gap] if location.uses(nest.lane) else []),
             "long ctcc_gap = ctcc_pass && !ctcc_p && ctcc_lo <= ctcc_hi ? ctcc_at - ctcc_lo : 0;",
             "ctcc_gap = __builtin_labs(ctcc_gap);",
             f"if (ctcc_gap && (!ctcc_step{n} || ctcc_gap % ctcc_step{n}))",
@@ -87,7 +104,11 @@ class Footprints:
             "ctcc_hi = ctcc_at > ctcc_hi ? ctcc_at : ctcc_hi;",
             "} else ctcc_ok = 0;",
             *["} }"] * len(access.loops),
-            f"ctcc_lo{n}[ctcc_p] = ctcc_lo; ctcc_hi{n}[ctcc_p] = ctcc_hi + ctcc_size{n};",
+            f"ctcc_hi += ctcc_size{n};",
+            f"if (!ctcc_regular{n} || !ctcc_p)",
+            f"{{ ctcc_lo{n}[ctcc_p] = ctcc_lo; ctcc_hi{n}[ctcc_p] = ctcc_hi; }}",
+            f"ctcc_min{n} = ctcc_lo < ctcc_min{n} ? ctcc_lo : ctcc_min{n};",
+            f"ctcc_max{n} = ctcc_hi > ctcc_max{n} ? ctcc_hi : ctcc_max{n};",
             "}",
         ]
 
@@ -114,11 +135,11 @@ class Footprints:
         """Whether the address wraps nowhere, and needs no load or division that the loop might not do."""
         tests = []
         for part in list(access.location.parts())[:-1]:
-            text, operands = part.text(names), [WIDE + operand.text(names) for operand in part.operands]
+            text, operands = part.text(names), [_WIDE + operand.text(names) for operand in part.operands]
             if part.kind in _LINEAR and (part.uses(*names) or not access.always_runs):
                 wide = operands[0] if part.kind == "cast" else part.form.format(*operands)
                 narrowed = f"(__typeof__({text})){wide}"
-                tests.append(f"(sizeof({text}) == 8 || {WIDE}{narrowed} == {wide})")
+                tests.append(f"(sizeof({text}) == 8 || {_WIDE}{narrowed} == {wide})")
             elif part.operands and part.kind not in _LINEAR and not access.always_runs:
                 require(part.kind in LOCATIONS)
                 tests.append(self._nest.types.is_array(text))

@@ -6,6 +6,7 @@ from itertools import groupby
 from ctcc.program.jam.nest import Access, Nest
 from ctcc.program.jam.tree import Assignment, Branch, Declaration, Expression, Loop, Statement
 from ctcc.program.jam.vectors import Vectors
+from ctcc.program.jam.wavefront import SKEW
 
 Line = tuple[int, str]  # the offset of the statement that it stands for, and its text
 
@@ -14,25 +15,71 @@ class Lanes:
     """`pragmas` gives the directives for the inner loop at an offset."""
 
     def __init__(self, nest: Nest, count: int, pragmas: Callable[[int], list[str]]) -> None:
-        self._nest, self._pragmas = nest, pragmas
+        self._nest, self._pragmas, self._count = nest, pragmas, count
+        # After each lane's names come those for whichever lane has its turn.
         self._names: list[dict[Expression, str]] = []
-        for lane in range(count):
+        for lane in range(count + 1):
             # The last lane uses the borrowed variables themselves, and so leaves its values in them.
             own = {*nest.declared, *(nest.borrowed if lane < count - 1 else ())} - nest.counters
             self._names.append({name: f"ctcc_{name.form.removeprefix('ctcc_')}_{lane}" for name in own})
-            self._names[lane][nest.lane] = f"({nest.lane.form} {nest.loop.sign} {lane})"
-        self._held: list[dict[Expression, str]] = [{} for _ in range(count)]  # locations held in locals
+            step = lane if lane < count else "ctcc_turn"
+            self._names[lane][nest.lane] = f"({nest.lane.form} {nest.loop.sign} {step})"
+        self._held: list[dict[Expression, str]] = [{} for _ in self._names]  # locations held in locals
 
     def lines(self) -> list[Line]:
+        """One group, which leaves the counter as it is."""
         nest, loop = self._nest, self._nest.loop
         copies = [
-            f"{nest.type_of(name)} {names[name]};" for name in nest.borrowed for names in self._names[:-1]
+            f"{nest.type_of(name)} {names[name]};"
+            for name in nest.borrowed
+            for names in self._names
+            if name in names
         ]
         return [
             *((loop.offset, line) for line in copies),
-            *self._block(loop.body),
-            (loop.offset, f"{loop.counter.form} {loop.sign}= {len(self._names) - 1};"),
+            *self._block(nest.together),
+            *(self._in_turn() if nest.in_turn else ()),
         ]
+
+    def alone(self) -> list[Line]:
+        """The first lane's iteration, as the user wrote it."""
+        return self._one_lane(self._nest.loop.body, 0)
+
+    def _in_turn(self) -> list[Line]:
+        """One copy of the statements, in a loop over the lanes."""
+        nest, turn = self._nest, self._count
+        saves, restores = [], []
+        declared = [each.name for each in nest.together if isinstance(each, Declaration)]
+        for number, name in enumerate(
+            each for each in (*declared, *nest.borrowed) if each not in nest.counters
+        ):
+            variable = f"{nest.declared.get(name, '')} {self._text(name, turn)}"
+            if name in nest.handed_over:
+                values = ", ".join(self._text(name, lane) for lane in range(self._count))
+                saves.append(f"{nest.type_of(name)} ctcc_saved{number}[] = {{{values}}};")
+                restores.append(f"{variable} = ctcc_saved{number}[ctcc_turn];")
+            elif name in declared:
+                restores.append(f"{variable};")
+        header = f"int ctcc_turn; for (ctcc_turn = 0; ctcc_turn < {self._count}; ctcc_turn++) {{"
+        opening = _at(nest.loop, "{", *saves, header, *restores)
+        return opening + self._one_lane(nest.in_turn, turn) + _at(nest.loop, "} }")
+
+    def _skewed(self, loop: Loop) -> list[Line]:
+        """Each lane joins in some steps after the one before, and ends as much later."""
+        nest, counter = self._nest, loop.counter.form
+        lines = _at(
+            loop,
+            f"{{ {nest.declared.get(loop.counter, '')} {counter} = {nest.resolved(loop.start).text()};",
+            f"const __typeof__({counter}) ctcc_first = {counter};",
+            f"int ctcc_t, ctcc_trips = (int){nest.trips(loop)};",
+            f"for (ctcc_t = 0; ctcc_t < ctcc_trips + {SKEW * (self._count - 1)}; ctcc_t++) {{",
+        )
+        for lane in range(self._count):
+            step = f"(ctcc_t - {SKEW * lane})"
+            is_running = f"(unsigned){step} < (unsigned)ctcc_trips"
+            lines += _at(loop, f"if ({is_running}) {{ {counter} = ctcc_first {loop.sign} {step};")
+            lines += self._one_lane(loop.body, lane) + _at(loop, "}")
+        return lines + _at(loop, "}", f"{counter} = ctcc_first {loop.sign} ctcc_trips; }}")
 
     def _text(self, value: Expression, lane: int, others: Mapping[Expression, str] = {}) -> str:
         held = self._held[lane]
@@ -47,9 +94,9 @@ class Lanes:
         ):
             run = tuple(group)
             if isinstance(run[0], Loop):
-                lines += self._loop(run[0])
+                lines += self._skewed(run[0]) if self._nest.is_skewed else self._loop(run[0])
             else:
-                lines += [line for lane in range(len(self._names)) for line in self._one_lane(run, lane)]
+                lines += [line for lane in range(self._count) for line in self._one_lane(run, lane)]
         return lines
 
     def _one_lane(self, body: tuple[Statement, ...], lane: int) -> list[Line]:
@@ -60,6 +107,12 @@ class Lanes:
                 lines.append((offset, f"if ({self._text(statement.condition, lane)}) {{"))
                 lines += [*self._one_lane(statement.then, lane), (offset, "} else {")]
                 lines += [*self._one_lane(statement.otherwise, lane), (offset, "}")]
+            elif isinstance(statement, Loop):
+                counter, declared = statement.counter.form, self._nest.declared.get(statement.counter, "")
+                test = f"{counter} {statement.comparison} {self._text(statement.bound, lane)}"
+                lines.append((offset, f"{{ {declared} {counter} = {self._text(statement.start, lane)};"))
+                lines.append((offset, f"for (; {test}; {counter}{statement.sign * 2}) {{"))
+                lines += [*self._one_lane(statement.body, lane), (offset, "} }")]
             elif isinstance(statement, Declaration) and statement.name not in self._nest.counters:
                 value = f" = {self._text(statement.value, lane)}" if statement.value else ""
                 lines.append((offset, f"{statement.type_name} {self._text(statement.name, lane)}{value};"))
@@ -73,7 +126,7 @@ class Lanes:
 
     def _all_lanes(self, statement: Statement) -> list[Line]:
         """One statement, with every load ahead of every store so that the compiler may use vectors."""
-        lanes = range(len(self._names))
+        lanes = range(self._count)
         if not isinstance(statement, Assignment) or statement.target.kind == "name":
             return [line for lane in lanes for line in self._one_lane((statement,), lane)]
         loads, stores = [], []
@@ -120,7 +173,7 @@ class Lanes:
 
     def _in_vectors(self, loop: Loop, header: list[Line]) -> list[Line]:
         """`if (the types allow it) { the loop in vectors } else`, or nothing."""
-        vectors = Vectors(self._nest, loop, len(self._names), self._text)
+        vectors = Vectors(self._nest, loop, self._count, self._text)
         if not vectors.is_worthwhile():
             return []
         body = []
@@ -136,7 +189,7 @@ class Lanes:
     def _keep(self, access: Access) -> list[str]:
         """Stores still go to memory too, where other loads may look, but the sum no longer waits for it."""
         lines = []
-        for lane, names in enumerate(self._names):
+        for lane, names in enumerate(self._names[: self._count]):
             place = access.location.text(names)
             local = self._held[lane][access.location] = f"ctcc_kept{access.number}_{lane}"
             lines.append(f"__typeof__({place}) {local} = {place};")

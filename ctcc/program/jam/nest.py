@@ -18,6 +18,7 @@ from ctcc.program.jam.tree import (
     require,
 )
 from ctcc.program.jam.type_tests import INTEGERS, POINTERS, REALS, TypeTests, is_among, size_of
+from ctcc.program.jam.wavefront import is_wavefront
 
 _MAX_ACCESSES = 32
 _MAX_ADDRESS_PARTS = 200
@@ -32,13 +33,18 @@ class Access:
     loops: tuple[Loop, ...]
     stage: int
     number: int
+    in_turn: bool
     stores: bool = False
     always_runs: bool = False
     always_stores: bool = False
 
 
 class Nest:
-    """Raises Unjammable unless the loop at `offset` qualifies."""
+    """Raises Unjammable unless the loop at `offset` qualifies.
+
+    Lanes run `together` side by side, and then `in_turn` one after another. The second is empty unless an
+    inner loop grows from lane to lane, as in a triangular solve: `common` is then what they all have of it.
+    """
 
     def __init__(self, surroundings: Surroundings, offset: int) -> None:
         reader = Reader(surroundings, offset)
@@ -59,14 +65,21 @@ class Nest:
         self._values: dict[Expression, Expression] = {}  # of the variables that are set only once
         self._loops: tuple[Loop, ...] = ()
         self._stage = 0
+        self.together = self.loop.body
+        self.in_turn: tuple[Statement, ...] = ()
+        self.common: Loop | None = None
+        self.handed_over: set[Expression] = set()  # the variables that have a value when turns begin
+        self._calls: set[tuple[str, int, bool]] = set()  # name, stage, and whether lanes take turns at it
         require(not self.loop.innermost and self.lane not in self.counters)
         self._header(self.loop, set())
         require(not self.loop.bound.uses(self.lane))
-        self._block(self.loop.body, set(), False)
+        self._body()
+        self.is_skewed = self._is_wavefront()
         require(not any(access.location in self.borrowed for access in self.accesses.values()))
         for access in self.accesses.values():
             is_fixed = access.stores and access.loops and not access.location.uses(self.lane)
-            require(not is_fixed or self.is_shared(access))
+            is_swept = self.is_skewed and is_fixed and access.location.uses(access.loops[0].counter)
+            require(not is_fixed or is_swept or access.in_turn or self.is_shared(access))
 
     def accesses_in(self, loop: Loop) -> list[Access]:
         return [access for access in self.accesses.values() if access.loops[-1:] == (loop,)]
@@ -75,18 +88,38 @@ class Nest:
         """Whether each lane keeps a copy in a local, as the location stays put in an innermost loop."""
         loops = access.loops
         is_innermost = bool(loops) and loops[-1].innermost
-        return access.always_stores and is_innermost and not access.location.uses(loops[-1].counter)
+        return self._may_be_held(access) and is_innermost and not access.location.uses(loops[-1].counter)
 
     def is_shared(self, access: Access) -> bool:
         """Whether all lanes update the same location in turn, and the one inner loop then moves on."""
         is_alone = len(access.loops) == 1 and access.loops[0].innermost and not self.is_kept(access)
-        return access.always_stores and is_alone and not access.location.uses(self.lane)
+        return self._may_be_held(access) and is_alone and not access.location.uses(self.lane)
+
+    def _may_be_held(self, access: Access) -> bool:
+        return access.always_stores and not access.in_turn and not self.is_skewed
 
     def lanes_collide(self) -> bool:
         """Whether every lane uses an array that all of them update, so that the test will likely fail."""
-        common = [each for each in self.accesses.values() if each.loops and not each.location.uses(self.lane)]
-        arrays = Counter(each.location.operands[:1] for each in common)
-        return any(each.stores and arrays[each.location.operands[:1]] > 1 for each in common)
+        looped = [
+            each for each in self.accesses.values() if each.loops and each.loops[:1] != self.in_turn[:1]
+        ]
+        by_all = [each for each in looped if not each.location.uses(self.lane) and not self.is_skewed]
+        arrays = Counter(each.location.operands[:1] for each in by_all)
+        return any(each.stores and arrays[each.location.operands[:1]] > 1 for each in by_all)
+
+    def reordered_calls(self) -> set[str]:
+        """The functions called, unless the calls keep their order."""
+        places = {(stage, in_order) for _, stage, in_order in self._calls}
+        keep_order = len(places) == 1 and all(in_order for _, in_order in places)
+        return set() if keep_order else {name for name, _, _ in self._calls}
+
+    def trips(self, loop: Loop) -> str:
+        """Text for the first lane's number of iterations, from the loop's start."""
+        start = cast(self.type_of(loop.counter), self.resolved(loop.start)).text()
+        bound = self.resolved(loop.bound).text()
+        ends = [f"(unsigned long)(__typeof__({start} + {bound})){end}" for end in (bound, start)]
+        span = " - ".join(ends if loop.sign == "+" else ends[::-1])
+        return f"({start} {loop.comparison} {bound} ? {span} + {int('=' in loop.comparison)} : 0)"
 
     def type_of(self, name: Expression) -> str:
         return self.declared.get(name) or f"__typeof__({name.form})"
@@ -124,7 +157,39 @@ class Nest:
         for limit in (loop.bound,) if loop is self.loop else (loop.start, loop.bound):
             self._fixed(limit, ready)
             self.premises[is_among(self.unevaluated(limit), INTEGERS)] = None
-            require(not self.resolved(limit).uses(self.lane))
+            may_grow = limit is loop.bound and self.in_turn and not self._loops and self._grows(loop)
+            require(may_grow or not self.resolved(limit).uses(self.lane))
+
+    def _grows(self, loop: Loop) -> bool:
+        """Whether each lane has the iterations of the one before, and one more."""
+        return loop.sign == self.loop.sign and self.resolved(loop.bound).rises_with(self.lane)
+
+    def _body(self) -> None:
+        ready: set[Expression] = set()
+        for place, statement in enumerate(self.loop.body):
+            if isinstance(statement, Loop) and statement.innermost and self._grows(statement):
+                self.common, rest = self._cut(statement)
+                self._block((self.common,), ready, False)
+                self.together = (*self.loop.body[:place], self.common)
+                self.in_turn = (rest, *self.loop.body[place + 1 :])
+                self.handed_over = set(ready)
+                self._block(self.in_turn, ready, False)
+                return
+            self._block((statement,), ready, False)
+
+    def _cut(self, loop: Loop) -> tuple[Loop, Loop]:
+        """At the first lane's bound. The guard sees that some iterations lie before it."""
+        bound = self.resolved(loop.bound).replaced(self.lane, Expression("first lane", self.lane.form))
+        after = Expression(loop.sign, f"({{}} {loop.sign} {int('=' in loop.comparison)})", (bound,))
+        return loop._replace(bound=bound), loop._replace(start=after)
+
+    def _is_wavefront(self) -> bool:
+        inner = [each for each in self.loop.body if isinstance(each, Loop)]
+        if self.common or len(inner) > 1 or not inner or not inner[0].innermost:
+            return False
+        accesses = self.accesses_in(inner[0])
+        moving = [each.location for each in accesses if each.stores and each.location.uses(inner[0].counter)]
+        return is_wavefront(self.loop, inner[0], moving, [each.location for each in accesses])
 
     def _block(self, body: tuple[Statement, ...], ready: set[Expression], is_conditional: bool) -> None:
         """`ready` holds the variables that this iteration has surely set."""
@@ -134,11 +199,11 @@ class Nest:
                 if statement.type_name:
                     self.declared[statement.counter] = statement.type_name
                 self._header(statement, ready)
-                self._stage += not self._loops
+                self._stage += not self._loops and not self.in_turn
                 self._loops += (statement,)
                 self._block(statement.body, ready | {statement.counter}, False)
                 self._loops = self._loops[:-1]
-                self._stage += not self._loops
+                self._stage += not self._loops and not self.in_turn
             elif isinstance(statement, Branch):
                 self._read(statement.condition, ready, is_conditional)
                 then, otherwise = set(ready), set(ready)
@@ -187,6 +252,9 @@ class Nest:
             if value.kind != "name" or value.form not in self._plain or self._writes[value]:
                 self._access(value, ready, is_conditional)
         else:
+            if value.kind == "call":
+                in_order = bool(self.in_turn) or not self._loops
+                self._calls.add((value.form.partition("(")[0], self._stage, in_order))
             if value.kind == "cast":
                 self._expect(value, _SCALARS)
                 self._expect_no_narrowing(value.operands[0], value)
@@ -195,8 +263,12 @@ class Nest:
 
     def _access(self, location: Expression, ready: set[Expression], is_conditional: bool) -> Access:
         self._address(location, ready)
-        key = (self.resolved(location), self._loops, self._stage)
-        access = self.accesses.setdefault(key, Access(*key, len(self.accesses)))
+        place, loops = self.resolved(location), self._loops
+        # What stays put in the rest of the cut loop was used in its common part, so the address is sound.
+        if loops and loops == self.in_turn[:1] and not place.uses(loops[0].counter):
+            loops = ()
+        key = (place, loops, self._stage)
+        access = self.accesses.setdefault(key, Access(*key, len(self.accesses), bool(self.in_turn)))
         access.always_runs |= not is_conditional
         require(len(self.accesses) <= _MAX_ACCESSES)
         return access

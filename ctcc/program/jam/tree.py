@@ -16,7 +16,10 @@ def require(condition: object) -> None:
 
 
 class Expression(NamedTuple):
-    """`kind` is an operator, "name", "number", "cast", "call" or "size". `form` has {} for each operand."""
+    """`kind` is an operator, "name", "number", "cast", "call", "size" or "first lane".
+
+    `form` has {} for each operand.
+    """
 
     kind: str
     form: str
@@ -35,6 +38,17 @@ class Expression(NamedTuple):
 
     def uses(self, *names: "Expression") -> bool:
         return any(part in names for part in self.parts())
+
+    def rises_with(self, name: "Expression") -> bool:
+        """Whether it is the name, plus or minus terms without it."""
+        if self.kind not in ("+", "-", "cast") or (self.kind == "-" and self.operands[1].uses(name)):
+            return self == name
+        terms = [term for term in self.operands if term.uses(name)]
+        return len(terms) == 1 and terms[0].rises_with(name)
+
+    def replaced(self, old: "Expression", new: "Expression") -> "Expression":
+        operands = tuple(operand.replaced(old, new) for operand in self.operands)
+        return new if self == old else self._replace(operands=operands)
 
 
 def cast(type_name: str, value: Expression) -> Expression:

@@ -130,10 +130,4 @@ class Vectors:
         lane, place = self._nest.lane, self._nest.resolved(value)
         if value.kind != "[]" or place.operands[0].uses(lane) or self._nest.loop.sign != "+":
             return False
-        index = place.operands[1]
-        while index.kind in ("+", "-", "cast"):
-            terms = [term for term in index.operands if term.uses(lane)]
-            if len(terms) != 1 or (index.kind == "-" and index.operands[1].uses(lane)):
-                return False
-            index = terms[0]
-        return index == lane
+        return place.operands[1].rises_with(lane)
