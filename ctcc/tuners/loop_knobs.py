@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ctcc.driver.job import Job
-from ctcc.program.jam.candidates import enclosing, useful_lanes
-from ctcc.program.jam.rewrite import jammable
+from ctcc.program.jam.candidates import can_gain, enclosing, useful_lanes
+from ctcc.program.jam.rewrite import trial_jams
 from ctcc.program.loops import Loop
 from ctcc.toolchains.knobs import LOOP_KNOBS, Settings, loop_knob
 from ctcc.tuners.hot_loops import HotLoop
@@ -78,5 +78,6 @@ def _jammable_around(job: Job, unit: int, index: int) -> list[int]:
     loops = job.loops(unit)
     around = enclosing(loops, loops[index])
     source = job.units[unit]
-    keys = jammable(source.preprocessed(), source.source.language, [loops[place].key for place in around])
+    jams = trial_jams(source.preprocessed(), source.source.language, [loops[place].key for place in around])
+    keys = {jam.key for jam in jams if can_gain(loops[index], jam.nest)}
     return [place for place in around if loops[place].key in keys]

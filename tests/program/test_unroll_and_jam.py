@@ -9,7 +9,7 @@ import pytest
 from ctcc.program.analysis import analyse
 from ctcc.program.directives import insert_directives
 from ctcc.program.jam.guard import LEAST_WORK
-from ctcc.program.jam.rewrite import jammable
+from ctcc.program.jam.rewrite import trial_jams
 from ctcc.program.patch import render_patch
 from ctcc.program.source import read_preprocessed
 
@@ -70,6 +70,8 @@ WORKED = [
     "JAM { real s = 1; EACH(k, m) { int row = k * n, at = row + j; real d = a[at] - k;"
     " s += d * d / fabs(s); } c[j] = s; }",
     "real *none = m > 9 ? a : 0; JAM EACH(k, m) c[j] += k > 9 ? none[k] : b[k];",
+    "JAM { real s = b[j]; EACH(k, m) s += a[j + k];"
+    " EACH(k, m) { real t = s * b[j + 1]; c[k] += t * a[k] * b[j]; } }",
     "real **none = m ? rows : 0; JAM { c[j] = 1; EACH(k, m) c[j] += none[j][k]; }",
 ]
 TRIANGULAR = [
@@ -156,6 +158,10 @@ def program(bodies, head=HEAD):
 
 def jam(lanes):
     return f"#pragma ctcc unroll_and_jam({lanes})"
+
+
+def jammable(source, language, keys):
+    return {each.key for each in trial_jams(source, language, keys)}
 
 
 def output(compiler, name, *flags):
@@ -309,6 +315,8 @@ def test_other_directives_and_the_patch_carry_over(preprocess, compiler, pragma)
         ("JAM { EACH(k, m) c[k + 1] = 1 / c[k]; EACH(k, m) a[j * m + k] *= c[k]; }", False),
         ("static real g[99][99]; JAM EACH(k, m) g[j + 1][k + 1] = g[j][k + 1] / g[j + 1][k];", True),
         ("static real g[99][99]; JAM EACH(k, m) g[k][j + 1] = g[k][j] / 2;", False),
+        ("JAM EACH(k, m) c[k] += b[j] * a[j * m + k];", True),
+        ("JAM EACH(k, m) a[j * m + k] += b[j] * c[k];", False),
         ("JAM { real s = 0; EACH(k, j) s += a[j * m + k] * c[k]; c[j] = s; }", True),
         ("JAM { real s = 0; EACH(k, j) s += a[j - k] * c[k]; EACH(k, j) c[k] += s; }", False),
         ("JAM { real s = 0; EACH(k, m) s += a[j * m + k]; c[j] = exp(s) + log(s); }", True),

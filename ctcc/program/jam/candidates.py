@@ -23,11 +23,15 @@ _ONE_ERROR = (b"sqrt", b"sqrtf")
 
 
 def useful_lanes(innermost: Loop) -> list[int]:
-    """Jamming hides the latency of a sum or a stride. A loop that vectorises as it is has neither."""
-    if innermost.features["vectorisable"] and not innermost.features["strided_share"]:
+    if _is_stream(innermost) and not innermost.features["outer_reuse_share"]:
         return []
     most = _MOST_JAMMED_OPERATIONS / max(1, innermost.features["operations"])
     return [lanes for lanes in JAM_LANES.values() if lanes <= most]
+
+
+def can_gain(innermost: Loop, nest: Nest) -> bool:
+    """Jamming hides the latency of a sum or a stride. A stream has neither, but may share its stores."""
+    return not _is_stream(innermost) or any(map(nest.is_accumulation, nest.innermost))
 
 
 def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, int]:
@@ -47,7 +51,7 @@ def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, 
     jams = trial_jams(source, language, {loops[place].key for places in around.values() for place in places})
     nests = {jam.key: jam.nest for jam in jams}
     chosen = {
-        index: [each for each in places if _is_sound(loops[each], nests.get(loops[each].key))]
+        index: [each for each in places if _is_sound(loops[each], loops[index], nests.get(loops[each].key))]
         for index, places in around.items()
     }
     # Lanes that run wholly side by side gain the most.
@@ -62,6 +66,10 @@ def enclosing(loops: list[Loop], innermost: Loop) -> list[int]:
     """The two loops around it that may be jammed, nearest first."""
     parent = innermost.parent
     return [] if parent is None else [each for each in (parent, loops[parent].parent) if each is not None]
+
+
+def _is_stream(loop: Loop) -> bool:
+    return bool(loop.features["vectorisable"]) and not loop.features["strided_share"]
 
 
 def _is_short(loop: Loop) -> bool:
@@ -79,9 +87,11 @@ def _may_qualify(loop: Loop, innermost: Loop) -> bool:
     )
 
 
-def _is_sound(loop: Loop, nest: Nest | None) -> bool:
+def _is_sound(loop: Loop, innermost: Loop, nest: Nest | None) -> bool:
+    if nest is None or not can_gain(innermost, nest):
+        return False
     # With a carried dependence the test would fail for every group, and cost more than the loop.
-    if nest is None or nest.lanes_collide() or (loop.features["carried_dependences"] and not nest.is_skewed):
+    if nest.lanes_collide() or (loop.features["carried_dependences"] and not nest.is_skewed):
         return False
     called = {name.removeprefix("std::").encode() for name in nest.reordered_calls()}
     return not any(function_kind(name) == "math" for name in called.difference(_ONE_ERROR))

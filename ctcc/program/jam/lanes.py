@@ -9,6 +9,8 @@ from ctcc.program.jam.vectors import Vectors
 from ctcc.program.jam.wavefront import SKEW
 
 Line = tuple[int, str]  # the offset of the statement that it stands for, and its text
+# With more rows than this in one loop, a compiler has too many overlaps to test, and will not vectorise it.
+ACCUMULATING_LANES = 4
 
 
 class Lanes:
@@ -141,16 +143,20 @@ class Lanes:
         return _at(statement, "{", *loads, *stores, "}")
 
     def _loop(self, loop: Loop) -> list[Line]:
+        width = ACCUMULATING_LANES if self._nest.is_accumulation(loop) else self._count
+        groups = (range(self._count)[first : first + width] for first in range(0, self._count, width))
+        return [line for lanes in groups for line in self._loop_of(loop, lanes)]
+
+    def _loop_of(self, loop: Loop, lanes: range) -> list[Line]:
         nest, counter, accesses = self._nest, loop.counter.form, self._nest.accesses_in(loop)
         start, bound = (nest.resolved(limit).text() for limit in (loop.start, loop.bound))
         test = f"{counter} {loop.comparison} {bound}"
         header = _at(loop, *self._pragmas(loop.offset), f"for (; {test}; {counter}{loop.sign * 2}) {{")
         lines = _at(loop, f"{{ {nest.declared.get(loop.counter, '')} {counter} = {start};", f"if ({test}) {{")
-        lines += _at(
-            loop, *(line for access in accesses if nest.is_kept(access) for line in self._keep(access))
-        )
+        kept = self._factors(loop) if nest.is_accumulation(loop) else filter(nest.is_kept, accesses)
+        lines += _at(loop, *(line for access in kept for line in self._keep(access, lanes)))
         if shared := [access for access in accesses if nest.is_shared(access)]:
-            lines += header + self._sharing(loop, shared)
+            lines += header + self._sharing(loop, shared, lanes)
         elif loop.innermost:
             lines += self._in_vectors(loop, header) + header
             lines += [line for statement in loop.body for line in self._all_lanes(statement)]
@@ -160,7 +166,15 @@ class Lanes:
             held.clear()
         return lines + _at(loop, "} } }")
 
-    def _sharing(self, loop: Loop, shared: list[Access]) -> list[Line]:
+    def _factors(self, loop: Loop) -> list[Access]:
+        """What an accumulation reads from one place throughout. The guard sees that nothing writes it."""
+        nest = self._nest
+        terms = (each.value for each in loop.body if isinstance(each, Assignment))
+        read = {nest.resolved(part) for term in terms for part in term.parts()}
+        steady = (each for each in nest.accesses_in(loop) if not each.location.uses(loop.counter))
+        return [each for each in steady if each.always_runs and each.location in read]
+
+    def _sharing(self, loop: Loop, shared: list[Access], lanes: range) -> list[Line]:
         """The body with one load and one store of what every lane updates in turn."""
         loads, stores = [], []
         for access in shared:
@@ -169,7 +183,8 @@ class Lanes:
             stores.append(f"{place} = {local};")
             for held in self._held:
                 held[access.location] = local
-        return _at(loop, *loads) + self._block(loop.body) + _at(loop, *stores)
+        body = [line for lane in lanes for line in self._one_lane(loop.body, lane)]
+        return _at(loop, *loads) + body + _at(loop, *stores)
 
     def _in_vectors(self, loop: Loop, header: list[Line]) -> list[Line]:
         """`if (the types allow it) { the loop in vectors } else`, or nothing."""
@@ -186,11 +201,11 @@ class Lanes:
         opening = _at(loop, *vectors.types(), f"if ({vectors.premise()}) {{", *vectors.before())
         return opening + header + body + _at(loop, "}", *vectors.after(), "} else")
 
-    def _keep(self, access: Access) -> list[str]:
+    def _keep(self, access: Access, lanes: range) -> list[str]:
         """Stores still go to memory too, where other loads may look, but the sum no longer waits for it."""
         lines = []
-        for lane, names in enumerate(self._names[: self._count]):
-            place = access.location.text(names)
+        for lane in lanes:
+            place = access.location.text(self._names[lane])
             local = self._held[lane][access.location] = f"ctcc_kept{access.number}_{lane}"
             lines.append(f"__typeof__({place}) {local} = {place};")
         return lines

@@ -95,6 +95,15 @@ class Nest:
         is_alone = len(access.loops) == 1 and access.loops[0].innermost and not self.is_kept(access)
         return self._may_be_held(access) and is_alone and not access.location.uses(self.lane)
 
+    def is_accumulation(self, loop: Loop) -> bool:
+        """Whether the loop only adds the lanes' terms to arrays that they share: c[k] += x * a[j][k]."""
+        shared = {each.location for each in self.accesses_in(loop) if self.is_shared(each)}
+        return bool(shared) and all(
+            isinstance(each, Declaration)
+            or (isinstance(each, Assignment) and self.resolved(each.target) in shared)
+            for each in loop.body
+        )
+
     def _may_be_held(self, access: Access) -> bool:
         return access.always_stores and not access.in_turn and not self.is_skewed
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ctcc.program.jam.guard import Guard
-from ctcc.program.jam.lanes import Lanes, Line
+from ctcc.program.jam.lanes import ACCUMULATING_LANES, Lanes, Line
 from ctcc.program.jam.nest import Nest
 from ctcc.program.jam.surroundings import Surroundings
 from ctcc.program.jam.tree import Unjammable
@@ -29,13 +29,8 @@ class Jam(NamedTuple):
     nest: Nest
 
 
-def jammable(source: Source, language: str, keys: Iterable[LoopKey]) -> set[LoopKey]:
-    """Those of the loops that qualify. Their types are left to the compiler, which may yet rule one out."""
-    return {jam.key for jam in trial_jams(source, language, keys)}
-
-
 def trial_jams(source: Source, language: str, keys: Iterable[LoopKey]) -> list[Jam]:
-    """With the fewest lanes."""
+    """Of the loops that qualify, with the fewest lanes. The compiler may yet rule one out by its types."""
     return list(plan_jams(source, language, {key: [next(iter(JAM_LANES))] for key in keys}).values())
 
 
@@ -65,6 +60,8 @@ def plan_jams(source: Source, language: str, directives: dict[LoopKey, list[str]
 def _widest(nest: Nest, lanes: int) -> int:
     if nest.is_skewed:  # These lanes keep little in registers, and each waits long for its last result.
         return min(2 * lanes, _MOST_SKEWED_LANES)
+    if all(map(nest.is_accumulation, nest.innermost)):
+        return min(lanes, ACCUMULATING_LANES)
     return min(lanes, _FEW_LANES) if nest.common else lanes
 
 
