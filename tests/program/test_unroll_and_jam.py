@@ -72,6 +72,8 @@ WORKED = [
     "real *none = m > 9 ? a : 0; JAM EACH(k, m) c[j] += k > 9 ? none[k] : b[k];",
     "JAM { real s = b[j]; EACH(k, m) s += a[j + k];"
     " EACH(k, m) { real t = s * b[j + 1]; c[k] += t * a[k] * b[j]; } }",
+    "JAM { real s = 0; EACH(i, m) for (long v = 1; v <= 2; v++) EACH(k, 3) { const real *p = a + 3 * i;"
+    " real d = p[k] - b[j + v]; s += d * d - k; } c[j] = s; }",
     "real **none = m ? rows : 0; JAM { c[j] = 1; EACH(k, m) c[j] += none[j][k]; }",
 ]
 TRIANGULAR = [
@@ -116,6 +118,7 @@ WRONG_TYPES = [
 ]
 REFUSED = [
     "JAM c[j] += a[j];",
+    "JAM EACH(i, m) EACH(k, 3) { c[j] += a[i + k]; k++; }",
     "JAM EACH(k, n - j) c[j] += a[k];",
     "JAM for (int k = j; k < n; k++) c[j] += a[k];",
     "JAM { EACH(k, j) c[j] += a[k]; EACH(k, n - j) b[k] += 1; }",
@@ -315,6 +318,9 @@ def test_other_directives_and_the_patch_carry_over(preprocess, compiler, pragma)
         ("JAM { EACH(k, m) c[k + 1] = 1 / c[k]; EACH(k, m) a[j * m + k] *= c[k]; }", False),
         ("static real g[99][99]; JAM EACH(k, m) g[j + 1][k + 1] = g[j][k + 1] / g[j + 1][k];", True),
         ("static real g[99][99]; JAM EACH(k, m) g[k][j + 1] = g[k][j] / 2;", False),
+        ("JAM { real s = 0; EACH(k, 3) s += a[j + k]; c[j] = s; }", False),
+        ("JAM { real s = 0; EACH(i, m) EACH(k, 3) s += a[j + k] * b[3 * i + k]; c[j] = s; }", True),
+        ("JAM EACH(i, m) { real s = 0; EACH(k, 3) s += a[j * m + i + k]; c[j * m + i] = s; }", False),
         ("JAM EACH(k, m) c[k] += b[j] * a[j * m + k];", True),
         ("JAM EACH(k, m) a[j * m + k] += b[j] * c[k];", False),
         ("JAM { real s = 0; EACH(k, j) s += a[j * m + k] * c[k]; c[j] = s; }", True),

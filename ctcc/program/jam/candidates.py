@@ -16,8 +16,9 @@ _MOST_JAMMED_OPERATIONS = 200
 # Jamming multiplies the code, so it is kept for a unit's few heaviest nests.
 _MOST_NESTS = 4
 _LEAST_WEIGHT = 1 / 8
-# With fewer iterations than this inside, the overlap test costs more than the lanes save.
+# A compiler unrolls a constant loop this short, and the loop around it is then the innermost.
 _FEWEST_TRIPS = 16
+_LANES_AROUND_SHORT_LOOPS = 4  # whose bodies the compiler multiplies too
 # These can set only one value of errno, so the order of their calls does not show.
 _ONE_ERROR = (b"sqrt", b"sqrtf")
 
@@ -26,11 +27,14 @@ def useful_lanes(innermost: Loop) -> list[int]:
     if _is_stream(innermost) and not innermost.features["outer_reuse_share"]:
         return []
     most = _MOST_JAMMED_OPERATIONS / max(1, innermost.features["operations"])
+    most = min(most, _LANES_AROUND_SHORT_LOOPS) if _is_short(innermost) else most
     return [lanes for lanes in JAM_LANES.values() if lanes <= most]
 
 
 def can_gain(innermost: Loop, nest: Nest) -> bool:
     """Jamming hides the latency of a sum or a stride. A stream has neither, but may share its stores."""
+    if _is_short(innermost) and nest.has_unrolled:
+        return any(map(nest.has_sum, nest.innermost))
     return not _is_stream(innermost) or any(map(nest.is_accumulation, nest.innermost))
 
 
@@ -40,7 +44,8 @@ def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, 
     around = {
         loops.index(loop): places
         for loop in innermost[:_MOST_NESTS]
-        if loop.weight >= _LEAST_WEIGHT * innermost[0].weight and useful_lanes(loop) and not _is_short(loop)
+        if loop.weight >= _LEAST_WEIGHT * innermost[0].weight and useful_lanes(loop)
+        if not _is_short(_after_unrolling(loops, loop))
         if (places := [place for place in enclosing(loops, loop) if _may_qualify(loops[place], loop)])
     }
     if not around:
@@ -64,8 +69,16 @@ def nests_to_jam(source: Source, language: str, loops: list[Loop]) -> dict[int, 
 
 def enclosing(loops: list[Loop], innermost: Loop) -> list[int]:
     """The two loops around it that may be jammed, nearest first."""
-    parent = innermost.parent
+    parent = _after_unrolling(loops, innermost).parent
     return [] if parent is None else [each for each in (parent, loops[parent].parent) if each is not None]
+
+
+def _after_unrolling(loops: list[Loop], innermost: Loop) -> Loop:
+    """The loop that a short sum leaves innermost."""
+    loop = innermost
+    while innermost.features["float_reductions"] and _is_short(loop) and loop.parent is not None:
+        loop = loops[loop.parent]
+    return loop
 
 
 def _is_stream(loop: Loop) -> bool:
@@ -88,7 +101,7 @@ def _may_qualify(loop: Loop, innermost: Loop) -> bool:
 
 
 def _is_sound(loop: Loop, innermost: Loop, nest: Nest | None) -> bool:
-    if nest is None or not can_gain(innermost, nest):
+    if nest is None or not can_gain(innermost, nest) or (_is_short(innermost) and not nest.has_unrolled):
         return False
     # With a carried dependence the test would fail for every group, and cost more than the loop.
     if nest.lanes_collide() or (loop.features["carried_dependences"] and not nest.is_skewed):

@@ -18,6 +18,7 @@ from ctcc.program.jam.tree import (
     require,
 )
 from ctcc.program.jam.type_tests import INTEGERS, POINTERS, REALS, TypeTests, is_among, size_of
+from ctcc.program.jam.unrolling import with_short_loops_unrolled
 from ctcc.program.jam.wavefront import is_wavefront
 
 _MAX_ACCESSES = 32
@@ -48,7 +49,8 @@ class Nest:
 
     def __init__(self, surroundings: Surroundings, offset: int) -> None:
         reader = Reader(surroundings, offset)
-        self.loop = reader.loop(is_outermost=True)
+        self.loop = with_short_loops_unrolled(written := reader.loop(is_outermost=True))
+        self.has_unrolled = self.loop != written
         self.lane = self.loop.counter
         self.types = TypeTests(surroundings)
         self.premises: dict[str, None] = {}  # an ordered set of constant expressions
@@ -58,8 +60,9 @@ class Nest:
         self.addressing: set[Expression] = set()  # the variables that addresses and bounds use
         self._plain = surroundings.plain_locals(surroundings.function_around(offset, reader.end), offset)
         statements = list(_flatten(self.loop.body))
-        self.counters = {each.counter for each in statements if isinstance(each, Loop)}
-        self.innermost = [each for each in statements if isinstance(each, Loop) and each.innermost]
+        self.inner = [each for each in statements if isinstance(each, Loop)]
+        self.counters = {each.counter for each in self.inner}
+        self.innermost = [each for each in self.inner if each.innermost]
         self._writes = Counter(each.target for each in statements if isinstance(each, Assignment))
         self._writes.update(each.name for each in statements if isinstance(each, Declaration) and each.value)
         self._values: dict[Expression, Expression] = {}  # of the variables that are set only once
@@ -103,6 +106,12 @@ class Nest:
             or (isinstance(each, Assignment) and self.resolved(each.target) in shared)
             for each in loop.body
         )
+
+    def has_sum(self, loop: Loop) -> bool:
+        """Whether something in the loop is updated in every iteration, and never set afresh."""
+        updated = {each.target for each in loop.body if isinstance(each, Assignment)}
+        fresh = {each[1] for each in loop.body if isinstance(each, Declaration) or each[2] == "="}
+        return any(not self.resolved(each).uses(loop.counter) for each in updated - fresh)
 
     def _may_be_held(self, access: Access) -> bool:
         return access.always_stores and not access.in_turn and not self.is_skewed
@@ -188,17 +197,17 @@ class Nest:
 
     def _cut(self, loop: Loop) -> tuple[Loop, Loop]:
         """At the first lane's bound. The guard sees that some iterations lie before it."""
-        bound = self.resolved(loop.bound).replaced(self.lane, Expression("first lane", self.lane.form))
+        bound = self.resolved(loop.bound).replaced({self.lane: Expression("first lane", self.lane.form)})
         after = Expression(loop.sign, f"({{}} {loop.sign} {int('=' in loop.comparison)})", (bound,))
         return loop._replace(bound=bound), loop._replace(start=after)
 
     def _is_wavefront(self) -> bool:
-        inner = [each for each in self.loop.body if isinstance(each, Loop)]
-        if self.common or len(inner) > 1 or not inner or not inner[0].innermost:
+        if self.common or len(self.inner) != 1:
             return False
-        accesses = self.accesses_in(inner[0])
-        moving = [each.location for each in accesses if each.stores and each.location.uses(inner[0].counter)]
-        return is_wavefront(self.loop, inner[0], moving, [each.location for each in accesses])
+        (inner,) = self.inner
+        accesses = self.accesses_in(inner)
+        moving = [each.location for each in accesses if each.stores and each.location.uses(inner.counter)]
+        return is_wavefront(self.loop, inner, moving, [each.location for each in accesses])
 
     def _block(self, body: tuple[Statement, ...], ready: set[Expression], is_conditional: bool) -> None:
         """`ready` holds the variables that this iteration has surely set."""

@@ -46,9 +46,9 @@ class Expression(NamedTuple):
         terms = [term for term in self.operands if term.uses(name)]
         return len(terms) == 1 and terms[0].rises_with(name)
 
-    def replaced(self, old: "Expression", new: "Expression") -> "Expression":
-        operands = tuple(operand.replaced(old, new) for operand in self.operands)
-        return new if self == old else self._replace(operands=operands)
+    def replaced(self, replacements: Mapping["Expression", "Expression"]) -> "Expression":
+        operands = tuple(operand.replaced(replacements) for operand in self.operands)
+        return replacements.get(self) or self._replace(operands=operands)
 
 
 def cast(type_name: str, value: Expression) -> Expression:
