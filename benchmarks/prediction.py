@@ -169,7 +169,7 @@ def report(family: str, results: dict[str, Measured]) -> list[str]:
     below = [name for name, each in results.items() if median(gains(each, "ctcc")) < SLOWER]
     figures = [[f"ctcc over {other}", _mean(logs)] for other, logs in leads.items()]
     figures += [["distance to the ceiling closed", f"{closed:.0%}"]]
-    figures += [[f"real programs, {build}", _mean(logs)] for build, logs in on_real.items()]
+    figures += [[f"real programs, {build}", _mean(logs)] for build, logs in on_real.items() if len(logs) > 1]
     figures += [[name, f"{math.exp(gain):.3f}"] for name, gain in zip(real, on_real["ctcc"], strict=True)]
     figures += [["over 5% slower", ", ".join(slower)], ["by the median alone", ", ".join(below)]]
     print_table([family, "Figure"], figures)
@@ -178,7 +178,7 @@ def report(family: str, results: dict[str, Measured]) -> list[str]:
         "ahead of nearest neighbour": fmean(leads["nearest"]) > 0,
         "half the distance to the ceiling": closed >= 0.5,
         "at most 1 in 20 over 5% slower": len(slower) <= len(results) / 20,
-        "real programs no slower": fmean(on_real["ctcc"]) >= 0,
+        "real programs no slower": sum(on_real["ctcc"]) >= 0,
     }
     return [f"{family}: {target}" for target, met in targets.items() if not met]
 
@@ -187,12 +187,14 @@ def main() -> None:
     kernels = {kernel.name: kernel for kernel in all_kernels() if kernel.held_out}
     names = [*kernels, *(name for name in CASES if name not in PROGRAMS)]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("programs", nargs="*", help="measure only these, and report nothing")
+    parser.add_argument("programs", nargs="*", help="only these, among them at least two kernels")
     parser.add_argument("--work", type=Path, default=Path(f"{cache_folder()}-real-programs"))
     parser.add_argument("--rounds", type=int, default=14)
     options = parser.parse_args()
     if unknown := set(options.programs) - set(names):
         parser.error(f"{unknown.pop()} is not held out; choose from {', '.join(names)}")
+    if options.programs and len(kernels.keys() & options.programs) < 2:
+        parser.error("an interval over programs needs at least two kernels; name more")
     work = options.work.resolve()
     variables = environment(work / "prediction/home") | {"CTCC_TARGET": "native", "CTCC_FROZEN": "1"}
     os.environ.clear()
@@ -209,7 +211,7 @@ def main() -> None:
                 saved.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(saved, json.dumps(measured).encode())
             results[family][name] = json.loads(saved.read_text())
-    if not options.programs and (missed := [each for item in results.items() for each in report(*item)]):
+    if missed := [each for item in results.items() for each in report(*item)]:
         raise SystemExit(f"Missed: {'; '.join(missed)}.")
 
 

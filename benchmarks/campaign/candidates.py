@@ -5,31 +5,31 @@ from ctcc.toolchains.knobs import Settings
 _WIDE = {"level": "3", "target": "wide"}
 _UNROLLED = {**_WIDE, "unroll": "on"}
 _POLLY = {**_WIDE, "polyhedral": "tile", "polyhedral_vectorize": "16"}
+_JAM = {"jam_lanes": "16"}
 
 CANDIDATES: dict[str, tuple[Settings, ...]] = {
     "gcc": (
         {"level": "3"},
         _WIDE,
         _UNROLLED,
-        {**_UNROLLED, "level": "2"},
         {**_UNROLLED, "if_conversion": "more", "inline": "more"},
         {**_UNROLLED, "alias": "more", "interchange": "on", "unroll_jam": "on", "vector_cost": "unlimited"},
-        {**_UNROLLED, "align": "64", "schedule": "pressure"},
-        {**_UNROLLED, "jam_lanes": "4"},
         {**_UNROLLED, "jam_lanes": "8"},
-        {**_UNROLLED, "jam_lanes": "16"},
+        {**_UNROLLED, **_JAM},
+        {**_UNROLLED, **_JAM, "align": "64"},
+        {**_WIDE, **_JAM},
+        {**_WIDE, **_JAM, "align": "64"},
     ),
     "clang": (
         {"level": "3"},
         _WIDE,
-        {**_WIDE, "vectorize": "off"},
         {**_WIDE, "if_conversion": "more", "inline": "more"},
         {**_POLLY, "polyhedral": "reorder"},
-        {**_POLLY, "polyhedral": "reorder", "inline": "less"},
         {**_POLLY, "polyhedral_scope": "early"},
         {**_POLLY, "inline": "less"},
-        {**_WIDE, "jam_lanes": "4"},
         {**_WIDE, "jam_lanes": "8"},
-        {**_WIDE, "jam_lanes": "16"},
+        {**_WIDE, **_JAM},
+        {**_WIDE, **_JAM, "align": "64"},
+        {**_UNROLLED, **_JAM},
     ),
 }
