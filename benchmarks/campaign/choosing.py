@@ -17,6 +17,8 @@ from ctcc.store.record import Record
 from ctcc.toolchains.knobs import Settings, without
 
 _LEAST_GAIN = 0.005
+# Many builds can have neither of these, so the best candidate without them is always kept.
+_NOT_ALWAYS_ALLOWED = {"jam_lanes", "polyhedral"}
 
 
 def choose_entries(records: Iterable[Record], family: str) -> list[tuple[Settings, float]]:
@@ -31,6 +33,10 @@ def choose_entries(records: Iterable[Record], family: str) -> list[tuple[Setting
             break
         chosen.append(best)
         reached.append(coverage)
+    universal = [n for n, entry in enumerate(CANDIDATES[family]) if _NOT_ALWAYS_ALLOWED.isdisjoint(entry)]
+    if (best := max(universal, key=lambda entry: halves[:, :, entry].mean())) not in chosen:
+        chosen.append(best)
+        reached.append(_coverage(halves[:, :, chosen]))
     return [
         (CANDIDATES[family][entry], math.exp(gain)) for entry, gain in zip(chosen, reached[1:], strict=True)
     ]

@@ -14,19 +14,21 @@ _WHOLE = {"lto": "on", "math_errors": "off"}
 
 PORTFOLIO: dict[str, tuple[Settings, ...]] = {
     "gcc": (
-        {**_UNROLLED, "jam_lanes": "16"},
+        {**_UNROLLED, "jam_lanes": "8"},
+        {"level": "3"},
+        {**_WIDE, "jam_lanes": "16", "align": "64"},
         {**_UNROLLED, "if_conversion": "more", "inline": "more"},
-        {**_UNROLLED, "alias": "more", "interchange": "on", "unroll_jam": "on", "vector_cost": "unlimited"},
         {**_FULL, **_WHOLE, "unroll": "on"},
         {**_FULL, **_WHOLE, "pgo": "on"},
         {**_FULL, **_WHOLE, "unroll": "on", "polyhedral": "tile"},
     ),
     "clang": (
-        {**_WIDE, "jam_lanes": "16"},
+        {**_UNROLLED, "jam_lanes": "16"},
         {**_WIDE, **_POLLY, "inline": "less"},
         {**_WIDE, **_POLLY, "polyhedral_scope": "early"},
-        {**_WIDE, **_UNTILED},
         {"level": "3"},
+        {**_WIDE, "jam_lanes": "16", "align": "64"},
+        {**_WIDE, **_UNTILED},
         {**_WIDE, "if_conversion": "more", "inline": "more"},
         {**_FULL, "math_errors": "off"},
         {**_FULL, **_WHOLE, "pgo": "on"},
