@@ -32,6 +32,7 @@ SLOWDOWN = -math.log(1.05)
 RISK_LIMIT = 0.25  # the highest chance of such a slowdown that an unchecked compile accepts
 SLOWDOWN_COST = 0.1  # the log gain that a certain slowdown is worth avoiding, beyond its own size
 REAL_GAIN = math.log(1.02)
+LEAST_LEAD = math.log(1.01)  # over the fixed entry: a smaller predicted lead is mostly the training's noise
 STRANGE_SHARE = 0.15  # abstain when more of the features than this lie outside the training range
 SAME_CODE = 8  # mean distance on the feature grid: about 3%
 MAX_DRIVERS = 5
@@ -182,12 +183,13 @@ class Model:
         confidence = model.confidence(row)
         trust = model.trust * confidence
         gains, risks = model.estimate(paths, measured, trust)
+        fixed = model.fixed(usable)
         if confidence < 1:
-            fixed = model.fixed(usable)
             usable = [entry for entry in usable if entry == fixed or risks[entry] <= confidence * RISK_LIMIT]
         # A gain that was measured comes before any that is only predicted.
         proven = [entry for entry in usable if measured.get(entry, 0.0) > REAL_GAIN]
-        best = _best(proven or usable, gains, risks)
+        favoured = [gain + LEAST_LEAD * (entry == fixed) for entry, gain in enumerate(gains)]
+        best = _best(proven or usable, favoured, risks)
         if best is None or gains[best] < -REAL_GAIN:
             return Prediction(PLAIN, 1.0, [], bool(measured)) if allowed(dict(PLAIN)) else None
 

@@ -13,7 +13,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from ctcc.errors import CtccError
 from ctcc.learning.candidates import Candidate
 from ctcc.learning.examples import collect
-from ctcc.learning.forest import Forest, numbers, quantise
+from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
 from ctcc.learning.model import PLAIN, Model, load_model, model_paths
 from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
@@ -83,8 +83,8 @@ def test_on_unlike_hardware_predictions_are_nearer_the_mean(model):
     assert narrower == unknown == pytest.approx(usual / 2, abs=0.005)
 
 
-@pytest.mark.parametrize(("l2_kib", "is_alike"), [(1024, True), (512, True), (256, False), (4096, False)])
-def test_on_unlike_hardware_only_the_fixed_entry_may_carry_the_usual_risk(text, l2_kib, is_alike):
+def choice_of_one_split(text, gain, risk, l2_kib=1024):
+    """`gain` and `risk` are of both entries at the root, then in each leaf. The code reaches the last."""
     data = json.loads(text)
     data["families"]["gcc"] |= {
         "entries": [STEADY, FOR_DEEP_NESTS],
@@ -97,12 +97,23 @@ def test_on_unlike_hardware_only_the_fixed_entry_may_carry_the_usual_risk(text, 
             "right": [2, 0, 0],
             "column": [0] * 3,
             "threshold": [0] * 3,
-            "gain": [100, 0, 100, -700, 100, 700],
-            "risk": [20, 50, 20, 80, 20, 20],
+            "gain": gain,
+            "risk": risk,
         },
     }
-    prediction = Model(data).choose("gcc", DEEP, {"l2_kib": l2_kib}, lambda settings: True)
-    assert prediction.settings == (FOR_DEEP_NESTS if is_alike else STEADY)
+    return Model(data).choose("gcc", DEEP, {"l2_kib": l2_kib}, lambda settings: True).settings
+
+
+@pytest.mark.parametrize(("l2_kib", "is_alike"), [(1024, True), (512, True), (256, False), (4096, False)])
+def test_on_unlike_hardware_only_the_fixed_entry_may_carry_the_usual_risk(text, l2_kib, is_alike):
+    chosen = choice_of_one_split(text, [100, 0, 100, -700, 100, 700], [20, 50, 20, 80, 20, 20], l2_kib)
+    assert chosen == (FOR_DEEP_NESTS if is_alike else STEADY)
+
+
+@pytest.mark.parametrize(("lead", "expected"), [(0.005, STEADY), (0.02, FOR_DEEP_NESTS)])
+def test_a_tiny_lead_does_not_displace_the_fixed_entry(text, lead, expected):
+    gain = [100, 0, 100, 0, 100, 100 + round(lead * GAIN_SCALE)]
+    assert choice_of_one_split(text, gain, [0] * 6) == expected
 
 
 @pytest.mark.parametrize(
