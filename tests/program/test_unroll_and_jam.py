@@ -75,6 +75,9 @@ WORKED = [
     "JAM { real s = 0; EACH(i, m) for (long v = 1; v <= 2; v++) EACH(k, 3) { const real *p = a + 3 * i;"
     " real d = p[k] - b[j + v]; s += d * d - k; } c[j] = s; }",
     "real **none = m ? rows : 0; JAM { c[j] = 1; EACH(k, m) c[j] += none[j][k]; }",
+    "int *none = m ? &m : 0; JAM { c[j] = 1; EACH(i, m) EACH(k, *none) c[j] += a[i + k]; }",
+    "JAM { EACH(k, 9) c[j] += b[k]; EACH(i, m) for (int k = 6 / m; k < 9; k++) c[j] += a[i + k]; }",
+    "JAM { c[j] = 1; EACH(i, m) EACH(v, i) EACH(k, 6 / (m - 1)) c[j] += a[v + k]; }",
 ]
 TRIANGULAR = [
     "JAM { real s = b[j]; EACH(k, j + 30) s -= a[j * 40 + k] * c[k]; c[j + 30] = s / 3; }",
@@ -337,8 +340,10 @@ def test_a_plain_compile_jams_no_nest_whose_test_would_always_fail_or_whose_errn
     assert bool(analyse(read_preprocessed(text), "c").jams) == is_worth_it
 
 
-def test_a_short_constant_loop_is_left_to_the_compiler(preprocess):
-    bodies = [f"enum {{ SPAN = {span} }}; JAM EACH(k, SPAN) c[j] += a[k] * b[k * n + j];" for span in (8, 9)]
+@pytest.mark.parametrize("between", ["", "EACH(i, m)"])
+def test_a_short_constant_loop_is_left_to_the_compiler(preprocess, between):
+    nest = f"JAM {between} EACH(k, SPAN) c[j] += a[k] * b[k * n + j];"
+    bodies = [f"enum {{ SPAN = {span} }}; {nest}" for span in (8, 9)]
     assert compare(preprocess, "gcc", bodies, 2, "-O1") == bodies[1:]
 
 

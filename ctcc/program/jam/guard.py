@@ -40,7 +40,7 @@ class Guard:
         return [
             "sizeof(long) == 8 && sizeof(void *) == 8",
             *(f"&& {premise}" for premise in nest.premises),
-            f"&& !{all_of([self._is_unrolled(each) for each in nest.innermost])}",
+            f"&& !{self._are_unrolled(nest.loop.body)}",
             *self._ragged_rows(),
             f"&& {self._count()} >= {self._lanes if nest.common else 2}",
             *self._bounds_grow(),
@@ -107,11 +107,16 @@ class Guard:
             self._nest.resolved(limit).uses(*self._nest.counters) for limit in (loop.start, loop.bound)
         )
 
-    def _is_unrolled(self, loop: Loop) -> str:
-        if self._has_moving_limits(loop):
-            return "0"
-        trips = self._nest.trips(loop)
-        return f"__builtin_constant_p({trips}) && {trips} <= {_UNROLLED_TRIPS}"
+    def _are_unrolled(self, body: tuple[Statement, ...]) -> str:
+        """Of the innermost loops that are reached, since __builtin_constant_p may evaluate its argument."""
+        tests = []
+        for loop in (each for each in body if isinstance(each, Loop)):
+            if self._has_moving_limits(loop):
+                return "0"
+            trips = self._nest.trips(loop)
+            is_short = f"__builtin_constant_p({trips}) && {trips} <= {_UNROLLED_TRIPS}"
+            tests.append(is_short if loop.innermost else f"(!{trips} || {self._are_unrolled(loop.body)})")
+        return all_of(tests)
 
     def _crowding(self, access: Access) -> list[str]:
         if not access.location.uses(self._nest.lane):
