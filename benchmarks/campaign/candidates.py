@@ -4,7 +4,6 @@ from ctcc.toolchains.knobs import Settings
 
 _WIDE = {"level": "3", "target": "wide"}
 _UNROLLED = {**_WIDE, "unroll": "on"}
-_POLLY = {**_WIDE, "polyhedral": "tile", "polyhedral_vectorize": "16"}
 _JAM = {"jam_lanes": "16"}
 
 CANDIDATES: dict[str, tuple[Settings, ...]] = {
@@ -24,9 +23,6 @@ CANDIDATES: dict[str, tuple[Settings, ...]] = {
         {"level": "3"},
         _WIDE,
         {**_WIDE, "if_conversion": "more", "inline": "more"},
-        {**_POLLY, "polyhedral": "reorder"},
-        {**_POLLY, "polyhedral_scope": "early"},
-        {**_POLLY, "inline": "less"},
         {**_WIDE, "jam_lanes": "8"},
         {**_WIDE, **_JAM},
         {**_WIDE, **_JAM, "align": "64"},

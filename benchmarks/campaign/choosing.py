@@ -17,8 +17,6 @@ from ctcc.store.record import Record
 from ctcc.toolchains.knobs import Settings, without
 
 _LEAST_GAIN = 0.005
-# Many builds can have neither of these, so the best candidate without them is always kept.
-_NOT_ALWAYS_ALLOWED = {"jam_lanes", "polyhedral"}
 
 
 def choose_entries(records: Iterable[Record], family: str) -> list[tuple[Settings, float]]:
@@ -33,7 +31,8 @@ def choose_entries(records: Iterable[Record], family: str) -> list[tuple[Setting
             break
         chosen.append(best)
         reached.append(coverage)
-    universal = [n for n, entry in enumerate(CANDIDATES[family]) if _NOT_ALWAYS_ALLOWED.isdisjoint(entry)]
+    # Many builds cannot be jammed, so the best candidate without that is always kept.
+    universal = [n for n, entry in enumerate(CANDIDATES[family]) if "jam_lanes" not in entry]
     if (best := max(universal, key=lambda entry: halves[:, :, entry].mean())) not in chosen:
         chosen.append(best)
         reached.append(_coverage(halves[:, :, chosen]))

@@ -153,14 +153,11 @@ class Planner:
         has_nests = bool(features and features["hot_jammable"])
 
         def allowed(settings: Settings) -> bool:
-            # Other knobs can be left out, but an entry built around one of these would be another entry.
-            if "jam_lanes" in settings:
-                # Where the target fuses, lanes may be fused differently from the loop that they replace.
-                return not has_nests or (job.may_jam() and not job.compiler.can_fuse)
-            return "polyhedral" not in settings or (
-                "polyhedral" not in self.invocation.user_knobs
-                and bool(job.speller.spell("polyhedral", settings))
-            )
+            # Other knobs can be left out, but an entry built around this one would be another entry.
+            if "jam_lanes" not in settings or not has_nests:
+                return True
+            # Where the target fuses, lanes may be fused differently from the loop that they replace.
+            return job.may_jam() and not job.compiler.can_fuse
 
         hardware = job.speller.hardware.properties() if job.speller.hardware else {}
         prediction = features and model.choose(job.compiler.family, features, hardware, allowed)

@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.25
 def predicted_loops(job: Job, model: LoopModel, settings: Settings) -> Settings:
     """The loop knobs to add to `settings`."""
     knobs: Settings = {}
-    if "jam_lanes" in settings or "polyhedral" in settings:  # These replace the loops that it describes.
+    if "jam_lanes" in settings:  # This replaces the loops that it describes.
         return knobs
     for unit in range(len(job.units)):
         innermost = {index: loop for index, loop in enumerate(job.loops(unit)) if loop.innermost}

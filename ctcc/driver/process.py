@@ -76,7 +76,6 @@ def capture(
     argv: list[str],
     environment: Mapping[str, str] = os.environ,
     meanwhile: Callable[[], None] | None = None,
-    cpu_seconds: int | None = None,
 ) -> Captured:
     """Run with output held back. Raises Interrupted if ctcc or the compiler is told to stop."""
     with _memory_file() as stdout, _memory_file() as stderr:
@@ -92,8 +91,6 @@ def capture(
                     if callable(_signal.getsignal(number)):
                         _signal.signal(number, _signal.SIG_DFL)
                 _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
-                if cpu_seconds:
-                    limit_cpu_time(cpu_seconds)
                 become(program, argv, environment)
             finally:
                 os._exit(_CANNOT_EXECUTE)
@@ -111,14 +108,6 @@ def capture(
         stdout.seek(0)
         stderr.seek(0)
         return Captured(status != 0, stdout.read(), stderr.read())
-
-
-def limit_cpu_time(seconds: int) -> None:
-    """Of this process and each that it starts. Unlike a timer, a busy machine does not use it up."""
-    import resource
-
-    if not 0 <= resource.getrlimit(resource.RLIMIT_CPU)[0] <= seconds:
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
 
 def show(descriptor: int, content: bytes) -> None:

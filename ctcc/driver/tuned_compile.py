@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from ctcc import cache
 from ctcc.driver.diagnostics import are_the_users_own
@@ -20,14 +19,12 @@ if TYPE_CHECKING:
     from ctcc.toolchains.invocation import Invocation
 
 _WRITE_NAMED_FILES = ("-Map", "-dependency-file", "-out-implib", "-dumpdir", "-dumpbase", "-Wa,-a")
-# Polly usually takes about a second, but on the odd small file it takes minutes.
-_POLYHEDRAL_SECONDS = 5
 
 
 def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
     """False if the user's own command must run after all. Nothing has been shown by then."""
-    result = _compile(command, invocation, plan)
-    if result is None:
+    result = capture(command.program, [*command.prefix, *invocation.with_added(plan.added)])
+    if result.failed:
         return False
     if not are_the_users_own(result.stderr, plan.family, invocation):
         own = _own_diagnostics(command, invocation, plan, result.stderr)
@@ -39,19 +36,6 @@ def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
     show(1, result.stdout)
     show(2, result.stderr)
     return True
-
-
-def _compile(command: Command, invocation: Invocation, plan: Plan) -> Captured | None:
-    """None if it fails, or is a guess that takes too long. A search has already timed its winner's build."""
-    limit = _POLYHEDRAL_SECONDS if plan.source == "model" and "polyhedral" in plan.settings else None
-    too_slow, started = ("too slow", plan.basis), time.monotonic()
-    if limit and cache.recall(too_slow):
-        return None
-    words = [*command.prefix, *invocation.with_added(plan.added)]
-    result = capture(command.program, words, cpu_seconds=limit)
-    if result.failed and limit and plan.basis and time.monotonic() - started > limit - 1:
-        cache.remember(too_slow, True)
-    return None if result.failed else result
 
 
 def _own_diagnostics(command: Command, invocation: Invocation, plan: Plan, tuned: bytes) -> bytes | None:

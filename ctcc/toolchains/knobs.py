@@ -141,8 +141,9 @@ def without(settings: Settings, names: set[str]) -> Settings:
 
 def is_safe_unchecked(settings: Settings) -> bool:
     """Whether these settings are safe on code that nobody has run: what a model may choose from."""
+    # Polly miscompiles some ordinary nests, in clang 14 and 19 alike, and Graphite is as little used.
     return settings == for_lone_object(settings) and not any(
-        name == "compiler" or name == "math" or name.startswith(("loop.", "file.", "gpu_", "omp_"))
+        name in ("compiler", "math") or name.startswith(("polyhedral", "loop.", "file.", "gpu_", "omp_"))
         for name in settings
     )
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from ctcc.driver.command import Command
 from ctcc.driver.job import Job
 from ctcc.driver.plan import Plan
 from ctcc.driver.preferences import Preferences
-from ctcc.driver.process import Interruptible, limit_cpu_time
+from ctcc.driver.process import Interruptible
 from ctcc.driver.unit import DoesNotPreprocess, Unit
 from ctcc.driver.watched import Watched
 from ctcc.process_tree import run_tree
@@ -106,5 +107,11 @@ def _remarks(job: Job, unit: Unit, plan: Plan) -> str:
         argv = [job.compiler.command[0], *words, *job.speller.table.REMARKS.split()]
         argv += ["-fdiagnostics-color=never", "-o", f"{scratch}/unit.s"]
         environment = without_dependency_variables()
-        done = run_tree(argv, environment, before_exec=lambda: limit_cpu_time(_COMPILE_SECONDS))
+        done = run_tree(argv, environment, before_exec=_limit_cpu_time)
     return "" if done.returncode else os.fsdecode(done.stderr)
+
+
+def _limit_cpu_time() -> None:
+    """Of this process and each that it starts. Unlike a timer, a busy machine does not use it up."""
+    if not 0 <= resource.getrlimit(resource.RLIMIT_CPU)[0] <= _COMPILE_SECONDS:
+        resource.setrlimit(resource.RLIMIT_CPU, (_COMPILE_SECONDS, _COMPILE_SECONDS))

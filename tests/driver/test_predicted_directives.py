@@ -23,6 +23,23 @@ int main(int count, char **words) {
     for (int i = 0; i < 61; i++) printf("%a %a\\n", c[i][i], a[i][60 - i]);
 }
 """
+MISCOMPILED_BY_POLLY = """#include <stdio.h>
+__attribute__((noinline)) void rows(int n, int m, double *a, double *x, double *y) {
+    int q = m > 5 ? 0 : 3;
+    for (int i = 0; i < n; i++) {
+        double s = 0;
+        for (int j = 0; j < m; j++)
+            if (q) s += a[i * m + j] * x[m / q];
+            else s += a[i * m + j];
+        y[i] = s;
+    }
+}
+int main(int count, char **words) {
+    double a[] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, x[] = {1, 2, 3};
+    rows(count + 2, count + 2, a, x, x);
+    printf("%g %g %g\\n", x[0], x[1], x[2]);
+}
+"""
 JAMMING = SETTINGS | {"jam_lanes": "8"}
 COMPILERS = [pytest.param(name, marks=pytest.mark.needs(name)) for name in ("gcc", "clang-19")]
 
@@ -71,17 +88,8 @@ def test_the_users_own_unrolling_stays(box):
 
 
 @pytest.mark.needs("clang-19")
-def test_a_predicted_polyhedral_compile_that_does_not_end_is_given_up_once(box):
-    endless = box.script(
-        "endless/clang",
-        f'case "$*" in *-polly*a.c*) echo >>{box.tools}/attempts; while :; do :; done;; esac\n'
-        'exec clang-19 "$@"',
-    )
-    install_model(box.home, SETTINGS | {"polyhedral": "reorder"})
-    box.check(["clang-19", "-O2", "-c", "a.c", "-o", "plain.o"])
-    box.settle()
-    for _ in range(2):
-        assert box.check([CTCC, endless, "-O2", "-c", "a.c"]).stderr == b""
-        assert box.decision == "flags-refused"
-        assert (box / "a.o").read_bytes() == (box / "plain.o").read_bytes()
-    assert (box.tools / "attempts").read_text() == "\n"
+def test_no_model_can_choose_polly_for_a_plain_compile(box):
+    box.write({"rows.c": MISCOMPILED_BY_POLLY})
+    install_model(box.home, SETTINGS | {"polyhedral": "tile", "polyhedral_scope": "early"})
+    box.check([CTCC, "clang-19", "-O2", "rows.c", "-o", "rows"])
+    assert box.check(["./rows"]).stdout == b"12 30 720\n"
