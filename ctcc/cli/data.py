@@ -46,6 +46,14 @@ class Kind(str, Enum):
     GEMM = "gemm"
 
 
+_TAKEN_BY = {
+    Kind.BUILD: "ctcc --explore, or try --shipped",
+    Kind.OPENMP: "ctcc omp tune",
+    Kind.MPI: "ctcc mpi tune",
+    Kind.GEMM: "ctcc gemm install",
+}
+
+
 @app.command("table")
 def write_table(
     file: Annotated[Path, typer.Argument(help="CSV, or TSV if it ends in .tsv.")],
@@ -64,7 +72,7 @@ def write_table(
     table = tabulate(measurements, "\t" if file.suffix.lower() == ".tsv" else ",")
     if not table.rows:
         raise CtccError(
-            "the store has no such measurements. Take some with ctcc --explore, or try --shipped."
+            f"the store has no such measurements. Take some with {_TAKEN_BY[kind or Kind.BUILD]}."
         )
     save_text(file, table.text)
     typer.echo(f"Written to {file}: {table.rows:,} rows of {table.columns} columns")

@@ -125,6 +125,8 @@ def test_the_store_as_a_table(tmp_path, monkeypatch):
     path = tmp_path / "runs.csv"
     with pytest.raises(CtccError, match="no such measurements"):
         run(data.app, "table", path)
+    with pytest.raises(CtccError, match=r"with ctcc mpi tune\.$"):
+        run(data.app, "table", path, "--kind", "mpi", "--shipped")
     builds = Store().add(campaign(4))
     Store().add_runs([run_record(library="+A1", settings={"limit": "-A1"}, usage={"faults": -2.0})])
     run(data.app, "table", path)
