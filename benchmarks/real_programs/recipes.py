@@ -148,8 +148,9 @@ RECIPES = {
         packages=("libogg-dev",),
     ),
     "snappy": Recipe(
+        # Unless one is shared, Debian's two library targets race to write libsnappy.a.
         configure=f"{_CMAKE} -DSNAPPY_BUILD_BENCHMARKS=OFF -DSNAPPY_USE_BUNDLED_GTEST=OFF"
-        " -DSNAPPY_ENABLE_RTTI=ON",
+        " -DSNAPPY_ENABLE_RTTI=ON -DBUILD_SHARED_LIBS=ON",
         build="cmake --build out -j2",
         test="ctest --test-dir out --verbose",
         tests_are="`ctest`",
