@@ -57,10 +57,9 @@ class Job:
         return analysis.loops if analysis else []
 
     def may_jam(self) -> bool:
-        """The test of independence rests on stores of floats leaving pointers and integers alone."""
-        return (
-            "-fno-strict-aliasing" not in self.code_options() and "unroll" not in self.invocation.user_knobs
-        )
+        """The test of independence rests on the aliasing rule, and may overflow in an index never used."""
+        is_ruled_out = {"-fno-strict-aliasing", "-ftrapv"}.intersection(self.code_options())
+        return not is_ruled_out and "unroll" not in self.invocation.user_knobs
 
     def _jams(self, lanes: int) -> Settings:
         """The loop knobs that `jam_lanes` stands for. A large body gets fewer lanes."""
@@ -100,18 +99,47 @@ class Job:
     def fuses_freely(self) -> bool:
         """Whether the optimiser's other choices decide which operations are fused, and so the rounding."""
         across_statements = self.compiler.family == "gcc" or Trait.FREE_FUSION in self.invocation.traits
-        can_fuse = self.compiler.can_fuse or self.has(Hazard.OWN_FUSION)
-        return across_statements and can_fuse and self.has(Hazard.FLOATS)
+        return across_statements and self.can_fuse() and self.has(Hazard.FLOATS)
+
+    def can_fuse(self) -> bool:
+        return self.compiler.can_fuse or self.has(Hazard.OWN_FUSION)
+
+    def folds_unlike_a_run(self) -> bool:
+        """Whether a * b + c is rounded otherwise if the compiler works it out.
+
+        clang then fuses it, even for a target that cannot. gcc does not, even for one that does.
+        """
+        contractions = [word for word in self.code_options() if word.startswith("-ffp-contract=")]
+        if contractions[-1:] == ["-ffp-contract=off"] or not self.has(Hazard.FLOATS):
+            return False
+        return self.fuses_freely() or (self.compiler.family == "clang" and not self.compiler.can_fuse)
 
     def knobs_that_change_rounding(self) -> set[str]:
         return KNOBS.keys() - _KNOBS_AFTER_FUSION if self.fuses_freely() else set()
 
+    def may_fold_in_loops(self) -> bool:
+        """Whether unrolling could change a rounding. With no level to match, contraction is turned off."""
+        if self.invocation.level is None or not self.folds_unlike_a_run():
+            return False
+        return any(unit.features() is None or unit.functions_that_may_fold() for unit in self.units)
+
+    def jams_what_may_fold(self) -> bool:
+        return any(
+            analysis.loops[outer].function in unit.functions_that_may_fold()
+            for unit in self.units
+            if (analysis := unit.analyse())
+            for outer in analysis.jams.values()
+        )
+
     def guard_unchecked(self, plan: Plan) -> None:
-        """Add what keeps the plan's flags from changing results in two known ways."""
+        """Add what keeps the plan's flags from changing results in three known ways."""
         yours = self.invocation.user_knobs
         # Where only the knobs after fusion were added, these are not needed, and could move what is fused.
         if not plan.added or (self.fuses_freely() and self.invocation.level not in (None, "1")):
             return
+        # Without optimisation nothing is worked out, and so nothing is fused.
+        if self.invocation.level is None and not self.can_fuse() and self.folds_unlike_a_run():
+            plan.added += [] if "contraction" in yours else ["-ffp-contract=off"]
         if (
             "slp" not in yours
             and self.has(Hazard.MIXED_PRECISION)

@@ -80,7 +80,9 @@ class LockPlanner:
             "code": cache.digest(units, sorted(job.code_options()))[:16],
             "precompiled": job.has(Hazard.PRECOMPILED),
             "floats": job.has(Hazard.FLOATS),
-            "needs_a_check": bool(self.invocation.cautions or job.unchecked_obstacle() or job.fuses_freely()),
+            "needs_a_check": bool(self.invocation.cautions or job.unchecked_obstacle())
+            or job.fuses_freely()
+            or job.may_fold_in_loops(),
             "target_in_interface": job.target_is_part_of_the_interface(),
         }
 
@@ -174,7 +176,7 @@ class LockPlanner:
         return plan
 
     def _unchecked(self, settings: Settings, floats: bool) -> Settings:
-        settings = without(settings, {"pgo", "math", "math_errors"})
+        settings = without(settings, {"pgo", "math", "math_errors", "polyhedral"})
         if floats and settings.get("target") == "full" and self.job.compiler.family == "gcc":
             # Its vectoriser fuses complex products, whatever it is told.
             settings |= {"vectorize": "off", "slp": "off"}

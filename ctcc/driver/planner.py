@@ -125,7 +125,7 @@ class Planner:
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
         job.guard_unchecked(plan)
-        return plan if plan.added else pass_through(Reason.NOTHING_TO_ADD)
+        return plan if plan.added or plan.directives else pass_through(Reason.NOTHING_TO_ADD)
 
     def _unmeasured_cuda(self) -> Plan:
         """Device code is optimised already. Only the host's level is safe to raise on every machine."""
@@ -157,7 +157,7 @@ class Planner:
             if "jam_lanes" not in settings or not has_nests:
                 return True
             # Where the target fuses, lanes may be fused differently from the loop that they replace.
-            return job.may_jam() and not job.compiler.can_fuse
+            return job.may_jam() and not job.can_fuse()
 
         hardware = job.speller.hardware.properties() if job.speller.hardware else {}
         prediction = features and model.choose(job.compiler.family, features, hardware, allowed)
@@ -192,6 +192,12 @@ class Planner:
         elif "target" in settings and job.target_is_part_of_the_interface():
             plan.notes.append("kept your target: the code uses wide vector types or the target's macros")
             unsafe.add("target")
+        if not self.preferences.fast_math and job.may_fold_in_loops():
+            plan.notes.append(
+                "kept your level, target and unrolling: the compiler could work out a short loop by itself, "
+                "with other rounding. With -ffp-contract=off it cannot"
+            )
+            unsafe |= settings.keys() - {"align", "schedule", *(() if job.jams_what_may_fold() else _JAM)}
         # Nothing has shown that this code is slower at the level that the user asked for.
         if self.invocation.level not in (None, "1", "2"):
             unsafe.add("level")

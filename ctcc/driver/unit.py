@@ -74,6 +74,17 @@ class Unit:
             cache.remember(key, known)
         return known[0]  # type: ignore[no-any-return]
 
+    def functions_that_may_fold(self) -> list[str]:
+        """Only for a unit that has features, whose size and depth are within the limits."""
+        key = ("folding", self.digest)
+        known: list[str] | None = cache.recall(key)
+        if known is None:
+            from ctcc.program.folding import functions_that_may_fold
+
+            known = sorted(map(os.fsdecode, functions_that_may_fold(self.preprocessed().masked)))
+            cache.remember(key, known)
+        return known
+
     def preprocessed(self) -> Preprocessed:
         from ctcc.program.source import read_preprocessed
 

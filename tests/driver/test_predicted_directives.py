@@ -53,9 +53,9 @@ def built(box, compiler, *flags):
     return (box / "product").read_bytes()
 
 
-def settings_for(box, *flags):
-    box.write({"product.c": PRODUCT})
-    explained = box.check([CTCC, "--explain", "--json", "gcc", "-O2", *flags, "-c", "product.c"])
+def settings_for(box, *flags, compiler="gcc", code=PRODUCT):
+    box.write({"product.c": code})
+    explained = box.check([CTCC, "--explain", "--json", compiler, "-O2", *flags, "-c", "product.c"])
     return json.loads(explained.stdout)["settings"]
 
 
@@ -66,10 +66,26 @@ def test_a_predicted_jam_changes_the_code_alone(box, compiler):
     assert built(box, compiler) != unjammed
 
 
-@pytest.mark.parametrize("flag", ["-fno-strict-aliasing", "-fno-unroll-loops", "-march=haswell"])
+@pytest.mark.parametrize("flag", ["-fno-strict-aliasing", "-ftrapv", "-fno-unroll-loops", "-march=haswell"])
 def test_no_nest_is_jammed_against_the_users_flags_or_where_lanes_could_be_fused(box, flag):
     install_model(box.home, JAMMING)
     assert "jam_lanes" in settings_for(box) and "jam_lanes" not in settings_for(box, flag)
+
+
+@pytest.mark.needs("clang-19")
+@pytest.mark.parametrize(
+    ("old", "new", "is_jammed"),
+    [
+        ("1.0 / (i + 3)", "0.1 * i + 0.7", True),
+        ("void product", '__attribute__((target("fma"))) void product', False),
+        ("double sum = 0;", "double sum = 0; for (int k = 0; k < 20; k++) sum += 0.1 * k;", False),
+    ],
+    ids=["another function may fold", "it may fuse", "it may fold"],
+)
+def test_clang_jams_no_nest_whose_rounding_could_change(box, old, new, is_jammed):
+    install_model(box.home, JAMMING)
+    settings = settings_for(box, compiler="clang-19", code=PRODUCT.replace(old, new))
+    assert ("jam_lanes" in settings) == is_jammed
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

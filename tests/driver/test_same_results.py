@@ -155,3 +155,37 @@ def test_a_rounding_to_float_survives_added_flags(box):
 def test_signed_products_that_are_meant_to_wrap_still_do(box, code, wraps):
     box.write({"a.c": code})
     assert ("-fwrapv" in box.added("gcc -O2 -c a.c")) == wraps
+
+
+def printing(statement, count):
+    return f"""#include <stdio.h>
+    double y[{count}];
+    int main(void) {{
+        double low = 0.7, h = 0.013, x = 0.3;
+        {statement}
+        for (int i = 0; i < {count}; i++) printf("%a\\n", y[i]);
+    }}"""
+
+
+@pytest.mark.needs("gcc", "clang-19")
+@pytest.mark.parametrize(
+    ("command", "statement", "count"),
+    [
+        ("clang-19 -O2", "for (int i = 0; i < 100; i++) y[i] = low + i * h;", 100),
+        ("clang-19", "y[0] = low * low - 0.49;", 1),
+        ("gcc -O2 -march=haswell", "for (int i = 0; i < 12; i++) y[i] = x = x * low + h;", 12),
+    ],
+)
+def test_what_the_compiler_could_work_out_keeps_its_rounding(box, command, statement, count):
+    box.write({"fold.c": printing(statement, count)})
+    box.check(f"{command} fold.c -o plain")
+    box.check(f"{command} -O3 -mavx2 fold.c -o higher")
+    box.check(f"{CTCC} {command} fold.c -o tuned")
+    assert box.check("./tuned").stdout == box.check("./plain").stdout != box.check("./higher").stdout
+
+
+@pytest.mark.parametrize("command", ["gcc -O2", "clang-19 -O2 -ffp-contract=off"])
+@pytest.mark.needs("clang-19")
+def test_where_nothing_is_fused_a_short_loop_holds_no_flag_back(box, command):
+    box.write({"fold.c": printing("for (int i = 0; i < 100; i++) y[i] = low + i * h;", 100)})
+    assert "-O3" in box.added(f"{command} -c fold.c")

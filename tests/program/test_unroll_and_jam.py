@@ -78,6 +78,8 @@ WORKED = [
     "int *none = m ? &m : 0; JAM { c[j] = 1; EACH(i, m) EACH(k, *none) c[j] += a[i + k]; }",
     "JAM { EACH(k, 9) c[j] += b[k]; EACH(i, m) for (int k = 6 / m; k < 9; k++) c[j] += a[i + k]; }",
     "JAM { c[j] = 1; EACH(i, m) EACH(v, i) EACH(k, 6 / (m - 1)) c[j] += a[v + k]; }",
+    "int *none = m > 9 ? &m : 0; JAM EACH(k, m) c[j] += a[none ? none[k] - 1 : k];",
+    "int zero = m / 9; JAM EACH(k, m) c[j] += a[k + (zero && j / zero * 2)] * b[!zero || k / zero + 1];",
 ]
 TRIANGULAR = [
     "JAM { real s = b[j]; EACH(k, j + 30) s -= a[j * 40 + k] * c[k]; c[j + 30] = s / 3; }",
@@ -111,6 +113,8 @@ ONLY_CPP = [
     " JAM for (std::size_t k = 0; k < w.size(); ++k) v[j][k] += std::max(w[k], b[j]);"
     " total = m ? v[9][0] : 0;",
     "real &scale = c[2]; enum { two = 2 }; JAM EACH(k, m) c[j] += scale * static_cast<real>(k) * two;",
+    "struct B { real w; }; struct D : virtual B {} *none = 0; JAM EACH(k, m) c[j] += none ? none->w : a[k];",
+    "struct D { real &w; } *none = 0; JAM EACH(k, m) c[j] += none ? none->w : a[k];",
 ]
 # Only the compiler knows these types, and it must rule the lanes out.
 WRONG_TYPES = [

@@ -7,7 +7,7 @@ lane's addresses.
 """
 
 from ctcc.program.jam.nest import Access, Nest
-from ctcc.program.jam.tree import LOCATIONS, Expression, Loop, cast, require
+from ctcc.program.jam.tree import CONDITIONS, LOCATIONS, Expression, Loop, cast, require
 from ctcc.program.jam.type_tests import REALS, is_among, size_of
 
 _WIDE = "(unsigned long)"
@@ -49,10 +49,14 @@ class Footprints:
             return "1"
         follow = self._lies_linearly if place.kind == "." else self._linear
         tests = [follow(operand, counter, others) for operand in place.operands]
-        if place.kind in (".", "->"):
-            record = "*" * (place.kind == "->") + self._nest.unevaluated(place.operands[0])
-            tests.append(self._nest.types.holds_its_members(record))
-        return all_of(tests)
+        return all_of([*tests, self._is_at_an_offset(place)])
+
+    def _is_at_an_offset(self, place: Expression) -> str:
+        """A constant: false for a member whose address may have to be loaded."""
+        if place.kind not in (".", "->"):
+            return "1"
+        record = "*" * (place.kind == "->") + self._nest.unevaluated(place.operands[0])
+        return self._nest.types.holds_its_members(record)
 
     def stride(self, access: Access) -> list[str]:
         """ctcc_stride<n>: the bytes from one iteration of its loop to the next, or 0 if that varies."""
@@ -134,7 +138,7 @@ class Footprints:
     def _is_computable(self, access: Access, names: dict[Expression, str]) -> str:
         """Whether the address wraps nowhere, and needs no load or division that the loop might not do."""
         tests = []
-        for part in list(access.location.parts())[:-1]:
+        for part in _always_evaluated(access.location)[:-1]:
             text, operands = part.text(names), [_WIDE + operand.text(names) for operand in part.operands]
             if part.kind in _LINEAR and (part.uses(*names) or not access.always_runs):
                 wide = operands[0] if part.kind == "cast" else part.form.format(*operands)
@@ -143,6 +147,14 @@ class Footprints:
             elif part.operands and part.kind not in _LINEAR and not access.always_runs:
                 require(part.kind in LOCATIONS)
                 tests.append(self._nest.types.is_array(text))
+        if not access.always_runs:
+            tests += map(self._is_at_an_offset, access.location.parts())
         if access.location.kind == "[]" and not access.always_runs:  # a vector may check its index
             tests.append("!" + self._nest.types.is_vector(access.location.operands[0].text(names)))
         return all_of(tests)
+
+
+def _always_evaluated(value: Expression) -> list[Expression]:
+    """Operands first. Nothing is inferred from the arms of a condition, so they may wrap."""
+    operands = value.operands[:1] if value.kind in CONDITIONS else value.operands
+    return [*(part for operand in operands for part in _always_evaluated(operand)), value]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ctcc.program.jam.reader import Reader
 from ctcc.program.jam.surroundings import Surroundings
 from ctcc.program.jam.tree import (
+    CONDITIONS,
     LOCATIONS,
     Assignment,
     Branch,
@@ -277,7 +278,7 @@ class Nest:
                 self._expect(value, _SCALARS)
                 self._expect_no_narrowing(value.operands[0], value)
             for index, operand in enumerate(value.operands):
-                self._read(operand, ready, is_conditional or (index > 0 and value.kind in ("?", "&&", "||")))
+                self._read(operand, ready, is_conditional or (index > 0 and value.kind in CONDITIONS))
 
     def _access(self, location: Expression, ready: set[Expression], is_conditional: bool) -> Access:
         self._address(location, ready)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 LOCATIONS = ("[]", "->", ".", "*x")
+CONDITIONS = ("?", "&&", "||")  # Only the first operand is sure to be evaluated.
 
 
 class Unjammable(Exception):

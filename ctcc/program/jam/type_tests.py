@@ -40,7 +40,7 @@ class TypeTests:
         return f"__is_same(const __typeof__({value}), const ::std::vector<{element}>)"
 
     def holds_its_members(self, record: str) -> str:
-        """False if a member may be a reference, which lies elsewhere."""
+        """False if a member may lie elsewhere, as a reference or in a virtual base."""
         return "1" if self._is_c else f"__is_standard_layout(__typeof__({record}))"
 
     def address_if_real(self, name: str) -> str:
