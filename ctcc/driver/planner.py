@@ -17,7 +17,7 @@ from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
-from ctcc.toolchains.reasons import Reason
+from ctcc.toolchains.reasons import MEANINGS, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -125,7 +125,9 @@ class Planner:
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
         job.guard_unchecked(plan)
-        return plan if plan.added or plan.directives else pass_through(Reason.NOTHING_TO_ADD)
+        if plan.added or plan.directives:
+            return plan
+        return pass_through(Reason.FOLDING if job.may_fold_in_loops() else Reason.NOTHING_TO_ADD)
 
     def _unmeasured_cuda(self) -> Plan:
         """Device code is optimised already. Only the host's level is safe to raise on every machine."""
@@ -193,10 +195,7 @@ class Planner:
             plan.notes.append("kept your target: the code uses wide vector types or the target's macros")
             unsafe.add("target")
         if not self.preferences.fast_math and job.may_fold_in_loops():
-            plan.notes.append(
-                "kept your level, target and unrolling: the compiler could work out a short loop by itself, "
-                "with other rounding. With -ffp-contract=off it cannot"
-            )
+            plan.notes.append(f"kept your level, target and unrolling, since {MEANINGS[Reason.FOLDING]}")
             unsafe |= settings.keys() - {"align", "schedule", *(() if job.jams_what_may_fold() else _JAM)}
         # Nothing has shown that this code is slower at the level that the user asked for.
         if self.invocation.level not in (None, "1", "2"):

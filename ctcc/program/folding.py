@@ -5,6 +5,7 @@ Constants are followed by name, in the order of the text and from callers into t
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ctcc.program.lexical import closing_parenthesis, words
 from ctcc.program.outline import Function, Outline
@@ -13,23 +14,33 @@ from ctcc.program.syntax import ELEMENT_TYPES, function_kind
 Names = set[bytes]
 
 _LONGEST_OPERANDS = 400  # bytes
-_NAME = re.compile(rb"(?<![\w.])[a-zA-Z_]\w*(?:(?:\.|->)\w+)*")
+_NAME = re.compile(rb"(?<![\w.])[a-zA-Z_]\w*(?:(?:\.|->|::)\w+)*")
 _SUBSCRIPT = rb"\[[^][]*\]"
 # A name that is called or given a value, or the end of a statement. An outline leaves `w[] = ;` of a table.
 _EVENT = re.compile(
-    rb"\b(?P<name>[a-zA-Z_]\w*)\s*(?:(?P<call>\()|(?:%s\s*)*(?:\{|=\s*(?:\{|(?=;)))"
-    rb"|(?P<update>[-+*/])?=(?!=))|[;}]" % _SUBSCRIPT
+    rb"(?P<member>\]\.)?\b(?P<name>[a-zA-Z_]\w*)\s*(?:(?P<call>(?:<[\w\s,:]*>)?\()"
+    rb"|(?:%s\s*)*(?:\{|=\s*(?:\{|(?=;)))|(?P<element>%s\s*)*(?P<update>[-+*/])?=(?!=))|[;}]"
+    % (_SUBSCRIPT, _SUBSCRIPT)
 )
-_CHANGED = re.compile(rb"\b(\w+)\s*(?:[-+*/]?=(?!=)|\+\+|--)|(?:\+\+|--)\s*(\w+)")
+_VARYING = re.compile(rb"\b(\w+)\s*(?:[-+*/]?=(?!=)|\+\+|--|\[)|(?:\+\+|--)\s*(\w+)")
 # Types, template parameters, and the constants whose values an outline leaves out.
 _FIXED_NAMES = re.compile(
     rb"\btypedef\b[^;{]{0,200}?(\w+)\s*;|\busing\s+(\w+)|\b(\w+_t)\b|\btemplate\s*<([^>]{0,200})"
     rb"|\benum\b[^;{(]{0,200}\{([^}]*)|\bconst(?:expr)?\s[\w\s:]{0,200}\s(\w+)\s*\{"
 )
 _INTEGER_DECLARATION = re.compile(rb"\b(?:int|long|unsigned|short|char|\w+_t)\b(?!\s+double)([^;(){}]*)")
-_OTHER_TYPE_WORDS = {b"const", b"auto", b"sizeof", b"std", b"static_cast"}
+_ALWAYS_CONSTANT = {b"const", b"auto", b"sizeof", b"static_cast", b"size"}
 # A loop this long is past any compiler's complete unrolling, even in vectors.
 _LONG_COUNT = re.compile(rb"=\s*[01]\s*;\s*\w+\s*<=?[\s(]*\d{5,}[\s)uUlL]*;")
+# Only a loop shorter than 200 is unrolled early enough for what it stores to be known afterwards.
+_MIDDLING_COUNT = re.compile(rb"\b(?:[2-9]\d\d|\d{4,})")
+
+
+class _Loop(NamedTuple):
+    start: int
+    end: int
+    is_constant: bool
+    stores_are_known: bool
 
 
 def functions_that_may_fold(masked: bytes) -> Names:
@@ -48,7 +59,7 @@ class _Follower:
         formulas = [each for each, body in self._bodies.items() if {b"for", b"while"}.isdisjoint(words(body))]
         self._with_products = {each.name for each in formulas if _has_sum_of_products(self._bodies[each])}
         self._integers = _integers(outline.declarations)
-        self._shared = {*ELEMENT_TYPES, *_OTHER_TYPE_WORDS, *(each.name for each in formulas)}
+        self._shared = {*ELEMENT_TYPES, *_ALWAYS_CONSTANT, *(each.name for each in formulas)}
         self._shared.update(words(b" ".join(b"".join(each) for each in _FIXED_NAMES.findall(masked))))
         for event in _EVENT.finditer(outline.declarations):
             _bind(event, self._shared)
@@ -68,41 +79,51 @@ class _Follower:
     def _constant_loops(self, body: bytes, constants: Names) -> Iterator[bytes]:
         """The text of each loop with a constant header, while `constants` are those at its end."""
         headers: list[tuple[int, int]] = []
-        loops: list[tuple[int, int]] = []
+        loops: list[_Loop] = []
         for event in _EVENT.finditer(body):
             if headers and event.end() > headers[-1][1]:
-                start, end = headers.pop()
-                header = body[start:end]
-                if re.search(rb"[<>!]", header) and not _LONG_COUNT.search(header):
-                    loops += [(start, _statement_end(body, end + 1))] * _is_constant(header, constants)
-            while loops and event.end() >= loops[-1][1]:
-                yield body[slice(*loops.pop())]
+                loops.append(_read_loop(body, *headers.pop(), constants))
+            while loops and event.end() >= loops[-1].end:
+                if (loop := loops.pop()).is_constant:
+                    yield body[loop.start : loop.end]
             if event["name"] in (b"for", b"while"):
                 headers.append((event.end(), closing_parenthesis(body, event.end() - 1)))
-            elif event["call"]:
+            elif event["call"] and event["name"] in self._by_name:
                 self._pass_on(event, constants)
+            elif (event["element"] or event["member"]) and not all(each.stores_are_known for each in loops):
+                constants.discard(event["name"])
             else:
                 _bind(event, constants)
 
     def _pass_on(self, call: re.Match[bytes], constants: Names) -> None:
-        for callee in self._by_name.get(call["name"], ()):
+        for callee in self._by_name[call["name"]]:
             for parameter, value in zip(_parameters(callee), _operands(call), strict=False):
                 if parameter not in self._given[callee] and _is_constant(value, constants):
                     self._given[callee].add(parameter)
                     self._pending[callee] = None
 
     def _folds(self, loop: bytes, constants: Names, integers: Names) -> bool:
-        changed = {b"".join(name) for name in _CHANGED.findall(loop)}
+        varying = {b"".join(name) for name in _VARYING.findall(loop)}
         for term in _constant_terms(loop, constants):
-            names = set(_NAME.findall(term))
+            names = set(words(b" ".join(_NAME.findall(term))))
             is_real = names - integers - self._integers or re.search(rb"\.\d|\d\.|\de", term)
-            if is_real and names & changed and (names & self._with_products or _has_sum_of_products(term)):
+            if is_real and names & varying and (names & self._with_products or _has_sum_of_products(term)):
                 return True
         return False
 
 
+def _read_loop(body: bytes, start: int, header_end: int, constants: Names) -> _Loop:
+    header = body[start:header_end]
+    is_counted = re.search(rb"[<>!]", header) and _is_constant(header, constants)
+    is_constant = bool(is_counted or re.search(rb"\w\s*:(?!:)", header)) and not _LONG_COUNT.search(header)
+    is_short = is_constant and not _MIDDLING_COUNT.search(header)
+    return _Loop(start, _statement_end(body, header_end + 1), is_constant, is_short)
+
+
 def _bind(event: re.Match[bytes], constants: Names) -> None:
-    if not event["name"] or event["call"]:
+    """What looks like a call may be a declaration: `double h(0.1)`."""
+    before = event.string[max(0, event.start() - 16) : event.start()]
+    if not event["name"] or (event["call"] and not re.search(rb"(?:int|float|double|_t|,) *$", before)):
         return
     if not all(_is_constant(value, constants) for value in _operands(event)[:1]):
         constants.discard(event["name"])
@@ -121,7 +142,7 @@ def _statement_end(code: bytes, start: int) -> int:
 
 def _constant_terms(code: bytes, constants: Names) -> list[bytes]:
     """The stretches of arithmetic between one unknown value and the next."""
-    code = re.sub(_SUBSCRIPT + rb"|\+\+|--", b" ", code)
+    code = re.sub(rb"\+\+|--", b" ", re.sub(_SUBSCRIPT, b"", code))
     code = _NAME.sub(lambda name: name[0] if _is_constant(name[0], constants) else b";", code)
     return [term.strip(b"+-*/=(), \n") for term in re.split(rb"[;{}<?]|(?<!-)>|(?<![-+])=", code)]
 
@@ -131,9 +152,10 @@ def _has_sum_of_products(code: bytes) -> bool:
 
 
 def _is_constant(value: bytes, constants: Names) -> bool:
+    """A member, an element or a qualified name is one if any part of it is."""
+    names = map(words, _NAME.findall(re.sub(_SUBSCRIPT, b"", value)))
     return all(
-        not constants.isdisjoint(words(name)) or function_kind(name) in ("math", "simple")
-        for name in _NAME.findall(value)
+        constants.intersection(each) or function_kind(each[-1]) in ("math", "simple") for each in names
     )
 
 

@@ -189,3 +189,4 @@ def test_what_the_compiler_could_work_out_keeps_its_rounding(box, command, state
 def test_where_nothing_is_fused_a_short_loop_holds_no_flag_back(box, command):
     box.write({"fold.c": printing("for (int i = 0; i < 100; i++) y[i] = low + i * h;", 100)})
     assert "-O3" in box.added(f"{command} -c fold.c")
+    assert b"constant-folding" in box.check(f"{CTCC} --explain clang-19 -O2 -c fold.c").stdout

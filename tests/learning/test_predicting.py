@@ -112,7 +112,7 @@ def test_on_unlike_hardware_only_the_fixed_entry_may_carry_the_usual_risk(text, 
 
 @pytest.mark.parametrize(("lead", "expected"), [(0.005, STEADY), (0.02, FOR_DEEP_NESTS)])
 def test_a_tiny_lead_does_not_displace_the_fixed_entry(text, lead, expected):
-    gain = [100, 0, 100, 0, 100, 100 + round(lead * GAIN_SCALE)]
+    gain = [100, 99, 100, 0, 100, 100 + round(lead * GAIN_SCALE)]
     assert choice_of_one_split(text, gain, [0] * 6) == expected
 
 

@@ -160,7 +160,8 @@ def test_another_machines_real_preference_is_learnt_for_that_machine():
         replace(
             each,
             experiment=replace(each.experiment, hardware=arm),
-            speedup=1.4 if each.knobs == USELESS else each.speedup,
+            # Local gains are held near the shipped ones, so only about 1.23 of the 1.4 counts.
+            speedup=1.4 if each.knobs == USELESS else 1.1 if each.knobs == STEADY else each.speedup,
         )
         for each in campaign()
     ]

@@ -24,6 +24,16 @@ GRID = "for (int i = 0; i < n; i++) y[i] = low + i * h;"
         " void f(double *y) { for (int i = 0; i < 99; i++) y[i] = g(i / 7.0); }",
         "void f(double *y) { struct mesh m; m.n = 99; m.h = 0.1; for (int i = 0; i != m.n; i++)"
         " y[i] = 1 - i * m.h; }",
+        "void f(double *y) { y[0] = 9; for (int i = 1; i < 60; i++) y[i] = y[i - 1] * 1.1 + 5; }",
+        "void f(struct body *p) { for (int i = 0; i < 8; i++) { p[i].x = i; p[i].v = i / 3.0; }"
+        " for (int i = 0; i < 8; i++) p[i].x += p[i].v * 0.37; }",
+        "void f(std::array<double, 9> &y) { double h(0.1);"
+        " for (int i = 0; i < y.size(); i++) y[i] = 1 + i * h; }",
+        "void f(std::array<double, 9> &y) { int k = 0; for (auto &v : y) v = 0.3 + 0.07 * k++; }",
+        f"template <int n> void f(double *y, double low, double h) {{ {GRID} }}"
+        " void g() { f<9>(0, 1, .1); }",
+        "namespace cfg { const int n = 9; }"
+        " void f(double *y) { for (int i = 0; i < cfg::n; i++) y[i] = 1 + i * .1; }",
     ],
 )
 def test_arithmetic_on_constants_in_a_counted_loop_is_found(code):
@@ -41,6 +51,8 @@ def test_arithmetic_on_constants_in_a_counted_loop_is_found(code):
         "void f(double *y) { for (int i = 0; i < 99; i++) { int at = 2 * i + 1; y[3 * at - 1] = 0.5; } }",
         "void f(double *y) { for (int i = 0; i < 99; i++) y[i] += 1e-3 * i; }",
         "void f(double *y) { double r = 0.1; for (int i = 0; i < 99; i++) y[i] = y[i + 1] * (1 - 2 * r); }",
+        "void f(double *y, double *x) { for (int i = 0; i < 1000; i++) x[i] = y[i] = i / 3.0;"
+        " for (int i = 0; i < 1000; i++) y[i] += x[i] * 0.7; }",
         "double f(double *y) { double s = 0, d = 0;"
         " for (int k = 0; k < 30; k++) { d = y[k] - 1; s += d * d; } return s; }",
     ],

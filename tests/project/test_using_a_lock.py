@@ -51,6 +51,13 @@ def test_an_edited_file_loses_its_profile_and_keeps_the_programs_target(locked):
     assert b"result 43" in locked.check("./prog").stdout
 
 
+def test_an_edited_file_gets_no_polyhedral_optimiser(locked):
+    edit_lock(locked, lambda _, build: build["settings"].update(polyhedral="tile"))
+    assert "polyhedral" in explain(locked, COMPILE)["settings"]
+    locked.write({"lib/mix.c": "unsigned mix(unsigned n) { return n; }\n"})
+    assert "polyhedral" not in explain(locked, COMPILE)["settings"]
+
+
 @needs_avx2
 def test_edited_complex_arithmetic_is_not_fused(locked):
     body = "c[0] = a[0] * b[0] - a[1] * b[1]; c[1] = a[0] * b[1] + a[1] * b[0];"
