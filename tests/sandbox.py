@@ -162,7 +162,7 @@ class Sandbox:
         """The words that ctcc really adds to a command that starts with a compiler's name."""
         compiler, *arguments = words(command)
         self.check([CTCC, self.spy(compiler), *arguments], env)
-        ran = [call for call in self.calls(arguments[-1]) if "-E" not in call]
+        ran = [call for call in self.calls(arguments[-1]) if {"-E", "-emit-llvm"}.isdisjoint(call)]
         (self.tools / "calls").unlink()
         added = list(ran[0])
         for word in arguments:

@@ -122,6 +122,8 @@ class Planner:
                 return pass_through(Reason.LOOSE_MATH)
             settings = settings | {"level": "2", "vectorize": "off", "slp": "off"}
             held -= {"level", "vectorize", "slp"} - self.invocation.user_knobs
+        elif not fast_math and job.may_fold_in_loops():
+            held |= self._knobs_that_could_fold(without(settings, held), plan)
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
         job.guard_unchecked(plan)
@@ -194,12 +196,20 @@ class Planner:
         elif "target" in settings and job.target_is_part_of_the_interface():
             plan.notes.append("kept your target: the code uses wide vector types or the target's macros")
             unsafe.add("target")
-        if not self.preferences.fast_math and job.may_fold_in_loops():
-            plan.notes.append(f"kept your level, target and unrolling, since {MEANINGS[Reason.FOLDING]}")
-            unsafe |= settings.keys() - {"align", "schedule", *(() if job.jams_what_may_fold() else _JAM)}
         # Nothing has shown that this code is slower at the level that the user asked for.
         if self.invocation.level not in (None, "1", "2"):
             unsafe.add("level")
+        return unsafe
+
+    def _knobs_that_could_fold(self, settings: Settings, plan: Plan) -> set[str]:
+        from ctcc.driver.folded_numbers import folds_the_same
+
+        job = self.job
+        unsafe = set(filter(split_loop_knob, settings)) | (_JAM if job.jams_what_may_fold() else set())
+        if not folds_the_same(job, job.flags(settings)):
+            unsafe |= settings.keys() - {"align", "schedule", *_JAM}
+        if left_out := sorted(unsafe & settings.keys()):
+            plan.notes.append(f"left out {', '.join(left_out)}, since {MEANINGS[Reason.FOLDING]}")
         return unsafe
 
     def _render(self, plan: Plan, settings: Settings, held: set[str]) -> Plan:

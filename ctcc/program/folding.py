@@ -1,5 +1,6 @@
-"""Finds sums of products that a compiler could work out by itself, if it unrolled their loop completely.
+"""Finds sums of products that a compiler could work out by itself, if it unrolled their loop.
 
+However long the loop, that may happen to the iterations left over from its vectors.
 Constants are followed by name, in the order of the text and from callers into their callees.
 """
 
@@ -30,10 +31,8 @@ _FIXED_NAMES = re.compile(
 )
 _INTEGER_DECLARATION = re.compile(rb"\b(?:int|long|unsigned|short|char|\w+_t)\b(?!\s+double)([^;(){}]*)")
 _ALWAYS_CONSTANT = {b"const", b"auto", b"sizeof", b"static_cast", b"size"}
-# A loop this long is past any compiler's complete unrolling, even in vectors.
-_LONG_COUNT = re.compile(rb"=\s*[01]\s*;\s*\w+\s*<=?[\s(]*\d{5,}[\s)uUlL]*;")
 # Only a loop shorter than 200 is unrolled early enough for what it stores to be known afterwards.
-_MIDDLING_COUNT = re.compile(rb"\b(?:[2-9]\d\d|\d{4,})")
+_LONG_COUNT = re.compile(rb"\b(?:[2-9]\d\d|\d{4,})")
 
 
 class _Loop(NamedTuple):
@@ -115,8 +114,8 @@ class _Follower:
 def _read_loop(body: bytes, start: int, header_end: int, constants: Names) -> _Loop:
     header = body[start:header_end]
     is_counted = re.search(rb"[<>!]", header) and _is_constant(header, constants)
-    is_constant = bool(is_counted or re.search(rb"\w\s*:(?!:)", header)) and not _LONG_COUNT.search(header)
-    is_short = is_constant and not _MIDDLING_COUNT.search(header)
+    is_constant = bool(is_counted or re.search(rb"\w\s*:(?!:)", header))
+    is_short = is_constant and not _LONG_COUNT.search(header)
     return _Loop(start, _statement_end(body, header_end + 1), is_constant, is_short)
 
 

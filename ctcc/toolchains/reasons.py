@@ -51,7 +51,7 @@ MEANINGS = {
     Reason.UNKNOWN_PLATFORM: "the target is not Linux on x86-64 or ARM64",
     Reason.PREPROCESSING_FAILED: "the source does not preprocess",
     Reason.LOOSE_MATH: "under the command's floating-point options, any added flag could change results",
-    Reason.FOLDING: "added flags could make the compiler work out a short loop by itself, with other "
+    Reason.FOLDING: "added flags could make the compiler work out part of a loop by itself, with other "
     "rounding; add -ffp-contract=off to have it tuned",
     Reason.LINK_TIME: "with -flto, code is generated at the link, too late to take added flags back",
     Reason.OWN_OPTIMISATION: "the source tests or sets its own optimisation, so added flags could change it",

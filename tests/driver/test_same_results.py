@@ -172,6 +172,7 @@ def printing(statement, count):
     ("command", "statement", "count"),
     [
         ("clang-19 -O2", "for (int i = 0; i < 100; i++) y[i] = low + i * h;", 100),
+        ("clang-19 -O2", "for (int i = 0; i < 90010; i++) y[i] = low + i * h;", 90010),
         ("clang-19", "y[0] = low * low - 0.49;", 1),
         ("gcc -O2 -march=haswell", "for (int i = 0; i < 12; i++) y[i] = x = x * low + h;", 12),
     ],
@@ -182,6 +183,12 @@ def test_what_the_compiler_could_work_out_keeps_its_rounding(box, command, state
     box.check(f"{command} -O3 -mavx2 fold.c -o higher")
     box.check(f"{CTCC} {command} fold.c -o tuned")
     assert box.check("./tuned").stdout == box.check("./plain").stdout != box.check("./higher").stdout
+
+
+@pytest.mark.needs("clang-19")
+def test_a_loop_that_clang_does_not_work_out_holds_no_flag_back(box):
+    box.write({"fold.c": printing("for (int i = 0; i < 9600; i++) y[i] = low + i * h;", 9600)})
+    assert "-O3" in box.added("clang-19 -O2 -c fold.c")
 
 
 @pytest.mark.parametrize("command", ["gcc -O2", "clang-19 -O2 -ffp-contract=off"])

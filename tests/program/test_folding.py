@@ -9,6 +9,7 @@ GRID = "for (int i = 0; i < n; i++) y[i] = low + i * h;"
     "code",
     [
         "void f(double *y) { for (int i = 0; i < 100; i++) y[i] = 0.7 + i * 0.013; }",
+        "void f(double *y) { for (int i = 0; i < 1000007; i++) y[i] = 0.7 + i * 0.013; }",
         f"void f(double *y) {{ const int n = 100; double low = -1, h = 2.0 / (n - 1); {GRID} }}",
         f"enum {{ n = 50 }}; static const double low{{1}}, h = sqrt(2); void f(double *y) {{ {GRID} }}",
         f"static void f(double *y, double low, double h, int n) {{ {GRID} }}"
@@ -47,7 +48,6 @@ def test_arithmetic_on_constants_in_a_counted_loop_is_found(code):
         f"void f(double *y, double h) {{ int n = 99; double low = 1; {GRID} }}",
         f"void f(double *y, char *s) {{ int n = 99; double low = 1, h = 0.1; if (s) n = atoi(s); {GRID} }}",
         f"const int n = 9; void f(double *y, int n) {{ double low = 1, h = 0.1; {GRID} }}",
-        "void f(double *y) { for (int i = 0; i < 1000000; i++) y[i] = 0.7 + i * 0.013; }",
         "void f(double *y) { for (int i = 0; i < 99; i++) { int at = 2 * i + 1; y[3 * at - 1] = 0.5; } }",
         "void f(double *y) { for (int i = 0; i < 99; i++) y[i] += 1e-3 * i; }",
         "void f(double *y) { double r = 0.1; for (int i = 0; i < 99; i++) y[i] = y[i + 1] * (1 - 2 * r); }",
