@@ -18,14 +18,22 @@ _WITHOUT_SIGN = (1 << 63) - 1
 
 
 def folds_the_same(job: Job, added: list[str]) -> bool:
-    """False too where only the code generator could tell, or the code is too large to compile twice more."""
+    """False too where only the code generator could tell, or the code is too large to compile again."""
     if job.compiler.family != "clang" or job.fuses_freely() or job.features() is None:
         return False
-    for unit in job.units:
-        own = _numbers(job, unit.source, [])
-        if own is None or own != _numbers(job, unit.source, added):
-            return False
-    return True
+    return all(_agree(job, unit.source, added) for unit in job.units)
+
+
+def _agree(job: Job, source: Source, added: list[str]) -> bool:
+    """A number that only one build works out must be the one that a run gives, which is unfused."""
+    own, tuned = _numbers(job, source, []), _numbers(job, source, added)
+    if own is None or tuned is None:
+        return False
+    return all(
+        numbers <= (_numbers(job, source, [*flags, "-ffp-contract=off"]) or set())
+        for numbers, flags in ((tuned - own, added), (own - tuned, []))
+        if numbers
+    )
 
 
 def _numbers(job: Job, source: Source, added: list[str]) -> set[float | int] | None:

@@ -186,8 +186,9 @@ def test_what_the_compiler_could_work_out_keeps_its_rounding(box, command, state
 
 
 @pytest.mark.needs("clang-19")
-def test_a_loop_that_clang_does_not_work_out_holds_no_flag_back(box):
-    box.write({"fold.c": printing("for (int i = 0; i < 9600; i++) y[i] = low + i * h;", 9600)})
+@pytest.mark.parametrize(("value", "count"), [("low + i * h", 9600), ("1 + i * 0.25", 100)])
+def test_a_loop_that_clang_leaves_or_works_out_exactly_holds_no_flag_back(box, value, count):
+    box.write({"fold.c": printing(f"for (int i = 0; i < {count}; i++) y[i] = {value};", count)})
     assert "-O3" in box.added("clang-19 -O2 -c fold.c")
 
 
