@@ -25,6 +25,14 @@ PASSED_THROUGH = (["--version"], ["-E", "tiny.c"], ["-O0", "-c", "tiny.c"])
 ROUNDS = 36
 LARGEST_FILES = 4
 
+# `ctcc --explain` would also compile the code, for its advice.
+PLAN_ALONE = """\
+from ctcc.driver.command import resolve
+from ctcc.driver.compile import plan_for
+
+_, plan = plan_for(resolve("ctcc", ["-O2", "-c", "generated.c"]))
+print(f"{plan.source}: {plan.reason}")
+"""
 TEN_LINE_FUNCTION = """\
 double f{0}(const double *a, double *b, int n) {{
     double sum = {0};
@@ -142,16 +150,15 @@ def _source_bytes(command: Compile) -> int:
 
 
 def print_scaling(bench: Bench) -> None:
-    print("Cold `ctcc --explain -O2 -c` on generated code, medians of 3:\n")
-    rows = []
+    print("Choosing flags for generated code, cold, medians of 3:\n")
+    rows, script = [], bench.scratch / "plan.py"
+    script.write_text(PLAN_ALONE)
     for shape, size, code in _generated_sources():
         (bench.scratch / "generated.c").write_text(code)
-        arguments = ["-O2", "-c", "generated.c"]
-        command = [CTCC, "--explain", "--json", *arguments]
+        command = [sys.executable, str(script)]
         times = [seconds_of(command, bench.scratch, bench.cold_environment()) for _ in range(3)]
         peak = python_peak_megabytes(command, bench.scratch, bench.cold_environment())
-        explanation = _explanation(arguments, bench)
-        choice = f"{explanation['source']}: {explanation['reason']}"
+        choice = run(command, bench.scratch, bench.cold_environment()).decode().strip()
         rows.append((shape, f"{size:,}", f"{1000 * statistics.median(times):.0f}", f"{peak:.1f}", choice))
     print_table(("Input", "Size", "Time, ms", "Peak, MB", "Choice"), rows)
 
