@@ -134,8 +134,10 @@ class Job:
     def guard_unchecked(self, plan: Plan) -> None:
         """Add what keeps the plan's flags from changing results in three known ways."""
         yours = self.invocation.user_knobs
+        if not (plan.added or plan.directives):
+            return
         # Where only the knobs after fusion were added, these are not needed, and could move what is fused.
-        if not plan.added or (self.fuses_freely() and self.invocation.level not in (None, "1")):
+        if self.fuses_freely() and self.invocation.level not in (None, "1"):
             return
         # Without optimisation nothing is worked out, and so nothing is fused.
         if self.invocation.level is None and not self.can_fuse() and self.folds_unlike_a_run():
