@@ -153,9 +153,9 @@ def print_scaling(bench: Bench) -> None:
     print("Choosing flags for generated code, cold, medians of 3:\n")
     rows, script = [], bench.scratch / "plan.py"
     script.write_text(PLAN_ALONE)
+    command = [sys.executable, str(script)]
     for shape, size, code in _generated_sources():
         (bench.scratch / "generated.c").write_text(code)
-        command = [sys.executable, str(script)]
         times = [seconds_of(command, bench.scratch, bench.cold_environment()) for _ in range(3)]
         peak = python_peak_megabytes(command, bench.scratch, bench.cold_environment())
         choice = run(command, bench.scratch, bench.cold_environment()).decode().strip()

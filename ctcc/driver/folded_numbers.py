@@ -21,7 +21,7 @@ def folds_the_same(job: Job, added: list[str]) -> bool:
     """False too where only the code generator could tell, or the code is too large to compile again."""
     if job.compiler.family != "clang" or job.fuses_freely() or job.features() is None:
         return False
-    return all(_agree(job, unit.source, added) for unit in job.units)
+    return not added or all(_agree(job, unit.source, added) for unit in job.units)
 
 
 def _agree(job: Job, source: Source, added: list[str]) -> bool:
@@ -38,7 +38,7 @@ def _agree(job: Job, source: Source, added: list[str]) -> bool:
 
 def _numbers(job: Job, source: Source, added: list[str]) -> set[float | int] | None:
     """Without signs and zero, which vectorising brings in. None if it does not compile."""
-    words = ["-S" if word == "-E" else word for word in job.invocation.preprocessing(source, added)]
+    words = job.invocation.preprocessing(source, added, stage="-S")
     argv = [job.compiler.command[0], *words, "-g0", "-emit-llvm", "-o", "-"]
     result = capture(argv[0], argv, without_dependency_variables())
     if result.failed:

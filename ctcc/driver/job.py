@@ -140,8 +140,9 @@ class Job:
         if self.fuses_freely() and self.invocation.level not in (None, "1"):
             return
         # Without optimisation nothing is worked out, and so nothing is fused.
-        if self.invocation.level is None and not self.can_fuse() and self.folds_unlike_a_run():
-            plan.added += [] if "contraction" in yours else ["-ffp-contract=off"]
+        was_unfused = self.invocation.level is None and not self.can_fuse()
+        if "contraction" not in yours and was_unfused and self.folds_unlike_a_run():
+            plan.added.append("-ffp-contract=off")
         if (
             "slp" not in yours
             and self.has(Hazard.MIXED_PRECISION)

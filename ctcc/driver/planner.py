@@ -122,14 +122,15 @@ class Planner:
                 return pass_through(Reason.LOOSE_MATH)
             settings = settings | {"level": "2", "vectorize": "off", "slp": "off"}
             held -= {"level", "vectorize", "slp"} - self.invocation.user_knobs
-        elif not fast_math and job.may_fold_in_loops():
+        may_fold = not (fast_math or unfused) and job.may_fold_in_loops()
+        if may_fold:
             held |= self._knobs_that_could_fold(without(settings, held), plan)
         self._render(plan, settings, held)
         plan.added += ["-ffp-contract=off"] if unfused else []
         job.guard_unchecked(plan)
         if plan.added or plan.directives:
             return plan
-        return pass_through(Reason.FOLDING if job.may_fold_in_loops() else Reason.NOTHING_TO_ADD)
+        return pass_through(Reason.FOLDING if may_fold else Reason.NOTHING_TO_ADD)
 
     def _unmeasured_cuda(self) -> Plan:
         """Device code is optimised already. Only the host's level is safe to raise on every machine."""
@@ -205,7 +206,9 @@ class Planner:
         from ctcc.driver.folded_numbers import folds_the_same
 
         job = self.job
-        unsafe = set(filter(split_loop_knob, settings)) | (_JAM if job.jams_what_may_fold() else set())
+        unsafe = set(filter(split_loop_knob, settings))
+        if "jam_lanes" in settings and job.jams_what_may_fold():
+            unsafe |= _JAM
         if not folds_the_same(job, job.flags(settings)):
             unsafe |= settings.keys() - {"align", "schedule", *_JAM}
         if left_out := sorted(unsafe & settings.keys()):

@@ -69,12 +69,12 @@ class Invocation:
     def words(self, *roles: str) -> list[str]:
         return [word for role, words in self.options if role in roles for word in words]
 
-    def preprocessing(self, source: Source, added: list[str]) -> list[str]:
-        """The command that prints one source preprocessed, and writes no file."""
+    def preprocessing(self, source: Source, added: list[str], stage: str = "-E") -> list[str]:
+        """The command that prints one source preprocessed, and writes no file. A later stage needs an -o."""
         options = self.words(Role.LEVEL, Role.MACHINE, Role.CODE, Role.OTHER)
         language = ["-x", source.forced_language] if source.forced_language else []
         path = os.path.join(".", source.path) if source.path.startswith("-") else source.path
-        return [*options, *added, "-w", "-E", *language, path]
+        return [*options, *added, "-w", stage, *language, path]
 
     def rewritten(
         self, added: list[str], output: str | None, copies: dict[str, str] | None = None

@@ -99,8 +99,8 @@ def _is_directed(loop: Loop, loops: list[Loop], plan: Plan) -> bool:
 
 def _remarks(job: Job, unit: Unit, plan: Plan) -> str:
     """From a compile into a scratch folder, where any files on the side go too."""
-    words = job.invocation.preprocessing(unit.source, plan.added)
-    words = ["-S" if word == "-E" else word for word in words if not _LINK_TIME.fullmatch(word)]
+    words = job.invocation.preprocessing(unit.source, plan.added, stage="-S")
+    words = [word for word in words if not _LINK_TIME.fullmatch(word)]
     if any(word.startswith(_WRITE_ELSEWHERE) for word in words):
         return ""
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
