@@ -7,7 +7,6 @@ import os
 from ctcc import cache
 from ctcc.driver.plan import Plan
 from ctcc.driver.target import boot_id
-from ctcc.machine.site import runs_elsewhere
 from ctcc.toolchains.compiler import steering
 
 TYPE_CHECKING = False
@@ -23,7 +22,7 @@ def decide(command: Command, invocation: Invocation) -> Plan:
         "plan",
         (command.compiler, os.getcwd(), invocation.options),
         (steering(), [os.environ.get(name) for name in _SETTING_VARIABLES]),
-        (boot_id(), runs_elsewhere(os.environ)),
+        boot_id(),
     )
     plan = Plan("", "")
     if (known := cache.recall(key)) is not None:

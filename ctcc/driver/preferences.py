@@ -7,7 +7,6 @@ import os
 from ctcc import cache
 from ctcc.driver.target import target_hardware
 from ctcc.errors import CtccError
-from ctcc.machine.site import runs_elsewhere
 from ctcc.switches import is_set
 
 TYPE_CHECKING = False
@@ -31,10 +30,12 @@ class Preferences:
         self.reproducible = bool(os.environ.get("SOURCE_DATE_EPOCH"))
         frozen = is_set("CTCC_FROZEN") if os.environ.get("CTCC_FROZEN") else self._values.get("frozen", False)
         self.frozen: bool = frozen or self.reproducible
-        math = os.environ.get("CTCC_MATH") or self._values.get("math", "exact")
-        if math.lower() not in ("exact", "fast"):
+        math = os.environ.get("CTCC_MATH") or self._values.get("math", "")
+        if math.lower() not in ("", "exact", "fast"):
             raise CtccError(f"CTCC_MATH is {math!r}. Set it to 'exact' or 'fast'.")
         self.fast_math = math.lower() == "fast"
+        # Chosen, as opposed to left at the default: only then does it overrule a lock.
+        self.exact_math: bool = math.lower() == "exact"
 
     def target(self, cross: bool) -> tuple[Hardware | None, str]:
         """The hardware to build for (None for any), and why."""
@@ -45,17 +46,14 @@ class Preferences:
             origin = f"{self.file}, line {self._values['lines']['target']}"
             beside = os.path.join(os.path.dirname(self.file), chosen)
             chosen = beside if "/" in chosen or os.path.isfile(beside) else chosen
-        if cross and (chosen or "native").lower() == "native":
+        if not chosen:
+            return None, "portable, the default"
+        if cross and chosen.lower() == "native":
             return None, "portable, because this is a cross build"
-        if chosen:
-            try:
-                return target_hardware(chosen, self._watched), f"{chosen}, from {origin}"
-            except CtccError as error:
-                raise CtccError(f"{origin}: {error}") from error
-        elsewhere = "a reproducible build" if self.reproducible else runs_elsewhere(os.environ)
-        if elsewhere:
-            return None, f"portable, because this is {elsewhere}"
-        return target_hardware("native", self._watched), "native"
+        try:
+            return target_hardware(chosen, self._watched), f"{chosen}, from {origin}"
+        except CtccError as error:
+            raise CtccError(f"{origin}: {error}") from error
 
     def excludes(self, source: str) -> bool:
         """Patterns are relative to the file. One with no folder in it matches at any depth."""

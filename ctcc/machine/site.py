@@ -1,4 +1,4 @@
-"""Whether what is built here plainly runs elsewhere. Asked on every compile: keep it lean and cheap."""
+"""Whether this is no place for a background worker. The compile path asks: keep it lean and cheap."""
 
 from __future__ import annotations
 
