@@ -1,4 +1,4 @@
-"""Decides, from the command line alone, whether ctcc must step aside."""
+"""Decides, from a command's options alone, whether ctcc must step aside."""
 
 from __future__ import annotations
 
@@ -36,12 +36,21 @@ _LEVEL_REASONS = {
 }
 
 
-def parse(command: Command) -> Invocation:
+def parse(command: Command, with_hidden: bool = True) -> Invocation:
+    """The compiler is asked for hidden options unless the command line already says to step aside."""
     if command.is_nvcc:
         from ctcc.toolchains.nvcc_parser import parse_nvcc
 
         return parse_nvcc(command.arguments)
-    return parse_gnu(command.arguments)
+    invocation = parse_gnu(command.arguments)
+    reason = classify(invocation)
+    # A wrapper may give the level that a command with -g lacks.
+    lacks_level = reason == Reason.DEBUG_BUILD and invocation.level is None and not _uses_a_stream(invocation)
+    if with_hidden and (reason is None or lacks_level):
+        from ctcc.toolchains.hidden_options import reveal
+
+        reveal(command.compiler, invocation)
+    return invocation
 
 
 def classify(invocation: Invocation) -> str | None:

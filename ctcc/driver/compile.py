@@ -67,7 +67,7 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
 
         use_locked_compiler(command, nearest)
     command.mark_nesting()
-    invocation = parse(command)
+    invocation = parse(command, with_hidden=not (nested or is_set("CTCC_DISABLE")))
     if is_set("CTCC_DISABLE"):
         return invocation, pass_through(Reason.DISABLED)
     reason = Reason.NESTED if nested else classify(invocation)

@@ -20,7 +20,7 @@ _SETTING_VARIABLES = ("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "SOURCE_DATE_EP
 def decide(command: Command, invocation: Invocation) -> Plan:
     key = (
         "plan",
-        (command.compiler, os.getcwd(), invocation.options),
+        (command.compiler, os.getcwd(), invocation.options, invocation.front_end),
         (steering(), [os.environ.get(name) for name in _SETTING_VARIABLES]),
         boot_id(),
     )

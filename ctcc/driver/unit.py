@@ -37,7 +37,7 @@ class Unit:
         self._argv = [compiler.command[0], *invocation.preprocessing(source, extra)]
         self._preprocessed: Preprocessed | None = None
         self._analysis: Analysis | None = None
-        key = ("unit", self._argv, os.getcwd(), steering())
+        key = ("unit", self._argv, os.getcwd(), steering(), invocation.front_end)
         known = cache.recall(key)
         if known is None:
             started = time.time_ns() - _CLOCK_TICK_NS

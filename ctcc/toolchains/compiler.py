@@ -7,12 +7,17 @@ import os
 from ctcc import cache
 from ctcc.process_tree import run_tree
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from subprocess import CompletedProcess
+
 # These change which compiler a wrapper runs, or what it is given.
 STEERING_VARIABLES = (
     *("OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "OMPI_CXXFLAGS", "OMPI_CPPFLAGS"),
     *("MPICH_CC", "MPICH_CXX", "I_MPI_CC", "I_MPI_CXX", "NVCC_CCBIN"),
     *("GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
-    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PATH"),
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CLANG_NO_DEFAULT_CONFIG", "PATH"),
 )
 _DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Compilers that define gcc's or clang's macros but have their own options and defaults.
@@ -95,6 +100,10 @@ class Compiler:
         define = [f"-D{name}={value}" for name, value in self.macros.items() if changed.get(name) != value]
         return sorted(undefine) + sorted(define)
 
+    def macros_under(self, words: list[str], language: str, basis: str = "") -> dict[str, str]:
+        """Empty if it refuses the words. `basis` stands for whatever else the answer depends on."""
+        return _predefined_macros([self.command[0], *words, "-w"], language, basis)
+
     def companion(self, tool: str) -> str:
         """The path, or failing that the name, of a tool that belongs with this compiler."""
         return (_ask([*self.command, f"-print-prog-name={tool}"]) or tool).strip()
@@ -114,25 +123,37 @@ def identify(command: list[str], is_nvcc: bool) -> Compiler | None:
     return Compiler(command, family, ".".join(macros[part] for part in parts), macros)
 
 
-def _predefined_macros(command: list[str]) -> dict[str, str]:
-    listing = _ask([*command, "-dM", "-E", "-x", "c", os.devnull]) or ""
+def run_probe(
+    command: list[str], changes: Mapping[str, str | None], program: str = ""
+) -> CompletedProcess[bytes] | None:
+    """With messages in English, and without the variables that `changes` maps to None."""
+    from subprocess import TimeoutExpired
+
+    changed = {**without_dependency_variables(), "LANGUAGE": "C", **changes}
+    environment = {name: value for name, value in changed.items() if value is not None}
+    try:
+        return run_tree(command, environment, program.encode(), _PROBE_SECONDS)
+    except (OSError, TimeoutExpired):
+        return None
+
+
+def _predefined_macros(command: list[str], language: str = "c", basis: str = "") -> dict[str, str]:
+    listing = _ask([*command, "-dM", "-E", "-x", language, os.devnull], basis=basis) or ""
     definitions = (line.split(" ", 2) for line in listing.splitlines() if line.startswith("#define "))
     return {parts[1]: "".join(parts[2:]) for parts in definitions}
 
 
-def _ask(command: list[str], keep_output: bool = True, program: str = _PROBE_PROGRAM) -> str | None:
+def _ask(
+    command: list[str], keep_output: bool = True, program: str = _PROBE_PROGRAM, basis: str = ""
+) -> str | None:
     """What the command prints, or None if it fails."""
     # Machines that share a home folder differ in what `native` means.
     host = os.uname().nodename if any(word.endswith("native") for word in command) else None
-    key = ("answer", command, program, steering(), host)
+    key = ("answer", command, program, steering(), host, basis)
     if (known := cache.recall(key)) is not None:
         return known[0]  # type: ignore[no-any-return]
-    from subprocess import TimeoutExpired
-
     watched = cache.stamps(command[:1])
-    try:
-        result = run_tree(command, without_dependency_variables(), program.encode(), _PROBE_SECONDS)
-    except (OSError, TimeoutExpired):
+    if (result := run_probe(command, {}, program)) is None:
         return None
     answer = None if result.returncode else os.fsdecode(result.stdout) if keep_output else ""
     # Only a refused flag is a lasting failure. A compiler that cannot start may be repaired.

@@ -102,6 +102,8 @@ OBSTACLES = OptionTable(
         Reason.FREESTANDING: "-ffreestanding -nostdlib -nodefaultlibs -nolibc -mcmodel=kernel",
         Reason.PRECOMPILED: """-include-pch -emit-pch --precompile -fmodules* -fmodule-* -fcxx-modules
             -fprebuilt-module-path=* -fpch-preprocess""",
+        # Fedora's specs files load it. It only writes notes.
+        "": "-fplugin=annobin -fplugin=gcc-annobin",
     }
 )
 
@@ -110,7 +112,7 @@ CAUTIONS = OptionTable(
         Reason.LOOSE_MATH: """-Ofast -ffast-math -funsafe-math-optimizations -fassociative-math
             -freciprocal-math -ffinite-math-only -fno-signed-zeros -fno-honor-* -fapprox-func -ffp-model=fast
             -ffp-model=aggressive -mrecip* -mlow-precision-* -fveclib=* -mveclibabi=* -mfpmath=387
-            -mfpmath=both -mfpmath=sse+387 -mfpmath=sse,387""",
+            -mfpmath=both -mfpmath=sse+387 -mfpmath=sse,387 -fcx-limited-range""",
         Reason.LINK_TIME: "-flto -flto=*",
     }
 )

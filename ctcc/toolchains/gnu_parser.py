@@ -24,10 +24,14 @@ def parse_gnu(arguments: list[str]) -> Invocation:
     return parser.invocation
 
 
+def level_of(option: str) -> str:
+    return (option[2:] or "1").lstrip("0") or "0"
+
+
 def note_option(invocation: Invocation, option: str) -> None:
     """Record what one option says about the user's wishes."""
     if option.startswith("-O") and not option.startswith("-Obj"):
-        invocation.level = (option[2:] or "1").lstrip("0") or "0"
+        invocation.level = level_of(option)
     if obstacle := tables.OBSTACLES.get(option):
         invocation.obstacles.append(obstacle)
     if caution := tables.CAUTIONS.get(option):

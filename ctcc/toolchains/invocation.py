@@ -50,6 +50,10 @@ class Invocation:
         self.arguments = arguments
         # Each option with its operands and its role, options files expanded.
         self.options: list[tuple[str, list[str]]] = []
+        # Those that a wrapper, a file or a variable adds. They count as the user's own.
+        self.hidden: list[tuple[str, list[str]]] = []
+        # Changes with anything that those add, macros and include folders too.
+        self.front_end = ""
         self.sources: list[Source] = []
         self.forced_includes: list[str] = []
         self.output: str | None = None
@@ -67,11 +71,13 @@ class Invocation:
         return [*self.arguments[: self.insert_at], *added, *self.arguments[self.insert_at :]]
 
     def words(self, *roles: str) -> list[str]:
-        return [word for role, words in self.options if role in roles for word in words]
+        """With the hidden ones, of which only those for the machine may go on a command line."""
+        return [word for role, words in (*self.options, *self.hidden) if role in roles for word in words]
 
     def preprocessing(self, source: Source, added: list[str], stage: str = "-E") -> list[str]:
         """The command that prints one source preprocessed, and writes no file. A later stage needs an -o."""
-        options = self.words(Role.LEVEL, Role.MACHINE, Role.CODE, Role.OTHER)
+        roles = (Role.LEVEL, Role.MACHINE, Role.CODE, Role.OTHER)
+        options = [word for role, words in self.options if role in roles for word in words]
         language = ["-x", source.forced_language] if source.forced_language else []
         path = os.path.join(".", source.path) if source.path.startswith("-") else source.path
         return [*options, *added, "-w", stage, *language, path]

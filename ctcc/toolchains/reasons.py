@@ -47,7 +47,7 @@ MEANINGS = {
     Reason.PROBE: "a build system is testing the compiler",
     Reason.OPTED_OUT: "ctcc.toml excludes this source",
     Reason.BAD_SETTINGS: "ctcc.toml, ctcc.lock or a CTCC_ variable has a mistake",
-    Reason.UNKNOWN_COMPILER: "the compiler is not gcc, clang or nvcc",
+    Reason.UNKNOWN_COMPILER: "the compiler is not gcc, clang or nvcc, or will not say what is in force",
     Reason.UNKNOWN_PLATFORM: "the target is not Linux on x86-64 or ARM64",
     Reason.PREPROCESSING_FAILED: "the source does not preprocess",
     Reason.LOOSE_MATH: "under the command's floating-point options, any added flag could change results",
