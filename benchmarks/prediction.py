@@ -1,6 +1,6 @@
 """Measures plain `ctcc` on programs that its model never saw: `python -m benchmarks.prediction [NAME ...]`.
 
-Each held-out kernel is built by ctcc, with the native flags and with every unchecked entry of the portfolio,
+Each held-out kernel is built by ctcc, with the native flags and with every general entry of the portfolio,
 and all are timed together against the same compiler's -O2. The real programs are those that gave no training
 data. Finished programs are not measured again. Exits with 1 if a target is missed.
 """
@@ -33,7 +33,7 @@ from ctcc.learning.table import tabulate
 from ctcc.learning.validation import PLAIN_PLACE, nearest_choices
 from ctcc.locations import cache_folder
 from ctcc.store.exchange import shipped_records
-from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.explore import workbench
 from ctcc.tuners.file.request import Workloads, read_sources
@@ -62,7 +62,7 @@ def measure_kernel(kernel: Kernel, family: str, rounds: int) -> Measured:
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(subprocess.check_call, commands))
         sources = read_sources(wrapper_for(kernel), words["-O2"])
-        entries = {str(n): entry for n, entry in enumerate(PORTFOLIO[family]) if is_safe_unchecked(entry)}
+        entries = {str(n): entry for n, entry in enumerate(PORTFOLIO[family]) if suits_any_unit(entry)}
         with workbench(sources, Workloads()) as (builds, runner):
             wanted = [sources.baseline | entry for entry in entries.values()]
             for name, built in zip(entries, runner.build(wanted), strict=True):
@@ -75,7 +75,7 @@ def measure_kernel(kernel: Kernel, family: str, rounds: int) -> Measured:
         return {
             "times": {name: times[code] for name, code in (codes | {"control": "control"}).items()},
             "features": builds.sources.own.features(),
-            "hardware": builds.sources.own.speller.hardware.properties(),  # type: ignore[union-attr]
+            "hardware": builds.sources.own.machine.properties(),
         }
 
 
@@ -129,7 +129,7 @@ def columns_for(family: str, kernels: dict[str, Measured]) -> dict[str, list[flo
         [quantise(each.get(name, 0.0)) for name in table.features + table.properties] for each in described
     ]
     nearest = nearest_choices(Candidate("nearest_neighbour"), table, np.array(rows)).tolist()
-    fixed = PORTFOLIO[family].index(load_model(frozen=True).fixed_choice(family, is_safe_unchecked) or {})
+    fixed = PORTFOLIO[family].index(load_model(frozen=True).fixed_choice(family, suits_any_unit) or {})
     builds = {name: [name] * len(kernels) for name in ("ctcc", "native", "control")}
     builds["fixed"] = [str(fixed)] * len(kernels)
     builds["nearest"] = ["-O2" if place == PLAIN_PLACE else str(place) for place in nearest]
@@ -196,13 +196,13 @@ def main() -> None:
     if options.programs and len(kernels.keys() & options.programs) < 2:
         parser.error("an interval over programs needs at least two kernels; name more")
     work = options.work.resolve()
-    variables = environment(work / "prediction/home") | {"CTCC_TARGET": "native", "CTCC_FROZEN": "1"}
+    variables = environment(work / "prediction/home") | {"CTCC_FROZEN": "1"}
     os.environ.clear()
     os.environ.update(variables)
     results: dict[str, dict[str, Measured]] = {family: {} for family in COMPILERS}
     for name in options.programs or names:
         for family in COMPILERS:
-            if not (saved := work / f"prediction/{name}-{family}-v1.json").exists():
+            if not (saved := work / f"prediction/{name}-{family}-v2.json").exists():
                 measured = (
                     measure_kernel(kernels[name], family, options.rounds)
                     if name in kernels

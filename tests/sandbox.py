@@ -1,6 +1,5 @@
 """A folder in which the installed ctcc and the plain compiler can be run side by side."""
 
-import json
 import os
 import platform
 import shlex
@@ -14,14 +13,17 @@ from typing import NamedTuple
 import pytest
 
 from ctcc.driver import journal
-from ctcc.learning.model import COUNTS, MODEL_FILE, MODEL_VERSION
-from ctcc.program.source import FEATURE_VERSION
+from ctcc.driver.classify import parse
+from ctcc.driver.command import resolve
+from ctcc.driver.planner import Planner
+from ctcc.driver.winners import Winner, write_winner
 
 BIN = Path(sys.executable).parent
 CTCC = str(BIN / "ctcc")
-SETTINGS = {"level": "3", "target": "wide", "unroll": "on"}
-# With RECORD, gcc writes its flags into the object; MARK is the one that only ctcc adds.
-RECORD, MARK = "-frecord-gcc-switches", "-funroll-loops"
+# A command with a level and no nest gets no flag, unless it is run with MARKED or under `marked`.
+# With RECORD, gcc writes its flags into the object; MARK is then one that only ctcc adds.
+MARKED = {"CTCC_MATH": "fast"}
+RECORD, MARK = "-frecord-gcc-switches", "-fassociative-math"
 SUM = "int sum(int *v, int n) { int s = 0; for (int i = 0; i < n; i++) s += v[i]; return s; }\n"
 MAIN = """#include <stdio.h>
 int main(void) { unsigned s = 0; for (unsigned i = 0; i < 999; i++) s = s * 31 + i; printf("%u\\n", s); }
@@ -50,32 +52,6 @@ def words(command):
 
 def is_tuned(path):
     return MARK.encode() in Path(path).read_bytes()
-
-
-def install_model(home, settings, directive=None, proven=True):
-    """A model of one leaf, which gives all code these settings, and every heavy loop this directive."""
-    leaf = {"roots": [0], "left": [0], "right": [0], "column": [0], "threshold": [0]}
-    family = {
-        "entries": [settings],
-        "features": [],
-        "properties": ["cores"],
-        "low": [],
-        "high": [],
-        "trust_percent": 100,
-        "forest": leaf | {"gain": [200], "risk": [0]},
-        "remembered": [],
-    }
-    model = {
-        "format": "ctcc-model",
-        "version": MODEL_VERSION,
-        "feature_version": FEATURE_VERSION,
-        "trained_on": dict.fromkeys(COUNTS, 1),
-        "families": {"gcc": family, "clang": family},
-    }
-    if directive:
-        loops = {"entries": [directive], "features": ["depth"], "forest": family["forest"], "proven": proven}
-        model["loops"] = {"gcc": loops, "clang": loops}
-    (home / MODEL_FILE).write_text(json.dumps(model))
 
 
 class Sandbox:
@@ -162,13 +138,25 @@ class Sandbox:
         """The words that ctcc really adds to a command that starts with a compiler's name."""
         compiler, *arguments = words(command)
         self.check([CTCC, self.spy(compiler), *arguments], env)
-        ran = [call for call in self.calls(arguments[-1]) if {"-E", "-emit-llvm"}.isdisjoint(call)]
+        ran = [call for call in self.calls(arguments[-1]) if "-E" not in call]
         (self.tools / "calls").unlink()
         added = list(ran[0])
         for word in arguments:
             added.remove(word)
         assert self.decision != "flags-refused"
         return added
+
+    def crown(self, command, settings):
+        """As if a search had confirmed these for each source of the command. Gives the winners' paths."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(self.folder)
+            resolved = resolve("ctcc", words(command))
+            planner = Planner(resolved, parse(resolved))
+            planner.plan()
+            paths = [planner.job.unit_winner_path(unit) for unit in planner.job.units]
+        for path in paths:
+            write_winner(path, Winner(settings, 1.5, (1.4, 1.6)))
+        return paths
 
     def own_cache(self):
         """Leave the cache that tests share, which spares each of them the probing of the compilers."""
@@ -182,9 +170,15 @@ def box(tmp_path, tmp_path_factory, ctcc_home, monkeypatch):
     shared.mkdir(exist_ok=True)
     (ctcc_home / "cache").mkdir()
     (ctcc_home / "cache" / "entries").symlink_to(shared)
-    install_model(ctcc_home, SETTINGS)
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "ccache"))
     for variable in ("GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL"):
         monkeypatch.delenv(variable, raising=False)
     return Sandbox(tmp_path, ctcc_home)
+
+
+@pytest.fixture
+def marked(ctcc_home, monkeypatch):
+    """Every compile that ctcc does not pass through gets MARK."""
+    for name, value in MARKED.items():
+        monkeypatch.setenv(name, value)

@@ -3,12 +3,12 @@
 Each part uses the newest gcc and clang. Held-out programs are never touched, and a second run goes on where
 the first stopped. What other kinds of machine measured stays in the output.
 
-  candidates  every candidate for an unchecked compile, in double at the default size
+  candidates  every candidate that suits any unit, in double at the default size
   double      of those, the portfolio's alone
   float       the same, in float at a smaller size
-  checked     the entries that only a search may use
+  checked     the entries for a whole program on a known CPU
   loops       directives on each kernel's hottest loop
-  real        the portfolio's unchecked entries on the hot files of four real programs
+  real        the portfolio's general entries on the hot files of four real programs
 """
 
 import argparse
@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(kernel.name, part, flush=True)
             measure_kernel(kernel, part, options.pairs)
         for name in real if "real" in options.parts else ():
-            measure_hot_files(name, options.real_work.resolve(), portfolio(unchecked=True), options.pairs)
+            measure_hot_files(name, options.real_work.resolve(), portfolio(general=True), options.pairs)
     print(f"{add_to(options.output)} records in {options.output}")
 
 

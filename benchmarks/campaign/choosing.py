@@ -1,4 +1,4 @@
-"""Chooses the portfolio's unchecked entries: the few candidates that together cover the most gain.
+"""Chooses the portfolio's general entries: the few candidates that together cover the most gain.
 
 `python -m benchmarks.campaign.choosing` prints them, for ctcc/toolchains/portfolio.py.
 """
@@ -15,6 +15,7 @@ from benchmarks.campaign.candidates import CANDIDATES
 from ctcc.store.exchange import shipped_records
 from ctcc.store.record import Record
 from ctcc.toolchains.knobs import Settings, without
+from ctcc.toolchains.retired import stand_in
 
 _LEAST_GAIN = 0.005
 
@@ -51,19 +52,22 @@ def _halves(records: Iterable[Record], family: str) -> NDArray[np.float64]:
     """Log gains by program, half of the runs, and candidate, for the programs that had every candidate."""
     by_experiment: dict[str, list[Record]] = defaultdict(list)
     for record in records:
-        if record.compiler.family == family and without(record.knobs, {"compiler"}) in CANDIDATES[family]:
+        if record.compiler.family == family and _knobs(record) in CANDIDATES[family]:
             by_experiment[record.experiment.key()].append(record)
     programs = []
     for group in by_experiment.values():
         # A duplicate has no runs of its own, and the speed-up of the build that it repeats.
         timed = {each.speedup: each for each in group if each.timings.candidate}
         gains = {
-            CANDIDATES[family].index(without(each.knobs, {"compiler"})): _gains(timed.get(each.speedup, each))
-            for each in group
+            CANDIDATES[family].index(_knobs(each)): _gains(timed.get(each.speedup, each)) for each in group
         }
         if len(gains) == len(CANDIDATES[family]):
             programs.append([gains[entry] for entry in sorted(gains)])
     return np.array(programs).transpose(0, 2, 1)
+
+
+def _knobs(record: Record) -> Settings:
+    return stand_in(without(record.knobs, {"compiler"}))
 
 
 def _gains(record: Record) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Times directives on a kernel's hottest loop, one at a time, over the flags that most compiles get."""
+"""Times directives on a kernel's hottest loop, one at a time, over a fixed set of flags."""
 
 from msgspec.structs import replace
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ctcc.driver.job import Job
 from ctcc.errors import CtccError
 from ctcc.store.database import Store
-from ctcc.toolchains.knobs import Settings, without
+from ctcc.toolchains.knobs import NEST_KNOBS, Settings, without
 from ctcc.tuners.file.explore import workbench
 from ctcc.tuners.file.records import FileRecords, Records
 from ctcc.tuners.file.request import Sources, Workloads
@@ -56,8 +56,8 @@ def _possible(job: Job, entries: Entries) -> list[Settings]:
 
 def _against(runner: Runner, job: Job, plain: Trial, wanted: list[Settings], pairs: int) -> list[Trial]:
     """Paired with the same compiler's -O2, since that is what the model's gains are over."""
-    # With no nest to jam, the knob changes nothing, and one build serves for both.
-    builds = [each if job.directives(each) else without(each, {"jam_lanes"}) for each in wanted]
+    # With no nest to rewrite, these knobs change nothing, and one build serves for both.
+    builds = [each if job.directives(each) else without(each, NEST_KNOBS) for each in wanted]
     distinct = list({key_of(each): each for each in builds}.values())
     measured = measure_settings(runner, plain.settings, distinct, pairs=pairs)
     trials = []

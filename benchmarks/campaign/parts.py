@@ -9,7 +9,7 @@ from benchmarks.campaign.candidates import CANDIDATES
 from benchmarks.campaign.loops import measure_hottest_loop
 from benchmarks.campaign.measuring import Entries, measure_entries
 from ctcc.errors import CtccError
-from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.kernel_runs import kernel_command, wrapper_for
@@ -18,9 +18,9 @@ from ctcc.tuners.kernels import Kernel, Precision
 _SMALLER = 0.8
 
 
-def portfolio(unchecked: bool) -> Entries:
+def portfolio(general: bool) -> Entries:
     return {
-        family: [entry for entry in entries if is_safe_unchecked(entry) == unchecked]
+        family: [entry for entry in entries if suits_any_unit(entry) == general]
         for family, entries in PORTFOLIO.items()
     }
 
@@ -40,9 +40,9 @@ def _measure_part(kernel: Kernel, part: str, pairs: int) -> None:
         if part == "loops":
             measure_hottest_loop(sources, pairs)
         elif part == "float":
-            measure_entries(sources, _smaller(kernel), portfolio(unchecked=True), pairs)
+            measure_entries(sources, _smaller(kernel), portfolio(general=True), pairs)
         else:
-            entries = CANDIDATES if part == "candidates" else portfolio(unchecked=part == "double")
+            entries = CANDIDATES if part == "candidates" else portfolio(general=part == "double")
             measure_entries(sources, Workloads(), entries, pairs)
 
 

@@ -129,12 +129,16 @@ def now() -> None:
 def apply() -> None:
     """Clean and rebuild the project here with its winner."""
     from ctcc.tuners.background import rebuild
+    from ctcc.tuners.background.overview import describe_winner
     from ctcc.tuners.background.switch import approval_here
 
-    lock = rebuild.apply(approval_here())
-    build = lock.builds[lock.family]
-    gain = describe_gain(build.speedup, build.interval)
-    print(f"Rebuilt with {lock.compiler} {describe_settings(build.settings)}: {gain}")
+    approval = approval_here()
+    winner = describe_winner(rebuild.apply(approval), approval.project.root)
+    print(f"Rebuilt with {describe_settings(winner['settings'])}: {_gain(winner)}")
+
+
+def _gain(winner: dict[str, Any]) -> str:
+    return describe_gain(winner["speedup"], winner["interval"]) if winner["speedup"] else "an unknown gain"
 
 
 def background_status() -> dict[str, Any] | None:
@@ -156,7 +160,7 @@ def describe_background(facts: dict[str, Any]) -> list[str]:
         lines += f"last round: {facts['last_round']}".splitlines()
     for label in ("winner", "applied"):
         if winner := facts[label]:
-            gain = describe_gain(winner["speedup"], winner["interval"])
+            gain = _gain(winner)
             lines.append(
                 f"{label}: {gain} over the project's own flags, with {describe_settings(winner['settings'])}"
             )

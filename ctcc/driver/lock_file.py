@@ -12,6 +12,7 @@ from ctcc.driver.lock import PROFILES_FOLDER, VERSION, Lock, LockedBuild
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, is_known, split_loop_knob
+from ctcc.toolchains.retired import RETIRED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +73,9 @@ def _mistakes_in(build: LockedBuild) -> Iterator[str]:
     for settings in (build.settings, *build.files.values()):
         for name, value in settings.items():
             whole = settings is build.settings
-            in_place = name in KNOBS if whole else name in FILE_KNOBS or split_loop_knob(name)
+            in_place = (
+                name in KNOBS.keys() | RETIRED if whole else name in FILE_KNOBS or split_loop_knob(name)
+            )
             if not (in_place and is_known(name, value)):
                 yield f"{name!r} = {value!r} is not a setting that ctcc knows"
 

@@ -10,6 +10,7 @@ from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
 from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, read_lock
 from ctcc.driver.lock_flags import lto_flags, profile_flags, project_flags
+from ctcc.driver.lock_settings import settings_in_force
 from ctcc.driver.plan import LOCK, Plan
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.unit import DoesNotPreprocess
@@ -18,7 +19,7 @@ from ctcc.locations import find_lock, lock_pointer, make_folder, project_of
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without, without_full_target
+from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -80,10 +81,7 @@ class LockPlanner:
             "code": cache.digest(units, sorted(job.code_options()))[:16],
             "precompiled": job.has(Hazard.PRECOMPILED),
             "floats": job.has(Hazard.FLOATS),
-            "needs_a_check": bool(self.invocation.cautions or job.unchecked_obstacle())
-            or job.fuses_freely()
-            or job.may_fold_in_loops(),
-            "target_in_interface": job.target_is_part_of_the_interface(),
+            "needs_a_check": job.results_depend_on_flags(),
         }
 
     def is_checked(self, code: str) -> bool:
@@ -113,17 +111,15 @@ class LockPlanner:
         )
 
     def _for_this_machine(self, preferences: Preferences) -> Settings:
-        """The full target changes macros, so every object must have it or none. Nothing here is per file."""
-        settings = dict(self.build.settings)
-        self.same_machine = instructions_of(self.job.speller.hardware) == self.lock.instructions
-        if settings.get("target") == "full" and (not self.same_machine or preferences.has_exclusions):
-            why = (
-                "ctcc.toml excludes sources"
-                if self.same_machine
-                else f"it was for {self.lock.instructions}, and the target is {self.job.target_description}"
-            )
-            self.notes.append(f"left out the full target: {why}")
-            settings = without_full_target(settings)
+        job, lock = self.job, self.lock
+        settings, left_out = settings_in_force(lock, job.compiler.family, job.speller.hardware, preferences)
+        self.notes += left_out
+        follows_the_cpu = any(word.endswith("=native") for word in job.code_options())
+        self.is_as_searched = (
+            not left_out
+            and instructions_of(job.speller.hardware) == lock.instructions
+            and not (follows_the_cpu and job.machine.microarchitecture != lock.cpu)
+        )
         if "lto" in settings and lto_flags(self.job.speller) is None:
             self.notes.append("left out lto: the compiler or the linker here cannot do it")
             del settings["lto"]
@@ -139,8 +135,7 @@ class LockPlanner:
         is_debug = invocation.level in ("0", "g") or "-r" in invocation.words(Role.LINK)
         if "lto" in settings and may_optimise and not is_debug and "lto" not in invocation.user_knobs:
             plan.settings = self._spellable(without(settings, {"pgo", *invocation.user_knobs}))
-            words = project_flags(self.job.speller, plan.settings)
-            plan.added += [word for word in words if not word.startswith(("-U", "-D"))]
+            plan.added += project_flags(self.job.speller, plan.settings)
             plan.added += [*self._directive_link_words(), "-w"]
         elif plan.fallback:
             plan.added, plan.fallback = plan.fallback, []
@@ -152,32 +147,32 @@ class LockPlanner:
             return None
         if not settings and not self.build.files:
             return self._new_plan()
-        checked = self.is_checked(facts["code"])
-        if settings.get("target") == "wide" and facts["target_in_interface"]:
-            self.notes.append("kept your target: the code uses wide vector types or the target's macros")
-            del settings["target"]
-        shared = {"target": "full"} if settings.get("target") == "full" else {}
-        if not checked or (facts["needs_a_check"] and not self.same_machine):
-            self.notes.append("the search did not run this code with this compiler, so only safe knobs apply")
-            if facts["needs_a_check"] and not shared:
-                return None
-            settings = self._unchecked(shared if facts["needs_a_check"] else settings, facts["floats"])
+        shared = {"target": "full"} if "target" in settings else {}
+        # Nothing has looked for fused instructions in what is left of a build with the full target.
+        is_delicate = facts["needs_a_check"] or bool(shared)
+        checked = self.is_checked(facts["code"]) and (self.is_as_searched or not is_delicate)
+        if checked:
+            settings = settings | self._of_these_files()
+        elif facts["needs_a_check"] and not shared:
+            return None
         else:
-            settings |= self._of_these_files()
-        if invocation.level is None and not (facts["needs_a_check"] and not checked):
+            self.notes.append("the search did not run this build of this code, so it keeps your flags")
+            settings = self._unchecked(shared, facts)
+        if invocation.level is None and (checked or not facts["needs_a_check"]):
             settings = {"level": "2"} | settings
         plan = self._render(without(settings, invocation.user_knobs), facts["code"])
-        if not checked:
-            self.job.guard_unchecked(plan)
-        shared = without(shared, invocation.user_knobs)
-        plan.fallback = self.job.flags(shared)
+        plan.fallback = self.job.flags(without(shared, invocation.user_knobs))
         if invocation.links and "lto" in self.build.settings and self.job.compiler.family == "gcc":
             plan.fallback.append("-fno-lto")
+            # gcc would optimise the lock's other objects at this link unasked.
+            if not checked and invocation.words(Role.LINK) and "lto" not in invocation.user_knobs:
+                plan.added.append("-fno-lto")
         return plan
 
-    def _unchecked(self, settings: Settings, floats: bool) -> Settings:
-        settings = without(settings, {"pgo", "math", "math_errors", "polyhedral"})
-        if floats and settings.get("target") == "full" and self.job.compiler.family == "gcc":
+    def _unchecked(self, shared: Settings, facts: dict[str, Any]) -> Settings:
+        """`shared` is what the project's objects must agree on."""
+        settings = shared | ({} if facts["needs_a_check"] else {"nests": "on"})
+        if facts["floats"] and shared and self.job.compiler.family == "gcc":
             # Its vectoriser fuses complex products, whatever it is told.
             settings |= {"vectorize": "off", "slp": "off"}
         return settings
@@ -199,11 +194,11 @@ class LockPlanner:
         return settings
 
     def _render(self, settings: Settings, code: str) -> Plan:
+        profile = self.profile_words(code) if "pgo" in settings and self._can_name_a_profile() else []
         plan = self._new_plan()
         plan.settings = self._spellable(settings)
         plan.added = project_flags(self.job.speller, plan.settings)
         plan.directives = self.job.directives(plan.settings)
-        profile = self.profile_words(code) if "pgo" in settings and self._can_name_a_profile() else []
         if profile:
             plan.added += profile
         else:
@@ -236,6 +231,9 @@ class LockPlanner:
         build = self.build
         low, high = build.interval
         found = f"{build.speedup:.2f}× (95% interval {low:.2f}–{high:.2f})"
+        # Each note names something that this build lacks.
+        if self.notes or not self.is_as_searched:
+            found = "a winner, but this build is not the one that was timed"
         plan = Plan(LOCK, f"{self.path} holds {'your own flags' if build.speedup == 1 else found}")
         plan.family, plan.notes = self.job.compiler.family, self.notes
         return plan

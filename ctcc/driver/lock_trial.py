@@ -62,6 +62,7 @@ class TrialPlanner(LockPlanner):
         facts = _load(path)
         if not facts or facts["inputs"] != self._digests(facts["inputs"]):
             facts = super().facts()
+            facts["has_nests"] = bool(self.job.directives({"nests": "on"}))
             read = {self.relative(file) for file, stamp in self.job.watched.stamps.items() if stamp}
             facts["inputs"] = self._digests(sorted(file for file in read if not file.startswith("../")))
             write_atomically(path, marshal.dumps(facts))

@@ -9,7 +9,7 @@ Subset = Literal["all", "patterns", "sfs", "sbs", "lr", "svd", "rough-set"]
 
 @dataclass(frozen=True)
 class Candidate:
-    """Every cold compile loads trees × leaves nodes, and every row costs training time."""
+    """A model holds trees × leaves nodes, and every row costs training time."""
 
     method: Method
     subset: Subset = "all"

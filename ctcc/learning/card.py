@@ -7,10 +7,9 @@ from typing import Any
 from ctcc.learning.evaluation import METHODS, OUTER_FOLDS, Evaluation, Score
 from ctcc.learning.examples import TrainingData
 from ctcc.learning.installation import model_bytes
-from ctcc.learning.loop_training import WORTH_APPLYING
 from ctcc.learning.model import Model
 from ctcc.learning.validation import INNER_FOLDS, MIN_PROGRAMS
-from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.knobs import suits_any_unit
 
 CARD_FILE = "MODEL_CARD.md"
 
@@ -20,7 +19,8 @@ _CARD = """\
 
 Written by `ctcc-train` with the `model.json` beside it (SHA-256 `{digest}…`); do not edit. For each compiler
 family, trees predict what each portfolio entry gains over that compiler's own `-O2`, and its chance of being
-over 5% slower, from the program's features and the hardware's properties.
+over 5% slower, from the program's features and the hardware's properties. A search tries the entries in that
+order. Plain compiles do not use the model.
 
 ## Training data
 
@@ -39,7 +39,7 @@ and boosting. Selectors see only the training part of a fold. Speed-ups are geom
 - Nearest neighbour is MILEPOST's method: the best entry of the most similar program.
 - The best fixed entry has the highest mean on the training part.
 - The best entry for each program, the ceiling, is chosen on half of the timing pairs and scored on the rest.
-- All choose among the entries that are safe without running the program; for nvcc, a search's first trial.
+- All choose among the entries that suit any unit and CPU; for nvcc, among all.
 
 {scores}
 
@@ -47,13 +47,15 @@ and boosting. Selectors see only the training part of a fold. Speed-ups are geom
 
 A second forest picks an unroll factor or a vectorisation hint for an innermost loop, from the loop's own
 features. It is scored on held-out programs, over the same flags without the directive. Searches try its
-choice. As that costs a second compile, plain compiles get it only if the interval is above {worth_applying}×.
+choice.
 
 {loops}
 
 ## Limits
 
 - {machines}
+- A timing of the retired `target=wide`, which built a whole unit for AVX2, counts for `nests=on`. The shipped
+  timings are such. So the figures compare ways of choosing, and are not the speed-ups of today's builds.
 - On another architecture or vector width, or with much different caches, predictions move halfway to each
   entry's mean, and only the fixed entry may carry over half the usual risk. That rule was not measured.
 - The figures hold for programs like those measured. Designs may differ by chance as much as the model's
@@ -88,8 +90,8 @@ def model_card(data: TrainingData, exported: dict[str, Any], evaluations: dict[s
     for family, examples in data.by_family().items():
         compilers = ", ".join(sorted({example.compiler for example in examples}))
         programs = len({example.experiment.program for example in examples})
-        fixed = model.fixed_choice(family, is_safe_unchecked) or {}
-        knobs = " ".join(f"`{name}={value}`" for name, value in fixed.items()) or "none is safe enough"
+        fixed = model.fixed_choice(family, suits_any_unit) or {}
+        knobs = " ".join(f"`{name}={value}`" for name, value in fixed.items()) or "none"
         design = exported["families"][family]["design"]
         families.append((compilers, design["method"], design["subset"], knobs, programs, len(examples)))
     keys = sorted({example.experiment.hardware.key for example in data.examples})
@@ -107,7 +109,6 @@ def model_card(data: TrainingData, exported: dict[str, Any], evaluations: dict[s
         outer=OUTER_FOLDS,
         inner=INNER_FOLDS,
         scores=score_tables(evaluations),
-        worth_applying=WORTH_APPLYING,
         loops=_loop_scores(exported["loops"]),
         machines=machines,
     )
@@ -149,7 +150,6 @@ def _loop_scores(models: dict[str, Any]) -> str:
     rows = [
         (
             family,
-            "yes" if model["proven"] else "no",
             score["loops"],
             score["directed"],
             "{:.3f}× ({:.3f}–{:.3f})".format(score["speedup"], *score["interval"]),
@@ -157,8 +157,8 @@ def _loop_scores(models: dict[str, Any]) -> str:
         for family, model in models.items()
         for score in [model["held_out"]]
     ]
-    headings = ("Compiler", "In plain compiles", "Loops", "Given a directive", "Speed-up (95% interval)")
-    return _table(headings, rows, words=2) if rows else "Too few loops were measured."
+    headings = ("Compiler", "Loops", "Given a directive", "Speed-up (95% interval)")
+    return _table(headings, rows, words=1) if rows else "Too few loops were measured."
 
 
 def _cells(score: Score) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -15,15 +16,11 @@ from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.encoding import RecordEncoder
 from ctcc.store.record import Experiment, Record, content_id
 from ctcc.store.series import Knobs, Result, Series, gather, knobs_key
-from ctcc.toolchains.knobs import without
+from ctcc.toolchains.knobs import NEST_KNOBS, without
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 LOSS = math.log(0.5)  # what wrong output, a crash or a time-out counts as
 MAX_GAIN = math.log(50)
-_ENTRIES = {
-    family: [(knobs_key(entry), knobs_key(without(entry, {"jam_lanes"}))) for entry in entries]
-    for family, entries in PORTFOLIO.items()
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,12 +139,25 @@ def _examples(series: Series, local: bool) -> list[Example]:
 
 
 def _tried(family: str, results: dict[Knobs, Result], experiment: Experiment) -> dict[int, Result]:
-    """By place in the portfolio. Where there is no nest to jam, a search times an entry without that knob."""
-    has_no_nest = experiment.features.get("hot_jammable") == 0
-    keys = [
-        unjammed if has_no_nest and whole not in results else whole for whole, unjammed in _ENTRIES[family]
-    ]
-    return {place: results[key] for place, key in enumerate(keys) if key in results}
+    """By place in the portfolio."""
+    found = (
+        next((results[key] for key in keys if key in results), None)
+        for keys in _timed_as(family, has_nests=experiment.features.get("hot_jammable") != 0)
+    )
+    return {place: result for place, result in enumerate(found) if result}
+
+
+@cache
+def _timed_as(family: str, has_nests: bool) -> list[list[Knobs]]:
+    """For each entry, the settings whose timing can stand for it, best first."""
+    entries = []
+    for entry in PORTFOLIO[family]:
+        # Where there is no nest, a search times an entry without these knobs.
+        idle = [] if has_nests else [{"jam_lanes"}, NEST_KNOBS]
+        # The full target already gives every loop the wider CPU.
+        idle += [{"nests"}] if "target" in entry else []
+        entries.append([knobs_key(without(entry, names)) for names in (set(), *idle)])
+    return entries
 
 
 def _halves(

@@ -17,9 +17,7 @@ LEAST_GAIN = math.log(1.03)
 
 
 class LoopModel:
-    """`is_proven` says that its directives gained on held-out programs. Otherwise only searches try them."""
-
-    __slots__ = ("_entries", "_features", "_forest", "is_proven")
+    __slots__ = ("_entries", "_features", "_forest")
 
     def __init__(self, data: dict[str, Any]) -> None:
         self._entries: list[tuple[str, str]] = [(kind, value) for kind, value in data["entries"]]
@@ -27,7 +25,6 @@ class LoopModel:
             raise ValueError("it names an unknown directive")
         self._features: list[str] = [str(name) for name in data["features"]]
         self._forest = Forest(data["forest"], len(self._features), len(self._entries))
-        self.is_proven = data["proven"] is True
 
     def choose(self, features: dict[str, float]) -> tuple[str, str] | None:
         """The directive's kind and value."""

@@ -21,8 +21,6 @@ _FOLDS = 5
 _FEWEST_PROGRAMS = 10
 _MOST_LOOPS = 2000
 _MOST_GAIN = math.log(8)
-# A directive costs a second compile, so the whole interval of the held-out gain must lie above this.
-WORTH_APPLYING = 1.01
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ def _validated(family: str, loops: list[_Loop]) -> dict[str, Any]:
     mean, error = mean_and_error(gains, programs, 1 / np.bincount(programs)[programs])
     low, speedup, high = (round(math.exp(mean + errors * error), 3) for errors in (-1.96, 0, 1.96))
     score = {"loops": len(loops), "directed": directed, "speedup": speedup, "interval": [low, high]}
-    return _fit(family, loops) | {"proven": low > WORTH_APPLYING, "held_out": score}
+    return _fit(family, loops) | {"held_out": score}
 
 
 def _fit(family: str, loops: list[_Loop]) -> dict[str, Any]:
@@ -79,4 +77,4 @@ def _fit(family: str, loops: list[_Loop]) -> dict[str, Any]:
     trees = ExtraTreesRegressor(16, max_leaf_nodes=6, min_samples_leaf=3, max_features=0.5, random_state=0)
     trees.fit(rows, np.hstack([gains, RISK_WEIGHT * (gains < SLOWDOWN)]))
     forest = export_trees(Fitted(trees, list(range(len(names))), contrast=0.0))
-    return {"entries": list(map(list, entries)), "features": names, "forest": forest, "proven": False}
+    return {"entries": list(map(list, entries)), "features": names, "forest": forest}

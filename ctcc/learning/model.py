@@ -1,4 +1,4 @@
-"""The trained model, as the compile path uses it: plain JSON, loaded for every new source file."""
+"""The trained model, which orders a search: plain JSON, checked as it is loaded."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
 from ctcc.learning.loop_model import LoopModel
 from ctcc.locations import data_folder, shipped_folder
 from ctcc.program.source import FEATURE_VERSION
-from ctcc.toolchains.knobs import Settings, is_known, is_safe_unchecked
+from ctcc.toolchains.knobs import Settings, is_known, suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
+from ctcc.toolchains.retired import retired_in, stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_program
 
 PLAIN: Settings = {"level": "2"}  # every gain is over this build
 SLOWDOWN = -math.log(1.05)
-RISK_LIMIT = 0.25  # the highest chance of such a slowdown that an unchecked compile accepts
+RISK_LIMIT = 0.25  # the highest chance of such a slowdown that a single choice may carry
 SLOWDOWN_COST = 0.1  # the log gain that a certain slowdown is worth avoiding, beyond its own size
 REAL_GAIN = math.log(1.02)
 LEAST_LEAD = math.log(1.01)  # over the fixed entry: a smaller predicted lead is mostly the training's noise
@@ -74,6 +75,7 @@ class _FamilyModel:
         names = ["", *self.features, *self.properties]
         if type(self.entries) is not list or not "".join(names).isprintable():
             raise ValueError("its entries or feature names are malformed")
+        self.entries = list(map(stand_in, self.entries))
         self.low, self.high = (numbers(data[side], len(self.features)) for side in ("low", "high"))
         self.trust = numbers([data["trust_percent"]], 1)[0] / 100
         self.forest = Forest(data["forest"], len(names) - 1, len(self.entries))
@@ -145,7 +147,9 @@ class _FamilyModel:
 
     def usable(self, allowed: Allowed) -> list[int]:
         return [
-            i for i, entry in enumerate(self.entries) if is_safe_unchecked(entry) and allowed(dict(entry))
+            index
+            for index, entry in enumerate(self.entries)
+            if suits_any_unit(entry) and not retired_in(entry) and allowed(dict(entry))
         ]
 
 
@@ -172,7 +176,7 @@ class Model:
     def choose(
         self, family: str, features: Values, hardware_properties: Values, allowed: Allowed
     ) -> Prediction | None:
-        """Settings for an unchecked compile: PLAIN if every entry looks slower or risky; None to abstain."""
+        """The one entry to bet on: PLAIN if every entry looks slower or risky; None to abstain."""
         model = self._families.get(family)
         if model is None or not (usable := model.usable(allowed)):
             return None
@@ -202,7 +206,7 @@ class Model:
         return Prediction(model.entries[best], _speedup(gains[best]), drivers, best in measured)
 
     def fixed_choice(self, family: str, allowed: Allowed) -> Settings | None:
-        """The safe entry that did best over all the training programs, and seldom slowed one down."""
+        """Of the entries that suit any unit, the one that did best over all the training programs."""
         model = self._families.get(family)
         if model is None:
             return None
@@ -226,13 +230,14 @@ class Model:
             familiar = model.is_familiar(features, row)
             paths = model.forest.paths(row) if familiar else [[root] for root in model.forest.roots]
             gains, _ = model.estimate(paths, model.recall(row), model.trust * model.confidence(row))
-            known = [(dict(entry), _speedup(gain)) for entry, gain in zip(model.entries, gains, strict=True)]
+            pairs = zip(model.entries, gains, strict=True)
+            known = [(dict(entry), _speedup(gain)) for entry, gain in pairs if not retired_in(entry)]
         untried = [entry for entry in PORTFOLIO.get(family, ()) if not model or entry not in model.entries]
         return sorted(known + [(dict(entry), 1.0) for entry in untried], key=lambda pair: -pair[1])
 
 
 def model_paths(frozen: bool) -> list[str]:
-    """The files whose change can alter a prediction, in the order they are tried."""
+    """In the order in which they are tried."""
     shipped = f"{shipped_folder('models')}/{MODEL_FILE}"
     return [shipped] if frozen else [f"{data_folder()}/{MODEL_FILE}", shipped]
 

@@ -11,7 +11,7 @@ from sklearn.impute import KNNImputer
 from ctcc.learning.credibility import Array
 from ctcc.learning.examples import LOSS, Example, measured_gains
 from ctcc.learning.forest import quantise
-from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 Indices = NDArray[np.intp]
@@ -74,8 +74,8 @@ class Table:
     @cached_property
     def on_offer(self) -> list[int]:
         """The places that a prediction may choose from."""
-        entries, unchecked = PORTFOLIO[self.family], is_for_compiles(self.family)
-        return [place for place in self.places if not unchecked or is_safe_unchecked(entries[place])]
+        entries, is_limited = PORTFOLIO[self.family], has_general_entries(self.family)
+        return [place for place in self.places if not is_limited or suits_any_unit(entries[place])]
 
     @cached_property
     def gains(self) -> Array:
@@ -83,9 +83,9 @@ class Table:
         return _fill_gaps(_tame(self.measured, self.local)).round(6)
 
 
-def is_for_compiles(family: str) -> bool:
-    """If no entry is safe unchecked, as with nvcc, predictions only order a search."""
-    return any(map(is_safe_unchecked, PORTFOLIO[family]))
+def has_general_entries(family: str) -> bool:
+    """If it has none, as nvcc, a model is judged by its choice among all the entries."""
+    return any(map(suits_any_unit, PORTFOLIO[family]))
 
 
 def tabulate(examples: list[Example]) -> Table:

@@ -15,8 +15,8 @@ from ctcc.learning.credibility import Array
 from ctcc.learning.examples import Example
 from ctcc.learning.exporting import export_family, export_model
 from ctcc.learning.model import COUNTS, PLAIN, SLOWDOWN, SLOWDOWN_COST, Model
-from ctcc.learning.table import Indices, Mask, Table, is_for_compiles, tabulate
-from ctcc.toolchains.knobs import Settings, is_safe_unchecked
+from ctcc.learning.table import Indices, Mask, Table, has_general_entries, tabulate
+from ctcc.toolchains.knobs import Settings, suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 INNER_FOLDS = 4
@@ -74,7 +74,7 @@ def best_candidate(table: Table, choices: dict[Candidate, Indices]) -> Candidate
 
 
 def try_candidate(candidate: Candidate, seen: Table, unseen: Table) -> Choices:
-    """Trees go through the exported model, and so abstain and fall back as in a compile."""
+    """Trees go through the exported model, and so abstain and fall back as it does."""
     if candidate.method == "nearest_neighbour":
         return Choices(nearest_choices(candidate, seen, unseen.rows), np.zeros(len(unseen.rows), dtype=bool))
     model = Model(export_model(dict.fromkeys(COUNTS, 0), {seen.family: export_family(seen, candidate)}))
@@ -92,13 +92,13 @@ def nearest_choices(candidate: Candidate, seen: Table, rows: Array) -> Indices:
 
 
 def choice_of(model: Model, example: Example) -> tuple[Settings, bool]:
-    """What a compile would get, or else a search try first; and whether the model abstained."""
+    """The entry that the model is judged by, and whether the model abstained."""
     described = (example.family, example.experiment.features, example.experiment.hardware.properties)
-    if not is_for_compiles(example.family):
+    if not has_general_entries(example.family):
         return model.rank(*described)[0][0], False
-    if prediction := model.choose(*described, is_safe_unchecked):
+    if prediction := model.choose(*described, suits_any_unit):
         return prediction.settings, False
-    return model.fixed_choice(example.family, is_safe_unchecked) or PLAIN, True
+    return model.fixed_choice(example.family, suits_any_unit) or PLAIN, True
 
 
 def places_of(family: str, choices: Sequence[Settings]) -> Indices:

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.retired import retired_in
 from ctcc.tuning.results import Observer, Outcome, Stage, Trial
 
 _STAGES = {
@@ -68,8 +69,8 @@ def describe_search(summary: dict[str, Any]) -> str:
     lines += [counts, f"Winner{kept}: {describe_settings(summary['best'])}"]
     lines += [f"  {each['speedup']:.2f}× from {' '.join(each['flags'])}" for each in summary["contributions"]]
     lines += summary.get("cautions", ())
-    if "polyhedral" in summary["best"]:
-        lines.append("Polyhedral optimisers miscompile some loops. Only your workloads' output was checked.")
+    if retired := retired_in(summary["best"]):
+        lines.append(f"ctcc no longer has {' '.join(retired)}, which can give wrong results. Search again.")
     first = ", once the patch from --emit-patch is applied" if summary["patch"] else ""
     how = "To build with the lock" if "project" in summary else f"To build it without ctcc{first}"
     how = "To run it without ctcc" if "tuner" in summary else how

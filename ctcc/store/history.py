@@ -7,6 +7,7 @@ from ctcc.store.exchange import shipped_records
 from ctcc.store.record import Compiler, Experiment
 from ctcc.store.series import Series, gather
 from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.retired import retired_in
 
 Reactions = list[tuple[Settings, float]]
 
@@ -41,7 +42,7 @@ def _reactions(series: Series, baseline: Compiler) -> Reactions:
                 for knobs, result in results.items()
                 if (speedup := result.speedup) and (compiler == ours or compiler != baseline.knob)
                 # These name a loop or a file of that program.
-                if not any("." in name for name, _ in knobs)
+                if not any("." in name for name, _ in knobs) and not retired_in(dict(knobs))
             ]
             return sorted(reactions, key=lambda reaction: -reaction[1])[:MAX_REACTIONS]
     return []

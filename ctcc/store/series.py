@@ -9,6 +9,7 @@ from statistics import median
 
 from ctcc.store.record import Experiment, Outcome, Record, Timings, canonical_json
 from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.retired import stand_in
 
 Knobs = frozenset[tuple[str, str]]  # settings as a key, without `compiler`
 
@@ -101,7 +102,8 @@ def gather(records: Iterable[Record]) -> list[Series]:
         if _describes_better(record, series):
             series.experiment, series.measured_at = record.experiment, record.measured_at
         series.records += 1
-        series.results[record.compiler.knob].setdefault(knobs_key(record.knobs), Result()).add(record)
+        knobs = knobs_key(stand_in(record.knobs))
+        series.results[record.compiler.knob].setdefault(knobs, Result()).add(record)
     return [found[key] for key in sorted(found)]
 
 

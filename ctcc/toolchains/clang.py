@@ -1,14 +1,7 @@
 """How clang spells each knob. See `spelling` for the notation."""
 
-_POLLY = "-mllvm -polly -mllvm -polly-invariant-load-hoisting"
-_NO_MATMUL = "-mllvm -polly-pattern-matching-based-opts=false"
-
 SPELLINGS = {
     "level": "-O{value}",
-    "target=wide": {
-        "x86_64": "-march={wide_level} {no_fma} {tune} | {wide_extensions} {tune}",
-        "aarch64": "{tune}",
-    },
     "target=full": {"x86_64": "-march={full_level} {no_contraction} {tune}", "aarch64": "{cpu}"},
     "unroll=off": "-fno-unroll-loops",
     "unroll=on": "-funroll-loops -mllvm -unroll-runtime -mllvm -unroll-threshold=600",
@@ -42,16 +35,6 @@ SPELLINGS = {
     "distribute=on": "-mllvm -enable-loop-distribute",
     "redundancy=less": "-mllvm -enable-load-pre=false -mllvm -enable-pre=false",
     "alias=more": "-mllvm -enable-loop-versioning-licm -mllvm -runtime-memory-check-threshold=32",
-    "polyhedral=reorder": f"{_POLLY} {_NO_MATMUL} -mllvm -polly-tiling=false",
-    "polyhedral=tile": f"{_POLLY} {_NO_MATMUL}",
-    "polyhedral=matmul": _POLLY,
-    "tile_size": "-mllvm -polly-default-tile-size={value}",
-    "tile_inner": "-mllvm -polly-tile-sizes={tile_size},{value}",
-    "register_tile": "-mllvm -polly-register-tiling -mllvm -polly-register-tile-sizes={value},1,{value}",
-    "polyhedral_vectorize": "-mllvm -polly-vectorizer=stripmine -mllvm -polly-prevect-width={value}",
-    "polyhedral_fuse=on": "-mllvm -polly-loopfusion-greedy",
-    "polyhedral_scope=wide": "-mllvm -polly-process-unprofitable -mllvm -polly-allow-nonaffine",
-    "polyhedral_scope=early": "-mllvm -polly-position=early -mllvm -polly-process-unprofitable",
     "lto=on": "-flto -fuse-ld=lld | -flto",
     "math_errors=off": "-fno-math-errno",
     # The parts of -ffast-math, since the flag itself links code that changes the whole process.

@@ -2,10 +2,6 @@
 
 SPELLINGS = {
     "level": "-O{value}",
-    "target=wide": {
-        "x86_64": "-march={wide_level} {no_fma} {tune} | {wide_extensions} {tune}",
-        "aarch64": "{tune}",
-    },
     "target=full": {"x86_64": "-march={full_level} {no_contraction} {tune}", "aarch64": "{cpu}"},
     "unroll=off": "-fno-unroll-loops -fno-peel-loops",
     "unroll=on": "-funroll-loops",
@@ -50,9 +46,6 @@ SPELLINGS = {
     "redundancy=less": "-fno-tree-pre -fno-gcse -fno-predictive-commoning",
     "redundancy=more": "-fgcse-sm -fgcse-las -fgcse-after-reload -fpredictive-commoning",
     "alias=more": "-fipa-pta --param=vect-max-version-for-alias-checks=40",
-    "polyhedral=reorder": "-floop-nest-optimize --param=loop-block-tile-size=0",
-    "polyhedral=tile": "-floop-nest-optimize",
-    "tile_size": "--param=loop-block-tile-size={value}",
     "lto=on": "-flto",
     "math_errors=off": "-fno-math-errno -fno-trapping-math",
     # The parts of -ffast-math, since the flag itself links code that changes the whole process.

@@ -1,8 +1,10 @@
 """Knobs: what ctcc may ask of a compiler, as intents that each toolchain spells in its own way.
 
 Settings map knob names to values. A knob that is absent stays as the user's command has it.
-Stored data names these knobs and values, so rows may be added but never renamed or removed.
+Stored data names these knobs and values, so a row is never renamed, and one that goes moves to `retired`.
 """
+
+from ctcc.toolchains.retired import RETIRED, without_target
 
 Settings = dict[str, str]
 
@@ -11,7 +13,8 @@ _SWITCH = ("off", "on")
 # Values are ordered, so that neighbours are alike.
 KNOBS: dict[str, tuple[str, ...]] = {
     "level": ("1", "2", "3", "s", "z"),
-    "target": ("wide", "full"),
+    "target": ("full",),
+    "nests": ("on",),
     "unroll": ("off", "on", "2", "4", "8", "16"),
     "unroll_jam": _SWITCH,
     "jam_lanes": ("4", "8", "16"),
@@ -30,13 +33,6 @@ KNOBS: dict[str, tuple[str, ...]] = {
     "unswitch": _SWITCH,
     "redundancy": ("less", "more"),
     "alias": ("more",),
-    "polyhedral": ("reorder", "tile", "matmul"),
-    "tile_size": ("8", "16", "32", "64", "128", "256"),
-    "tile_inner": ("64", "256", "1024"),
-    "register_tile": ("2", "4"),
-    "polyhedral_vectorize": ("4", "8", "16", "32"),
-    "polyhedral_fuse": ("on",),
-    "polyhedral_scope": ("wide", "early"),
     "lto": ("on",),
     "pgo": ("on",),
     "math_errors": ("off",),
@@ -47,6 +43,9 @@ KNOBS: dict[str, tuple[str, ...]] = {
     "gpu_load_cache": ("ca", "cg", "cs"),
     "gpu_vectorize": ("on",),
 }
+
+# These rewrite loop nests, and are no flag.
+NEST_KNOBS = {"nests", "jam_lanes"}
 
 # A directive on one loop is the knob `loop.<unit>.<loop>.<kind>`, both numbered from 0.
 LOOP_KNOBS: dict[str, tuple[str, ...]] = {
@@ -72,16 +71,6 @@ OPENMP_KNOBS: dict[str, tuple[str, ...]] = {
     "omp_wait": ("passive", "active"),
     "omp_numa": ("interleave",),
     "omp_huge_pages": ("on",),
-}
-
-# Knobs that only adjust another knob, and the values of it that they adjust.
-REFINES: dict[str, tuple[str, tuple[str, ...]]] = {
-    "tile_size": ("polyhedral", ("tile", "matmul")),
-    "tile_inner": ("polyhedral", ("tile", "matmul")),
-    "register_tile": ("polyhedral", ("tile", "matmul")),
-    "polyhedral_vectorize": ("polyhedral", KNOBS["polyhedral"]),
-    "polyhedral_fuse": ("polyhedral", KNOBS["polyhedral"]),
-    "polyhedral_scope": ("polyhedral", KNOBS["polyhedral"]),
 }
 
 # The levels that a search tries, by its objective.
@@ -121,7 +110,7 @@ def is_known(name: str, value: str) -> bool:
         return value in KNOBS[file[1]]
     if name == "omp_threads":
         return _is_small_number(value) and int(value) > 0
-    return value in (KNOBS.get(name) or OPENMP_KNOBS.get(name, ()))
+    return value in (KNOBS.get(name) or OPENMP_KNOBS.get(name, ())) or value in RETIRED.get(name, ())
 
 
 def split_openmp(settings: Settings) -> tuple[Settings, Settings]:
@@ -131,36 +120,21 @@ def split_openmp(settings: Settings) -> tuple[Settings, Settings]:
 
 
 def without(settings: Settings, names: set[str]) -> Settings:
-    """Without these knobs, and those that only adjust them."""
-    return {
-        name: value
-        for name, value in settings.items()
-        if name not in names and (name not in REFINES or REFINES[name][0] not in names)
-    }
+    return {name: value for name, value in settings.items() if name not in names}
 
 
-def is_safe_unchecked(settings: Settings) -> bool:
-    """Whether these settings are safe on code that nobody has run: what a model may choose from."""
-    # Polly miscompiles some ordinary nests, in clang 14 and 19 alike, and Graphite is as little used.
+def suits_any_unit(settings: Settings) -> bool:
+    """Whether they ask nothing of the code, of the CPU or of the program's other objects."""
     return settings == for_lone_object(settings) and not any(
-        name in ("compiler", "math") or name.startswith(("polyhedral", "loop.", "file.", "gpu_", "omp_"))
+        name in ("compiler", "math") or name.startswith(("loop.", "file.", "gpu_", "omp_"))
         for name in settings
     )
 
 
 def for_lone_object(settings: Settings) -> Settings:
     """Without the knobs that must be the same for a whole program."""
-    kept = {name: value for name, value in settings.items() if name not in ("lto", "pgo", "math_errors")}
-    return without_full_target(kept)
-
-
-def without_full_target(settings: Settings) -> Settings:
-    """With the wide target in its place, which has no 512-bit vectors."""
-    if settings.get("target") != "full":
-        return settings
-    return without(
-        settings | {"target": "wide"}, {"vector_width"} if settings.get("vector_width") == "512" else set()
-    )
+    kept = without(settings, {"lto", "pgo", "math_errors"})
+    return without_target(kept) if "target" in kept else kept
 
 
 def _is_small_number(text: str) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from ctcc.toolchains import clang, gcc, nvcc
 from ctcc.toolchains.errata import ERRATA
-from ctcc.toolchains.knobs import KNOBS, split_loop_knob
+from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, split_loop_knob
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from ctcc.toolchains.knobs import Settings
 
 TABLES = {"gcc": gcc, "clang": clang, "nvcc": nvcc}
-_DEFAULT_TILE_SIZE = "32"
 
 
 class Speller:
@@ -45,13 +44,13 @@ class Speller:
     def spell(self, name: str, settings: Settings) -> list[str] | None:
         """The flags for one knob, or None if this compiler, for this hardware, has none."""
         value = settings[name]
-        if name == "jam_lanes":  # carried out by directives
-            return [] if self.directive("guarded_jam", value) else None
+        if name in NEST_KNOBS:
+            return None if self.compiler.family == "nvcc" else []
         entry = self.table.SPELLINGS.get(f"{name}={value}") or self.table.SPELLINGS.get(name)
         template = entry.get(self.compiler.architecture) if isinstance(entry, dict) else entry
         if not template:
             return None
-        blanks = {"value": value, "tile_size": settings.get("tile_size", _DEFAULT_TILE_SIZE)}
+        blanks = {"value": value}
         if name in ("target", "gpu_arch"):
             blanks |= self._hardware_blanks(may_fuse="math" in settings)
         elif name == "vector_width" and self.hardware and "sve" in self.hardware.vector_extensions:
@@ -64,8 +63,7 @@ class Speller:
             except KeyError:
                 continue
             if words and (name == "level" or self.compiler.accepts(words, linking=name == "lto")):
-                keeps_macros = (name, value) == ("target", "wide")
-                return words + self.compiler.macro_restorers(words) if keeps_macros else words
+                return words
         return None
 
     def workarounds(self) -> list[str]:
@@ -97,7 +95,6 @@ class Speller:
         may_fuse = may_fuse or compiler.can_fuse
         blanks = {
             "tune": " ".join([f"-mtune={cpu}", *self.workarounds()]) if cpu else "",
-            "no_fma": "" if may_fuse else "-mno-fma",
             "no_contraction": "" if may_fuse else "-ffp-contract=off",
         }
         if cpu:
@@ -105,8 +102,4 @@ class Speller:
         # Levels, not the CPU's name, which can imply features that a virtual machine hides.
         if hardware.x86_level > 1 and "__AVX512F__" not in compiler.macros:
             blanks["full_level"] = f"x86-64-v{hardware.x86_level}"
-        # Level 4 would bring fused multiply-add back.
-        if hardware.x86_level > 1 and "__AVX__" not in compiler.macros:
-            blanks["wide_level"] = f"x86-64-v{min(hardware.x86_level, 3)}"
-            blanks["wide_extensions"] = "-mavx2 -mbmi -mbmi2" if hardware.x86_level > 2 else "-msse4.2"
         return blanks

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, REFINES, split_loop_knob
+from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, split_loop_knob
 from ctcc.tuning.space import Condition, Knob, Space
 
 
@@ -37,8 +37,6 @@ def _ordered_values(name: str) -> tuple[str, ...]:
 
 def _condition(name: str, value: str, compilers: list[str], user_knobs: Collection[str]) -> Condition:
     condition: dict[str, tuple[str, ...]] = {"compiler": tuple(compilers)}
-    if name in REFINES and REFINES[name][0] not in user_knobs:
-        condition[REFINES[name][0]] = REFINES[name][1]
     if name == "vector_width" and "target" not in user_knobs and value != "128":
-        condition["target"] = ("full",) if value == "512" else ("wide", "full")
+        condition["target"] = ("full",)
     return condition

@@ -6,7 +6,6 @@ import pytest
 
 from benchmarks.kills import processes_using, wait_until, workers_of
 from tests.exploring import BIN, IS_O3, METRIC, ctcc, ctcc_json, output_of
-from tests.sandbox import install_model
 
 MAKEFILE = """CFLAGS = -O2
 app: main.o work.o
@@ -78,7 +77,6 @@ def project(tmp_path, tmp_path_factory, ctcc_home, monkeypatch):
     shared.mkdir(exist_ok=True)
     (ctcc_home / "cache").mkdir()
     (ctcc_home / "cache" / "entries").symlink_to(shared)
-    install_model(ctcc_home, {"align": "32"})
     project = Sampled(tmp_path, ctcc_home)
     monkeypatch.setenv("CTCC_SYSTEM_ROOT", str(project.system))
     monkeypatch.setenv("TMPDIR", str(project.scratch))

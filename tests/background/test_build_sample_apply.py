@@ -19,7 +19,7 @@ def lock_of(family, **settings):
     builds = {name: LockedBuild(versions[name], settings) for name in ("gcc", family)}
     for build in builds.values():
         build.speedup, build.interval = 1.5, [1.4, 1.6]
-    return Lock(family, builds, "any", instructions_of(this_machine()))
+    return Lock(family, builds, "any", instructions_of(this_machine() if "target" in settings else None))
 
 
 def promote(project, lock):
@@ -61,14 +61,15 @@ def test_a_build_leads_to_a_winner_that_apply_puts_in_use(project, monkeypatch):
 
 @needs_avx2
 @pytest.mark.needs("clang-19")
-def test_until_a_clean_build_only_what_mixes_with_old_objects_applies(project):
+def test_until_a_clean_build_only_what_mixes_with_old_objects_applies(project, monkeypatch):
+    monkeypatch.setenv("CTCC_TARGET", "native")
     project.battery("Discharging")
     project.on()
     project.make()
     promote(project, lock_of("clang", level="3", lto="on", target="full"))
 
     cautious = plan(project)
-    assert cautious["settings"] == {"level": "3", "target": "wide"}
+    assert cautious["settings"] == {"level": "3", "nests": "on"}
     assert "clang" not in cautious["command"][0]
     (project.root / "work.o").unlink()
     project.make()

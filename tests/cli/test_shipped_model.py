@@ -1,5 +1,4 @@
 import hashlib
-import json
 from pathlib import Path
 
 import pytest
@@ -7,11 +6,10 @@ import pytest
 from benchmarks.campaign.choosing import choose_entries
 from benchmarks.campaign.hot_files import PROGRAMS
 from ctcc import cache
-from ctcc.driver.command import resolve
-from ctcc.driver.compile import plan_for
+from ctcc.learning.model import load_model
 from ctcc.locations import shipped_folder
 from ctcc.store.exchange import shipped_records
-from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.records import program_id
 from ctcc.tuners.kernels import all_kernels
@@ -20,16 +18,14 @@ from tests.exploring import ctcc
 MODELS = Path(shipped_folder("models"))
 
 
-@pytest.mark.parametrize(
-    "compiler", [pytest.param(name, marks=pytest.mark.needs(name)) for name in ("gcc", "clang-19")]
-)
-def test_different_programs_get_different_flags(compiler):
-    kernels = [kernel for kernel in all_kernels() if kernel.language == "c" and not kernel.held_out]
-    plans = [
-        plan_for(resolve("ctcc", [compiler, "-O2", "-c", str(kernel.path)]))[1] for kernel in kernels[::2]
-    ]
-    assert len({json.dumps(plan.settings, sort_keys=True) for plan in plans if plan.source == "model"}) > 1
-    assert any(plan.drivers for plan in plans)
+@pytest.mark.parametrize("family", ["gcc", "clang"])
+def test_it_ranks_the_portfolio_differently_for_different_programs(family):
+    model = load_model(frozen=True)
+    programs = {record.experiment.program: record.experiment for record in shipped_records()}.values()
+    rankings = [model.rank(family, each.features, each.hardware.properties) for each in programs]
+    orders = {tuple(PORTFOLIO[family].index(entry) for entry, _ in ranking) for ranking in rankings}
+    assert len(orders) > 1
+    assert {len(order) for order in orders} == {len(PORTFOLIO[family])}
 
 
 def test_it_is_rebuilt_from_the_shipped_measurements_alone(tmp_path):
@@ -49,4 +45,4 @@ def test_the_shipped_measurements_are_of_the_training_programs_and_no_others():
 @pytest.mark.parametrize("family", ["gcc", "clang"])
 def test_the_portfolio_is_the_one_that_the_shipped_measurements_choose(family):
     chosen = [settings for settings, _ in choose_entries(shipped_records(), family)]
-    assert chosen == [entry for entry in PORTFOLIO[family] if is_safe_unchecked(entry)]
+    assert chosen == [entry for entry in PORTFOLIO[family] if suits_any_unit(entry)]

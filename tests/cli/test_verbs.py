@@ -82,5 +82,5 @@ def test_kernels_are_listed_run_and_benchmarked(tmp_path):
     [row] = ctcc_json("kernels", "bench", "stencil3d", "--rounds", 6, *narrowed, "--json", cwd=tmp_path)[
         "results"
     ]
-    assert row["source"] == "model"
+    assert row["source"] in ("default", "pass-through")
     assert row["interval"][0] <= row["speedup"] <= row["interval"][1]

@@ -1,1 +1,1 @@
-from tests.sandbox import box  # noqa: F401
+from tests.sandbox import box, marked  # noqa: F401

@@ -4,24 +4,25 @@ import pytest
 
 from tests.sandbox import CTCC, MARK, OVERRUN, RECORD, SUM, is_tuned
 
+pytestmark = pytest.mark.usefixtures("marked")
 CLANG = pytest.mark.needs("clang-19")
 
 
 @pytest.mark.parametrize(
     ("command", "decision"),
     [
-        ("gcc -c a.c", "model"),
-        ("gcc -O2 -c a.c -o out/a.o", "model"),
+        ("gcc -c a.c", "default"),
+        ("gcc -O2 -c a.c -o out/a.o", "default"),
         ("gcc -O2 -c a.c -o missing/a.o", "flags-refused"),
-        ("gcc -O2 -S a.c", "model"),
-        ("gcc -O0 -O2 -g -c a.c", "model"),
-        ("gcc -O2 -c a.c -save-temps -fstack-usage -gsplit-dwarf -g", "model"),
-        ("gcc -Xlinker -E main.c", "model"),
-        ("gcc -O2 -Xlinker -O1 main.c -o program", "model"),
-        ("gcc -O2 -c a.c -o /dev/null", "model"),
+        ("gcc -O2 -S a.c", "default"),
+        ("gcc -O0 -O2 -g -c a.c", "default"),
+        ("gcc -O2 -c a.c -save-temps -fstack-usage -gsplit-dwarf -g", "default"),
+        ("gcc -Xlinker -E main.c", "default"),
+        ("gcc -O2 -Xlinker -O1 main.c -o program", "default"),
+        ("gcc -O2 -c a.c -o /dev/null", "default"),
         ("gcc -c -- a.c", "flags-refused"),
-        pytest.param("clang-19 -c -- a.c", "model", marks=CLANG),
-        pytest.param("clang-19 -O2 -c -- a.c", "model", marks=CLANG),
+        pytest.param("clang-19 -c -- a.c", "default", marks=CLANG),
+        pytest.param("clang-19 -O2 -c -- a.c", "default", marks=CLANG),
         pytest.param("clang-19 -cc1 -emit-obj a.c", "other-grammar", marks=CLANG),
         pytest.param("clang-19 -Oz -c a.c", "size-build", marks=CLANG),
         pytest.param("clang-19 --target=wasm32 -O2 -c a.c", "unknown-platform", marks=CLANG),
@@ -49,7 +50,6 @@ CLANG = pytest.mark.needs("clang-19")
         ("gcc -O2 --sanitize=address -c a.c", "instrumented"),
         ("gcc -O2 --coverage -c a.c", "instrumented"),
         ("gcc -O2 -ffreestanding -c a.c", "freestanding"),
-        ("gcc -O2 -ffast-math -c a.c", "loose-math"),
         ("gcc -O2 -c start.S", "other-language"),
         ("gcc -O2 -c k.cu", "other-language"),
         ("gcc -O2 -c conftest.c", "configure-probe"),
@@ -66,10 +66,29 @@ def test_a_command_does_what_it_does_without_ctcc(box, command, decision):
     box.write({"conftest.c": SUM, "out/a.o": "old", "broken.c": "int f( {", "start.S": ".text\n"})
     outcome = box.compare(command)
     assert box.decision == decision
-    if decision != "model":
+    if decision != "default":
         for name in outcome.files:
             if name.endswith(".o") and "--coverage" not in command:
                 assert (box / name).read_bytes() == box.plain(name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("gcc -O2 -c a.c", "nothing-to-add"),
+        ("gcc -O1 -g -c a.c", "nothing-to-add"),
+        pytest.param("clang-19 -O3 -c a.c", "nothing-to-add", marks=CLANG),
+        ("gcc -O2 -ffast-math -c a.c", "loose-math"),
+        ("gcc -ffast-math -c a.c", "loose-math"),
+        ("gcc -c level.c", "own-optimisation"),
+    ],
+)
+def test_with_exact_maths_and_no_nest_the_object_is_the_compilers_own(box, command, decision):
+    box.write({"level.c": f"#ifdef __OPTIMIZE__\n{SUM}#endif\n"})
+    files = box.compare(command, {"CTCC_MATH": None}).files
+    assert box.decision == decision
+    [name] = [name for name in files if name.endswith(".o")]
+    assert (box / name).read_bytes() == box.plain(name).read_bytes()
 
 
 def test_nested_response_files_are_read_and_forwarded_as_they_are(box):
@@ -138,7 +157,7 @@ def test_removing_the_added_words_restores_the_command(box):
 def test_only_the_compile_writes_the_dependency_file(box, options, env):
     box.write({"a.c": f'#include "a.h"\n{OVERRUN}', "a.h": "#if defined A != defined B\n#error\n#endif\n"})
     box.compare(f"{box.spy()} -Wall -c a.c {options}", env)
-    assert box.decision == "model"
+    assert box.decision == "default"
     assert (box / "a.d").read_text() == box.plain("a.d").read_text()
     assert "a.d" not in "".join(*box.calls("-fpch-preprocess"))
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ctcc.machine.detect import hardware_named
-from tests.sandbox import MARK
+from tests.sandbox import MARK, MARKED
 
 GCC = "aarch64-linux-gnu-gcc"
 pytestmark = pytest.mark.needs(GCC, "qemu-aarch64")
@@ -29,36 +29,22 @@ def output_under_qemu(box, path):
 @pytest.mark.parametrize("target", [None, "neoverse_n1"])
 def test_the_program_prints_the_same(box, level, target):
     box.write({"main.c": FLOATS})
-    box.compare(f"{GCC} {level} -static main.c", {"CTCC_TARGET": target})
-    assert box.decision == "model"
+    command = f"{GCC} {level} -static main.c"
+    box.compare(f"{GCC} {level or '-O2'} -static main.c", {"CTCC_TARGET": target}, through=f"ctcc {command}")
+    assert box.decision == ("nothing-to-add" if level else "default")
     assert output_under_qemu(box, box / "a.out") == output_under_qemu(box, box.plain("a.out"))
 
 
-@pytest.mark.parametrize(
-    ("target", "tuning"),
-    [
-        (None, []),
-        ("native", []),
-        ("haswell", []),
-        ("neoverse_n1", ["-mtune=neoverse-n1"]),
-        ("board.json", ["-mtune=neoverse-n1"]),
-    ],
-)
-def test_only_the_targets_own_cpu_is_named(box, target, tuning):
+@pytest.mark.parametrize("target", [None, "native", "haswell", "neoverse_n1", "board.json"])
+def test_no_cpu_is_named_for_the_whole_unit(box, target):
     box.write({"board.json": json.dumps(hardware_named("neoverse_n1").to_json())})
-    added = box.added(f"{GCC} -O2 -static main.c", {"CTCC_TARGET": target})
-    assert MARK in added
-    assert [word for word in added if word.startswith("-m")] == tuning
+    assert box.added(f"{GCC} -static main.c", {"CTCC_TARGET": target}) == ["-O2"]
     box.check("gcc main.c -o native")
     assert output_under_qemu(box, "a.out") == box.check("./native").stdout
 
 
-def test_a_cpu_that_the_user_chose_stays(box):
-    assert box.added(f"{GCC} -O2 -mcpu=cortex-a53 -c a.c", {"CTCC_TARGET": "neoverse_n1"}) == ["-O3", MARK]
-
-
 @pytest.mark.needs("clang-19")
 def test_clang_with_a_target_gets_no_host_flags(box):
-    added = box.added("clang-19 --target=aarch64-linux-gnu -O2 -c a.c")
-    assert "-O3" in added
-    assert not any(word.startswith(("-march", "-mtune", "-mcpu", "-mavx")) for word in added)
+    added = box.added("clang-19 --target=aarch64-linux-gnu -O2 -c a.c", MARKED | {"CTCC_TARGET": "native"})
+    assert MARK in added
+    assert not any(word.startswith("-m") for word in added)

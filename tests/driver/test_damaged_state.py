@@ -8,14 +8,10 @@ from pathlib import Path
 import pytest
 
 from ctcc import cache
-from ctcc.driver.classify import parse
-from ctcc.driver.command import resolve
-from ctcc.driver.planner import Planner
-from ctcc.driver.target import this_machine
-from ctcc.driver.winners import Winner, write_winner
 from ctcc.store.database import Store
-from tests.sandbox import CTCC, MARK, RECORD, SUM, install_model, is_tuned, needs_avx2
+from tests.sandbox import CTCC, MARK, RECORD, SUM, is_tuned
 
+pytestmark = pytest.mark.usefixtures("marked")
 COMPILE = f"gcc -O2 {RECORD} -c a.c"
 # Makes the C library fail under one folder, which permissions cannot do to root.
 BAD_DISK = r"""
@@ -45,16 +41,6 @@ def files_in(folder):
     return [path for path in folder.rglob("*") if path.is_file()]
 
 
-def install_winner(box, monkeypatch, settings):
-    monkeypatch.chdir(box.folder)
-    command = resolve("ctcc", COMPILE.split())
-    planner = Planner(command, parse(command))
-    planner.plan()
-    path = planner.job.unit_winner_path(planner.job.units[0], this_machine().key())
-    write_winner(path, Winner(settings, 1.5, (1.4, 1.6)))
-    return path
-
-
 @pytest.mark.parametrize("failure", ["ENOSPC", "EROFS"], ids=["full", "read-only"])
 def test_a_disk_that_takes_nothing(box, failure):
     box.own_cache()
@@ -64,7 +50,7 @@ def test_a_disk_that_takes_nothing(box, failure):
     box.check(["gcc", "-shared", "-fPIC", *definitions, "-o", library, "-xc", "-"], input=BAD_DISK.encode())
     box.compare(COMPILE, {"LD_PRELOAD": str(library)})
     assert is_tuned(box / "a.o")
-    assert [path.name for path in files_in(box.home) if path.stat().st_size] == ["model.json"]
+    assert [path.name for path in files_in(box.home) if path.stat().st_size] == []
 
 
 def test_a_missing_home_is_not_created(box):
@@ -82,7 +68,7 @@ def test_a_corrupt_cache(box):
     entries = box.own_cache()
     box.compare(COMPILE)
     wanted = (box / "a.o").read_bytes()
-    for damage in (lambda content: content[:9], lambda content: content.replace(b"-O3", b"-O0")):
+    for damage in (lambda content: content[:9], lambda content: content.replace(b"=fast", b"=none")):
         for path in files_in(entries):
             path.write_bytes(damage(path.read_bytes()))
         assert box.check(f"{CTCC} {COMPILE}").stderr == b""
@@ -93,11 +79,11 @@ def test_a_corrupt_cache(box):
 def test_a_corrupt_model(box, content):
     (box.home / "model.json").write_text(content)
     assert box.compare("gcc -c a.c").status == 0
-    assert box.decision in ("model", "default")
+    assert box.decision == "default"
 
 
-def test_a_winner_is_used_until_it_is_damaged(box, monkeypatch):
-    path = install_winner(box, monkeypatch, {"level": "3", "prefetch": "on"})
+def test_a_winner_is_used_until_it_is_damaged(box):
+    [path] = box.crown(COMPILE, {"level": "3", "prefetch": "on"})
     assert box.added(COMPILE) == ["-O3", "-fprefetch-loop-arrays"]
     with open(path) as file:
         sound = file.read()
@@ -115,19 +101,17 @@ def test_a_locked_or_corrupt_store_is_never_opened(box):
     holder.close()
     path.write_bytes(b"not a database")
     box.compare(COMPILE)
-    assert box.decisions() == [("a.c", "model")] * 2
+    assert box.decisions() == [("a.c", "default")] * 2
 
 
 def test_64_compiles_at_once_on_an_empty_cache(box):
     entries = box.own_cache()
-    # Leaves out the probing of CPU names, which is most of what 64 cold compiles cost.
-    env = os.environ | {"CTCC_TARGET": "portable"}
     box.write({f"{index}.c": SUM for index in range(64)})
     commands = [[CTCC, "gcc", "-O2", RECORD, "-c", f"{index}.c"] for index in range(64)]
-    running = [subprocess.Popen(each, cwd=box.folder, env=env, stderr=subprocess.PIPE) for each in commands]
+    running = [subprocess.Popen(each, cwd=box.folder, stderr=subprocess.PIPE) for each in commands]
     assert [(each.communicate()[1], each.returncode) for each in running] == [(b"", 0)] * 64
     assert all(is_tuned(box / f"{index}.o") for index in range(64))
-    assert sorted(box.decisions()) == sorted((f"{index}.c", "model") for index in range(64))
+    assert sorted(box.decisions()) == sorted((f"{index}.c", "default") for index in range(64))
     assert list(entries.rglob("*.partial")) == []
 
 
@@ -139,22 +123,21 @@ def test_the_cache_is_bounded_and_keeps_the_newest(monkeypatch):
     assert cache.recall(("test", 1499)) == bytes(15_000)
 
 
-@needs_avx2
 def test_a_header_edit_that_keeps_size_and_date_is_seen(box):
-    header = box / "a.h"
-    box.write({"a.h": "typedef int V __attribute__((vector_size(16)));\n", "a.c": f'#include "a.h"\n{SUM}'})
+    header, exact = box / "a.h", {"CTCC_MATH": None}
+    box.write({"a.h": "#ifdef __OPTIMISE__\n#endif\n", "a.c": f'#include "a.h"\n{SUM}'})
     box.settle()
-    assert "-march=x86-64-v3" in box.added(COMPILE)
+    assert box.added("gcc -c a.c", exact) == ["-O2"]
     before = header.stat()
-    header.write_text(header.read_text().replace("16", "32"))
+    header.write_text(header.read_text().replace("ISE", "IZE"))
     os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "-march=x86-64-v3" not in box.added(COMPILE)
+    assert box.added("gcc -c a.c", exact) == []
 
 
-def test_a_new_model_is_seen(box):
+def test_a_new_winner_is_seen(box):
     box.settle()
     assert MARK in box.added(COMPILE)
-    install_model(box.home, {"level": "3"})
+    box.crown(COMPILE, {"level": "3"})
     assert box.added(COMPILE) == ["-O3"]
 
 

@@ -8,8 +8,9 @@ import psutil
 import pytest
 
 from ctcc.driver.process import capture
-from tests.sandbox import CTCC, OVERRUN
+from tests.sandbox import CTCC, MARK, OVERRUN
 
+pytestmark = pytest.mark.usefixtures("marked")
 # With the source's name, since on some CPUs a probe has -c too.
 COMPILE = "*' -c a.c '*"
 
@@ -45,7 +46,7 @@ def test_the_compilers_end_is_ctccs(box, level, action, status):
 
 
 def test_a_compiler_that_crashes_on_added_flags_gets_the_original_command(box):
-    compiler = compiler_that(box, "echo crash >&2; kill -KILL $$", when=f"*-funroll-loops{COMPILE}")
+    compiler = compiler_that(box, "echo crash >&2; kill -KILL $$", when=f"*{MARK}{COMPILE}")
     assert box.compare([compiler, "-O2", "-c", "a.c"]).status == 0
     assert box.decision == "flags-refused"
 

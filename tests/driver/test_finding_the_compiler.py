@@ -5,6 +5,7 @@ import pytest
 
 from tests.sandbox import CTCC, MARK, RECORD, is_tuned
 
+pytestmark = pytest.mark.usefixtures("marked")
 COMPILE = f"-O2 {RECORD} -c a.c"
 STRINGS = "#include <string>\nint main(int n, char **w) { return std::string(w[0]).size() < 1u * n; }\n"
 

@@ -11,7 +11,9 @@ COSTLY = {"re", "json", "typing", "enum", "subprocess", "sqlite3", "hashlib", "p
 START = "import sys; sys.path.append(sys.argv[1]); from ctcc.entry import main; main('ctcc', sys.argv[2:])"
 
 
-@pytest.mark.parametrize(("level", "decision"), [("-O0", "debug-build"), ("-O2", "model")])
+@pytest.mark.parametrize(
+    ("level", "decision"), [("-O0", "debug-build"), ("-O2", "nothing-to-add"), ("-Wall", "default")]
+)
 def test_a_pass_through_and_a_rebuild_import_nothing_costly(box, level, decision):
     box.write({"ctcc.toml": 'exclude = ["old/"]'})
     box.settle()

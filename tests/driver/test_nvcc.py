@@ -6,16 +6,14 @@ from tests.sandbox import CTCC
 
 pytestmark = pytest.mark.needs("nvcc")
 KERNEL = "__global__ void twice(float *v) { v[threadIdx.x] *= 2; }\n"
-ON_X86 = pytest.mark.skipif(os.uname().machine != "x86_64", reason="elsewhere a level changes rounding")
 
 
-@ON_X86
-def test_a_cuda_source_goes_to_nvcc_with_a_level_and_no_host_target(box):
+def test_a_cuda_source_goes_to_nvcc_with_nothing_added(box):
     box.write({"k.cu": KERNEL})
     spy = box.spy("nvcc")
     env = {"PATH": f"{os.path.dirname(spy)}{os.pathsep}{os.environ['PATH']}"}
     assert box.compare("nvcc -c k.cu", env, through="ctcc -c k.cu").status == 0
-    assert box.calls("k.cu") == [["-c", "k.cu"], ["-O3", "-c", "k.cu"]]
+    assert box.calls("k.cu") == [["-c", "k.cu"]] * 2
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,19 @@
-"""Added flags change neither a program's output nor what its objects link with."""
+"""A plain compile changes neither a program's output nor what its objects link with."""
 
 import re
 
 import pytest
 
-from tests.sandbox import CTCC, MARK, SUM, needs_avx2
+from tests.sandbox import CTCC, SUM, needs_avx2
 
-pytestmark = needs_avx2
-COMPILERS = pytest.mark.parametrize(
-    "compiler",
-    ["gcc", *(pytest.param(name, marks=pytest.mark.needs(name)) for name in ("clang-14", "clang-19"))],
-)
+
+def needing(*names):
+    return [pytest.param(name, marks=pytest.mark.needs(name)) for name in names]
+
+
+COMPILERS = pytest.mark.parametrize("compiler", needing("gcc", "clang-14", "clang-19"))
+# Naming the CPU lets rewritten nests count on it. The rest of the unit stays the user's.
+TARGETS = pytest.mark.parametrize("env", [{}, {"CTCC_TARGET": "native"}], ids=["portable", "native"])
 FUSIBLE = """double fused(double a, double b, double c) { return a * b + c; }
 void multiply(double *restrict c, double *restrict a, double *restrict b) {
   c[0] = a[0] * b[0] - a[1] * b[1];
@@ -21,19 +24,34 @@ void add(double *restrict a, double *restrict b, int n) { for (int i = 0; i < n;
 FUSED = re.compile(r"vfn?m(add|sub)")
 
 
-def targets(added):
-    return [word for word in added if word.startswith("-m")]
+def output(box, command, source, env=None, name="p.c"):
+    """Of ctcc's program, once it has matched that of the plain compiler's."""
+    box.write({name: source})
+    assert box.compare(f"{command} {name} -lm -o p", env).status == 0
+    printed = box.check("./p").stdout.decode()
+    assert printed == box.check([box.plain("p")]).stdout.decode()
+    return printed
 
 
 @COMPILERS
-def test_wider_vectors_bring_no_fused_arithmetic(box, compiler):
+@TARGETS
+def test_the_only_flag_is_a_level_for_a_command_that_has_none(box, compiler, env):
+    box.write({"a.c": "int next(int seed) { return seed * 69069 + 1; }\n" + FUSIBLE})
+    for level, added in (("", ["-O2"]), ("-O1", []), ("-O2", []), ("-O3", [])):
+        assert box.added(f"{compiler} {level} -c a.c", env) == added
+
+
+@needs_avx2
+@COMPILERS
+@TARGETS
+def test_nothing_is_newly_fused(box, compiler, env):
     box.write({"a.c": FUSIBLE})
     assert FUSED.search(box.check(f"{compiler} -O2 -march=haswell -S -o - a.c").stdout.decode())
-    box.compare(f"{compiler} -O2 -Wall -Werror -S a.c")
-    assert "vaddpd" in (box / "a.s").read_text()  # on half a register, if tuned for a Zen 1
+    box.compare(f"{compiler} -O2 -Wall -Werror -S a.c", env)
     assert not FUSED.search((box / "a.s").read_text())
 
 
+@needs_avx2
 def test_fusing_that_the_user_had_stays(box):
     box.write({"a.c": FUSIBLE})
     box.compare("gcc -O2 -march=haswell -S a.c")
@@ -42,57 +60,97 @@ def test_fusing_that_the_user_had_stays(box):
 
 
 @COMPILERS
-def test_the_source_sees_the_users_own_macros(box, compiler):
+@TARGETS
+def test_the_source_sees_the_users_own_macros(box, compiler, env):
     macros = ("__AVX__", "__AVX2__", "__SSE4_2__", "__BMI2__", "__POPCNT__", "__BIGGEST_ALIGNMENT__")
     tests = "".join(f'#ifdef {name}\nprintf("{name} %d\\n", {name});\n#endif\n' for name in macros)
-    box.write({"main.c": f"#include <stdio.h>\nint main(void) {{\n{tests}}}\n"})
-    box.check(f"{compiler} -O2 main.c -o plain")
-    assert "-march=x86-64-v3" in box.added(f"{compiler} -O2 main.c")
-    assert box.check("./a.out") == box.check("./plain")
+    source = f"#include <stdio.h>\nint main(void) {{\n{tests}}}\n"
+    assert output(box, f"{compiler} -O2", source, env) == "__BIGGEST_ALIGNMENT__ 16\n"
 
 
-def test_a_unit_with_intrinsics_keeps_the_users_target(box):
-    box.write({"a.c": "#include <immintrin.h>\n#ifdef __AVX__\n#error the layout would change\n#endif\n"})
-    added = box.added("gcc -O2 -c a.c")
-    assert MARK in added
-    assert targets(added) == []
-
-
-def test_wide_vector_arguments_cross_between_tuned_and_plain_objects(box):
+@TARGETS
+def test_wide_vector_arguments_cross_between_tuned_and_plain_objects(box, env):
     vector = "typedef int V __attribute__((vector_size(32)));\n"
     main = "V twice(V); int main(void) { V v = twice((V){1, 2, 3, 4, 5, 6, 7, 8}); return v[7] != 16; }"
     box.write({"a.c": f"{vector}V twice(V v) {{ return v + v; }}", "main.c": vector + main})
-    assert targets(box.added("gcc -O2 -Wno-psabi -c a.c")) == []
+    box.check("ctcc gcc -O2 -Wno-psabi -c a.c", env)
     box.check("gcc -O2 -Wno-psabi main.c a.o")
     box.check("./a.out")
 
 
-@pytest.mark.parametrize(
-    "option", ["-march=x86-64-v2", "-mno-avx", "-mtune=generic", "--machine-arch=nocona"]
-)
-def test_a_target_that_the_user_chose_stays(box, option):
-    assert box.added(f"gcc -O2 {option} -c a.c") == ["-O3", MARK]
+@needs_avx2
+@TARGETS
+@pytest.mark.parametrize("compiler", needing("g++", "clang++-19"))
+def test_a_16_byte_atomic_is_no_more_lock_free_than_for_other_objects(box, compiler, env):
+    source = """#include <cstdio>
+    int main() { std::printf("%d\\n", __atomic_always_lock_free(16, 0)); }"""
+    assert output(box, f"{compiler} -O2", source, env, "p.cpp") == "0\n"
 
 
-def test_a_knob_that_the_user_set_stays(box):
-    assert MARK not in box.added("gcc -fno-unroll-loops -O2 -c a.c")
+@needs_avx2
+@TARGETS
+@pytest.mark.needs("clang-19")
+def test_the_users_own_clones_gain_no_fused_arithmetic(box, env):
+    source = """#include <stdio.h>
+    __attribute__((target_clones("avx2", "default"))) double residue(double x) { return x * x - 0.01; }
+    int main(int count, char **words) { printf("%a\\n", residue(count / 10.0)); }"""
+    assert float.fromhex(output(box, "clang-19 -O2", source, env)) == 0.1 * 0.1 - 0.01
 
 
-def test_the_target_is_spelled_out(box):
-    added = box.added("gcc -O2 -c a.c")
-    assert targets(added)
-    assert "native" not in " ".join(added)
+@TARGETS
+@pytest.mark.parametrize("construct", ["loop bind(thread)", "simd"])
+def test_an_openmp_reduction_keeps_its_order(box, construct, env):
+    source = f"""#include <stdio.h>
+    double terms[4000];
+    int main(int count, char **words) {{
+        double sum = 0;
+        for (int i = 0; i < 4000; i++) terms[i] = (i % 3 - 1) * 1e9 / (i + count);
+        #pragma omp {construct} reduction(+ : sum)
+        for (int i = 0; i < 3999 + count; i++) sum += terms[i];
+        printf("%a\\n", sum);
+    }}"""
+    expected = sum((i % 3 - 1) * 1e9 / (i + 1) for i in range(4000))
+    assert float.fromhex(output(box, "gcc -O2 -fopenmp", source, env)) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("env", [{"CI": "true"}, {"CTCC_TARGET": "portable"}])
-def test_a_build_for_elsewhere_is_portable(box, env):
-    assert box.added("gcc -O2 -c a.c", env) == ["-O3", MARK]
+@COMPILERS
+@TARGETS
+def test_a_guarded_division_raises_no_exception(box, compiler, env):
+    source = """#include <fenv.h>
+    #include <stdio.h>
+    float shares[512], parts[512], wholes[512];
+    __attribute__((noinline)) void divide(int n, float *restrict to, float *restrict a, float *restrict b) {
+        for (int i = 0; i < n; i++)
+            if (b[i] > 0) to[i] = a[i] / b[i];
+    }
+    int main(int count, char **words) {
+        for (int i = 0; i < 512; i++) parts[i] = 6 * count, wholes[i] = i % 3 * count;
+        feclearexcept(FE_ALL_EXCEPT);
+        divide(512 * count, shares, parts, wholes);
+        printf("%g %d\\n", shares[509], fetestexcept(FE_DIVBYZERO | FE_INVALID));
+    }"""
+    assert output(box, f"{compiler} -O2", source, env) == "3 0\n"
+
+
+@needs_avx2
+@pytest.mark.parametrize("compiler", needing("gcc", "gcc-15"))
+def test_a_sum_that_the_user_lets_fuse_is_fused_as_before(box, compiler):
+    source = """#include <stdio.h>
+    double u[70], v[70];
+    __attribute__((noinline)) double inner(int n, double *p, double *q) {
+        double total = 0;
+        for (int i = 0; i < n; i++) total += p[i] * q[i];
+        return total;
+    }
+    int main(int count, char **words) {
+        for (int i = 0; i < 69 + count; i++) u[i] = 1.0 / (i + 3), v[i] = (i % 5 - 2) / 7.0;
+        for (int n = count; n <= 70; n++) printf("%a\\n", inner(n, u, v));
+    }"""
+    assert float.fromhex(output(box, f"{compiler} -O2 -march=native", source).split()[0]) == 1 / 3 * (-2 / 7)
 
 
 def test_a_reproducible_build_owes_nothing_to_this_machine(box):
-    added = box.added("gcc -c a.c", {"SOURCE_DATE_EPOCH": "1"})
-    assert not any(word.startswith(("-march", "-mtune")) for word in added)
-    assert added == box.added("gcc -c a.c", {"SOURCE_DATE_EPOCH": "1", "CTCC_HOME": str(box.root / "new")})
+    assert box.added("gcc -c a.c", {"SOURCE_DATE_EPOCH": "1"}) == ["-O2"]
 
 
 def test_fast_math_links_nothing_that_flushes_subnormals(box):
@@ -119,7 +177,7 @@ def test_clangs_precompiled_header_stays_valid(box):
 
 
 @pytest.mark.needs("gcc")
-def test_a_rounding_to_float_survives_added_flags(box):
+def test_a_rounding_to_float_survives(box):
     source = """#include <stdio.h>
     __attribute__((noinline)) void f(int n, double *restrict to, const double *restrict from) {
         for (int i = 0; i < n; i++) {
@@ -135,30 +193,12 @@ def test_a_rounding_to_float_survives_added_flags(box):
     }"""
     box.write({"round.c": source})
     box.compare("gcc -O1 round.c -o round")
-    assert box.decision == "model"
     assert box.check("./round").stdout == box.check([box.plain("round")]).stdout
 
 
-@pytest.mark.parametrize(
-    ("code", "wraps"),
-    [
-        ("void f(long *x) { x[1] = 1103515245 * x[0] + 12345; }", True),
-        ("int f(int seed) { return seed * 69069; }", True),
-        ("int f(int h) { h *= 0x01000193; return h; }", True),
-        ("struct s { long v; }; long f(struct s *p) { return 16807L * p->v; }", True),
-        ("unsigned long f(unsigned long seed) { return seed * 1103515245 + 12345; }", False),
-        ("int f(int seed) { return seed * 1103515245u; }", False),
-        ("double f(double t) { return t * 1000000; }", False),
-        ("int f(int n) { return n * 100 + 1234567; }", False),
-    ],
-)
-def test_signed_products_that_are_meant_to_wrap_still_do(box, code, wraps):
-    box.write({"a.c": code})
-    assert ("-fwrapv" in box.added("gcc -O2 -c a.c")) == wraps
-
-
 def printing(statement, count):
-    return f"""#include <stdio.h>
+    return f"""#include <math.h>
+    #include <stdio.h>
     double y[{count}];
     int main(void) {{
         double low = 0.7, h = 0.013, x = 0.3;
@@ -167,34 +207,18 @@ def printing(statement, count):
     }}"""
 
 
+@needs_avx2
 @pytest.mark.needs("gcc", "clang-19")
 @pytest.mark.parametrize(
     ("command", "statement", "count"),
     [
         ("clang-19 -O2", "for (int i = 0; i < 100; i++) y[i] = low + i * h;", 100),
         ("clang-19 -O2", "for (int i = 0; i < 90010; i++) y[i] = low + i * h;", 90010),
-        ("clang-19", "y[0] = low * low - 0.49;", 1),
+        ("gcc -O2", "for (int i = 0; i < 9; i++) y[i] = cbrt(20 + i);", 9),
         ("gcc -O2 -march=haswell", "for (int i = 0; i < 12; i++) y[i] = x = x * low + h;", 12),
     ],
 )
 def test_what_the_compiler_could_work_out_keeps_its_rounding(box, command, statement, count):
-    box.write({"fold.c": printing(statement, count)})
-    box.check(f"{command} fold.c -o plain")
-    box.check(f"{command} -O3 -mavx2 fold.c -o higher")
-    box.check(f"{CTCC} {command} fold.c -o tuned")
-    assert box.check("./tuned").stdout == box.check("./plain").stdout != box.check("./higher").stdout
-
-
-@pytest.mark.needs("clang-19")
-@pytest.mark.parametrize(("value", "count"), [("low + i * h", 9600), ("1 + i * 0.25", 100)])
-def test_a_loop_that_clang_leaves_or_works_out_exactly_holds_no_flag_back(box, value, count):
-    box.write({"fold.c": printing(f"for (int i = 0; i < {count}; i++) y[i] = {value};", count)})
-    assert "-O3" in box.added("clang-19 -O2 -c fold.c")
-
-
-@pytest.mark.parametrize("command", ["gcc -O2", "clang-19 -O2 -ffp-contract=off"])
-@pytest.mark.needs("clang-19")
-def test_where_nothing_is_fused_a_short_loop_holds_no_flag_back(box, command):
-    box.write({"fold.c": printing("for (int i = 0; i < 100; i++) y[i] = low + i * h;", 100)})
-    assert "-O3" in box.added(f"{command} -c fold.c")
-    assert b"constant-folding" in box.check(f"{CTCC} --explain clang-19 -O2 -c fold.c").stdout
+    printed = output(box, command, printing(statement, count))
+    box.check(f"{command} -O3 -mavx2 p.c -lm -o higher")
+    assert printed != box.check("./higher").stdout.decode()

@@ -9,6 +9,7 @@ import pytest
 
 from tests.sandbox import CTCC, RECORD, is_tuned
 
+pytestmark = pytest.mark.usefixtures("marked")
 # A gcc that, when it compiles, first prints all that it inherited.
 WITNESS = r"""
 #include <fcntl.h>
@@ -45,7 +46,7 @@ int main(int count, char **words) {
   execv(GCC, words);
 }
 """
-BOTH_PATHS = pytest.mark.parametrize(("level", "decision"), [("-O0", "debug-build"), ("-O2", "model")])
+BOTH_PATHS = pytest.mark.parametrize(("level", "decision"), [("-O0", "debug-build"), ("-O2", "default")])
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +139,7 @@ def test_where_sh_is_bash_and_the_caller_ignores_its_children(box):
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
     box.compare("gcc -O2 -c a.c", through=f"bash --posix {CTCC} gcc -O2 -c a.c", preexec_fn=prepare)
-    assert box.decision == "model"
+    assert box.decision == "default"
 
 
 def test_the_builds_own_python_settings_do_not_reach_ctcc(box, witness):
@@ -151,5 +152,5 @@ def test_the_builds_own_python_settings_do_not_reach_ctcc(box, witness):
     poison |= dict.fromkeys(("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__"), "/missing/bin/python")
     poison |= dict.fromkeys(("PYTHONIOENCODING", "PYTHONHASHSEED", "PYTHONMALLOC", "PYTHONUTF8"), "nonsense")
     box.compare("gcc -O2 -c a.c", poison)
-    assert box.decision == "model"
+    assert box.decision == "default"
     assert_same_world(box, witness, "-O2", poison)

@@ -1,13 +1,14 @@
 """Particular settings, built as a search builds them and recalled as a plain compile recalls them."""
 
 import os
+import re
 import subprocess
 from contextlib import contextmanager
 
 import pytest
 
 from ctcc.driver.target import this_machine
-from ctcc.toolchains.knobs import KNOBS, is_known
+from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.explore import workbench
 from ctcc.tuners.file.request import Workloads, read_sources
@@ -31,6 +32,34 @@ int main(int argc, char **argv) {
         for (int i = 0; i < SIZE - argc; i++)
             sum += x[i] + y[i];
     printf("%a at %s:%d\\ncost 1\\n", sum, __FILE__, __LINE__);
+}
+"""
+# Polly miscompiles rows(), which only a run with an argument reaches.
+HOT_AND_COLD = """#include <stdio.h>
+double left[40][40], right[40][40], out[40][40];
+__attribute__((noinline)) void product(int n) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++) out[i][j] += left[i][k] * right[k][j];
+}
+__attribute__((noinline)) void rows(int n, int m, double *a, double *x, double *y) {
+    int q = m > 5 ? 0 : 3;
+    for (int i = 0; i < n; i++) {
+        double s = 0;
+        for (int j = 0; j < m; j++)
+            if (q) s += a[i * m + j] * x[m / q];
+            else s += a[i * m + j];
+        y[i] = s;
+    }
+}
+int main(int count, char **words) {
+    double a[] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, x[] = {1, 2, 3};
+    if (count > 1) {
+        rows(count + 1, count + 1, a, x, x);
+        return printf("%g %g %g\\n", x[0], x[1], x[2]) < 0;
+    }
+    product(39 + count);
+    printf("%g\\n", out[3][4]);
 }
 """
 has_avx2 = pytest.mark.skipif(this_machine().x86_level < 3, reason="needs an x86-64 CPU with AVX2")
@@ -75,7 +104,10 @@ def crown(builds, runner, knobs):
 
 def test_the_portfolio_names_only_known_knobs():
     assert all(
-        is_known(*setting) for entries in PORTFOLIO.values() for entry in entries for setting in entry.items()
+        value in KNOBS[name]
+        for entries in PORTFOLIO.values()
+        for entry in entries
+        for name, value in entry.items()
     )
 
 
@@ -84,11 +116,12 @@ def test_the_portfolio_names_only_known_knobs():
 def test_every_cpu_knob_is_spelled_for_some_compiler(tmp_path, monkeypatch):
     (tmp_path / "p.c").write_text(program(1))
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CTCC_TARGET", "native")
     with workbench(read_sources("ctcc", ["p.c"]), WORKLOADS) as (builds, _):
         space = build_space(builds, Rules(tolerance=0.1), [], workers=2)
     assert {"clang-14", "clang-19"} < set(space.knobs["compiler"].values)
-    assert "jam_lanes" not in space.knobs  # since this program has no nest to jam
-    for name in KNOBS.keys() - {"level", "jam_lanes"} - {name for name in KNOBS if name.startswith("gpu_")}:
+    assert NEST_KNOBS.isdisjoint(space.knobs)  # since this program has no nest to rewrite
+    for name in KNOBS.keys() - {"level", *NEST_KNOBS} - {name for name in KNOBS if name.startswith("gpu_")}:
         assert space.knobs[name].values == KNOBS[name]
 
 
@@ -171,7 +204,8 @@ def test_a_profile_serves_the_same_whole_program_only(bench, compiler, tmp_path)
 
 @pytest.mark.needs("gcc", "objdump")
 @has_avx2
-def test_the_full_target_brings_no_fused_instruction_even_where_no_run_reaches(bench):
+def test_the_full_target_brings_no_fused_instruction_even_where_no_run_reaches(bench, monkeypatch):
+    monkeypatch.setenv("CTCC_TARGET", "native")
     unreached = """void product(double *restrict c, double *restrict a, double *restrict b) {
         c[0] = a[0] * b[0] - a[1] * b[1]; c[1] = a[0] * b[1] + a[1] * b[0]; }"""
     with bench("gcc", program(1, extra=unreached)) as (builds, runner):
@@ -179,6 +213,48 @@ def test_the_full_target_brings_no_fused_instruction_even_where_no_run_reaches(b
         # Later releases of gcc honour -ffp-contract=off here, and then the build stands.
         if not isinstance(builds.build(settings, runner), BuildFailure):
             assert "vfm" not in output_of("objdump", "-d", builds.artefact(settings).program)
+
+
+@pytest.mark.needs("gcc")
+@has_avx2
+def test_a_winner_with_the_full_target_serves_that_target_alone(bench, tmp_path, monkeypatch):
+    def recalled(target):
+        monkeypatch.setenv("CTCC_TARGET", target)
+        return explain(tmp_path, "gcc", "-O2", "p.c")["settings"]
+
+    for target, knobs in (("native", {"target": "full"}), ("portable", {"level": "3", "lto": "on"})):
+        monkeypatch.setenv("CTCC_TARGET", target)
+        with bench("gcc") as (builds, runner):
+            crown(builds, runner, knobs)
+    assert recalled("native") == {"level": "2", "target": "full"}
+    assert recalled("") == {"level": "3", "lto": "on"}
+    assert "target" not in recalled("nehalem")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_by_default_no_knob_names_a_cpu_or_a_polyhedral_optimiser(bench, compiler):
+    with bench(compiler) as (builds, _):
+        knobs = build_space(builds, Rules(), [], workers=2).knobs.values()
+        flags = builds.sources.own.flags
+        words = " ".join(
+            word for knob in knobs for value in knob.values for word in flags({knob.name: value})
+        )
+    assert "-O3" in words
+    assert not re.search("-m(arch|cpu|tune|avx)|polly|graphite|loop-nest", words)
+
+
+@pytest.mark.needs("clang-19")
+def test_a_search_starts_from_the_nests_and_leaves_code_that_it_never_ran_right(tmp_path):
+    (tmp_path / "p.c").write_text(HOT_AND_COLD)
+    # The program records its flags, and the cost follows them. Polly would win if it were tried.
+    run = "{} && cost=100; grep -qae -O3 {} && cost=50; grep -qae -polly {} && cost=10; echo cost $cost"
+    command = ["clang-19", "-O2", "-frecord-command-line", "p.c", "-o"]
+    summary = explore(tmp_path, *METRIC, "--run", run, *command, "searched")
+    assert summary["candidates"][0]["settings"] == {"compiler": "clang-19", "nests": "on"}
+    assert summary["speedup"] == pytest.approx(2)
+    assert explain(tmp_path, *command, "later")["source"] == "measured"
+    assert ctcc(*command, "later", cwd=tmp_path).returncode == 0
+    assert {output_of(tmp_path / name, "cold") for name in ("searched", "later")} == {"12 30 720\n"}
 
 
 @pytest.mark.needs("gcc", "clang-19")

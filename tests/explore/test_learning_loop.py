@@ -1,7 +1,9 @@
+import json
 import os
 
 import pytest
 
+from ctcc.learning.model import load_model
 from tests.exploring import FASTER_AT_O3, METRIC, ctcc, ctcc_json, explain, explore, output_of, program
 
 pytestmark = pytest.mark.needs("gcc")
@@ -46,15 +48,16 @@ def test_exported_data_changes_the_model_in_an_empty_home(tmp_path, monkeypatch)
     assert "p.c" not in exported
 
     monkeypatch.setenv("CTCC_HOME", str(tmp_path / "empty"))
-    before = explain(tmp_path, "gcc", "-O1", "-c", "p.c")
+    experiment = json.loads(exported.splitlines()[0])["experiment"]
+
+    def expected_at_o3():
+        ranked = load_model(False).rank("gcc", experiment["features"], experiment["hardware"]["properties"])
+        return next(gain for entry, gain in ranked if entry == {"level": "3"})
+
+    assert expected_at_o3() > 0.9
     assert ctcc("data", "import", "shared.jsonl", cwd=tmp_path).returncode == 0
     assert ctcc(cwd=tmp_path, name="ctcc-train").returncode == 0
-    after = explain(tmp_path, "gcc", "-O1", "-c", "p.c")
-
-    assert "-O3" in before["added"]
-    assert after["source"] == "model"
-    assert "local model has measurements" in after["reason"]
-    assert "-O2" in after["added"]
+    assert expected_at_o3() == pytest.approx(0.25, abs=0.01)
 
 
 def test_a_second_search_resumes_without_repeating_a_trial(tmp_path):

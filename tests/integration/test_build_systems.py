@@ -6,6 +6,7 @@ import pytest
 
 from tests.sandbox import CTCC, MAIN, RECORD, SUM, is_tuned
 
+pytestmark = pytest.mark.usefixtures("marked")
 FLAGS = f"-O2 {RECORD}"
 MAKEFILE = "program: main.o a.o b.o\n\t+$(CC) $(CFLAGS) -o $@ $^\n"
 SOURCES = {"b.cpp": SUM, "Makefile": MAKEFILE}
@@ -13,7 +14,7 @@ SOURCES = {"b.cpp": SUM, "Makefile": MAKEFILE}
 
 def tuned_sources(box):
     assert {"flags-refused", "internal-error"}.isdisjoint(decision for _, decision in box.decisions())
-    return sorted(name for name, decision in box.decisions() if decision == "model")
+    return sorted(name for name, decision in box.decisions() if decision == "default")
 
 
 def assert_runs_as_plain(box, program):
@@ -33,7 +34,7 @@ def test_make(box, env):
 
 @pytest.mark.needs("make")
 @pytest.mark.parametrize(
-    ("option", "decision"), [("", "model"), ("-flto=jobserver", "link-time-optimisation")]
+    ("option", "decision"), [("", "default"), ("-flto=jobserver", "link-time-optimisation")]
 )
 def test_makes_jobserver_reaches_the_compiler(box, option, decision):
     # Like gcc's link, this starts a make of its own, which warns if it cannot reach the jobserver.

@@ -11,7 +11,7 @@ import ctcc
 from ctcc.locations import shipped_folder
 from tests.sandbox import BIN, CTCC, RECORD, SUM, is_tuned
 
-pytestmark = pytest.mark.needs("cmake", "ninja", "make")
+pytestmark = [pytest.mark.needs("cmake", "ninja", "make"), pytest.mark.usefixtures("marked")]
 PACKAGE = Path(ctcc.__file__).parent
 TOOLCHAIN = f"-DCMAKE_TOOLCHAIN_FILE={PACKAGE}/cmake/toolchain.cmake"
 RELEASE = "-DCMAKE_BUILD_TYPE=Release"
@@ -34,7 +34,7 @@ def build(box, *options, project=PROJECT, env=None, generator="Ninja"):
 
 
 def tuned_sources(box):
-    return sorted(name for name, decision in box.decisions() if decision in ("model", "default"))
+    return sorted(name for name, decision in box.decisions() if decision == "default")
 
 
 def launch_line(box):
@@ -53,7 +53,7 @@ def test_the_toolchain_file_tunes_c_and_cxx_and_hides_from_cmake(box, generator)
     export = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
     said = build(box, TOOLCHAIN, RELEASE, export, project=project, generator=generator)
     assert "found: GNU, cos: ''" in said
-    assert sorted(box.decisions()) == [("a.c", "model"), ("b.cpp", "model"), ("main.c", "model")]
+    assert sorted(box.decisions()) == [("a.c", "default"), ("b.cpp", "default"), ("main.c", "default")]
     assert is_tuned(box / "build/program")
     assert is_tuned(box / "build/libb.a")
     commands = json.loads((box / "build/compile_commands.json").read_text())
@@ -149,10 +149,9 @@ def test_an_installation_that_is_not_on_path_finds_its_own_ctcc(box):
 
 
 @pytest.mark.needs("nvcc")
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="elsewhere a level changes rounding")
 def test_cuda(box):
     box.write({"k.cu": "__global__ void twice(float *v) { v[threadIdx.x] *= 2; }\n"})
     project = "cmake_minimum_required(VERSION 3.18)\nproject(p CUDA)\nadd_library(k k.cu)\n"
     said = build(box, TOOLCHAIN, "-DCMAKE_CUDA_ARCHITECTURES=80", project=project)
     assert "CUDA compiler identification is NVIDIA" in said
-    assert box.decisions() == [("k.cu", "default")]
+    assert box.decisions() == [("k.cu", "nothing-to-add")]

@@ -36,13 +36,13 @@ def test_a_directive_is_predicted_for_the_loops_that_it_helps():
     data, exported = trained(measured_loops(1.4))
     model = Model(exported).loops["gcc"]
     assert (model.choose({"operations": 3.0}), model.choose({"operations": 60.0})) == (FOR_SMALL_BODIES, None)
-    assert model.is_proven and not data.unused_records
+    assert not data.unused_records
     assert exported["loops"]["gcc"]["held_out"]["speedup"] == pytest.approx(1.4**0.5, abs=0.02)
-    assert "| gcc      | yes " in model_card(data, exported, {})
+    assert "| gcc      |    40 " in model_card(data, exported, {})
 
 
 def test_noise_is_not_taken_for_a_gain():
-    assert not Model(trained(measured_loops(1.0))[1]).loops["gcc"].is_proven
+    assert trained(measured_loops(1.0))[1]["loops"]["gcc"]["held_out"]["interval"][0] <= 1
 
 
 def test_a_few_loops_make_no_model():

@@ -72,7 +72,6 @@ def test_each_compiler_is_told_the_core_if_it_knows_it(command):
         known = cpu != "xgene1" or "gcc" in command[0]
         flags = speller(command, name).flags
         assert flags({"target": "full"}) == [f"-mcpu={cpu}"] * known
-        assert flags({"target": "wide"})[:1] == [f"-mtune={cpu}"] * known
 
 
 @pytest.mark.parametrize("command", [GCC, CLANG])

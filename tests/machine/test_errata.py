@@ -26,7 +26,7 @@ def speller(name, cpu):
 
 
 def disassembly(name, cpu, source, folder):
-    flags = speller(name, cpu).flags({"level": "3", "target": "wide"})
+    flags = speller(name, cpu).flags({"level": "3", "target": "full"})
     command = [name, *flags, "-Werror", "-c", "-o", folder / "a.o", "-xc", "-"]
     subprocess.run(command, input=source, text=True, check=True)
     return subprocess.check_output(["objdump", "-dw", folder / "a.o"], text=True)
@@ -52,7 +52,7 @@ def test_gathers_are_kept_only_where_they_are_fast(name, tmp_path):
 
 def test_objects_with_and_without_the_target_link_with_lto_and_no_warning(tmp_path):
     gcc = speller("gcc", "skylake")
-    for name, source, settings in (("sum", SUM, {"target": "wide"}), ("main", MAIN, {})):
+    for name, source, settings in (("sum", SUM, {"target": "full"}), ("main", MAIN, {})):
         command = [
             "gcc",
             "-O2",
@@ -64,5 +64,5 @@ def test_objects_with_and_without_the_target_link_with_lto_and_no_warning(tmp_pa
             "-",
         ]
         subprocess.run(command, input=source, text=True, cwd=tmp_path, check=True)
-    link = ["gcc", "sum.o", "main.o", *project_flags(gcc, {"lto": "on", "target": "wide"})]
+    link = ["gcc", "sum.o", "main.o", *project_flags(gcc, {"lto": "on", "target": "full"})]
     assert subprocess.check_output(link, cwd=tmp_path, stderr=subprocess.STDOUT) == b""

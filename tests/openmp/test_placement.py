@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ctcc.toolchains.knobs import is_known, is_safe_unchecked
+from ctcc.toolchains.knobs import is_known, suits_any_unit
 from ctcc.tuners.launch_words import as_words
 from ctcc.tuners.openmp.binaries import read_use
 from ctcc.tuners.openmp.host import read_host
@@ -94,7 +94,7 @@ def test_huge_pages_are_offered_only_where_asking_matters(machine_root, monkeypa
 
 def test_the_knobs_can_be_stored_but_no_model_may_choose_them(machine_root):
     for name, values in knobs(read_host(machine_root("cascadelake-server", HYPER_THREADS), ALL)).items():
-        assert all(is_known(name, value) and not is_safe_unchecked({name: value}) for value in values)
+        assert all(is_known(name, value) and not suits_any_unit({name: value}) for value in values)
     assert not is_known("omp_threads", "0")
 
 

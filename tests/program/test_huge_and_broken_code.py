@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from ctcc.program.analysis import TooLarge, analyse
 from ctcc.program.directives import insert_directives
-from ctcc.program.folding import functions_that_may_fold
 from ctcc.program.source import read_preprocessed
 
 
@@ -42,12 +41,6 @@ def test_code_past_a_limit_is_refused_by_name(analysed, limit):
 @pytest.mark.parametrize("kind", DEEP)
 def test_deep_code_needs_no_deep_stack(analysed, kind):
     assert analysed(in_loop(DEEP[kind])).features["loops"] == 1
-
-
-@pytest.mark.parametrize("kind", DEEP)
-def test_constants_are_followed_through_deep_code(kind):
-    code = in_loop("{" + DEEP[kind] + "a[i] = 0.1 * i + 1; }").replace("i < n", "i < 9")
-    assert functions_that_may_fold(code.encode()) == {b"f"}
 
 
 def test_parsing_stops_when_its_time_is_up(analysed, monkeypatch):

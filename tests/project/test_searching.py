@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from ctcc.toolchains.knobs import without
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import find_hot_files
 from ctcc.tuners.project.request import Project
@@ -24,6 +25,15 @@ from tests.project.projects import (
     tune,
 )
 from tests.sandbox import CTCC
+
+NEST = """void apply(int n, double *out, const double *matrix, const double *in) {
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int k = 0; k < n; k++) sum += matrix[k * n + i] * in[k];
+    out[i] = sum;
+  }
+}
+"""
 
 
 @pytest.fixture
@@ -55,6 +65,16 @@ def test_a_trial_for_a_hot_file_compiles_only_that_file(project, monkeypatch):
             runner.train(build.launches[0])
             libraries.append((builds.builder.trees.place / "libmix.so").read_bytes())
         assert [b"-falign-loops=64" in library for library in libraries] == [False, True]
+
+
+def test_by_default_a_search_tries_the_nests_first_and_names_no_cpu(project):
+    project.write({"lib/answer.c": f"int answer(void) {{ return 42; }}\n{NEST}"})
+    summary = tune(project, *MAKE, budget=3)
+    tried = [without(each["settings"], {"compiler"}) for each in summary["candidates"]]
+    assert tried[0] == {"nests": "on"}
+    assert all("nests" in settings and "target" not in settings for settings in tried[:2])
+    assert summary["confirmed"]
+    assert json.loads((project / "ctcc.lock").read_text())["instructions"] == "portable"
 
 
 def test_paths_that_name_the_project_lead_to_the_copy(project):

@@ -5,15 +5,17 @@ import shutil
 
 import pytest
 
+from ctcc.toolchains.knobs import KNOBS, without
 from tests.project.projects import MAKE, MAKEFILE, THROUGH_CTCC, explain, lay_out, tune
-from tests.sandbox import CTCC, needs_avx2
+from tests.sandbox import CTCC, MARK, needs_avx2
 
 COMPILE = "-O2 -frecord-gcc-switches -fPIC -c lib/mix.c -o lib/mix.o"
 
 
 @pytest.fixture
-def locked(box, tmp_path_factory):
-    """A clone of one tuned project."""
+def locked(box, tmp_path_factory, monkeypatch):
+    """A clone of one project, tuned for this CPU."""
+    monkeypatch.setenv("CTCC_TARGET", "native")
     original = tmp_path_factory.getbasetemp() / "tuned-project"
     if not original.exists():
         lay_out(box, {"Makefile": MAKEFILE})
@@ -41,21 +43,35 @@ def test_a_clone_finds_its_profile_and_the_lock_names_no_place(locked):
     assert '"/' not in (locked / "ctcc.lock").read_text()
 
 
-def test_an_edited_file_loses_its_profile_and_keeps_the_programs_target(locked):
-    before = explain(locked, COMPILE)["settings"]
+def test_an_edited_file_keeps_the_users_flags_and_the_programs_target(locked):
+    edit_lock(locked, lambda _, build: build["settings"].update(level="3", unroll="on", math="fast"))
+    before = explain(locked, COMPILE)
     locked.write({"lib/mix.c": "unsigned mix(unsigned n) { return n > 5 ? 1 : n; }\n"})
-    assert explain(locked, COMPILE)["settings"] | {"pgo": "on"} == before
-    assert "pgo" not in explain(locked, COMPILE)["settings"]
+    after = explain(locked, COMPILE)
+    assert after["settings"] == {"nests": "on"} | without(before["settings"], KNOBS.keys() - {"target"})
+    assert "×" in before["reason"] and "×" not in after["reason"]
     assert "lib/mix.c changed" in stale(locked)[0]
     assert locked.check("make", THROUGH_CTCC).stderr == b""
     assert b"result 43" in locked.check("./prog").stdout
 
 
-def test_an_edited_file_gets_no_polyhedral_optimiser(locked):
-    edit_lock(locked, lambda _, build: build["settings"].update(polyhedral="tile"))
-    assert "polyhedral" in explain(locked, COMPILE)["settings"]
-    locked.write({"lib/mix.c": "unsigned mix(unsigned n) { return n; }\n"})
-    assert "polyhedral" not in explain(locked, COMPILE)["settings"]
+def test_an_edited_source_links_with_the_locks_objects(locked):
+    locked.check("make", THROUGH_CTCC)
+    locked.write({"new.c": "int answer(void); int main(void) { return answer() - 42; }\n"})
+    assert "-fno-lto" in explain(locked, "-O2 new.c libanswer.a")["added"]
+    assert locked.check(f"{CTCC} -O2 new.c libanswer.a").stderr == b""
+    locked.check("./a.out")
+
+
+def test_exact_maths_beats_the_locks_fast_maths_if_it_is_asked_for(locked):
+    edit_lock(locked, lambda _, build: build["settings"].update(math="fast"))
+    assert MARK in explain(locked, COMPILE)["added"]
+    plans = [explain(locked, COMPILE, {"CTCC_MATH": "exact"})]
+    locked.write({"ctcc.toml": 'math = "exact"\n'})
+    plans.append(explain(locked, COMPILE))
+    for plan in plans:
+        assert (plan["source"], MARK in plan["added"], "×" in plan["reason"]) == ("lock", False, False)
+    assert "exact maths" in stale(locked)[0]
 
 
 @needs_avx2
@@ -73,7 +89,7 @@ def test_edited_complex_arithmetic_is_not_fused(locked):
 def test_another_compiler_version_gets_no_profile(locked):
     edit_lock(locked, lambda _, build: build.update(compiler_version=build["compiler_version"] + "1"))
     assert "pgo" not in explain(locked, COMPILE)["settings"]
-    assert "no profile" in stale(locked)[0]
+    assert "your flags are kept" in stale(locked)[0]
 
 
 def test_a_missing_compiler_leaves_the_best_for_the_default_one(locked):
@@ -90,11 +106,12 @@ def test_a_missing_compiler_leaves_the_best_for_the_default_one(locked):
 @needs_avx2
 def test_the_full_target_is_for_every_object_or_for_none(locked):
     assert explain(locked, COMPILE)["settings"]["target"] == "full"
-    portable = explain(locked, COMPILE, {"CTCC_TARGET": "portable"})
-    assert not any(word.startswith("-march") for word in portable["added"])
-    assert explain(locked, COMPILE, {"CTCC_TARGET": "nehalem"})["settings"]["target"] == "wide"
+    for target in (None, "portable", "nehalem"):
+        plan = explain(locked, COMPILE, {"CTCC_TARGET": target})
+        assert not any(word.startswith("-march") for word in plan["added"])
+        assert (plan["settings"]["pgo"], "×" in plan["reason"]) == ("on", False)
     locked.write({"ctcc.toml": 'exclude = ["lib/answer.c"]\n'})
-    assert explain(locked, COMPILE)["settings"]["target"] == "wide"
+    assert "target" not in explain(locked, COMPILE)["settings"]
     assert explain(locked, "-O2 -c lib/answer.c")["reason_name"] == "opted-out"
 
 

@@ -6,14 +6,14 @@ import random
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.record import Compiler, Experiment, Machine, Record, Timings, UserSettings
 from ctcc.store.runs import RunRecord
-from ctcc.toolchains.knobs import is_safe_unchecked
+from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 GCC, CLANG = Compiler("gcc", "12.2.0"), Compiler("clang", "19.1.7")
 MACHINE = Machine("synthetic-1", {"vector_bits": 256.0, "cores": 4.0})
-SAFE = [entry for entry in PORTFOLIO["gcc"] if is_safe_unchecked(entry)]
+SAFE = [entry for entry in PORTFOLIO["gcc"] if suits_any_unit(entry)]
 STEADY, FOR_DEEP_NESTS, USELESS = SAFE[:3]
-UNSAFE = next(entry for entry in PORTFOLIO["gcc"] if not is_safe_unchecked(entry))
+UNSAFE = next(entry for entry in PORTFOLIO["gcc"] if not suits_any_unit(entry))
 
 
 def digest(name):

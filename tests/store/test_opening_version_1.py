@@ -36,6 +36,6 @@ def test_a_model_predicts_as_it_did(ctcc_home):
         for depth in (4, 1)
     )
     assert (deep.settings, shallow.settings) == (
-        {"level": "2", "target": "wide", "unroll": "on"},
+        {"level": "2", "nests": "on", "unroll": "on"},
         {"level": "3"},
     )

@@ -5,6 +5,9 @@ from typing import Any
 
 from ctcc.driver.background import IN_USE
 from ctcc.driver.lock import Lock, content_digest
+from ctcc.driver.lock_settings import settings_in_force
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.watched import Watched
 from ctcc.tuners.background import host, winners
 from ctcc.tuners.background.idle import Idleness
 from ctcc.tuners.background.rebuild import why_unused
@@ -26,8 +29,8 @@ def overview(root: Path) -> dict[str, Any]:
         "discarded": findings.discarded,
         "seconds_today": findings.seconds_today,
         "last_round": findings.outcome or None,
-        "winner": found and _describe(found),
-        "applied": applied and _describe(applied),
+        "winner": found and describe_winner(found, root),
+        "applied": applied and describe_winner(applied, root),
         "in_use": not unused and winners.read(folder, IN_USE) is not None,
         "unused_because": unused,
         "rebuild_pays": bool(approval and found and not unused and _pays(found, applied, root)),
@@ -46,14 +49,21 @@ def _state(approval: Approval) -> str:
     return host.doing().get(approval.folder.name, "queued")
 
 
-def _describe(lock: Lock) -> dict[str, Any]:
-    build = lock.builds[lock.family]
-    settings = {"compiler": lock.compiler} | build.settings
-    return {"settings": settings, "speedup": build.speedup, "interval": build.interval}
+def describe_winner(lock: Lock, root: Path) -> dict[str, Any]:
+    """With no speed-up if compiles would not build what was timed."""
+    build, preferences = lock.builds[lock.family], Preferences(str(root), Watched())
+    settings, left_out = settings_in_force(lock, lock.family, preferences.target(cross=False)[0], preferences)
+    return {
+        "settings": {"compiler": lock.compiler} | settings,
+        "speedup": None if left_out else build.speedup,
+        "interval": None if left_out else build.interval,
+    }
 
 
 def _pays(found: Lock, applied: Lock | None, root: Path) -> bool:
-    if applied is None:
+    if describe_winner(found, root)["speedup"] is None:
+        return False
+    if applied is None or describe_winner(applied, root)["speedup"] is None:
         return True
     new, old = (lock.builds[lock.family] for lock in (found, applied))
     # An edited source has been compiled without its profile since.

@@ -6,9 +6,12 @@ from pathlib import Path
 
 from ctcc import cache
 from ctcc.driver.lock import content_digest
+from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
+from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES
+from ctcc.toolchains.knobs import KNOBS
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
 from ctcc.tuners.background.retraining import retrain_if_due
@@ -78,7 +81,10 @@ def _version_of(approval: Approval) -> str:
         paths = (Path(parent, name) for name in sorted(names) if name.endswith(_INPUTS))
         digests += [(str(path), content_digest(str(path))) for path in paths if path.is_file()]
     compilers = [(each.family, each.version) for each in installed_compilers()]
-    return cache.digest(digests, compilers, this_machine().key(), encode(approval))
+    hardware = Preferences(str(approval.project.root), Watched()).target(cross=False)[0]
+    # The knobs too: a winner that names a retired one has to be found anew.
+    machines = this_machine().key(), hardware and hardware.key()
+    return cache.digest(digests, compilers, machines, list(KNOBS.items()), encode(approval))
 
 
 class _Counter(Observer):

@@ -139,7 +139,7 @@ def examine_hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
     for job in newest_of_each_family(builds.sources):
         if job.speller.directive("vector_width", "1"):
             return with_remarks(
-                hot, builds, {"compiler": job.compiler.name, "level": "3", "target": "wide"}, runner
+                hot, builds, {"compiler": job.compiler.name, "level": "3", "target": "full"}, runner
             )
     return hot
 

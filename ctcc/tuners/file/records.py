@@ -13,6 +13,7 @@ from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.retired import retired_in
 from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuners.openmp.space import users_variables
 from ctcc.tuning.results import Outcome, Timings, Trial
@@ -59,6 +60,7 @@ class Records:
                 compiler
                 and compiler.version == each.compiler.version
                 and each.outcome not in ("build-failed", "timed-out")
+                and not retired_in(each.knobs)
             ):
                 settings = {"compiler": each.compiler.knob} | each.knobs
                 latest[key_of(settings)] = Trial(settings, READ_AS[each.outcome], each.speedup)

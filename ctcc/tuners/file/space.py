@@ -5,9 +5,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from ctcc.driver.job import Job
-from ctcc.driver.predicted_loops import predicted_loops
 from ctcc.learning.model import Model
-from ctcc.toolchains.knobs import KNOBS, SEARCHED_LEVELS, Settings
+from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, SEARCHED_LEVELS, Settings
 from ctcc.toolchains.portfolio import LOOP_BASE
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.request import Sources
@@ -16,23 +15,18 @@ from ctcc.tuners.installed import major_version
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
 from ctcc.tuners.machine_code import may_read_math_errors
 from ctcc.tuners.offers import Offers
+from ctcc.tuners.predicted_loops import predicted_loops
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.subject import Rules
 
 # How likely a knob is to matter. The search revises these as it measures.
 _WEIGHTS = {
     "compiler": 5.0,
-    "polyhedral": 5.0,
+    "nests": 5.0,
     "math": 5.0,
     "target": 3.0,
     "pgo": 2.5,
     "level": 1.5,
-    "tile_size": 2.0,
-    "tile_inner": 2.0,
-    "register_tile": 2.0,
-    "polyhedral_vectorize": 2.5,
-    "polyhedral_scope": 1.5,
-    "polyhedral_fuse": 1.0,
     "vector_width": 1.5,
     "unroll": 1.5,
     "lto": 1.2,
@@ -72,17 +66,14 @@ def newest_of_each_family(sources: Sources) -> list[Job]:
 
 
 def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> list[Settings]:
-    """The portfolio as the model ranks it, the compilers taking turns so that a short search sees each."""
+    """A plain compile's build, then the portfolio as the model ranks it, the compilers taking turns."""
     newest = newest_of_each_family(sources)
     rankings = {name: _ranking(job, rules, model) for name, job in sources.jobs.items()}
     leading = sorted((rankings[job.compiler.name] for job in newest), key=lambda ranking: -ranking[0][1])
     ordered = [entry[0] for turn in zip_longest(*leading) for entry in turn if entry]
-    # An older release differs most in which loop nests its polyhedral optimiser can read.
     for ranking in rankings.values():
         if ranking not in leading:
-            ordered.insert(
-                _OLDER_RELEASE_AT, next((each for each, _ in ranking if "polyhedral" in each), ranking[0][0])
-            )
+            ordered.insert(_OLDER_RELEASE_AT, ranking[0][0])
     # No model has to guess at these: the loops are known to be hot, and to qualify.
     jams = [
         entry
@@ -98,18 +89,17 @@ def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> l
     for job in newest:
         if loops := model.loops.get(job.compiler.family):
             base = LOOP_BASE[job.compiler.family] | {"compiler": job.compiler.name}
-            ordered += [base | knobs] if (knobs := predicted_loops(job, loops, base)) else []
+            ordered += [base | knobs] if (knobs := predicted_loops(job, loops)) else []
     if _may_change_values(sources, rules):
         ordered = [*(settings | {"math": "fast"} for settings in ordered[:4]), *ordered]
-    return ordered
+    return [sources.baseline | {"nests": "on"}, *ordered] if rules.objective == "time" else ordered
 
 
 def _ranking(job: Job, rules: Rules, model: Model) -> list[tuple[Settings, float]]:
     if rules.objective == "size":
         ranked = [(settings, 1.0) for settings in _SIZE_SEEDS]
     else:
-        hardware = job.speller.hardware.properties() if job.speller.hardware else {}
-        ranked = model.rank(job.compiler.family, job.features() or {}, hardware)
+        ranked = model.rank(job.compiler.family, job.features() or {}, job.machine.properties())
     return [(settings | {"compiler": job.compiler.name}, gain) for settings, gain in ranked]
 
 
@@ -140,6 +130,6 @@ def _on_offer(builds: FileBuilds, rules: Rules) -> list[tuple[str, str]]:
 def _works(job: Job, name: str, value: str) -> bool:
     if name == "pgo":
         return job.compiler.family != "nvcc" and job.compiler.accepts(["-fprofile-generate"], linking=True)
-    if name == "jam_lanes":
+    if name in NEST_KNOBS:
         return bool(job.directives({name: value}))
     return job.speller.spell(name, {name: value}) is not None

@@ -16,7 +16,7 @@ from ctcc.program.source import Source, read_preprocessed
 from ctcc.store.searches import VERSION
 from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
-from ctcc.toolchains.knobs import Settings, split_loop_knob
+from ctcc.toolchains.knobs import NEST_KNOBS, Settings, split_loop_knob
 from ctcc.tuners.file.builds import FileBuilds, merge_command, profile_settings
 from ctcc.tuners.file.request import Workloads
 from ctcc.tuners.hot_loops import HotLoop
@@ -110,7 +110,7 @@ def _cautions(builds: FileBuilds, best: Settings) -> list[str]:
     """What the winner needs of the machine that runs it, and the baseline did not."""
     own, cautions = builds.sources.own, []
     if "target" in best:
-        cautions.append("It may not run on older CPUs. For one that does, search with CTCC_TARGET=portable.")
+        cautions.append(f"It needs the CPU of its target: {own.target_description}.")
     if Trait.OPENMP in own.invocation.traits and builds.job(best).compiler.family != own.compiler.family:
         cautions.append(
             f"It uses {builds.job(best).compiler.family}'s OpenMP runtime. Name your compiler to keep yours."
@@ -148,10 +148,10 @@ def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
         return ["-fprofile-use"]
     if name.startswith("omp_"):
         return joint.spelling(name, settings)
-    if split_loop_knob(name) or name == "jam_lanes":
+    if split_loop_knob(name) or name in NEST_KNOBS:
         places = (place for each in job.directives({name: settings[name]}).values() for place in each.items())
         return [f"{lines[0]} at {Path(key[0]).name}:{key[1]}" for key, lines in places]
-    return [word for word in job.speller.spell(name, settings) or () if not word.startswith(("-U", "-D"))]
+    return job.speller.spell(name, settings) or []
 
 
 def _command(builds: FileBuilds, settings: Settings, extra: list[str] | None = None) -> list[str]:

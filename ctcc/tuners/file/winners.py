@@ -2,10 +2,10 @@
 
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
-from ctcc.driver.target import this_machine
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
 from ctcc.tuners.file.builds import FileBuilds
@@ -26,7 +26,7 @@ def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
             _keep_for_units(job, confirmed)
         elif not result.interrupted and name in (own.compiler.name, result.best["compiler"]):
             _keep_for_units(job, _confirm_for_units(job, confirmed, result, runner))
-    # Otherwise the model would go on adding flags that this search found slower, or wrong.
+    # Otherwise plain compiles would go on rewriting nests that this search found no faster.
     tried = [trial for trial in result.trials if trial.settings["compiler"] == own.compiler.name]
     if tried and own.compiler.name not in result.partition and not result.interrupted:
         _keep_for_units(own, None)
@@ -61,7 +61,10 @@ def _confirm_for_units(job: Job, whole: Confirmed, result: Result, runner: Runne
 
 
 def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> None:
-    path = job.program_winner_path(this_machine().key())
+    has_target = "target" in confirmed.settings
+    path = job.program_winner_path(has_target)
+    if job.speller.hardware and not has_target:  # An earlier one with the target would come first.
+        Path(job.program_winner_path(full_target=True)).unlink(missing_ok=True)
     shutil.rmtree(profile_folder(path), ignore_errors=True)
     if profile := builds.artefact(confirmed.settings).profile:
         shutil.copytree(profile, profile_folder(path), ignore=shutil.ignore_patterns("*.profraw"))
@@ -71,7 +74,7 @@ def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> Non
 def _keep_for_units(job: Job, confirmed: Confirmed | None) -> None:
     """With no winner, the baseline, unless an earlier search confirmed something."""
     for index, unit in enumerate(job.units):
-        path = job.unit_winner_path(unit, this_machine().key())
+        path = job.unit_winner_path(unit)
         if confirmed:
             write_winner(path, _winner(job, _settings_of_unit(confirmed.settings, index), confirmed))
         elif read_winner(path) is None:

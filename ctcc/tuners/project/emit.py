@@ -10,12 +10,13 @@ from ctcc.atomic import write_atomically
 from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock
 from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.lock_flags import profile_flags, project_flags
+from ctcc.driver.lock_settings import settings_in_force
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.compiler import identify
-from ctcc.toolchains.knobs import KNOBS, without
+from ctcc.toolchains.knobs import KNOBS
 from ctcc.toolchains.spelling import Speller
 
 # Stands for the project's folder until each format spells it.
@@ -46,11 +47,12 @@ def _flags(root: Path, lock: Lock) -> _Flags:
     compiler = identify([paths[0]], is_nvcc=False) if paths[0] else None
     if compiler is None:
         raise CtccError(f"The lock is for {lock.compiler}, which is not on PATH. Install it, or tune again.")
-    speller = Speller(compiler, Preferences(str(root), Watched()).target(cross=False)[0])
-    settings, notes, by_source = build.settings, [], {}
-    if settings.get("target") == "wide":
-        settings = without(settings, {"target", "vector_width"})
-        notes.append("The wide target is left out: ctcc gives it only to the sources where it is safe.")
+    preferences, by_source = Preferences(str(root), Watched()), {}
+    speller = Speller(compiler, preferences.target(cross=False)[0])
+    settings, left_out = settings_in_force(lock, lock.family, speller.hardware, preferences)
+    notes = [f"It has {sentence}." for sentence in left_out]
+    if "nests" in settings:
+        notes.append("Rewritten nests are left out. `ctcc tune --emit-patch FILE` writes the hot ones.")
     if any(name not in KNOBS for own in build.files.values() for name in own):
         notes.append("Loop directives are left out. `ctcc tune --emit-patch FILE` writes them as a diff.")
     folder = f"{PROFILES_FOLDER}/{build.profile}"

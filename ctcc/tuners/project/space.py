@@ -15,6 +15,7 @@ from ctcc.toolchains.knobs import (
     loop_knob,
     split_loop_knob,
 )
+from ctcc.toolchains.retired import successor
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
 from ctcc.tuners.offers import Offers
@@ -24,6 +25,7 @@ from ctcc.tuning.space import Knob, Space
 # The knobs for the whole build, and how likely each is to matter in a real program.
 _WEIGHTS = {
     "pgo": 4.0,
+    "nests": 4.0,
     "lto": 2.5,
     "math": 2.5,
     "target": 2.0,
@@ -37,7 +39,6 @@ _WEIGHTS = {
     "redundancy": 0.7,
     "vector_width": 0.6,
     "schedule": 0.5,
-    "polyhedral": 0.5,
     "vector_cost": 0.4,
     "alias": 0.3,
 }
@@ -52,7 +53,7 @@ _SEEDS: dict[str, tuple[Settings, ...]] = {
         {"level": "3", "target": "full", "lto": "on"},
         _GUIDED | {"inline": "more"},
         {"level": "3", "target": "full", "pgo": "on"},
-        {"level": "3", "target": "wide", "unroll": "on"},
+        {"level": "3", "unroll": "on"},
     ),
     "size": ({"level": "z", "lto": "on"}, {"level": "s", "lto": "on"}, {"level": "z"}, {"level": "s"}),
 }
@@ -72,16 +73,17 @@ def build_space(builds: ProjectBuilds) -> Space:
 def seeds(builds: ProjectBuilds) -> list[Settings]:
     rules = builds.project.rules
     entries = _SEEDS[rules.objective]
-    if not _may_use_full_target(builds):
-        entries = tuple(entry | {"target": "wide"} if "target" in entry else entry for entry in entries)
+    nests = {"nests": "on"} if rules.objective == "time" and _has_nests(builds) else {}
     if rules.tolerance is not None:
         entries = (entries[0], entries[0] | {"math": "fast"}, *entries[1:])
-    fresh = [entry | {"compiler": name} for entry in entries for name in builds.compilers]
+    fresh = [entry | nests | {"compiler": name} for entry in entries for name in builds.compilers]
     after_first_turn = len(builds.compilers)
     fresh[after_first_turn:after_first_turn] = _jams(builds)
+    # What a plain compile gets. A lock takes its place, so it has to be beaten.
+    fresh[:0] = [builds.baseline | nests] if nests else []
     with contextlib.suppress(CtccError):
         lock = read_lock(str(builds.project.root / LOCK_FILE))
-        return [lock.builds[lock.family].settings | {"compiler": lock.compiler}, *fresh]
+        return [successor(lock.builds[lock.family].settings) | {"compiler": lock.compiler}, *fresh]
     return fresh
 
 
@@ -96,6 +98,10 @@ def _jams(builds: ProjectBuilds) -> list[Settings]:
     return list(jams.values())
 
 
+def _has_nests(builds: ProjectBuilds) -> bool:
+    return any(each.facts["has_nests"] for each in builds.compiles if each.facts)
+
+
 def _may_use_full_target(builds: ProjectBuilds) -> bool:
     """It changes macros and layouts, so every object has to get it."""
     return not builds.preferences.has_exclusions and all(each.facts for each in builds.compiles)
@@ -106,8 +112,11 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
     rules = builds.project.rules
     yours = [parse_gnu(each.arguments).user_knobs for each in builds.compiles if each.facts]
     closed = set.intersection(*yours)
-    if rules.tolerance is None or any("contraction" in knobs for knobs in yours):
+    must_be_exact = rules.tolerance is None or builds.preferences.exact_math
+    if must_be_exact or any("contraction" in knobs for knobs in yours):
         closed.add("math")
+    if not _has_nests(builds):
+        closed.add("nests")
     return [
         (name, value)
         for name in _WEIGHTS

@@ -50,14 +50,15 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
 
 def _directives(builds: ProjectBuilds, settings: Settings) -> dict[Place, list[str]]:
     directives: dict[Place, list[str]] = {}
-    for name, value in settings.items():
-        if loop := split_loop_knob(name):
-            hot = builds.hot[loop[0]]
-            for places in (
-                hot.jobs[settings["compiler"]].directives({loop_knob(0, *loop[1:]): value}).values()
-            ):
-                for place, lines in places.items():
-                    directives.setdefault(_in_project(builds, hot, place), []).extend(lines)
+    for unit, hot in enumerate(builds.hot):
+        own = {name: value for name, value in settings.items() if name == "nests"}
+        for name, value in settings.items():
+            if (loop := split_loop_knob(name)) and loop[0] == unit:
+                own[loop_knob(0, *loop[1:])] = value
+        job = hot.jobs.get(settings["compiler"])
+        for places in job.directives(own).values() if job else ():
+            for place, lines in places.items():
+                directives.setdefault(_in_project(builds, hot, place), []).extend(lines)
     return directives
 
 
@@ -74,4 +75,4 @@ def _spelling(builds: ProjectBuilds, name: str, settings: Settings) -> list[str]
         return [f"{lines[0]} at {place[0]}:{place[1]}" for place, lines in places.items()]
     if file := split_file_knob(name):
         return [*(speller.spell(file[1], {file[1]: settings[name]}) or ()), f"for {builds.hot[file[0]].path}"]
-    return [word for word in speller.spell(name, settings) or () if not word.startswith(("-U", "-D"))]
+    return ["rewritten loop nests"] if name == "nests" else speller.spell(name, settings) or []

@@ -1,24 +1,15 @@
 """The directives that the model predicts for a command's heaviest innermost loops."""
 
-from __future__ import annotations
-
-from ctcc.toolchains.knobs import loop_knob
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.driver.job import Job
-    from ctcc.learning.loop_model import LoopModel
-    from ctcc.toolchains.knobs import Settings
+from ctcc.driver.job import Job
+from ctcc.learning.loop_model import LoopModel
+from ctcc.toolchains.knobs import Settings, loop_knob
 
 # Of a unit's weight. The model was measured on loops that take most of a program's time.
 _LEAST_SHARE = 0.25
 
 
-def predicted_loops(job: Job, model: LoopModel, settings: Settings) -> Settings:
-    """The loop knobs to add to `settings`."""
+def predicted_loops(job: Job, model: LoopModel) -> Settings:
     knobs: Settings = {}
-    if "jam_lanes" in settings:  # This replaces the loops that it describes.
-        return knobs
     for unit in range(len(job.units)):
         innermost = {index: loop for index, loop in enumerate(job.loops(unit)) if loop.innermost}
         total = sum(loop.weight for loop in innermost.values())
