@@ -7,6 +7,7 @@ import os
 from ctcc.driver.caller import restore_caller
 from ctcc.driver.command import OWN_NAMES
 from ctcc.driver.compile import compile_and_exit
+from ctcc.toolchains.gnu_options import TAKES_OPERAND
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ VERBS = (
     "gemm",
     "metrics",
 )
-_SWITCHES = ("--explain", "--json", "--higher-is-better")
+_OF_EXPLAIN = ("--explain", "--json")
+_SWITCHES = (*_OF_EXPLAIN, "--higher-is-better")
 _WITH_OPERAND = (
     *("--explore", "--time", "--run", "--output", "--check", "--ignore", "--metric"),
     *("--tolerance", "--objective", "--timeout", "--report", "--emit-patch", "--cluster", "--send"),
@@ -55,6 +57,8 @@ def as_verb(arguments: list[str]) -> list[str] | None:
     if arguments[0] in ("explore", "explain"):
         return [*arguments] if "--help" in arguments else as_verb([f"--{arguments[0]}", *arguments[1:]])
     options, rest = _split_leading_options(arguments)
+    if all(name in _OF_EXPLAIN for name, _ in options):
+        options, rest = _with_later_explain(options, rest)
     if ("--explain", None) in options:
         verb = "explain"
     elif all(_is_a_compilers(*option) for option in options):
@@ -91,6 +95,21 @@ def _split_leading_options(arguments: list[str]) -> tuple[list[tuple[str, str | 
             options.append((name, following))
             position += 1
     return options, arguments[position:]
+
+
+def _with_later_explain(
+    options: list[tuple[str, str | None]], words: list[str]
+) -> tuple[list[tuple[str, str | None]], list[str]]:
+    """`make CC="ctcc gcc" CFLAGS=--explain` can put it nowhere but among the compiler's options."""
+    ours = {
+        index: word
+        for index, word in enumerate(words)
+        if word in _OF_EXPLAIN and not (index and words[index - 1] in TAKES_OPERAND)
+    }
+    found = [*options, *((word, None) for word in ours.values())]
+    if ("--explain", None) not in found:
+        return options, words
+    return found, [word for index, word in enumerate(words) if index not in ours]
 
 
 def _is_a_compilers(name: str, value: str | None) -> bool:
