@@ -7,11 +7,13 @@ import time
 
 from ctcc import cache
 from ctcc.driver.hazards import Hazard
+from ctcc.driver.header_search import still_holds
 from ctcc.driver.process import capture
 from ctcc.toolchains.compiler import steering, without_dependency_variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ctcc.driver.header_search import Search
     from ctcc.driver.watched import Watched
     from ctcc.program.analysis import Analysis
     from ctcc.program.source import Source as Preprocessed
@@ -34,33 +36,43 @@ class Unit:
         # Headers expand differently without optimisation, and ctcc always optimises.
         extra = ["-O2"] if invocation.level is None else []
         extra += ["-fpch-preprocess"] if compiler.family == "gcc" else []
-        self._argv = [compiler.command[0], *invocation.preprocessing(source, extra)]
+        # This has the preprocessor list the folders that it searches.
+        listing = ["-Xcompiler", "-v"] if compiler.family == "nvcc" else ["-Wp,-v"]
+        self._argv = [compiler.command[0], *invocation.preprocessing(source, [*extra, *listing])]
         self._preprocessed: Preprocessed | None = None
         self._analysis: Analysis | None = None
         key = ("unit", self._argv, os.getcwd(), steering(), invocation.front_end)
         known = cache.recall(key)
-        if known is None:
-            started = time.time_ns() - _CLOCK_TICK_NS
-            text = self._preprocess()
-            from ctcc.driver.hazard_scan import find_hazards
-            from ctcc.program.source import read_preprocessed
-
-            self._preprocessed = read_preprocessed(text)
-            # A precompiled header that appears later changes the decision too.
-            precompiled = [f"{path}.gch" for path in self._preprocessed.user_files]
-            stamps = cache.stamps([self._argv[0], source.path, *self._preprocessed.files, *precompiled])
-            hazards = find_hazards(text, self._preprocessed, source.language)
-            # One built without -O is passed over by this preprocessor run, but not by the user's command.
-            hazards += [Hazard.PRECOMPILED] if any(stamps[path] for path in precompiled) else []
-            known = self._preprocessed.digest, hazards, stamps
-            # A file that changed since the preprocessor started may not be the one that it read.
-            if any(stamp and stamp[2] >= started for stamp in stamps.values()):
-                watched.is_sound = False
+        if known is None or not still_holds(known[3]):
+            known, is_settled = self._read()
+            if is_settled:
+                cache.remember(key, known, known[2])
             else:
-                cache.remember(key, known, stamps)
+                watched.is_sound = False
         self.digest: str = known[0]
         self.hazards: list[str] = known[1]
         watched.stamps |= known[2]
+        watched.searches.append(known[3])
+
+    def _read(self) -> tuple[tuple[str, list[str], dict[str, cache.Stamp], Search], bool]:
+        """The unit's facts with what they rest on, and whether they may be kept."""
+        started = time.time_ns() - _CLOCK_TICK_NS
+        text, messages = self._preprocess()
+        from ctcc.driver.hazard_scan import find_hazards
+        from ctcc.driver.header_survey import survey
+        from ctcc.program.source import read_preprocessed
+
+        self._preprocessed = read = read_preprocessed(text)
+        search, dangling, is_settled = survey(read, self._argv, messages, started)
+        # A precompiled header that appears later changes the decision too.
+        precompiled = [f"{path}.gch" for path in read.user_files]
+        stamps = cache.stamps([self._argv[0], self.source.path, *read.files, *precompiled, *dangling])
+        hazards = find_hazards(text, read, self.source.language)
+        # One built without -O is passed over by this preprocessor run, but not by the user's command.
+        hazards += [Hazard.PRECOMPILED] if any(stamps[path] for path in precompiled) else []
+        # A file that changed since the preprocessor started may not be the one that it read.
+        is_settled = is_settled and not any(stamp and stamp[2] >= started for stamp in stamps.values())
+        return (read.digest, hazards, stamps, search), is_settled
 
     def features(self) -> dict[str, float] | None:
         """None if the unit is past the limits of analysis."""
@@ -74,21 +86,10 @@ class Unit:
             cache.remember(key, known)
         return known[0]  # type: ignore[no-any-return]
 
-    def functions_that_may_fold(self) -> list[str]:
-        """Only for a unit that has features, whose size and depth are within the limits."""
-        key = ("folding", self.digest)
-        known: list[str] | None = cache.recall(key)
-        if known is None:
-            from ctcc.program.folding import functions_that_may_fold
-
-            known = sorted(map(os.fsdecode, functions_that_may_fold(self.preprocessed().masked)))
-            cache.remember(key, known)
-        return known
-
     def preprocessed(self) -> Preprocessed:
         from ctcc.program.source import read_preprocessed
 
-        self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess())
+        self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess()[0])
         return self._preprocessed
 
     def analyse(self) -> Analysis | None:
@@ -100,16 +101,19 @@ class Unit:
             return None
         return self._analysis
 
-    def _preprocess(self) -> bytes:
+    def _preprocess(self) -> tuple[bytes, str]:
+        """The text, and the messages, whose list of folders is in English."""
         # A fixed date keeps __DATE__ and __TIME__ from making new code of every compile.
-        environment = without_dependency_variables() | {"SOURCE_DATE_EPOCH": "0"}
+        environment = without_dependency_variables() | {"SOURCE_DATE_EPOCH": "0", "LANGUAGE": "C"}
         result = capture(self._argv[0], self._argv, environment, meanwhile=_import_the_readers)
         if result.failed:
-            raise DoesNotPreprocess(os.fsdecode(result.stderr))
-        return result.stdout
+            from ctcc.driver.header_survey import without_search_list
+
+            raise DoesNotPreprocess(without_search_list(os.fsdecode(result.stderr)))
+        return result.stdout, os.fsdecode(result.stderr)
 
 
 def _import_the_readers() -> None:
     """This takes about as long as the preprocessor, so the modules above leave it until that is running."""
-    for module in ("ctcc.driver.hazard_scan", "ctcc.program.analysis", "ctcc.learning.model"):
+    for module in ("ctcc.driver.hazard_scan", "ctcc.driver.header_survey", "ctcc.program.analysis"):
         __import__(module)
