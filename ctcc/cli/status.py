@@ -79,6 +79,7 @@ def _settings() -> dict[str, Any]:
         "target": preferences.target(cross=False)[1],
         "frozen": preferences.frozen,
         "math": "fast" if preferences.fast_math else "exact",
+        "notes": preferences.notes(),
     }
 
 
@@ -104,10 +105,11 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
         frozen = ", frozen" if settings["frozen"] else ""
         sections["Target"] = [settings["target"]]
         sections["Settings"] = [f"{settings['math']} maths{frozen}; {settings['file'] or 'no ctcc.toml'}"]
+        sections["Settings"] += settings["notes"]
     if lock := facts["lock"]:
+        gain = f"{lock['speedup']:.2f}×" if lock["speedup"] else "not timed"
         sections["Lock"] = [
-            f"{lock['speedup']:.2f}× with {lock['compiler']} {describe_settings(lock['settings'])}"
-            f"  {lock['path']}",
+            f"{gain} with {lock['compiler']} {describe_settings(lock['settings'])}  {lock['path']}",
             *([f"stale: {each}" for each in lock["stale"]] or ["up to date"]),
         ]
     if sampling := facts["background"]:

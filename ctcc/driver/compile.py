@@ -5,7 +5,7 @@ from __future__ import annotations
 import _signal
 import os
 
-from ctcc.driver import journal
+from ctcc.driver import ccache, journal
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
 from ctcc.driver.plan import LOCK, TRIAL_VARIABLE, pass_through
@@ -60,9 +60,10 @@ def plan_for(command: Command) -> tuple[Invocation, Plan]:
 def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     nested = NESTING_VARIABLE in os.environ
     lock = None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or find_lock(os.getcwd())
-    sampling = sampling and not (lock or nested or is_set("CTCC_DISABLE"))
+    under_ccache = ccache.is_the_caller()
+    sampling = sampling and not (lock or nested or under_ccache or is_set("CTCC_DISABLE"))
     sampled = _sampled_lock(".") if sampling else None
-    if nearest := lock or sampled:
+    if not under_ccache and (nearest := lock or sampled):
         from ctcc.driver.lock_compiler import use_locked_compiler
 
         use_locked_compiler(command, nearest)
@@ -73,7 +74,8 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     reason = Reason.NESTED if nested else classify(invocation)
     if sampling and not sampled and invocation.sources:
         sampled = _sampled_lock(os.path.dirname(invocation.sources[0].path))
-    if reason not in _NEVER_LOCKED and (lock := lock or _lock_elsewhere(invocation) or sampled):
+    lock = None if reason in _NEVER_LOCKED else lock or _lock_elsewhere(invocation) or sampled
+    if lock and not under_ccache:
         from ctcc.driver.lock_compile import locked_plan
 
         if plan := locked_plan(lock, command, invocation, reason):
@@ -82,7 +84,10 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
         return invocation, pass_through(reason)
     from ctcc.driver.decide import decide
 
-    return invocation, decide(command, invocation)
+    plan = decide(command, invocation)
+    if lock and under_ccache and ccache.NOTICE not in plan.notes:
+        plan.notes.append(ccache.NOTICE)
+    return invocation, plan
 
 
 def _sampled_lock(folder: str) -> str | None:
@@ -108,6 +113,11 @@ def _compile_tuned(command: Command) -> bool:
         from ctcc.driver.background import note_build
 
         note_build([source.path for source in invocation.sources])
+    in_a_trial = TRIAL_VARIABLE in os.environ
+    if plan.notes and invocation.sources and not in_a_trial:
+        from ctcc.driver.notices import announce
+
+        announce(plan.notes, invocation.sources[0].path)
     done = False
     if plan.source == LOCK and (plan.added or plan.directives):
         from ctcc.driver.lock_compile import run_locked
@@ -119,7 +129,6 @@ def _compile_tuned(command: Command) -> bool:
 
         done = run_tuned(command, invocation, plan)
         plan = plan if done else pass_through(Reason.REFUSED)
-    in_a_trial = TRIAL_VARIABLE in os.environ
     # A probe's failure is its answer, and a trial's says that the compiler will not do.
     if command.stands_in and not (done or in_a_trial or plan.reason_name in _NEVER_LOCKED):
         from ctcc.driver.lock_compile import run_with

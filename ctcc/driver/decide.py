@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
+from ctcc.driver import ccache
+from ctcc.driver.header_search import outcome, still_holds
 from ctcc.driver.plan import Plan
 from ctcc.driver.target import boot_id
 from ctcc.toolchains.compiler import steering
@@ -19,20 +21,22 @@ _SETTING_VARIABLES = ("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "SOURCE_DATE_EP
 
 def decide(command: Command, invocation: Invocation) -> Plan:
     key = (
-        "plan",
+        "plan and searches",
         (command.compiler, os.getcwd(), invocation.options, invocation.front_end),
         (steering(), [os.environ.get(name) for name in _SETTING_VARIABLES]),
-        boot_id(),
+        (boot_id(), os.geteuid(), ccache.is_the_caller()),
     )
     plan = Plan("", "")
-    if (known := cache.recall(key)) is not None:
-        vars(plan).update(known)
+    if (known := cache.recall(key)) is not None and all(map(still_holds, known[1])):
+        vars(plan).update(known[0])
         return plan
     from ctcc.driver.planner import Planner
+    from ctcc.driver.preferences import note_preferences
 
     planner = Planner(command, invocation)
-    plan = planner.plan()
-    if planner.watched.is_sound:
-        plan.basis = cache.digest(key, planner.watched.stamps)
-        cache.remember(key, vars(plan), planner.watched.stamps)
+    plan, watched = planner.plan(), planner.watched
+    note_preferences(plan, invocation)
+    if watched.is_sound:
+        plan.basis = cache.digest(key, watched.stamps, list(map(outcome, watched.searches)))
+        cache.remember(key, (vars(plan), watched.searches), watched.stamps)
     return plan

@@ -6,6 +6,7 @@ import os
 
 from ctcc.driver.lock_plan import LockPlanner, point_at_lock
 from ctcc.driver.plan import TRIAL_VARIABLE
+from ctcc.driver.preferences import note_preferences
 from ctcc.driver.process import capture, show
 from ctcc.driver.tuned_compile import run_tuned
 
@@ -24,6 +25,8 @@ def locked_plan(path: str, command: Command, invocation: Invocation, reason: str
     plan = LockPlanner(path, command, invocation, reason).plan()
     if plan and "lto" in plan.settings and invocation.sources:
         point_at_lock(path)
+    if plan and invocation.sources:
+        note_preferences(plan, invocation)
     return plan
 
 

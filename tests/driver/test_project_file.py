@@ -7,9 +7,12 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.machine.detect import hardware_named
-from tests.sandbox import CTCC, MARK, SUM, needs_avx2
+from ctcc.tuners.project.request import commands_in_file
+from tests.sandbox import CTCC, MARK, MARKED, SUM
 
 COMPILE = "gcc -O2 -c a.c"
+DOT = "float dot(int n, float *x) { float s = 0; for (int i = 0; i < n; i++) s += x[i]; return s; }\n"
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file to another user")
 
 
 def preferences(box, content):
@@ -23,7 +26,7 @@ def test_an_excluded_file_keeps_its_undefined_behaviour(box):
     box.compare("gcc -O1 -c ../old/alias.c", cwd=box / "build")
     assert box.decision == "opted-out"
     assert (box / "build/alias.o").read_bytes() == box.plain("build/alias.o").read_bytes()
-    assert MARK in box.added(COMPILE)
+    assert MARK in box.added(COMPILE, MARKED)
 
 
 @pytest.mark.parametrize(
@@ -44,29 +47,83 @@ def test_patterns(box, pattern, excluded, kept):
     assert not chosen.excludes(str(box / kept))
 
 
-@needs_avx2
-def test_settings_apply_at_once_and_variables_win(box):
+@pytest.mark.parametrize("environment", [{}, {"CI": "true"}, {"SOURCE_DATE_EPOCH": "1"}])
+def test_the_target_is_portable_unless_one_is_named(box, monkeypatch, environment):
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    assert preferences(box, "").target(cross=False) == (None, "portable, the default")
+    assert preferences(box, 'target = "native"').target(cross=False)[0] is not None
+    assert preferences(box, 'target = "native"').target(cross=True)[0] is None
+
+
+def test_exact_maths_is_a_choice_only_when_written(box, monkeypatch):
+    assert not preferences(box, "").exact_math
+    assert preferences(box, 'math = "exact"').exact_math
+    monkeypatch.setenv("CTCC_MATH", "exact")
+    assert preferences(box, 'math = "fast"').exact_math
+
+
+def test_settings_apply_at_once_and_variables_win(box, monkeypatch):
     box.write({"src/a.c": SUM, "old.json": json.dumps(hardware_named("nehalem").to_json())})
     box.settle()
     command = "gcc -O2 -c src/a.c"
-    assert "-march=x86-64-v3" in box.added(command)
-    box.write({"ctcc.toml": 'target = "old.json"\nmath = "fast"\n'})
-    assert {"-march=x86-64-v2", "-fassociative-math"} <= set(box.added(command))
-    assert box.added(command, {"CTCC_TARGET": "portable", "CTCC_MATH": "exact"}) == ["-O3", MARK]
+    assert box.added(command) == []
+    chosen = preferences(box, 'target = "old.json"\nmath = "fast"\n')
+    assert MARK in box.added(command)
+    assert box.added(command, {"CTCC_MATH": "exact"}) == []
+    assert chosen.target(cross=False)[0].key() == hardware_named("nehalem").key()
+    monkeypatch.setenv("CTCC_TARGET", "portable")
+    assert chosen.target(cross=False)[0] is None
 
 
-def test_frozen_leaves_out_the_local_model(box):
-    box.write({"ctcc.toml": "frozen = true"})
-    frozen = box.added("gcc -c a.c", {"CTCC_FROZEN": ""})
-    assert MARK in box.added("gcc -c a.c", {"CTCC_FROZEN": "0"})
-    (box.home / "model.json").unlink()
-    assert frozen == box.added("gcc -c a.c", {"CTCC_FROZEN": "0"})
+def test_frozen(box, monkeypatch):
+    assert preferences(box, "frozen = true").frozen
+    monkeypatch.setenv("CTCC_FROZEN", "0")
+    assert not preferences(box, "frozen = true").frozen
 
 
-def test_another_users_file_is_ignored(box, monkeypatch):
-    assert preferences(box, 'math = "fast"').fast_math
+def test_another_users_file_loosens_nothing(box, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
-    assert not preferences(box, 'math = "fast"').fast_math
+    for target in ("native", "haswell", "/dev/zero"):
+        chosen = preferences(box, f'math = "fast"\ntarget = "{target}"\nexclude = ["a.c"]\nrun = "true"')
+        assert (chosen.fast_math, chosen.target(cross=False)[0], chosen.file) == (False, None, None)
+        assert chosen.excludes(str(box / "a.c"))
+        assert "another user" in chosen.notes()[0]
+    assert commands_in_file(box.folder) == {}
+
+
+@needs_root
+def test_another_users_file_restricts_your_own(box):
+    theirs = 'target = "nehalem"\nmath = "exact"\nexclude = ["a.c"]'
+    own = 'target = "native"\nmath = "fast"\nexclude = ["b.c"]'
+    box.write({"ctcc.toml": own, "mount/ctcc.toml": theirs} | {f"mount/{name}.c": SUM for name in "abc"})
+    os.chown(box / "mount/ctcc.toml", 1234, 1234)
+    assert [box.added(f"gcc -c mount/{name}.c") for name in "abc"] == [[], [], ["-O2"]]
+    status = json.loads(box.check([CTCC, "status", "--json"], cwd=box / "mount").stdout)
+    assert status["settings"]["target"] == f"portable, from {box / 'mount/ctcc.toml'}, line 1"
+
+
+def test_a_strangers_mistake_in_a_public_folder_is_ignored(box, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    with pytest.raises(CtccError, match="line 1"):
+        preferences(box, "exlude = []")
+    box.folder.chmod(0o1777)
+    assert preferences(box, "exlude = []").notes() == []
+
+
+@pytest.mark.needs("make")
+def test_fast_maths_from_the_file_is_reported_once_and_never_to_a_probe(box):
+    sources = {f"{name}.c": DOT for name in ("x", "y", "z", "conftest")}
+    box.write({"ctcc.toml": '\nmath = "fast"\n', "ztest1.c": "int main(void) { return 0; }\n"} | sources)
+    report = f"{box / 'ctcc.toml'}, line 2 turns on fast maths".encode()
+    for probe in ("conftest.c", "ztest1.c"):
+        assert box.check(f"{CTCC} gcc -O2 -c {probe}").stderr == b""
+    assert box.check(f"{CTCC} gcc -O2 -c x.c", MARKED).stderr == b""
+    assert report in box.check(f"{CTCC} --explain gcc -O2 -c x.c").stdout
+    assert report in box.check([CTCC, "status"]).stdout
+    said = box.check("make -B -j3 CC=ctcc CFLAGS=-O2 x.o y.o z.o").stderr
+    assert said.startswith(b"ctcc: " + report)
+    assert said.count(b"\n") == 1
 
 
 def test_a_file_saved_on_windows(box):
