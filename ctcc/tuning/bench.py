@@ -39,7 +39,7 @@ class Bench:
         self.baseline = replace(self.baseline, fingerprint=build.fingerprint, size=build.size)
         self.known[key] = self.reference = self.baseline
         self.baseline_costs = self.timer.calibrate(build)
-        self._pass_on_notes()
+        self.pass_on_notes()
 
     def resume(self, earlier: Sequence[Trial]) -> None:
         for trial in earlier:
@@ -115,7 +115,7 @@ class Bench:
             self.trials.append(trial)
             self.known[key_of(settings)] = trial
             trials.append(trial)
-            self._pass_on_notes()
+            self.pass_on_notes()
             self.observer.trial(trial)
         return trials
 
@@ -168,7 +168,7 @@ class Bench:
                     return _failure(settings, rejected)
                 self.disqualify(rejected)
 
-    def _pass_on_notes(self) -> None:
+    def pass_on_notes(self) -> None:
         for text in self.runner.take_notes():
             self.note(text)
 

@@ -1,15 +1,21 @@
 """One line of the baseline's output, with the fields that are allowed to change."""
 
-from collections.abc import Callable
+from ctcc.tuning.banners import is_about_the_build, without_banner
+from ctcc.tuning.fields import Field, significant_digits, split_fields
+from ctcc.tuning.tolerance import LARGEST_RESIDUAL, Tolerance, agree
 
-from ctcc.tuning.fields import Field, agree, significant_digits, split_fields
+_ROUNDING = Tolerance(relative=1e-5)
+_NEAR_ZERO = 1e-8
 
 
 class ExpectedLine:
-    def __init__(self, text: str, tolerance: float | None) -> None:
+    def __init__(self, text: str, tolerance: Tolerance | None) -> None:
         self.text = text
         self.fields = split_fields(text)
-        self.free: set[int] = set()
+        self.seen_to_vary: set[int] = set()
+        self.free: set[int] = set()  # those, and timings that might have
+        self._taken_for_timings: set[int] = set()
+        self._residuals: set[int] = set()  # seen to vary, but only near zero
         self._tolerance = tolerance
         # If the number of fields varies: how many at the start and at the end are outside that stretch.
         self._ends: tuple[int, int] | None = None
@@ -20,11 +26,35 @@ class ExpectedLine:
         aligned = self._align(split_fields(text))
         return aligned is not None and all(self._fits(index, field) for index, field in aligned)
 
+    def matches_but_for_banner(self, text: str) -> bool:
+        """With what either says of its build or of today left out."""
+        about_the_build = is_about_the_build(self.text) or is_about_the_build(text)
+        ours, theirs = (without_banner(each, about_the_build) for each in (self.text, text))
+        rest = ExpectedLine(ours, self._tolerance)
+        # The fields that are left, found again from the right, where a banner's timing is.
+        place = len(self.fields)
+        for index in reversed(range(len(rest.fields) if self.free else 0)):
+            found = (i for i in reversed(range(place)) if self.fields[i].text == rest.fields[index].text)
+            if (place := next(found, -1)) in self.free:
+                rest.free.add(index)
+            if place in self._residuals:
+                rest._residuals.add(index)
+        return rest.matches(theirs)
+
+    def differing(self, text: str) -> list[tuple[Field, Field]]:
+        aligned = self._align(split_fields(text)) or []
+        return [(self.fields[index], field) for index, field in aligned if not self._fits(index, field)]
+
     def widen(self, text: str) -> None:
         """Free whatever differs in this other run of the baseline."""
         actual = split_fields(text)
         if len(actual) == len(self.fields) and not self._ends:
-            self.free |= {index for index, field in enumerate(actual) if not self._fits(index, field)}
+            changed = {index for index, field in enumerate(actual) if not self._fits(index, field)}
+            small = {
+                i for i in changed - self.free if _is_near_zero(self.fields[i]) and _is_near_zero(actual[i])
+            }
+            self._saw_vary(changed)
+            self._residuals |= small
             return
         count, shorter = len(self.fields), min(len(self.fields), len(actual))
         head = next((i for i in range(shorter) if not self._fits(i, actual[i])), shorter)
@@ -32,10 +62,12 @@ class ExpectedLine:
         overlap = max(0, head + tail - shorter)  # a repeated field, as in a progress bar
         old_head, old_tail = self._ends or (count, count)
         self._ends = head, tail = min(head - overlap, old_head), min(tail - overlap, old_tail)
-        self.free |= set(range(head, count - tail))
+        self._saw_vary(set(range(head, count - tail)))
 
-    def free_where(self, test: Callable[[Field], bool]) -> None:
-        self.free |= {index for index, field in enumerate(self.fields) if test(field)}
+    def free_timing(self, index: int) -> None:
+        self.free.add(index)
+        self._taken_for_timings.add(index)
+        self._residuals.discard(index)
 
     def rounds_differently(self, text: str) -> bool:
         """Whether a result differs in its last digits only, as a sum in another order does."""
@@ -45,7 +77,7 @@ class ExpectedLine:
             and significant_digits(ours.number) >= 6
             and not 1.5e9 < float(ours.number) < 2.5e9  # a Unix time
             and not agree(ours, theirs, self._tolerance)
-            and agree(ours, theirs, 1e-5)
+            and agree(ours, theirs, _ROUNDING)
             for ours, theirs in zip(self.fields, split_fields(text), strict=False)
         )
 
@@ -58,10 +90,26 @@ class ExpectedLine:
         return [field for index, field in enumerate(self.fields) if index in self.free]
 
     @property
+    def timings(self) -> set[int]:
+        return self._taken_for_timings | {index for index in self.free if self.fields[index].looks_timed}
+
+    @property
+    def has_a_free_residual(self) -> bool:
+        return bool(self._residuals)
+
+    @property
     def keeps_a_result(self) -> bool:
-        return any(field.is_result for index, field in enumerate(self.fields) if index not in self.free)
+        kept = (field for index, field in enumerate(self.fields) if index not in self.free)
+        return bool(self._residuals) or any(field.is_result for field in kept)
+
+    def _saw_vary(self, indices: set[int]) -> None:
+        self.seen_to_vary |= indices
+        self.free |= indices
+        self._residuals -= indices
 
     def _fits(self, index: int, actual: Field) -> bool:
+        if index in self._residuals:
+            return bool(actual.number) and abs(float(actual.number)) < LARGEST_RESIDUAL
         return index in self.free or agree(self.fields[index], actual, self._tolerance)
 
     def _align(self, actual: list[Field]) -> list[tuple[int, Field]] | None:
@@ -72,3 +120,7 @@ class ExpectedLine:
         if len(actual) < head + tail:
             return None
         return [*enumerate(actual[:head]), *enumerate(actual[len(actual) - tail :], len(self.fields) - tail)]
+
+
+def _is_near_zero(field: Field) -> bool:
+    return field.kind == "number" and not field.looks_timed and abs(float(field.number)) < _NEAR_ZERO

@@ -2,53 +2,79 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ctcc.errors import CtccError
+from ctcc.tuning.banners import is_about_the_build, is_banner, without_banner
+from ctcc.tuning.coarse_timings import free_coarse_timings, lines_to_examine
 from ctcc.tuning.expected_line import ExpectedLine
-from ctcc.tuning.fields import plainly_agree
-from ctcc.tuning.processes import KEPT_BYTES
+from ctcc.tuning.fields import shape_of
+from ctcc.tuning.results import NOT_COMPARING
+from ctcc.tuning.tolerance import LARGEST_RESIDUAL, Tolerance, option_that_accepts
 
 REMEDY = "give --check CMD to judge a run, or --ignore REGEX for the text that may vary"
-_TIMINGS_WITHIN = 200  # lines from either end, where a timing that never varied is looked for
+_BANNERS_WITHIN = 50  # lines from either end. Elsewhere one is found when it first differs.
 _MOST_VARYING_LINES = 10_000
-_MOST_NOTES = 3
+_MOST_VARYING_SHAPES = 20
+_MOST_NOTES = 8
+_MOST_RANGES = 20
+_PROGRESS = re.compile(
+    r"wall|elapsed|progress|remaining|\beta\b|heartbeat|# ?% ?(?:done|complete)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
 class Output:
-    content: bytes  # the first KEPT_BYTES
+    content: bytes  # as much as is kept
     rest: str = ""  # a digest of the rest
+
+
+class Unstable(CtccError):
+    """Runs of the baseline differ in more than some fields."""
 
 
 class ExpectedOutput:
     def __init__(
-        self, name: str, first: Output, ignored: Sequence[re.Pattern[str]], tolerance: float | None
+        self,
+        name: str,
+        first: Output,
+        ignored: Sequence[re.Pattern[str]],
+        tolerance: Tolerance | None,
+        passing: frozenset[str] = frozenset(),
     ) -> None:
+        """Lines of the shapes in `passing` come and go, as reports of progress do."""
         self.name = name
-        self._first, self._ignored, self._tolerance = first, ignored, tolerance
-        self._is_text = b"\0" not in first.content
-        self._lines = self._split(first) if self._is_text else []
+        self._first, self._ignored, self._tolerance, self._passing = first, ignored, tolerance, passing
+        self.is_text = b"\0" not in first.content
+        self._lines = self._split(first) if self.is_text else []
         self._loose: dict[int, ExpectedLine] = {}
+        count = len(self._lines)
+        ends = {*range(min(count, _BANNERS_WITHIN)), *range(max(0, count - _BANNERS_WITHIN), count)}
+        self._banners = {index for index in ends if is_banner(self._lines[index])}
         self._accepted: set[bytes] = set()
-        self._reported: set[int] = set()
+        self._reported: dict[int, int] = {}  # for each line, how many free fields the user knows of
 
     def difference(self, output: Output) -> str | None:
-        """In words; None if this output is right."""
+        """In words, with the option that would accept it; None if this output is right."""
         if output == self._first:
             return None
         if output.rest != self._first.rest:
-            return f"{self.name} differs beyond its first {KEPT_BYTES >> 20} MiB"
-        if not self._is_text:
-            return f"{self.name} differs"
+            return f"{self.name} differs in the part that is too long to compare line by line"
+        if not self.is_text:
+            return f"{self.name} differs at byte {_first_difference(self._first.content, output.content)}"
         digest = hashlib.sha256(output.content).digest()
         if digest in self._accepted:
             return None
         lines = self._split(output)
         for index, (ours, theirs) in enumerate(zip(self._lines, lines, strict=False)):
             if ours != theirs and not self._matches(index, theirs):
-                return f"{self.name} has {_quote(theirs, ours)} where the baseline has {_quote(ours, theirs)}"
+                option = option_that_accepts(self._line(index).differing(theirs))
+                return (
+                    f"{self.name} has {_quote(theirs, ours)} where the baseline has {_quote(ours, theirs)}"
+                    + (f"; {option} would accept that" if option else "")
+                )
         if len(lines) != len(self._lines):
             return f"{self.name} has {len(lines)} lines where the baseline has {len(self._lines)}"
         self._accepted.add(digest)
@@ -58,10 +84,10 @@ class ExpectedOutput:
         """Allow what differs in this other run of the baseline. CtccError, and no change, if we cannot."""
         if (difference := self.difference(output)) is None:
             return
-        unstable = f"the baseline's output changes from run to run ({difference}); "
+        unstable = Unstable(f"the baseline's output changes from run to run ({difference}); {REMEDY}")
         lines = self._split(output)
-        if not self._is_text or output.rest != self._first.rest or len(lines) != len(self._lines):
-            raise CtccError(unstable + REMEDY)
+        if not self.is_text or output.rest != self._first.rest or len(lines) != len(self._lines):
+            raise unstable
         changed = {}
         for index, (ours, theirs) in enumerate(zip(self._lines, lines, strict=True)):
             if ours == theirs or self._matches(index, theirs):
@@ -70,66 +96,105 @@ class ExpectedOutput:
             if line.rounds_differently(theirs):
                 raise CtccError(
                     f"the baseline rounds differently from run to run ({_quote(ours, theirs)}, then "
-                    f"{_quote(theirs, ours)}), as parallel sums do; give --tolerance 1e-4, or --check CMD"
+                    f"{_quote(theirs, ours)}, in {self.name}), as parallel sums do; "
+                    "give --tolerance 1e-4, or --check CMD"
                 )
             changed[index] = line
             if len(changed) > _MOST_VARYING_LINES:
-                raise CtccError(unstable + REMEDY)
+                raise unstable
         for index, line in changed.items():
             line.widen(lines[index])
             if line.varies:
                 self._loose[index] = line
 
+    def without_passing_lines(self, output: Output) -> "ExpectedOutput | None":
+        """Afresh, less the reports of progress of which this other run of the baseline has more or fewer."""
+        ours, theirs = (Counter(map(shape_of, lines)) for lines in (self._lines, self._split(output)))
+        passing = self._passing | {shape for shape in ours | theirs if ours[shape] != theirs[shape]}
+        if not self.is_text or passing == self._passing or len(passing) > _MOST_VARYING_SHAPES:
+            return None
+        if not all(map(_PROGRESS.search, passing)):
+            return None
+        return ExpectedOutput(self.name, self._first, self._ignored, self._tolerance, passing)
+
     def allow_coarse_timings(self, run_seconds: float) -> None:
         """Free timings that happened not to vary, and the rates that a program derives from its timings."""
-        count = len(self._lines)
-        ends = {*range(min(count, _TIMINGS_WITHIN)), *range(max(0, count - _TIMINGS_WITHIN), count)}
-        lines = {i: self._line(i) for i in ends if len(self._lines[i]) < 1000} | self._loose
-        for line in lines.values():
-            line.free_where(lambda field: field.could_be_coarse_timing(run_seconds))
-        if any(field.looks_timed for line in lines.values() for field in line.free_fields):
-            for line in lines.values():
-                line.free_where(lambda field: field.is_rate)
-        self._loose = {index: line for index, line in lines.items() if line.varies}
+        lines = {index: self._line(index) for index in lines_to_examine(self._lines, self._loose)}
+        free_coarse_timings(lines, self._lines, run_seconds)
+        self._loose |= {index: line for index, line in lines.items() if line.varies}
 
     @property
     def varies(self) -> bool:
-        return bool(self._loose)
+        return bool(self._loose or self._passing)
 
     @property
     def has_something_stable(self) -> bool:
-        return not self._is_text or any(
-            self._loose[index].keeps_a_result if index in self._loose else line.strip()
-            for index, line in enumerate(self._lines)
-        )
+        return self._keeps(r"\S")
 
     @property
     def has_a_stable_number(self) -> bool:
-        return not self._is_text or any(
-            self._loose[index].keeps_a_result if index in self._loose else re.search(r"\d", line)
-            for index, line in enumerate(self._lines)
-        )
+        return self._keeps(r"\d")
 
     def take_notes(self) -> list[str]:
         """What is not compared, in words, each line once."""
-        fresh = sorted(self._loose.keys() - self._reported)
-        self._reported.update(fresh)
-        notes = []
-        for index in fresh[:_MOST_NOTES]:
-            free = self._loose[index].free_fields
-            what = (
-                "a timing" if free and all(field.looks_timed for field in free) else "it varies between runs"
+        counts = dict.fromkeys(self._banners, 0) | {i: len(line.free) for i, line in self._loose.items()}
+        fresh = sorted(index for index, count in counts.items() if self._reported.get(index) != count)
+        self._reported = counts
+        notes = [
+            f"{NOT_COMPARING} lines like {_quote(shape)} of {self.name} (they come and go)."
+            for shape in sorted(self._passing)
+        ]
+        notes += map(self._note, fresh[:_MOST_NOTES])
+        if more := fresh[_MOST_NOTES:]:
+            notes.append(
+                f"{NOT_COMPARING} such parts of {len(more)} more lines of {self.name}{self._at(more)}."
             )
-            parts = ", ".join(_quote(field.text) for field in free[:4]) or "added text"
-            notes.append(f"Not comparing {parts} in {_quote(self._lines[index])} of {self.name} ({what}).")
-        if len(fresh) > _MOST_NOTES:
-            notes.append(f"Parts of {len(fresh) - _MOST_NOTES} more lines of {self.name} are not compared.")
         return notes
 
+    def _note(self, index: int) -> str:
+        text, line = self._lines[index], self._loose.get(index)
+        if line is None:
+            what = "the compiler, flags or date" if is_about_the_build(text) else "the date"
+            return f"{NOT_COMPARING} {what} in {_quote(text)} of {self.name} (a banner)."
+        free = line.free_fields
+        why = "a timing" if free and line.free <= line.timings else "it varies between runs"
+        why += f"; a residual has to stay below {LARGEST_RESIDUAL:g}" if line.has_a_free_residual else ""
+        parts = ", ".join(_quote(field.text) for field in free[:8]) + ", …" * (len(free) > 8)
+        return f"{NOT_COMPARING} {parts or 'added text'} in {_quote(text)} of {self.name} ({why})."
+
+    def _at(self, indices: list[int]) -> str:
+        """Their numbers, unless lines that were taken out would make those wrong."""
+        if self._first.rest or len(self._lines) != self._first.content.count(b"\n") + 1:
+            return ""
+        ranges: list[list[int]] = []
+        for number in (index + 1 for index in indices):
+            if ranges and ranges[-1][1] == number - 1:
+                ranges[-1][1] = number
+            else:
+                ranges.append([number, number])
+        listed = ["–".join(map(str, dict.fromkeys(ends))) for ends in ranges[:_MOST_RANGES]]
+        return f": {', '.join(listed)}" + ", …" * (len(ranges) > _MOST_RANGES)
+
+    def _keeps(self, pattern: str) -> bool:
+        def keeps(index: int, text: str) -> bool:
+            if index in self._loose:
+                return self._loose[index].keeps_a_result
+            if index in self._banners:
+                return bool(re.search(r"\d", without_banner(text, is_about_the_build(text))))
+            return bool(re.search(pattern, text))
+
+        return not self.is_text or any(keeps(index, text) for index, text in enumerate(self._lines))
+
     def _matches(self, index: int, text: str) -> bool:
-        if self._tolerance is not None and plainly_agree(self._lines[index], text, self._tolerance):
+        if self._tolerance is not None and self._tolerance.allows_row(self._lines[index], text):
             return True
-        return self._line(index).matches(text)
+        line = self._line(index)
+        if line.matches(text):
+            return True
+        if not (is_banner(line.text) or is_about_the_build(text)) or not line.matches_but_for_banner(text):
+            return False
+        self._banners.add(index)
+        return True
 
     def _line(self, index: int) -> ExpectedLine:
         return self._loose.get(index) or ExpectedLine(self._lines[index], self._tolerance)
@@ -139,9 +204,19 @@ class ExpectedOutput:
         for pattern in self._ignored:
             text = pattern.sub("\0", text)
         # A line that is ignored as a whole may also come and go.
-        return [
+        lines = [
             line.replace("\0", "") for line in text.split("\n") if "\0" not in line or line.strip("\0 \t\r")
         ]
+        return [line for line in lines if shape_of(line) not in self._passing] if self._passing else lines
+
+
+def _first_difference(ours: bytes, theirs: bytes) -> int:
+    """By halving, since comparing slices is fast and a loop over bytes is not."""
+    low, high = 0, min(len(ours), len(theirs))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if ours[low:middle] == theirs[low:middle] else (low, middle - 1)
+    return low
 
 
 def _quote(text: str, other: str = "") -> str:

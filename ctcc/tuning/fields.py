@@ -1,6 +1,5 @@
 """Splitting a line of a program's output into fields, and telling timings from results."""
 
-import math
 import re
 from dataclasses import dataclass
 
@@ -14,13 +13,13 @@ _SECONDS_PER_UNIT = {
     r"mins?|minutes?": 60.0,
 }
 _DURATION = "|".join(_SECONDS_PER_UNIT)
-_RATE = (
+RATE = (
     r"(?:[kmgt]?i?b|[kmgt]?it|[a-z]{3,})(?:/| per )(?:sec(?:ond)?|s)|[kmgt]?flops?|[kmg]ops|mips|fps"
     rf"|(?:{_DURATION})/[a-z]+"
 )
 _FIELD = re.compile(
     rf"(?P<clock>\d+(?::\d\d)+(?:\.\d+)?|\d+m ?\d+(?:\.\d+)?s)(?!\w)"
-    rf"|(?P<rate>\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|{NUMBER}) ?[kmg]?\s*(?:{_RATE})(?!\w)"
+    rf"|(?P<rate>\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|{NUMBER}) ?[kmg]?\s*(?:{RATE})(?!\w)"
     rf"|(?P<duration>{NUMBER})\s*(?P<unit>{_DURATION})(?![\w/])"
     rf"|(?P<number>{NUMBER})(?!\w)"
     r"|\w+|\S",
@@ -31,9 +30,17 @@ _TIME_LABEL = re.compile(
     rf"(?:[\W_]+(?:taken|used|spent|was|is|in))*(?:[\W_]+(?P<unit>{_DURATION}))?\W*$",
     re.IGNORECASE,
 )
-_RATE_LABEL = re.compile(rf"\b(?:{_RATE}|throughput|bandwidth)\W*$", re.IGNORECASE)
+_RATE_LABEL = re.compile(rf"\b(?:{RATE}|throughput|bandwidth)\W*$", re.IGNORECASE)
 _VERDICT = re.compile(r"ok|pass(ed)?|success(ful)?|correct|valid|verified|true|false|yes|no", re.IGNORECASE)
 _LABEL_LENGTH = 48
+_DIGITS = re.compile(r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
+CLOCK_WORDS = re.compile(r"wall|cpu|elapsed|took|timers?\b|run(?:ning)?[ _]?time|execution", re.IGNORECASE)
+SIMULATED_WORDS = re.compile(
+    r"(?<![a-z])(?:simul|sim(?:[\W_]|time)|physical|virtual|(?:t|dt|period|time[ _]?step|step size)\W*$"
+    r"|(?:model|final|end|stop|current|at|reached)[ _]time)",
+    re.IGNORECASE,
+)
+_REAL_CLOCK = re.compile(r"wall|cpu|took|\bin\W*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,33 @@ class Field:
     number: str  # without its unit; empty for a clock or a word
     unit: str  # of a duration
     label: str  # the text just before it
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.number.lstrip("+-").isdigit()
+
+    @property
+    def ticks(self) -> float:
+        """Its value in units of its last printed place."""
+        return abs(float(self.number)) / (resolution(self.number) or 1.0)
+
+    @property
+    def names_a_clock(self) -> bool:
+        return bool(CLOCK_WORDS.search(self._own_label)) and not self.is_simulated
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(SIMULATED_WORDS.search(self._own_label)) and not _REAL_CLOCK.search(self._own_label)
+
+    @property
+    def _own_label(self) -> str:
+        """Less what belongs to the number before."""
+        return re.split(r"(?<![a-z])\d+", self.label)[-1]
 
     @property
     def is_rate(self) -> bool:
@@ -54,8 +88,7 @@ class Field:
         unit = self.unit
         if self.kind == "number" and (label := _TIME_LABEL.search(self.label)):
             unit = label["unit"] or "s"
-        scales = (scale for names, scale in _SECONDS_PER_UNIT.items() if re.fullmatch(names, unit, re.I))
-        return next(scales, None)
+        return _seconds_per(unit) if unit else None
 
     @property
     def looks_timed(self) -> bool:
@@ -74,7 +107,7 @@ class Field:
         scale = self.seconds_per_unit
         if scale is None or scale > 1:  # `min` is as often a minimum
             return False
-        if "simul" in self.label.lower() or significant_digits(self.number) > 4:
+        if self.is_simulated or significant_digits(self.number) > 4:
             return False
         return 0 <= float(self.number) * scale <= 1.2 * run_seconds + resolution(self.number) * scale / 2
 
@@ -87,6 +120,7 @@ def split_fields(line: str) -> list[Field]:
             number=(match["rate"] or match["duration"] or match["number"] or "").replace(",", ""),
             unit=match["unit"] or "",
             label=line[max(0, match.start() - _LABEL_LENGTH) : match.start()],
+            start=match.start(),
         )
         for match in _FIELD.finditer(line)
     ]
@@ -102,28 +136,18 @@ def resolution(number: str) -> float:
     return float(f"1e{int(exponent[:6] or 0) - len(mantissa.partition('.')[2])}")
 
 
-def agree(expected: Field, actual: Field, tolerance: float | None) -> bool:
-    """Equal, or numbers within the tolerance. Integers and text have to be equal."""
-    if expected.text == actual.text:
-        return True
-    if tolerance is None or not (expected.number and actual.number):
-        return False
-    if (expected.number + actual.number).replace("-", "").replace("+", "").isdigit():
-        return False
-    if expected.text.removeprefix(expected.number) != actual.text.removeprefix(actual.number):
-        return False
-    first, second = float(expected.number), float(actual.number)
-    return math.isclose(first, second, rel_tol=tolerance) or (math.isnan(first) and math.isnan(second))
+def seconds_in(heading: str) -> float | None:
+    """The unit of time that it names."""
+    found = re.search(rf"(?<![a-z])(?:{_DURATION})(?![a-z])", re.sub(r"(?i)\bmins?", "", heading), re.I)
+    return _seconds_per(found[0]) if found else None
 
 
-def plainly_agree(expected: str, actual: str, tolerance: float) -> bool:
-    """A short cut for tables of numbers, which can be long. False only means: compare the fields."""
-    try:
-        return all(
-            ours == theirs or ("." in ours and math.isclose(float(ours), float(theirs), rel_tol=tolerance))
-            for ours, theirs in zip(
-                expected.replace(",", " , ").split(), actual.replace(",", " , ").split(), strict=True
-            )
-        )
-    except ValueError:
-        return False
+def shape_of(line: str) -> str:
+    """Equal for lines that differ only in their numbers and spacing."""
+    return " ".join(_DIGITS.sub("#", line).split())
+
+
+def _seconds_per(unit: str) -> float | None:
+    return next(
+        (scale for names, scale in _SECONDS_PER_UNIT.items() if re.fullmatch(names, unit, re.I)), None
+    )

@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
-from ctcc.errors import CtccError
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Finished, Launch, Processes
 from ctcc.tuning.results import Costs, Outcome, TimeAccount
 from ctcc.tuning.runner import Rejected
 from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build, BuildFailure, Rules, Subject
-from ctcc.tuning.workload import Workload
+from ctcc.tuning.workload import Run, Workload, is_accepted
+
+_MOST_SECOND_LOOKS = 6  # at a slow baseline
 
 
 class LocalRunner:
@@ -22,8 +24,6 @@ class LocalRunner:
 
     def __init__(self, subject: Subject, rules: Rules | None = None, workers: int = 1) -> None:
         self._subject, self._rules = subject, rules or Rules()
-        if self._rules.tolerance is not None and not 0 <= self._rules.tolerance < 1:
-            raise CtccError("--tolerance is relative and has to be below 1; give, say, 1e-6")
         self.workers = max(1, workers)
         self.exact = self._rules.objective == "size"
         self.processes = Processes()
@@ -33,7 +33,8 @@ class LocalRunner:
         self._baseline: Build | None = None
         self._calibration: list[Costs] = []
         self._wanted: set[str] = set()
-        self._second_looks = 0
+        self._second_looks: set[str] = set()  # the differences that had one
+        self._told: set[str] = set()
         self._started = time.perf_counter()
         self._building = 0.0
         self._exits = ExitStack()
@@ -41,6 +42,7 @@ class LocalRunner:
     def __enter__(self) -> "LocalRunner":
         self._exits.enter_context(self.processes)
         self._exits.callback(self._files.restore)
+        self._exits.callback(self._put_files_right)
         return self
 
     def __exit__(self, *details: object) -> None:
@@ -71,7 +73,10 @@ class LocalRunner:
             if launch.prepare:
                 launch.prepare()
             self._files.clear(launch)
-            return self.processes.run(launch, min(20 * slowest + 10, 5 * self._rules.time_limit))
+            finished = self.processes.run(launch, min(20 * slowest + 10, 5 * self._rules.time_limit))
+        # Tools come this way too, and their failures are failures.
+        is_workload = bool(launch.program or launch.prepare)
+        return replace(finished, status=0) if is_workload and is_accepted(finished, self._rules) else finished
 
     def calibrate(self, baseline: Build) -> list[Costs]:
         """A tuner may do this ahead of the search, which then gets the same answer."""
@@ -98,7 +103,10 @@ class LocalRunner:
         self._wanted.update(build.fingerprint for build in builds)
 
     def take_notes(self) -> list[str]:
-        return [note for workload in self._workloads for note in workload.take_notes()]
+        notes = dict.fromkeys(note for workload in self._workloads for note in workload.take_notes())
+        fresh = [note for note in notes if note not in self._told]
+        self._told.update(fresh)
+        return fresh
 
     def account(self) -> TimeAccount:
         running = sum(workload.running for workload in self._workloads)
@@ -107,16 +115,36 @@ class LocalRunner:
         )
 
     def _run_candidate(self, build: Build, workload: Workload, launch: Launch) -> float:
+        run = self._checked_run(build, workload, launch)
+        # Anyone may save a file in the folder, so one counts only if it comes with this build's runs alone.
+        if workload.unexpected_files(run):
+            again = self._checked_run(build, workload, launch)
+            if workload.unexpected_files(again):
+                workload.run_baseline()
+            # What the baseline has just written too is no longer unexpected.
+            if workload.unexpected_files(run) and (names := workload.unexpected_files(again)):
+                detail = f"wrote {min(names)}, which the baseline does not (--ignore-file allows it)"
+                raise Rejected(build, Outcome.WRONG_OUTPUT, detail)
+        return run.cost
+
+    def _checked_run(self, build: Build, workload: Workload, launch: Launch) -> Run:
         patient = build.fingerprint in self._wanted or self.exact  # a slow program may be a small one
         run = workload.run(launch, 20 * workload.seconds + 10 if patient else 3 * workload.seconds + 1)
         if run.fault:
             raise Rejected(build, *run.fault)
-        if workload.difference(run) and (workload.seconds < 0.5 or self._second_looks < 2):
-            self._second_looks += 1
+        if not (difference := workload.difference(run)):
+            return run
+        is_new = difference not in self._second_looks and len(self._second_looks) < _MOST_SECOND_LOOKS
+        if is_new or workload.seconds < 0.5:
+            self._second_looks.add(difference)
             workload.run_baseline()  # the time of day, say, has moved on for the baseline too
         if difference := workload.difference(run):
             raise Rejected(build, Outcome.WRONG_OUTPUT, difference)
-        return run.cost
+        return run
+
+    def _put_files_right(self) -> None:
+        for workload in self._workloads:
+            workload.put_files_right()
 
     def _costs(self, build: Build, costs: Sequence[float]) -> Costs:
         return (float(max(build.size, 1)),) if self.exact else tuple(costs)

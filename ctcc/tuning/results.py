@@ -9,6 +9,8 @@ from ctcc.tuning.subject import Build
 Interval = tuple[float, float]
 # One run of every workload. Each cost is seconds, the metric (inverted if higher is better) or bytes.
 Costs = tuple[float, ...]
+# How every note about output that is left out begins.
+NOT_COMPARING = "Not comparing"
 
 
 class Outcome(str, Enum):

@@ -65,6 +65,7 @@ class _Search:
             self._confirm([pruner.pruned, *ranking])
             if self.winner and self.winner.settings == pruner.pruned.settings:
                 self._contributions = pruner.contributions
+        bench.pass_on_notes()
         if not self.winner:
             bench.note(self._why_no_gain())
         self._confirm_partition()

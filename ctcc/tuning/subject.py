@@ -1,8 +1,11 @@
 """What a tuner gives the engine: something to build, and the rules by which its runs are judged."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
+from ctcc.errors import CtccError
 from ctcc.tuning.processes import Finished, Launch, Processes
 from ctcc.tuning.space import Settings
 
@@ -48,3 +51,41 @@ class Rules:
     own_paths: str | None = (
         None  # a regular expression for the folder of any build, which a program may print
     )
+    # Stored runs of OpenMP and MPI programs are found by a digest of the repr, so these stay out of it.
+    abs_tolerance: float | None = field(default=None, repr=False)
+    exit_statuses: tuple[int, ...] = field(default=(), repr=False)  # that a baseline may have, besides 0
+    ignore_files: tuple[str, ...] = field(default=(), repr=False)  # globs for written files
+    watch_files: bool = field(default=True, repr=False)  # False for our own programs, which write none
+
+    def __post_init__(self) -> None:
+        if self.tolerance is not None and not 0 <= self.tolerance < 1:
+            raise CtccError("--tolerance is relative and has to be below 1; give, say, 1e-6")
+        if self.abs_tolerance is not None and not 0 <= self.abs_tolerance < math.inf:
+            raise CtccError("--abs-tolerance has to be a finite number, and not negative; give, say, 1e-12")
+        if wrong := [status for status in self.exit_statuses if not 0 <= status <= 255]:
+            raise CtccError(
+                f"--exit-status {wrong[0]} is no exit status; give what `echo $?` shows after a run"
+            )
+        if not all(pattern.strip() for pattern in self.ignore_files):
+            raise CtccError("--ignore-file is empty; give a file's name or a pattern, such as '*.log'")
+
+    def allowing(
+        self, abs_tolerance: float | None, files: Iterable[str] | None, statuses: Iterable[int] | None = None
+    ) -> "Rules":
+        return replace(
+            self,
+            abs_tolerance=abs_tolerance,
+            ignore_files=tuple(files or ()),
+            exit_statuses=tuple(statuses or ()),
+        )
+
+    @property
+    def judging(self) -> tuple[object, ...]:
+        """What a stored trial's verdict depends on."""
+        return self.check, self.ignore, self.metric, self.higher_is_better, self.tolerance, *self.allowances
+
+    @property
+    def allowances(self) -> tuple[object, ...]:
+        """Empty unless one is given, so that trials stored without them keep their key."""
+        given = (self.abs_tolerance, self.exit_statuses, self.ignore_files)
+        return given if any(given) else ()

@@ -11,8 +11,10 @@ from ctcc.tuning.expected_output import REMEDY, ExpectedOutput, Output
 from ctcc.tuning.metric import read_metric
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Finished, Launch, Processes
-from ctcc.tuning.results import Outcome
+from ctcc.tuning.results import NOT_COMPARING, Outcome
 from ctcc.tuning.subject import Rules
+from ctcc.tuning.tolerance import Tolerance
+from ctcc.tuning.written_files import FilesOfRun, WrittenFiles
 
 _SHORTEST_SECONDS = 0.005
 _ERRORS = "standard error"
@@ -22,6 +24,7 @@ _ERRORS = "standard error"
 class Run:
     finished: Finished
     outputs: list[Output]  # standard output, each file, then standard error
+    files: FilesOfRun  # those that --output does not name
     cost: float
     fault: tuple[Outcome, str] | None  # what went wrong, apart from differing output
 
@@ -34,6 +37,11 @@ class Workload:
         self._ignored += [re.compile(rules.own_paths)] if rules.own_paths else []
         self._ignored += [self._metric] if self._metric else []
         self._expected: list[ExpectedOutput] = []
+        is_loose = rules.tolerance is not None or rules.abs_tolerance is not None
+        self._tolerance = Tolerance(rules.tolerance or 0.0, rules.abs_tolerance or 0.0) if is_loose else None
+        is_watched = rules.watch_files and not rules.check
+        self._written = WrittenFiles(baseline, rules, self._expect) if is_watched else None
+        self._status: int | None = None  # the baseline's
         self._longest = 0.0  # that the baseline's own clocks could have read
         self._notes: list[str] = []
         self.seconds = 0.0  # of the baseline
@@ -44,10 +52,9 @@ class Workload:
         first = self._run_baseline()
         if not self._rules.check:
             names = ("standard output", *self._baseline.outputs, _ERRORS)
-            self._expected = [
-                ExpectedOutput(name, output, self._ignored, self._rules.tolerance)
-                for name, output in zip(names, first.outputs, strict=True)
-            ]
+            self._expected = list(map(self._expect, names, first.outputs))
+        if self._written:
+            self._written.learn(first.files)
         costs, seconds = [first.cost], [first.finished.seconds]
         for _ in range(4 if seconds[0] < 0.2 else 2 if seconds[0] < 5 else 1):
             run = self._run_baseline()
@@ -63,17 +70,22 @@ class Workload:
         if self._expected:
             self._provoke_clocks()
             self._settle()
-            if not any(expected.has_something_stable for expected in self._expected):
+            if not any(expected.has_something_stable for expected in self._all_expected):
                 self._notes.append(
                     "There is no output to compare, so only the exit status is checked; "
                     "give --output FILE or --check CMD to check more."
+                )
+            elif self._written and not any(each.has_a_stable_number for each in self._all_expected):
+                self._notes.append(
+                    "No number is compared. If the result is in a file outside the working folder, "
+                    "name it with --output FILE."
                 )
         return costs
 
     def run_baseline(self) -> float:
         """Whatever differs in the baseline's output now is something that varies."""
         run = self._run_baseline()
-        if self.difference(run):
+        if self.difference(run) or self.unexpected_files(run):
             self._learn(run)
             self._settle()
         return run.cost
@@ -82,16 +94,23 @@ class Workload:
         if launch.prepare:
             launch.prepare()
         self._files.clear(launch)
+        before = self._written.before(launch) if self._written else None
         finished = self._execute(launch, time_limit, paused_for)
+        written = self._written.after(launch, before) if self._written and before else FilesOfRun()
         files = {name: self._files.read(launch, name) for name in launch.outputs}
         outputs = [Output(finished.stdout, finished.stdout_rest), *filter(None, files.values())]
         outputs.append(Output(finished.stderr))
         figure = read_metric(self._metric, finished) if self._metric else finished.seconds
         cost = 1 / figure if figure and self._metric and self._rules.higher_is_better else figure or 0.0
-        if not finished.succeeded:
+        if self._status is None and is_accepted(finished, self._rules):
+            self._status = finished.status
+        if finished.timed_out or finished.status != self._status:
             ended = Outcome.CRASHED if finished.status < 0 else Outcome.WRONG_OUTPUT
+            ending = finished.ending + (
+                f", where the baseline's status is {self._status}" * bool(self._status)
+            )
             return Run(
-                finished, outputs, cost, (Outcome.TIMED_OUT if finished.timed_out else ended, finished.ending)
+                finished, outputs, written, cost, (Outcome.TIMED_OUT if finished.timed_out else ended, ending)
             )
         if missing := [name for name, output in files.items() if output is None]:
             wrong: str | None = f"did not write {missing[0]}, which --output names"
@@ -99,15 +118,32 @@ class Workload:
             wrong = f"printed no number that --metric {self._rules.metric!r} matches"
         else:
             wrong = self._check(launch, finished)
-        return Run(finished, outputs, cost, (Outcome.WRONG_OUTPUT, wrong) if wrong else None)
+        return Run(finished, outputs, written, cost, (Outcome.WRONG_OUTPUT, wrong) if wrong else None)
 
     def difference(self, run: Run) -> str | None:
         differences = map(ExpectedOutput.difference, self._expected, run.outputs)
-        return next(filter(None, differences), None)
+        if difference := next(filter(None, differences), None):
+            return difference
+        return self._written.difference(run.files) if self._written else None
+
+    def unexpected_files(self, run: Run) -> set[str]:
+        return self._written.unexpected(run.files) if self._written else set()
+
+    def put_files_right(self) -> None:
+        if self._written:
+            self._written.put_right()
 
     def take_notes(self) -> list[str]:
         notes, self._notes = self._notes, []
-        return notes + [note for expected in self._expected for note in expected.take_notes()]
+        notes += [note for expected in self._expected for note in expected.take_notes()]
+        return notes + (self._written.take_notes() if self._written else [])
+
+    @property
+    def _all_expected(self) -> list[ExpectedOutput]:
+        return self._expected + (self._written.outputs if self._written else [])
+
+    def _expect(self, name: str, output: Output) -> ExpectedOutput:
+        return ExpectedOutput(name, output, self._ignored, self._tolerance)
 
     def _execute(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Finished:
         finished = self._processes.run(launch, time_limit, paused_for)
@@ -135,6 +171,11 @@ class Workload:
                 if run.finished.timed_out
                 else "it has to succeed before it can be tuned: check its path, arguments and input in --run"
             )
+            # From 126 up, a shell reports a missing program or a signal.
+            if self._status is None and 0 < run.finished.status < 126:
+                remedy += (
+                    f", or give --exit-status {run.finished.status} if that is how it ends when all is well"
+                )
             errors = run.finished.error_tail()
             tail = f"\nIts standard error ended with:\n{errors}" if errors else ""
             raise CtccError(f"the baseline {run.fault[1]}; {remedy}{tail}")
@@ -152,7 +193,9 @@ class Workload:
                 # Logs and progress bars go there, and are no reason to refuse a program.
                 self._expected.remove(expected)
                 if not self._has_a_number():
-                    self._notes.append("Not comparing standard error, which changes from run to run.")
+                    self._notes.append(f"{NOT_COMPARING} standard error, which changes from run to run.")
+        if self._written:
+            self._written.learn(run.files)
 
     def _has_a_number(self) -> bool:
         return any(each.has_a_stable_number for each in self._expected if each.name != _ERRORS)
@@ -170,17 +213,25 @@ class Workload:
     def _settle(self) -> None:
         for expected in self._expected:
             expected.allow_coarse_timings(self._longest)
+        if self._written:
+            self._written.settle(self._longest)
         # Standard error may well name the compiler or the CPU, so it counts only for want of another result.
         if self._has_a_number():
             self._expected = [expected for expected in self._expected if expected.name != _ERRORS]
         dropped = any(expected.varies for expected in self._expected if expected.name != _ERRORS) or (
             self._metric and not self._rules.ignore
         )
-        if dropped and not any(expected.has_something_stable for expected in self._expected):
+        if dropped and not any(expected.has_something_stable for expected in self._all_expected):
             raise CtccError(
                 "nothing stable is left in the program's output once its timings and the parts that vary are "
                 f"set aside, so a wrong answer would go unseen; print a result, or {REMEDY}"
             )
+
+
+def is_accepted(finished: Finished, rules: Rules) -> bool:
+    """Whether a baseline may end so."""
+    has_run = finished.usage is not None and not finished.timed_out
+    return has_run and finished.status in (0, *rules.exit_statuses)
 
 
 def with_program(command: str, program: str) -> str:

@@ -1,22 +1,9 @@
-import re
-
 import pytest
 
 from ctcc.errors import CtccError
 from ctcc.tuning.expected_output import ExpectedOutput, Output
-
-
-def learnt(*runs, ignore=(), tolerance=None):
-    patterns = [re.compile(pattern, re.MULTILINE) for pattern in ignore]
-    expected = ExpectedOutput("stdout", Output(runs[0].encode()), patterns, tolerance)
-    for run in runs[1:]:
-        expected.learn(Output(run.encode()))
-    expected.allow_coarse_timings(run_seconds=0.045)
-    return expected
-
-
-def accepts(expected, text):
-    return expected.difference(Output(text.encode())) is None
+from ctcc.tuning.tolerance import Tolerance
+from tests.tuning.outputs import accepts, learnt
 
 
 @pytest.mark.parametrize(
@@ -73,7 +60,7 @@ def test_missing_and_extra_output_is_wrong():
 
 
 def test_tolerance_is_for_fractions_only():
-    expected = learnt("n 1000000 sum 1.000000e+03 one 1", tolerance=1e-4)
+    expected = learnt("n 1000000 sum 1.000000e+03 one 1", tolerance=Tolerance(1e-4))
     assert accepts(expected, "n 1000000 sum 9.999999e+02 one 1.00000001")
     assert not accepts(expected, "n 1000001 sum 1.000000e+03 one 1")
     assert not accepts(expected, "n 1000000 sum 1.001000e+03 one 1")
@@ -85,7 +72,7 @@ def test_unstable_rounding_asks_for_a_tolerance_instead_of_dropping_the_result()
     runs = ["n 5 sum 1.23456789", "n 5 sum 1.23456781"]
     with pytest.raises(CtccError, match="--tolerance"):
         learnt(*runs)
-    assert not accepts(learnt(*runs, tolerance=1e-5), "n 5 sum 2.0")
+    assert not accepts(learnt(*runs, tolerance=Tolerance(1e-5)), "n 5 sum 2.0")
 
 
 def test_ignored_lines_may_come_and_go():
@@ -106,4 +93,4 @@ def test_binary_output_is_compared_exactly():
 def test_output_too_long_to_keep_is_compared_by_its_digest():
     expected = ExpectedOutput("stdout", Output(b"head", "one"), [], None)
     assert expected.difference(Output(b"head", "one")) is None
-    assert "beyond" in expected.difference(Output(b"head", "two"))
+    assert "too long" in expected.difference(Output(b"head", "two"))

@@ -98,7 +98,6 @@ def test_the_smallest_right_build_wins_on_size(tmp_path):
         ("echo 1", Rules(check="false"), "failed --check"),
         ("echo 1", Rules(metric="time (.*)"), "--metric"),
         ("echo 1", Rules(ignore=("(",)), "not a regular expression"),
-        ("echo 1", Rules(tolerance=float("nan")), "--tolerance"),
     ],
 )
 def test_a_baseline_that_cannot_be_tuned_gets_a_remedy(tmp_path, script, rules, message):
