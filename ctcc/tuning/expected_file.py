@@ -23,6 +23,11 @@ Expect = Callable[[str, Output], ExpectedOutput]
 class ExpectedFile:
     """`room` is how many of its bytes may be kept in memory."""
 
+    first: Output
+    expected: ExpectedOutput
+    is_appended: bool
+    _free_bytes: set[int]
+
     def __init__(self, name: str, written: Written, room: int, expect: Expect) -> None:
         self.name, self._room, self._expect = name, room, expect
         self._start_from(written, is_appended=False)
@@ -74,9 +79,9 @@ class ExpectedFile:
         self.is_appended = is_appended
         start = written.before.size if is_appended and written.before else 0
         self._is_long = written.after.size - start > self._room
-        self._free_bytes: set[int] = set()
+        self._free_bytes = set()
         self.first = self.read(written)
-        self.expected: ExpectedOutput = self._expect(self.name, self.first)
+        self.expected = self._expect(self.name, self.first)
 
     def _last_record(self, output: Output) -> Output:
         """A log that is new in this run may have a heading, which later runs do not add."""
