@@ -9,9 +9,12 @@ import typer
 
 from ctcc.cli.project_options import Build, Clean, Configure, HeldOut, Runs, project_commands
 from ctcc.cli.searching import (
+    AbsTolerance,
     Check,
+    ExitStatus,
     HigherIsBetter,
     Ignore,
+    IgnoreFile,
     Metric,
     Outputs,
     Timeout,
@@ -62,9 +65,12 @@ def on(
     output: Outputs = None,
     check: Check = None,
     ignore: Ignore = None,
+    ignore_file: IgnoreFile = None,
     metric: Metric = None,
     higher_is_better: HigherIsBetter = False,
     tolerance: Tolerance = None,
+    abs_tolerance: AbsTolerance = None,
+    exit_status: ExitStatus = None,
     timeout: Timeout = 60,
 ) -> None:
     """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
@@ -81,6 +87,7 @@ def on(
     if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
         commands.setdefault("clean", "make clean")
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout)
+    rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(Path.cwd(), **commands, outputs=tuple(output or ()), rules=rules)
     approval = turn_on(project, Limits(budget, seconds, disk, idle), env or [])
     print(f"Background sampling is on for {project.root}. It will run these, on a copy:")
@@ -158,6 +165,7 @@ def describe_background(facts: dict[str, Any]) -> list[str]:
     ]
     if facts["last_round"]:
         lines += f"last round: {facts['last_round']}".splitlines()
+    lines += facts["not_compared"]
     for label in ("winner", "applied"):
         if winner := facts[label]:
             gain = _gain(winner)

@@ -6,10 +6,13 @@ import typer
 
 from ctcc.cli.options import AsJson, ClusterOption, CompilerArguments
 from ctcc.cli.searching import (
+    AbsTolerance,
     Check,
     EmitPatch,
+    ExitStatus,
     HigherIsBetter,
     Ignore,
+    IgnoreFile,
     Metric,
     Objective,
     ObjectiveOption,
@@ -42,9 +45,12 @@ def explore(
     output: Outputs = None,
     check: Check = None,
     ignore: Ignore = None,
+    ignore_file: IgnoreFile = None,
     metric: Metric = None,
     higher_is_better: HigherIsBetter = False,
     tolerance: Tolerance = None,
+    abs_tolerance: AbsTolerance = None,
+    exit_status: ExitStatus = None,
     objective: ObjectiveOption = Objective.time,
     timeout: Timeout = 60,
     report: Report = None,
@@ -65,6 +71,7 @@ def explore(
     require_metric(metric, higher_is_better)
     require_cluster(cluster, send)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
+    rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     workloads = Workloads(tuple(run or ()), tuple(output or ()), rules)
     budget, written = Budget(trials, seconds), [path for path in (report, emit_patch) if path]
     if cluster is None:

@@ -8,9 +8,11 @@ import typer
 from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
 from ctcc.cli.searching import (
     DEFAULT_SETTINGS,
+    AbsTolerance,
     Check,
     HigherIsBetter,
     Ignore,
+    IgnoreFile,
     Metric,
     Outputs,
     Report,
@@ -54,9 +56,11 @@ def tune(
     output: Outputs = None,
     check: Check = None,
     ignore: Ignore = None,
+    ignore_file: IgnoreFile = None,
     metric: Metric = None,
     higher_is_better: HigherIsBetter = False,
     tolerance: Tolerance = None,
+    abs_tolerance: AbsTolerance = None,
     timeout: Timeout = 600,
     name: Name = None,
     report: Report = None,
@@ -71,6 +75,7 @@ def tune(
     job = Job(command, name)
     require_writable([report], inputs=map(Path, job.programs))
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
+    rules = rules.allowing(abs_tolerance, ignore_file)
     trials = budget or (None if seconds else DEFAULT_SETTINGS)
     summary = tune_mpi(job, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
     present(summary, report, None, as_json)

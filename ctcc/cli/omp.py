@@ -12,9 +12,11 @@ from ctcc.atomic import write_atomically
 from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
 from ctcc.cli.searching import (
     DEFAULT_SETTINGS,
+    AbsTolerance,
     Check,
     HigherIsBetter,
     Ignore,
+    IgnoreFile,
     Metric,
     Outputs,
     Report,
@@ -50,11 +52,13 @@ def tune(
     output: Outputs = None,
     check: Check = None,
     ignore: Ignore = None,
+    ignore_file: IgnoreFile = None,
     metric: Metric = None,
     higher_is_better: HigherIsBetter = False,
     tolerance: Annotated[
         float | None, typer.Option(metavar="REL", help="Compare numbers to this precision, for reductions.")
     ] = None,
+    abs_tolerance: AbsTolerance = None,
     timeout: Timeout = 60,
     report: Report = None,
     as_json: AsJson = False,
@@ -68,6 +72,7 @@ def tune(
     program = Program(command)
     require_writable([report], inputs=program.inputs)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
+    rules = rules.allowing(abs_tolerance, ignore_file)
     trials = budget or (None if seconds else DEFAULT_SETTINGS)
     summary = tune_openmp(program, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
     present(summary, report, None, as_json)

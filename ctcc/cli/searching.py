@@ -40,7 +40,7 @@ Seconds = Annotated[
 ]
 Outputs = Annotated[
     list[str] | None,
-    typer.Option(metavar="FILE", help="A file that the program writes, to compare. Repeatable."),
+    typer.Option(metavar="FILE", help="A result file, to remove before each run and compare. Repeatable."),
 ]
 Check = Annotated[
     str | None,
@@ -58,6 +58,18 @@ HigherIsBetter = Annotated[bool, typer.Option("--higher-is-better", help="The me
 Tolerance = Annotated[
     float | None,
     typer.Option(metavar="REL", help="Allow FMA and fast maths; compare numbers to this precision."),
+]
+AbsTolerance = Annotated[
+    float | None,
+    typer.Option(metavar="ABS", help="Numbers may differ by this much, as residuals near zero do."),
+]
+ExitStatus = Annotated[
+    list[int] | None,
+    typer.Option(metavar="N", help="A status besides 0 with which a right run may end. Repeatable."),
+]
+IgnoreFile = Annotated[
+    list[str] | None,
+    typer.Option(metavar="GLOB", help="A file that the program writes and that is not compared. Repeatable."),
 ]
 ObjectiveOption = Annotated[Objective, typer.Option(help="What to make smaller.")]
 Timeout = Annotated[

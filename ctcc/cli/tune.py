@@ -9,10 +9,13 @@ import typer
 from ctcc.cli.options import AsJson, ClusterOption, print_json
 from ctcc.cli.project_options import Build, Clean, Configure, HeldOut, Runs, project_commands
 from ctcc.cli.searching import (
+    AbsTolerance,
     Check,
     EmitPatch,
+    ExitStatus,
     HigherIsBetter,
     Ignore,
+    IgnoreFile,
     Metric,
     Objective,
     ObjectiveOption,
@@ -53,9 +56,12 @@ def tune(
     output: Outputs = None,
     check: Check = None,
     ignore: Ignore = None,
+    ignore_file: IgnoreFile = None,
     metric: Metric = None,
     higher_is_better: HigherIsBetter = False,
     tolerance: Tolerance = None,
+    abs_tolerance: AbsTolerance = None,
+    exit_status: ExitStatus = None,
     objective: ObjectiveOption = Objective.time,
     timeout: Timeout = 60,
     report: Report = None,
@@ -87,6 +93,7 @@ def tune(
     require_writable([root / LOCK_FILE, report, emit_patch])
     commands = project_commands(root, run, build=build, configure=configure, clean=clean, held_out=held_out)
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
+    rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
     trials = budget or (None if seconds else _DEFAULT_TRIALS)
     if cluster is None:

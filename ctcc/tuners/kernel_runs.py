@@ -53,7 +53,7 @@ class Case:
     @property
     def rules(self) -> Rules:
         """Parallel variants time themselves: on a GPU or many cores, starting takes longer than computing."""
-        return Rules(metric=None if self.variant == "serial" else r"seconds (\S+)")
+        return Rules(metric=None if self.variant == "serial" else r"seconds (\S+)", watch_files=False)
 
 
 def wrapper_for(kernel: Kernel) -> str:

@@ -29,6 +29,7 @@ def overview(root: Path) -> dict[str, Any]:
         "discarded": findings.discarded,
         "seconds_today": findings.seconds_today,
         "last_round": findings.outcome or None,
+        "not_compared": list(findings.not_compared),
         "winner": found and describe_winner(found, root),
         "applied": applied and describe_winner(applied, root),
         "in_use": not unused and winners.read(folder, IN_USE) is not None,

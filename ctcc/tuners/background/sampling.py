@@ -19,7 +19,7 @@ from ctcc.tuners.background.state import Approval, encode
 from ctcc.tuners.file.explore import Budget
 from ctcc.tuners.installed import installed_compilers
 from ctcc.tuners.project.tune import tune_project
-from ctcc.tuning.results import Observer, Stage, Trial
+from ctcc.tuning.results import NOT_COMPARING, Observer, Stage, Trial
 
 _INPUTS = (
     *LANGUAGES,
@@ -41,7 +41,7 @@ def sample(approval: Approval, foreground: bool, observer: Observer) -> None:
     if version == findings.sampled:
         observer.note("Nothing has changed since the last round.")
         return
-    findings.sampled = ""
+    findings.sampled, findings.not_compared = "", ()
     try:
         findings.outcome = _search(books, _Counter(books, observer))
         findings.sampled = version
@@ -95,6 +95,9 @@ class _Counter(Observer):
         self._observer.stage(stage)
 
     def note(self, text: str) -> None:
+        # Nobody is watching a worker, so `status` has to say it.
+        if text.startswith(NOT_COMPARING):
+            self._books.findings.not_compared += (text,)
         self._observer.note(text)
 
     def trial(self, trial: Trial) -> None:

@@ -53,6 +53,7 @@ class Approval(Versioned):
 class Findings(Versioned):
     sampled: str = ""  # a digest of the code, the compilers and the approval of the last whole round
     outcome: str = ""
+    not_compared: tuple[str, ...] = ()  # what the last round left out of the output
     trials: int = 0
     discarded: int = 0  # timings
     day: str = ""

@@ -82,7 +82,6 @@ class Records:
 class FileRecords(Records):
     def __init__(self, sources: Sources, workloads: Workloads) -> None:
         job, rules, hardware = sources.own, workloads.rules, this_machine()
-        judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
         target = job.speller.hardware.key() if job.speller.hardware else None
         # They decide how an OpenMP program runs, as its arguments do.
         variables = users_variables().items() if Trait.OPENMP in job.invocation.traits else ()
@@ -90,7 +89,7 @@ class FileRecords(Records):
             program=program_id([Path(source.path) for source in sources.invocation.sources]),
             code=cache.digest(*(unit.digest for unit in job.units)),
             workload=cache.digest(
-                workloads.runs, workloads.outputs, judging, job.invocation.words(Role.LINK), *variables
+                workloads.runs, workloads.outputs, rules.judging, job.invocation.words(Role.LINK), *variables
             ),
             feature_version=FEATURE_VERSION,
             features=job.features() or {},

@@ -14,7 +14,7 @@ from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Build, BuildFailure, Rules, Workshop
 
 # The timer judges its own result against the error bound, and fails if it is outside.
-RULES = Rules(metric=r"^seconds (\S+)", ignore=(r"^error .*",), time_limit=3600)
+RULES = Rules(metric=r"^seconds (\S+)", ignore=(r"^error .*",), time_limit=3600, watch_files=False)
 _FIXED_KNOBS = ("vectors", "columns", "vector_bytes")
 
 

@@ -49,7 +49,8 @@ def tune_mpi(job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, o
     ]
     for note in notes:
         observer.note(note)
-    conditions = replace(rules, time_limit=0), outputs, baseline.stdin and cache.stamp(baseline.stdin)
+    input_stamp = baseline.stdin and cache.stamp(baseline.stdin)
+    conditions = replace(rules, time_limit=0), outputs, input_stamp, *rules.allowances
     features = attributes | {"tolerance": rules.tolerance or 0}
     records = RunRecords("mpi", job.subject, job.workload + cache.digest(conditions), library.name, features)
     # MPICH leaves ranks unbound.

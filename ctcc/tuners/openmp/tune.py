@@ -49,6 +49,7 @@ def tune_openmp(
         variables,
         host_features(host),
         stdin and cache.stamp(stdin),
+        *rules.allowances,
     )
     records = RunRecords(
         "openmp",

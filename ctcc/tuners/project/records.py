@@ -17,12 +17,11 @@ def project_records(builds: ProjectBuilds) -> Records:
     facts = [each.facts for each in builds.compiles if each.facts]
     levels = Counter(parse_gnu(each.arguments).level for each in builds.compiles)
     features = [hot.features for hot in builds.hot if hot.features]
-    judging = (rules.check, rules.ignore, rules.metric, rules.higher_is_better, rules.tolerance)
     experiment = record.Experiment(
         program=cache.digest(sorted({source for each in builds.compiles for source in each.sources})),
         # Knobs name a hot file by its rank.
         code=cache.digest(sorted(each["code"] for each in facts), [hot.path for hot in builds.hot]),
-        workload=cache.digest(project.configure, project.build, project.runs, project.outputs, judging),
+        workload=cache.digest(project.configure, project.build, project.runs, project.outputs, rules.judging),
         feature_version=FEATURE_VERSION,
         features=merge_features(features) if features else {},
         hardware=record.Machine(hardware.key(), hardware.properties()),
