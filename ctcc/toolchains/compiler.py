@@ -93,13 +93,6 @@ class Compiler:
         assembly = _ask([*self.command, "-O3", "-S", "-o", "-", "-x", "c", "-"], program=_ROUND_TRIP_PROGRAM)
         return "cvt" not in (assembly or "")
 
-    def macro_restorers(self, words: list[str]) -> list[str]:
-        """The -U and -D options that undo what `words` do to the predefined macros."""
-        changed = _predefined_macros([*self.command, *words])
-        undefine = [f"-U{name}" for name, value in changed.items() if self.macros.get(name) != value]
-        define = [f"-D{name}={value}" for name, value in self.macros.items() if changed.get(name) != value]
-        return sorted(undefine) + sorted(define)
-
     def macros_under(self, words: list[str], language: str, basis: str = "") -> dict[str, str]:
         """Empty if it refuses the words. `basis` stands for whatever else the answer depends on."""
         return _predefined_macros([self.command[0], *words, "-w"], language, basis)

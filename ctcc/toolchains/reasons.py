@@ -22,7 +22,6 @@ class Reason:
     UNKNOWN_PLATFORM = "unknown-platform"
     PREPROCESSING_FAILED = "preprocessing-failed"
     LOOSE_MATH = "loose-math"
-    FOLDING = "constant-folding"
     LINK_TIME = "link-time-optimisation"
     OWN_OPTIMISATION = "own-optimisation"
     NOTHING_TO_ADD = "nothing-to-add"
@@ -51,8 +50,6 @@ MEANINGS = {
     Reason.UNKNOWN_PLATFORM: "the target is not Linux on x86-64 or ARM64",
     Reason.PREPROCESSING_FAILED: "the source does not preprocess",
     Reason.LOOSE_MATH: "under the command's floating-point options, any added flag could change results",
-    Reason.FOLDING: "added flags could make the compiler work out part of a loop by itself, with other "
-    "rounding; add -ffp-contract=off to have it tuned",
     Reason.LINK_TIME: "with -flto, code is generated at the link, too late to take added flags back",
     Reason.OWN_OPTIMISATION: "the source tests or sets its own optimisation, so added flags could change it",
     Reason.NOTHING_TO_ADD: "the command already has all that ctcc would add",
