@@ -82,21 +82,24 @@ def read_front_end(
 
     open_options = [option for option in options if not option[0].startswith(_CARRIERS)]
     is_wrapped = os.path.realpath(driver) != os.path.realpath(program)
+    bare_driver = [driver, *(_bare_clang_options(compiler, real) if is_clang else [])]
     bare = real
     if is_wrapped or settings_files or open_options != options or "CCC_OVERRIDE_OPTIONS" in os.environ:
-        bare_driver = [driver, *(_bare_clang_options(compiler, real) if is_clang else [])]
-        unset = {"CCC_OVERRIDE_OPTIONS": None}
-        bare = _grouped(_front_end_line(_report(bare_driver, open_options, language, unset))[1:])
+        bare = _ask_bare(bare_driver, open_options, language)
     added = list((Counter(real) - Counter(bare)).elements())
+    # The output is a temporary file, with a new name each time.
+    digest = cache.digest(line[0], [option for option in real if option[0] != "-o"])
     levels = [option[0] for option in real if ROLES.get(option[0]) == Role.LEVEL]
     # Of the levels only the last counts, and -Ofast would otherwise be taken for loose maths.
     real = [option for option in real if option[0] not in levels]
     if is_clang:
-        spelled, hidden = _clang_spelled(real), _hidden_from_clang(added)
+        is_native = sum(option[0] == "-target-feature" for option in added) > _MOST_NAMED_FEATURES
+        native = _ask_bare(bare_driver, [["-march=native"]], language) if is_native else []
+        spelled, hidden = _clang_spelled(real), _hidden_from_clang(added, native)
     else:
         spelled, hidden = _gcc_spelled(real), _hidden_from_gcc(real, added, options)
     answer: FrontEnd = {
-        "digest": cache.digest(line),
+        "digest": digest,
         "level": levels[-1] if levels else None,
         "options": spelled,
         "hidden": hidden,
@@ -109,6 +112,10 @@ def _report(driver: list[str], options: list[list[str]], language: str, changes:
     result = run_probe([*driver, *words, "-w", "-###", "-c", "-o", os.devnull, "-x", language, "-"], changes)
     # A wrapper may merge the two streams.
     return os.fsdecode(result.stderr + result.stdout) if result and not result.returncode else ""
+
+
+def _ask_bare(driver: list[str], options: list[list[str]], language: str) -> list[Option]:
+    return _grouped(_front_end_line(_report(driver, options, language, {"CCC_OVERRIDE_OPTIONS": None}))[1:])
 
 
 def _front_end_line(report: str) -> list[str]:
@@ -189,14 +196,14 @@ def _clang_word(option: Option) -> str:
     return name if spelled is None else spelled
 
 
-def _hidden_from_clang(added: list[Option]) -> list[tuple[str, list[str], str]]:
-    is_native = sum(option[0] == "-target-feature" for option in added) > _MOST_NAMED_FEATURES
+def _hidden_from_clang(added: list[Option], native: list[Option]) -> list[tuple[str, list[str], str]]:
+    """`native` is what `-march=native` expands to, if that is among the `added`."""
     hidden = []
     for option in added:
         word = _clang_word(option)
         if option[0] in _CLANG_MACHINE:
             passed = [each for part in option for each in ("-Xclang", part)]
-            hidden.append((Role.MACHINE, passed, "-march=native" if is_native else word))
+            hidden.append((Role.MACHINE, passed, "-march=native" if option in native else word))
         elif role := _role(word):
             # The front end's other -m options would not do on a command line.
             hidden.append((Role.CODE if role == Role.MACHINE else role, [word], word))

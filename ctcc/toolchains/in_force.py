@@ -61,7 +61,7 @@ def in_force(compiler: Compiler, invocation: Invocation, language: str) -> InFor
     if not (answer and macros):
         return None
     judged = _code_options(compiler, invocation, answer)
-    unknown = next((option for option in judged if not is_ordinary(option, compiler.family)), None)
+    unknown = next((option for option in judged if not is_ordinary(option, compiler)), None)
     return InForce(compiler, language, answer, macros, unknown)
 
 

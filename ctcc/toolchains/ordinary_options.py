@@ -8,6 +8,10 @@ from __future__ import annotations
 
 from ctcc.toolchains.gnu_options import OptionTable
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.toolchains.compiler import Compiler
+
 _EITHER_WAY, _AS_WRITTEN, _GCC_ONLY, _NEVER = "either way", "as written", "gcc only", "never"
 
 _OPTIONS = OptionTable(
@@ -31,7 +35,7 @@ _OPTIONS = OptionTable(
             -fopenmp -fopenmp=* -fopenmp-simd -fopenmp-version=* -fmath-errno -ftrapping-math -ffp-contract=*
 
             -finline* -fearly-inlining -fpartial-inlining -findirect-inlining -funroll-all-loops -fpeel-loops
-            -ftree-* -fvectorize -fslp-vectorize -fvect-cost-model* -fsimd-cost-model=* -falign-*
+            -ftree-* -fslp-vectorize -fvect-cost-model* -fsimd-cost-model=* -falign-*
             -funswitch-loops -fsplit-loops -fsplit-paths -floop-interchange -floop-unroll-and-jam
             -fprefetch-loop-arrays -fpredictive-commoning -fgcse* -fipa-* -fschedule-* -fsched-* -fivopts
             -fif-conversion* -fmodulo-sched* -frename-registers -fweb -ftracer -freorder-* -fjump-tables
@@ -62,11 +66,13 @@ _OPTIONS = OptionTable(
         _AS_WRITTEN: """
             -march=* -mtune=* -mcpu=* -m64 -mmmx -msse* -mssse3 -mavx* -mfpmath=sse -mieee-fp -mred-zone
             -masm=att -mcmodel=small -mcmodel=medium -mlittle-endian -mabi=lp64 -mabi=sysv
-            -funroll-loops -fbuiltin -fasm -fhosted -fsigned-char -fno-unsigned-char -fno-short-enums
+            -funroll-loops -fvectorize -ftree-vectorize -ftree-loop-vectorize
+            -fbuiltin -fasm -fhosted -fno-short-enums
             -fno-trapv -fno-fast-math -fno-unsafe-math-optimizations -fno-associative-math
             -fno-reciprocal-math -fno-finite-math-only -fsigned-zeros -fhonor-* -fno-rounding-math
             -fno-signaling-nans -fno-cx-limited-range -fno-non-call-exceptions -fno-sanitize*
-            -fexcess-precision=* -ffp-model=precise -ffp-exception-behavior=ignore
+            -fexcess-precision=* -ffloat16-excess-precision=* -fbfloat16-excess-precision=*
+            -ffp-model=precise -ffp-exception-behavior=ignore
             --param=ssp-buffer-size=* --param=l1-cache-* --param=l2-cache-* --param=max-inline-*
             --param=inline-* --param=early-inlining-* --param=large-* --param=max-unroll* --param=vect-*
             --param=max-completely-peel* --param=ggc-* --param=max-vartrack-* --param=max-gcse-memory=*
@@ -78,12 +84,19 @@ _OPTIONS = OptionTable(
             -grecord-command-line -gembed-source""",
     }
 )
+# These only repeat what the platform's ABI says.
+_DEFAULT_CHAR = {
+    "x86_64": ("-fsigned-char", "-fno-unsigned-char"),
+    "aarch64": ("-funsigned-char", "-fno-signed-char"),
+}
 
 
-def is_ordinary(option: str, family: str) -> bool:
+def is_ordinary(option: str, compiler: Compiler) -> bool:
     """`option` is one word: `--param=x=1`, `-mllvm=-x`."""
+    if option in _DEFAULT_CHAR.get(compiler.architecture or "", ()):
+        return True
     if verdict := _OPTIONS.get(option):
-        return verdict != _NEVER and (verdict != _GCC_ONLY or family == "gcc")
+        return verdict != _NEVER and (verdict != _GCC_ONLY or compiler.family == "gcc")
     is_negative = option.startswith(("-fno-", "-mno-"))
     return is_negative and _OPTIONS.get(option[:2] + option[5:]) in (_EITHER_WAY, _GCC_ONLY, _NEVER)
 

@@ -147,3 +147,10 @@ def test_the_compiler_is_asked_once_for_many_sources(box):
     for source, macro in [("a.c", "A"), ("main.c", "B")]:
         box.check([CTCC, spy, "-O2", f"-D{macro}", f"-I{macro}", "-MD", "-c", source, "-o", f"{macro}.o"])
     assert len(box.calls("-###")) == 1
+
+
+def test_a_variable_that_the_wrapper_ignores_leaves_the_decision_cached(box):
+    spy = box.spy()
+    for value in ("1", "2"):
+        decision(box, spy, {"UNRELATED": value})
+    assert sum("-E" in call for call in box.calls("a.c")) == 1

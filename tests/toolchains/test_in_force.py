@@ -48,6 +48,38 @@ def test_what_real_builds_pass_is_ordinary(ask, name):
 
 
 @every_compiler
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-g -O2 -ffile-prefix-map=/a=. -fstack-protector-strong -Wformat -Werror=format-security -Wdate-time",
+        "-O3 -DNDEBUG -std=gnu11 -fPIE -fopenmp -march=x86-64-v3",
+        "-fdiagnostics-color=always -D_FILE_OFFSET_BITS=64 -Wall -Winvalid-pch -O2 -g -fPIC -pthread",
+        "-DHAVE_CONFIG_H -I. -g -O2 -fPIC -DPIC -fexcess-precision=standard",
+        "-march=nocona -mtune=haswell -ftree-vectorize -fno-plt -O2 -isystem /usr/include",
+    ],
+    ids=["debian", "cmake", "meson", "libtool", "conda"],
+)
+def test_what_build_systems_pass_is_ordinary(ask, name, options):
+    assert ask(name, options).unknown_option is None
+
+
+@every_compiler
+def test_an_exception_to_native_is_seen(ask, name):
+    assert ask(name, "-O2 -march=native -mno-sse3").unknown_option == "-mno-sse3"
+
+
+def test_a_wish_for_no_vectors_is_kept(ask):
+    assert ask("gcc", "-O2 -fno-tree-vectorize").unknown_option == "-fno-tree-vectorize"
+
+
+@pytest.mark.needs("aarch64-linux-gnu-gcc")
+def test_char_must_be_the_platforms(ask):
+    for name, own, other in [("gcc", "signed", "unsigned"), ("aarch64-linux-gnu-gcc", "unsigned", "signed")]:
+        assert ask(name, f"-f{own}-char").unknown_option is None
+        assert ask(name, f"-f{other}-char").unknown_option == f"-f{other}-char"
+
+
+@every_compiler
 def test_no_options(ask, name):
     found = ask(name, "")
     assert (found.level, found.fuses, found.math_errno, found.unknown_option) == (None, False, True, None)
