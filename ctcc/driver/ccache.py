@@ -7,10 +7,10 @@ whatever ctcc gives it must be right under all of them: portable, exact, and fro
 
 import os
 
-NOTICE = (
-    "ccache runs ctcc and cannot see its settings, so a target, fast maths and a lock have no effect; "
-    "put ctcc first, as in CC='ctcc ccache gcc'"
-)
+REMEDY = "put ctcc first, as in CC='ctcc ccache gcc'"
+NOTICE = f"ccache runs ctcc and cannot see a target, fast maths or a lock, so these have no effect; {REMEDY}"
+# The compiler is the one setting that cannot be ignored.
+COMPILER_NOTICE = f"ccache runs ctcc and cannot see a change to CTCC_CC or CTCC_CXX; {REMEDY}"
 
 
 def uncached_descriptor() -> int | None:
@@ -21,3 +21,9 @@ def uncached_descriptor() -> int | None:
 
 def is_the_caller() -> bool:
     return uncached_descriptor() is not None
+
+
+def notices(has_lock: bool) -> list[str]:
+    """Those that no cached decision holds."""
+    hides_compiler = os.environ.get("CTCC_CC") or os.environ.get("CTCC_CXX")
+    return [*([NOTICE] if has_lock else []), *([COMPILER_NOTICE] if hides_compiler else [])]

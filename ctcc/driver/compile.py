@@ -85,8 +85,8 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     from ctcc.driver.decide import decide
 
     plan = decide(command, invocation)
-    if lock and under_ccache and ccache.NOTICE not in plan.notes:
-        plan.notes.append(ccache.NOTICE)
+    if under_ccache:
+        plan.notes += [notice for notice in ccache.notices(bool(lock)) if notice not in plan.notes]
     return invocation, plan
 
 

@@ -19,7 +19,7 @@ _MOST_PROBE_BYTES = 4096
 def announce(notes: list[str], source: str) -> None:
     """Those of a plan's notes that cannot wait for --explain: not at every compile, and never to a probe."""
     for note in notes:
-        if note.endswith((FAST_MATH_NOTICE, ccache.NOTICE)) and not _may_be_a_probe(source) and _is_due(note):
+        if note.endswith((FAST_MATH_NOTICE, ccache.REMEDY)) and not _may_be_a_probe(source) and _is_due(note):
             show(ccache.uncached_descriptor() or 2, os.fsencode(f"ctcc: {note}.\n"))
 
 

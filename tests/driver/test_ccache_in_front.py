@@ -41,3 +41,15 @@ def test_a_decision_made_without_ccache_is_not_used_under_it(box):
     for launcher, is_fast in [("", True), ("ccache", False), ("", True)]:
         box.check(f"{launcher} {CTCC} {COMPILE}", {"CTCC_MATH": "fast"})
         assert (b"-fassociative-math" in (box / "dot.o").read_bytes()) == is_fast
+
+
+def test_a_compiler_that_ccache_cannot_see_is_reported(box):
+    box.write({"dot.c": DOT})
+    assert b"CTCC_CC" in box.check(f"ccache {CTCC} {COMPILE}", {"CTCC_CC": "gcc -fPIC"}).stderr
+
+
+def test_with_ctcc_first_every_setting_counts(box):
+    box.write({"dot.c": DOT})
+    for math in ("fast", "exact", "fast"):
+        assert box.check(f"{CTCC} ccache gcc {COMPILE}", {"CTCC_MATH": math}).stderr == b""
+        assert (b"-fassociative-math" in (box / "dot.o").read_bytes()) == (math == "fast")
