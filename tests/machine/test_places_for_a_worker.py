@@ -1,3 +1,5 @@
+"""No background worker starts in CI, in a package build or on a login node."""
+
 import os
 
 import pytest
