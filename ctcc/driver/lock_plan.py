@@ -145,7 +145,7 @@ class LockPlanner:
         invocation, facts = self.invocation, self.facts()
         if facts["precompiled"]:
             return None
-        if not settings and not self.build.files:
+        if not settings and not self.build.files and self.is_checked(facts["code"]):
             return self._new_plan()
         shared = {"target": "full"} if "target" in settings else {}
         # Nothing has looked for fused instructions in what is left of a build with the full target.

@@ -77,6 +77,18 @@ def test_by_default_a_search_tries_the_nests_first_and_names_no_cpu(project):
     assert json.loads((project / "ctcc.lock").read_text())["instructions"] == "portable"
 
 
+def test_a_lock_with_no_gain_holds_back_the_nests_of_only_the_code_that_was_timed(project):
+    project.write({"lib/answer.c": f"int answer(void) {{ return 42; }}\n{NEST}", "lib/new.c": NEST})
+    assert not tune(project, "--build", "make", "--run", "./prog | grep result; echo cost 1", *METRIC)[
+        "confirmed"
+    ]
+    timed, new = (
+        explain(project, f"-O2 -frecord-gcc-switches -fPIC -c lib/{name}.c") for name in ("answer", "new")
+    )
+    assert (timed["source"], timed["settings"]) == ("lock", {})
+    assert (new["source"], new["settings"], new["added"]) == ("lock", {"nests": "on"}, [])
+
+
 def test_paths_that_name_the_project_lead_to_the_copy(project):
     project.write({"Makefile": MAKEFILE.replace("-o $@ app", f"-o {project.folder}/prog app")})
     (project / "back").symlink_to(project / "lib")

@@ -104,15 +104,13 @@ class ProjectBuilds:
 
     def lock(self, best: Settings, winners: list[Confirmed]) -> Lock:
         lock = self._trial_lock(self.baseline)
+        lock.builds[self.own.family].checked = _code_by_source(self.compiles)
         for winner in winners:
             artefact, build = self.artefact(winner.settings), self.locked_build(winner.settings)
             build.profile = artefact.profile
             build.speedup = round(winner.comparison.speedup, 2)
             build.interval = [round(end, 2) for end in winner.comparison.interval]
-            for each in artefact.built.compiles:
-                for source in each.sources if each.facts else ():
-                    if each.facts and not source.startswith("../"):
-                        build.checked[source] = sorted({*build.checked.get(source, ()), each.facts["code"]})
+            build.checked = _code_by_source(artefact.built.compiles)
             lock.builds[self.compilers[winner.settings["compiler"]].family] = build
         lock.family = self.compilers[best["compiler"]].family
         lock.builds = dict(sorted(lock.builds.items()))
@@ -250,6 +248,15 @@ class ProjectBuilds:
                 'To build with the lock, put ctcc in its way: PATH="$(ctcc shims):$PATH" '
                 + self.project.build
             )
+
+
+def _code_by_source(compiles: list[Compile]) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for each in compiles:
+        for source in each.sources:
+            if each.facts and not source.startswith("../"):
+                codes[source] = sorted({*codes.get(source, ()), each.facts["code"]})
+    return codes
 
 
 def _default_compiler() -> Compiler:
