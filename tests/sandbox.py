@@ -146,14 +146,20 @@ class Sandbox:
         assert self.decision != "flags-refused"
         return added
 
-    def crown(self, command, settings):
-        """As if a search had confirmed these for each source of the command. Gives the winners' paths."""
+    def job(self, command):
+        """With its sources read."""
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(self.folder)
             resolved = resolve("ctcc", words(command))
             planner = Planner(resolved, parse(resolved))
             planner.plan()
-            paths = [planner.job.unit_winner_path(unit) for unit in planner.job.units]
+            assert planner.job.units
+        return planner.job
+
+    def crown(self, command, settings):
+        """As if a search had confirmed these for each source of the command. Gives the winners' paths."""
+        job = self.job(command)
+        paths = [job.unit_winner_path(unit) for unit in job.units]
         for path in paths:
             write_winner(path, Winner(settings, 1.5, (1.4, 1.6)))
         return paths

@@ -8,6 +8,7 @@ from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
+from ctcc.toolchains.retired import retired_in
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuning.measure import confirm_settings
 from ctcc.tuning.results import Confirmed, Result
@@ -30,6 +31,15 @@ def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
     tried = [trial for trial in result.trials if trial.settings["compiler"] == own.compiler.name]
     if tried and own.compiler.name not in result.partition and not result.interrupted:
         _keep_for_units(own, None)
+        if not _still_stands(path := own.program_winner_path(full_target=False)):
+            Path(path).unlink(missing_ok=True)
+            shutil.rmtree(profile_folder(path), ignore_errors=True)
+
+
+def _still_stands(path: str) -> bool:
+    """Whether an earlier search left a winner there that can be built as it was confirmed."""
+    winner = read_winner(path)
+    return winner is not None and not retired_in(winner.settings)
 
 
 def _without_openmp(result: Result, runner: Runner) -> Result:
@@ -77,7 +87,7 @@ def _keep_for_units(job: Job, confirmed: Confirmed | None) -> None:
         path = job.unit_winner_path(unit)
         if confirmed:
             write_winner(path, _winner(job, _settings_of_unit(confirmed.settings, index), confirmed))
-        elif read_winner(path) is None:
+        elif not _still_stands(path):
             write_winner(path, _winner(job, {}, None))
 
 
