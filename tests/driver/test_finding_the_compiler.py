@@ -75,8 +75,9 @@ def test_a_script_that_calls_ctcc_again_does_not_loop(box):
 @pytest.mark.parametrize("order", [1, -1], ids=["ctcc first", "ccache first"])
 def test_ctcc_and_ccache_both_masquerade(box, order):
     folders = [masquerade(box), masquerade(box, shutil.which("ccache"), "ccache")]
-    assert box.check(f"gcc {COMPILE}", path_with(*folders[::order])).stderr == b""
-    assert tunings(box) == 1
+    command = f"gcc {RECORD} -c a.c"
+    assert box.check(command, path_with(*folders[::order]) | {"CTCC_MATH": None}).stderr == b""
+    assert (box / "a.o").read_bytes().count(b" -O2") == 1
 
 
 @pytest.mark.needs("clang++-19")
