@@ -43,7 +43,10 @@ _SIMULATED = re.compile(r"simulated|(?:simulation|model)[ _](?:date|time)|foreca
 
 
 def is_banner(line: str) -> bool:
-    return len(line) < _LONGEST_LINE and bool(_ABOUT_THE_BUILD.search(line) or _has_today(line))
+    """Whether it has words to take out."""
+    return len(line) < _LONGEST_LINE and (
+        _has_today(line) or (is_about_the_build(line) and bool(_BUILD_WORDS.search(line)))
+    )
 
 
 def without_banner(line: str, about_the_build: bool) -> str:

@@ -42,6 +42,8 @@ def free_coarse_timings(lines: Mapping[int, ExpectedLine], texts: Sequence[str],
     has_a_clock = False
     for number, line in sorted(lines.items()):
         for index, field in enumerate(line.fields):
+            if field.kind == "clock" and field.names_a_clock and _seconds_on(field) <= 1.2 * run_seconds + 1:
+                line.free_timing(index)
             if field.number and field.seconds_per_unit is not None:
                 series[shape_of(line.text), index].append((number, line))
                 has_a_clock |= index in line.seen_to_vary
@@ -59,6 +61,11 @@ def free_coarse_timings(lines: Mapping[int, ExpectedLine], texts: Sequence[str],
     if any(line.timings for line in lines.values()):
         for number, line in lines.items():
             _free_derived(line, line.varies or _may_hold_timings(number, texts))
+
+
+def _seconds_on(clock: Field) -> float:
+    parts = reversed(re.findall(r"[\d.]+", clock.text))
+    return sum(float(part) * 60.0**place for place, part in enumerate(islice(parts, 4)))
 
 
 def _is_simulated(alike: list[ExpectedLine], index: int, has_a_clock: bool) -> bool:

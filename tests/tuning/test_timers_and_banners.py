@@ -66,6 +66,15 @@ def test_a_timer_that_never_varied_may_but_results_and_counts_may_not(table, res
         assert not accepts(expected, later.replace(right, wrong))
 
 
+def test_a_wall_clock_that_read_zero_may_move_unless_it_could_not_be_this_runs():
+    assert accepts(learnt("sum 7\nTotal wall time: 0:00:00"), "sum 7\nTotal wall time: 0:00:01")
+    assert not accepts(learnt("elapsed 6:00:00"), "elapsed 6:00:01")
+
+
+def test_a_line_with_nothing_to_leave_out_is_not_listed():
+    assert learnt("pair build: half/bin/newton\ncompiled 12 rules").take_notes() == []
+
+
 def test_every_line_with_a_timer_is_listed():
     expected = learnt("sum 7\nTimers:\n" + "".join(f"phase{name} 0.0001\n" for name in "abcdefghijkl"))
     notes = expected.take_notes()
