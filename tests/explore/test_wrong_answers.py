@@ -1,6 +1,7 @@
 import pytest
 
 from tests.exploring import METRIC, explain, explore, output_of, program
+from tests.solvers import SOLVER_OPTIONS, solver
 
 pytestmark = pytest.mark.needs("gcc")
 
@@ -25,10 +26,11 @@ def with_no_number(source):
         (with_no_number(program(CHEAP_AT_O3, '0 * fprintf(stderr, "%d", built_at_o3())')), []),
         (program(CHEAP_AT_O3).replace("return 0;", "return built_at_o3();"), []),
         (program(CHEAP_AT_O3, "writes()", WRITES), ["--output", "result.txt"]),
+        (program(CHEAP_AT_O3, "writes()", WRITES), []),
         (program(CHEAP_AT_O3, "built_at_o3()"), ["--check", "grep -q 'answer 0'"]),
         (program(CHEAP_AT_O3, "argc > 1 && built_at_o3()"), ["--run", "{}", "--run", "{} second"]),
     ],
-    ids=["stdout", "crash", "stderr", "status", "file", "check", "second-workload"],
+    ids=["stdout", "crash", "stderr", "status", "file", "unnamed-file", "check", "second-workload"],
 )
 def test_a_build_with_another_answer_never_wins(tmp_path, monkeypatch, source, options):
     monkeypatch.chdir(tmp_path)
@@ -45,6 +47,17 @@ def test_ignored_text_and_the_programs_own_path_may_differ(tmp_path):
     (tmp_path / "p.c").write_text(program(CHEAP_AT_O3, "says(argv[0])", says))
     summary = explore(tmp_path, *METRIC, "--ignore", r"built \d", "gcc", "p.c", trials=3)
     assert (summary["rejected"], summary["speedup"]) == (0, pytest.approx(10))
+
+
+def test_allowances_accept_a_build_that_an_earlier_search_rejected(tmp_path):
+    for name, text in solver(loose=True).items():
+        (tmp_path / name).write_text(text)
+    command = ("gcc", "-O2", "main.c", "work.c")
+    strict = explore(tmp_path, *METRIC, "--exit-status", "3", *command, trials=3)
+    assert strict["speedup"] == 1
+    assert any("--abs-tolerance 1e-14" in each["detail"] for each in strict["candidates"])
+    loose = explore(tmp_path, *METRIC, *SOLVER_OPTIONS, *command, trials=3)
+    assert (loose["rejected"], loose["speedup"]) == (0, pytest.approx(2))
 
 
 REASSOCIATES = """#include <stdio.h>
