@@ -60,31 +60,20 @@ class Forest:
         if any(left and (left <= node or self.right[node] <= node) for node, left in enumerate(self.left)):
             raise ValueError("a tree has a cycle")
 
-    def paths(self, row: list[int]) -> list[list[int]]:
-        """The nodes that `row` visits in each tree."""
-        paths = []
+    def leaves(self, row: list[int]) -> list[int]:
+        """The one that the row reaches in each tree."""
+        leaves = []
         for node in self.roots:
-            path = [node]
-            while self.left[node] and len(path) <= MAX_DEPTH:
+            for _ in range(MAX_DEPTH):
+                if not self.left[node]:
+                    break
                 node = self.left[node] if row[self.column[node]] <= self.threshold[node] else self.right[node]
-                path.append(node)
-            paths.append(path)
-        return paths
+            leaves.append(node)
+        return leaves
 
     def predict(self, nodes: list[int]) -> tuple[list[float], list[float]]:
         """Each entry's log gain and chance of a slowdown, averaged over one node from each tree."""
         return self._mean(self.gain, nodes, GAIN_SCALE), self._mean(self.risk, nodes, RISK_SCALE)
-
-    def effects(self, paths: list[list[int]], entry: int) -> dict[int, float]:
-        """How far the splits on each column moved an entry's log gain from its mean."""
-        effects: dict[int, float] = {}
-        for path in paths:
-            for step in range(1, len(path)):
-                parent, child = path[step - 1], path[step]
-                change = self.gain[child * self.width + entry] - self.gain[parent * self.width + entry]
-                column = self.column[parent]
-                effects[column] = effects.get(column, 0.0) + change / (GAIN_SCALE * len(paths))
-        return effects
 
     def _mean(self, values: Sequence[int], nodes: list[int], scale: int) -> list[float]:
         rows = [values[node * self.width : (node + 1) * self.width] for node in nodes]

@@ -28,6 +28,6 @@ class LoopModel:
 
     def choose(self, features: dict[str, float]) -> tuple[str, str] | None:
         """The directive's kind and value."""
-        paths = self._forest.paths([quantise(features.get(name, 0.0)) for name in self._features])
-        gains, _ = self._forest.predict([path[-1] for path in paths])
+        leaves = self._forest.leaves([quantise(features.get(name, 0.0)) for name in self._features])
+        gains, _ = self._forest.predict(leaves)
         return self._entries[gains.index(max(gains))] if max(gains) > LEAST_GAIN else None

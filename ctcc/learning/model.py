@@ -36,7 +36,6 @@ REAL_GAIN = math.log(1.02)
 LEAST_LEAD = math.log(1.01)  # over the fixed entry: a smaller predicted lead is mostly the training's noise
 STRANGE_SHARE = 0.15  # abstain when more of the features than this lie outside the training range
 SAME_CODE = 8  # mean distance on the feature grid: about 3%
-MAX_DRIVERS = 5
 
 # Machines are alike when each of these properties differs by no more than its factor.
 ALIKE_WITHIN = {"is_x86_64": 1, "is_aarch64": 1, "vector_bits": 1, "l1_kib": 2, "l2_kib": 2, "l3_kib": 4}
@@ -45,17 +44,12 @@ CAUTION = 0.5
 
 
 class Prediction:
-    """`drivers` are (feature, value, factor by which it moved the speed-up that the trees expect).
+    """`recalled` says that `gain` was measured on code with these features, rather than inferred."""
 
-    `recalled` says that `gain` was measured on code with these features, rather than inferred.
-    """
+    __slots__ = ("gain", "recalled", "settings")
 
-    __slots__ = ("drivers", "gain", "recalled", "settings")
-
-    def __init__(
-        self, settings: Settings, gain: float, drivers: list[tuple[str, float, float]], recalled: bool
-    ) -> None:
-        self.settings, self.gain, self.drivers, self.recalled = dict(settings), gain, drivers, recalled
+    def __init__(self, settings: Settings, gain: float, recalled: bool) -> None:
+        self.settings, self.gain, self.recalled = dict(settings), gain, recalled
 
 
 class _FamilyModel:
@@ -132,11 +126,11 @@ class _FamilyModel:
         return {entry: gains[entry] / GAIN_SCALE for entry in range(len(self.entries)) if entry in gains}
 
     def estimate(
-        self, paths: list[list[int]], measured: dict[int, float], trust: float
+        self, nodes: list[int], measured: dict[int, float], trust: float
     ) -> tuple[list[float], list[float]]:
         """Log gains, shrunk toward each entry's mean and so toward the best fixed entry; and risks."""
         means, _ = self.forest.predict(self.forest.roots)
-        gains, risks = self.forest.predict([path[-1] for path in paths])
+        gains, risks = self.forest.predict(nodes)
         gains = [mean + trust * (gain - mean) for mean, gain in zip(means, gains, strict=True)]
         for entry, gain in measured.items():
             gains[entry], risks[entry] = gain, float(gain < SLOWDOWN)
@@ -183,10 +177,9 @@ class Model:
         row = model.row(features, hardware_properties)
         if not model.is_familiar(features, row):
             return None
-        paths, measured = model.forest.paths(row), model.recall(row)
+        leaves, measured = model.forest.leaves(row), model.recall(row)
         confidence = model.confidence(row)
-        trust = model.trust * confidence
-        gains, risks = model.estimate(paths, measured, trust)
+        gains, risks = model.estimate(leaves, measured, model.trust * confidence)
         fixed = model.fixed(usable)
         if confidence < 1:
             usable = [entry for entry in usable if entry == fixed or risks[entry] <= confidence * RISK_LIMIT]
@@ -195,15 +188,8 @@ class Model:
         favoured = [gain + LEAST_LEAD * (entry == fixed) for entry, gain in enumerate(gains)]
         best = _best(proven or usable, favoured, risks)
         if best is None or gains[best] < -REAL_GAIN:
-            return Prediction(PLAIN, 1.0, [], bool(measured)) if allowed(dict(PLAIN)) else None
-
-        values = [(name, features.get(name, 0.0)) for name in model.features]
-        values += [(name, hardware_properties.get(name, 0.0)) for name in model.properties]
-        effects = sorted(model.forest.effects(paths, best).items(), key=lambda effect: -abs(effect[1]))
-        drivers = [
-            (*values[column], _speedup(trust * effect)) for column, effect in effects[:MAX_DRIVERS] if effect
-        ]
-        return Prediction(model.entries[best], _speedup(gains[best]), drivers, best in measured)
+            return Prediction(PLAIN, 1.0, bool(measured)) if allowed(dict(PLAIN)) else None
+        return Prediction(model.entries[best], _speedup(gains[best]), best in measured)
 
     def fixed_choice(self, family: str, allowed: Allowed) -> Settings | None:
         """Of the entries that suit any unit, the one that did best over all the training programs."""
@@ -228,8 +214,8 @@ class Model:
         if model := self._families.get(family):
             row = model.row(features, hardware_properties)
             familiar = model.is_familiar(features, row)
-            paths = model.forest.paths(row) if familiar else [[root] for root in model.forest.roots]
-            gains, _ = model.estimate(paths, model.recall(row), model.trust * model.confidence(row))
+            nodes = model.forest.leaves(row) if familiar else model.forest.roots
+            gains, _ = model.estimate(nodes, model.recall(row), model.trust * model.confidence(row))
             pairs = zip(model.entries, gains, strict=True)
             known = [(dict(entry), _speedup(gain)) for entry, gain in pairs if not retired_in(entry)]
         untried = [entry for entry in PORTFOLIO.get(family, ()) if not model or entry not in model.entries]

@@ -42,8 +42,6 @@ def test_different_programs_get_different_safe_entries(model):
     deep, shallow = choose(model, DEEP), choose(model, SHALLOW)
     assert (deep.settings, shallow.settings) == (FOR_DEEP_NESTS, STEADY)
     assert 1.3 < deep.gain < 2.0
-    name, value, effect = deep.drivers[0]
-    assert (name, value) == ("nest_depth", 4.0) and effect > 1.1
 
 
 def test_the_fixed_choice_avoids_an_entry_that_gains_most_on_average_but_often_loses(model):
@@ -132,7 +130,7 @@ def test_exported_trees_predict_what_scikit_learn_does_even_beside_a_threshold(c
                 rows.append(table.rows[number].tolist())
                 rows[-1][fitted.columns[column]] = value
     theirs = np.array(rows)[:, fitted.columns]
-    leaves = [[path[-1] for path in forest.paths(row)] for row in rows]
+    leaves = [forest.leaves(row) for row in rows]
     assert ([tree.apply(theirs) for tree in trees] == np.subtract(leaves, forest.roots).T).all()
     gains, risks = np.swapaxes([forest.predict(reached) for reached in leaves], 0, 1)
     expected_gains, expected_risks = fitted.gains_and_risks(fitted.ensemble.predict(theirs))
