@@ -54,6 +54,17 @@ def is_tuned(path):
     return MARK.encode() in Path(path).read_bytes()
 
 
+def job_in(folder, command):
+    """With its sources read."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        resolved = resolve("ctcc", words(command))
+        planner = Planner(resolved, parse(resolved))
+        planner.plan()
+        assert planner.job.units
+    return planner.job
+
+
 class Sandbox:
     """Commands run in `folder`. `tools` is for what is not part of the project."""
 
@@ -146,19 +157,9 @@ class Sandbox:
         assert self.decision != "flags-refused"
         return added
 
-    def job(self, command):
-        """With its sources read."""
-        with pytest.MonkeyPatch.context() as patch:
-            patch.chdir(self.folder)
-            resolved = resolve("ctcc", words(command))
-            planner = Planner(resolved, parse(resolved))
-            planner.plan()
-            assert planner.job.units
-        return planner.job
-
     def crown(self, command, settings):
         """As if a search had confirmed these for each source of the command. Gives the winners' paths."""
-        job = self.job(command)
+        job = job_in(self.folder, command)
         paths = [job.unit_winner_path(unit) for unit in job.units]
         for path in paths:
             write_winner(path, Winner(settings, 1.5, (1.4, 1.6)))

@@ -76,9 +76,8 @@ class LockPlanner:
     def facts(self) -> dict[str, Any]:
         """All that a plan needs to know of the sources."""
         job = self.job
-        units = [(os.path.basename(unit.source.path), unit.digest) for unit in job.units]
         return {
-            "code": cache.digest(units, sorted(job.code_options()))[:16],
+            "code": code_digest(job),
             "precompiled": job.has(Hazard.PRECOMPILED),
             "floats": job.has(Hazard.FLOATS),
             "needs_a_check": job.results_depend_on_flags(),
@@ -237,6 +236,12 @@ class LockPlanner:
         plan = Plan(LOCK, f"{self.path} holds {'your own flags' if build.speedup == 1 else found}")
         plan.family, plan.notes = self.job.compiler.family, self.notes
         return plan
+
+
+def code_digest(job: Job) -> str:
+    """What a lock knows a command's code by."""
+    units = [(os.path.basename(unit.source.path), unit.digest) for unit in job.units]
+    return cache.digest(units, sorted(job.code_options()))[:16]
 
 
 def point_at_lock(lock_path: str) -> None:

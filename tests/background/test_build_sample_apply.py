@@ -4,20 +4,23 @@ import pytest
 
 from ctcc.driver.lock import Lock, LockedBuild, instructions_of
 from ctcc.driver.lock_file import write_lock
+from ctcc.driver.lock_plan import code_digest
 from ctcc.driver.target import this_machine
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import folder_of
 from ctcc.tuners.installed import installed_compilers
 from tests.exploring import ctcc, explain, refusal
-from tests.sandbox import needs_avx2
+from tests.sandbox import job_in, needs_avx2
 
 COMPILE = ("-O2", "-c", "work.c")
 
 
-def lock_of(family, **settings):
-    versions = {each.family: each.version for each in reversed(installed_compilers())}
-    builds = {name: LockedBuild(versions[name], settings) for name in ("gcc", family)}
-    for build in builds.values():
+def lock_of(project, family, **settings):
+    """As if a search had checked work.c."""
+    compilers = {each.family: each for each in reversed(installed_compilers())}
+    builds = {name: LockedBuild(compilers[name].version, settings) for name in ("gcc", family)}
+    for name, build in builds.items():
+        build.checked = {"work.c": [code_digest(job_in(project.root, [compilers[name].name, *COMPILE]))]}
         build.speedup, build.interval = 1.5, [1.4, 1.6]
     return Lock(family, builds, "any", instructions_of(this_machine() if "target" in settings else None))
 
@@ -66,7 +69,7 @@ def test_until_a_clean_build_only_what_mixes_with_old_objects_applies(project, m
     project.battery("Discharging")
     project.on()
     project.make()
-    promote(project, lock_of("clang", level="3", lto="on", target="full"))
+    promote(project, lock_of(project, "clang", level="3", lto="on", target="full"))
 
     cautious = plan(project)
     assert cautious["settings"] == {"level": "3", "nests": "on"}
@@ -80,26 +83,26 @@ def test_until_a_clean_build_only_what_mixes_with_old_objects_applies(project, m
     assert (applied["settings"]["lto"], applied["settings"]["target"]) == ("on", "full")
     assert "clang" in applied["command"][0]
 
-    promote(project, lock_of("gcc", level="3"))
+    promote(project, lock_of(project, "gcc", level="3"))
     assert plan(project)["command"] == applied["command"]
 
 
 def test_a_committed_lock_or_a_frozen_build_comes_first(project, monkeypatch):
     project.on()
-    promote(project, lock_of("gcc", level="3"))
+    promote(project, lock_of(project, "gcc", level="3"))
     assert plan(project)["settings"] == {"level": "3"}
 
     with monkeypatch.context() as frozen:
         frozen.setenv("CTCC_FROZEN", "1")
         assert plan(project)["source"] != "lock"
-    write_lock(project.root, lock_of("gcc", unroll="on"), {})
+    write_lock(project.root, lock_of(project, "gcc", unroll="on"), {})
     assert plan(project)["settings"] == {"unroll": "on"}
     assert "takes precedence" in refusal(project.background("apply"))
 
 
 def test_off_keeps_the_winner_until_told_to_forget_it(project):
     project.on()
-    promote(project, lock_of("gcc", level="3"))
+    promote(project, lock_of(project, "gcc", level="3"))
     project.succeed("off")
     project.make()
     assert (project.cost(), project.workers()) == (50, [])
@@ -113,7 +116,7 @@ def test_off_keeps_the_winner_until_told_to_forget_it(project):
 def test_a_failed_rebuild_sets_the_winner_aside(project):
     project.battery("Discharging")
     project.on("--build", "make main.o && false")
-    promote(project, lock_of("gcc", level="3", lto="on"))
+    promote(project, lock_of(project, "gcc", level="3", lto="on"))
     assert "set aside" in refusal(project.background("apply"))
     assert not (project.root / "main.o").exists()
     assert plan(project)["source"] != "lock"

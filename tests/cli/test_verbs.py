@@ -2,7 +2,8 @@ import pytest
 
 from ctcc import __version__
 from ctcc.entry import VERBS, as_verb
-from tests.exploring import ctcc, ctcc_json, explain, refusal
+from tests.exploring import ctcc, ctcc_json, refusal
+from tests.sandbox import job_in
 
 LOOP = "void scale(int n, float *x) { for (int i = 0; i < n; i++) x[i] *= FACTOR; }\n"
 
@@ -19,7 +20,8 @@ LOOP = "void scale(int n, float *x) { for (int i = 0; i < n; i++) x[i] *= FACTOR
         ("--time times.csv k.cu", None),
         ("--run k.cu", None),
         ("--output a.o -c a.c", None),
-        ("-c a.c --explain", None),
+        ("-c a.c --explain", "explain -- -c a.c"),
+        ("-c a.c --explore 5", None),
         ("gcc status", None),
         ("--help", None),
         ("explore 5 a.c", "explore --explore=5 -- a.c"),
@@ -48,17 +50,19 @@ def test_features_of_a_source_and_its_loops(tmp_path):
 @pytest.mark.needs("gcc")
 def test_saved_hardware_is_a_target(tmp_path, monkeypatch):
     (tmp_path / "a.c").write_text(LOOP)
-    native = explain(tmp_path, "-O2", "-c", "a.c")
     (tmp_path / "node.json").write_text(ctcc("hardware", "--json", cwd=tmp_path).stdout)
-    monkeypatch.setenv("CTCC_TARGET", "node.json")
-    assert explain(tmp_path, "-O2", "-c", "a.c")["added"] == native["added"] != []
+    flags = []
+    for target in ("native", "node.json"):
+        monkeypatch.setenv("CTCC_TARGET", target)
+        flags.append(job_in(tmp_path, "gcc -O2 -DFACTOR=2 -c a.c").flags({"target": "full"}))
+    assert flags[0] == flags[1] != []
 
 
 @pytest.mark.needs("gcc")
 def test_status_counts_compiles_and_survives_a_corrupt_store(tmp_path, ctcc_home):
     (tmp_path / "a.c").write_text(LOOP)
-    for level in ("-O2", "-O0", "-O0"):
-        assert ctcc(level, "-DFACTOR=2", "-c", "a.c", cwd=tmp_path).returncode == 0
+    for option in ("-Wall", "-O0", "-O0"):
+        assert ctcc(option, "-DFACTOR=2", "-c", "a.c", cwd=tmp_path).returncode == 0
     status = ctcc_json("status", "--json", cwd=tmp_path)
     assert status["compiles"]["by_reason"] == {"debug-build": 2}
     assert sum(status["compiles"]["by_source"].values()) == 3

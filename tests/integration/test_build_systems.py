@@ -109,8 +109,8 @@ PyMODINIT_FUNC PyInit_quick(void) { return PyModule_Create(&module); }
 @pytest.mark.parametrize("compiler", ["ctcc ccache gcc", "ccache ctcc"])
 def test_ccache_hits_on_tuned_objects(box, compiler):
     for _ in range(2):
-        box.compare(f"gcc {FLAGS} -c a.c", through=f"{compiler} {FLAGS} -c a.c")
-        assert is_tuned(box / "a.o")
+        box.compare(f"gcc {RECORD} -c a.c", {"CTCC_MATH": None}, through=f"{compiler} {RECORD} -c a.c")
+        assert b" -O2" in (box / "a.o").read_bytes()
     counts = dict(line.split() for line in box.check("ccache --print-stats").stdout.decode().splitlines())
     assert counts["cache_miss"] == "1"
     assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 1

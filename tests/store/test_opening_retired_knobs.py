@@ -21,7 +21,7 @@ from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import folder_of
 from ctcc.tuners.file.records import Records
 from tests.project.projects import METRIC, explain
-from tests.sandbox import CTCC, box, needs_avx2  # noqa: F401
+from tests.sandbox import CTCC, box, job_in, needs_avx2  # noqa: F401
 from tests.store.synthetic import CLANG, experiment
 
 FILES = Path(__file__).with_name("retired")
@@ -56,7 +56,7 @@ def put_lock(folder, **settings):
 
 
 def put_program_winner(project):
-    path = Path(project.job(LINK).program_winner_path(full_target=False))
+    path = Path(job_in(project.folder, LINK).program_winner_path(full_target=False))
     path.parent.mkdir(parents=True)
     return Path(shutil.copy(FILES / "program-winner.json", path))
 
