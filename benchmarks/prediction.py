@@ -1,8 +1,8 @@
-"""Measures plain `ctcc` on programs that its model never saw: `python -m benchmarks.prediction [NAME ...]`.
+"""Measures plain `ctcc`, and the model's choice, on held-out programs: `python -m benchmarks.prediction`.
 
-Each held-out kernel is built by ctcc, with the native flags and with every general entry of the portfolio,
-and all are timed together against the same compiler's -O2. The real programs are those that gave no training
-data. Finished programs are not measured again. Exits with 1 if a target is missed.
+Each kernel is built by ctcc, with the native flags and with every general entry of the portfolio, and all are
+timed together against the same compiler's -O2. The real programs are those that gave no training data.
+Finished programs are not measured again. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -28,9 +28,9 @@ from ctcc.atomic import write_atomically
 from ctcc.learning.candidates import Candidate
 from ctcc.learning.examples import collect
 from ctcc.learning.forest import quantise
-from ctcc.learning.model import load_model
+from ctcc.learning.model import PLAIN, load_model
 from ctcc.learning.table import tabulate
-from ctcc.learning.validation import PLAIN_PLACE, nearest_choices
+from ctcc.learning.validation import PLAIN_PLACE, nearest_choices, places_of
 from ctcc.locations import cache_folder
 from ctcc.store.exchange import shipped_records
 from ctcc.toolchains.knobs import suits_any_unit
@@ -129,10 +129,19 @@ def columns_for(family: str, kernels: dict[str, Measured]) -> dict[str, list[flo
         [quantise(each.get(name, 0.0)) for name in table.features + table.properties] for each in described
     ]
     nearest = nearest_choices(Candidate("nearest_neighbour"), table, np.array(rows)).tolist()
-    fixed = PORTFOLIO[family].index(load_model(frozen=True).fixed_choice(family, suits_any_unit) or {})
+    model = load_model(frozen=True)
+    fixed = model.fixed_choice(family, suits_any_unit) or PLAIN
+    predictions = [
+        model.choose(family, each["features"], each["hardware"], suits_any_unit) for each in kernels.values()
+    ]
     builds = {name: [name] * len(kernels) for name in ("ctcc", "native", "control")}
-    builds["fixed"] = [str(fixed)] * len(kernels)
-    builds["nearest"] = ["-O2" if place == PLAIN_PLACE else str(place) for place in nearest]
+    places = {
+        "model": places_of(family, [each.settings if each else fixed for each in predictions]).tolist(),
+        "fixed": places_of(family, [fixed] * len(kernels)).tolist(),
+        "nearest": nearest,
+    }
+    for column, chosen in places.items():
+        builds[column] = ["-O2" if place == PLAIN_PLACE else str(place) for place in chosen]
     return {
         column: [median(gains(each, build)) for each, build in zip(kernels.values(), chosen, strict=True)]
         for column, chosen in builds.items()
@@ -160,22 +169,22 @@ def report(family: str, results: dict[str, Measured]) -> list[str]:
     ]
     print_table([family, *columns], [*rows, ["geometric mean", *map(_mean, columns.values())]])
     leads = {
-        other: [ours - theirs for ours, theirs in zip(columns["ctcc"], columns[other], strict=True)]
-        for other in ("native", "nearest", "fixed")
+        f"{one} over {other}": [a - b for a, b in zip(columns[one], columns[other], strict=True)]
+        for one, other in (("ctcc", "native"), ("model", "nearest"), ("model", "fixed"))
     }
-    closed = fmean(leads["fixed"]) / (fmean(columns["ceiling"]) - fmean(columns["fixed"]))
+    closed = fmean(leads["model over fixed"]) / (fmean(columns["ceiling"]) - fmean(columns["fixed"]))
     on_real = {build: [median(gains(each, build)) for each in real.values()] for build in ("ctcc", "control")}
     slower = [name for name, each in results.items() if _is_slower(each)]
     below = [name for name, each in results.items() if median(gains(each, "ctcc")) < SLOWER]
-    figures = [[f"ctcc over {other}", _mean(logs)] for other, logs in leads.items()]
+    figures = [[name, _mean(logs)] for name, logs in leads.items()]
     figures += [["distance to the ceiling closed", f"{closed:.0%}"]]
     figures += [[f"real programs, {build}", _mean(logs)] for build, logs in on_real.items() if len(logs) > 1]
     figures += [[name, f"{math.exp(gain):.3f}"] for name, gain in zip(real, on_real["ctcc"], strict=True)]
     figures += [["over 5% slower", ", ".join(slower)], ["by the median alone", ", ".join(below)]]
     print_table([family, "Figure"], figures)
     targets = {
-        "1.10× over the native flags": fmean(leads["native"]) >= math.log(1.1),
-        "ahead of nearest neighbour": fmean(leads["nearest"]) > 0,
+        "1.10× over the native flags": fmean(leads["ctcc over native"]) >= math.log(1.1),
+        "the model ahead of nearest neighbour": fmean(leads["model over nearest"]) > 0,
         "half the distance to the ceiling": closed >= 0.5,
         "at most 1 in 20 over 5% slower": len(slower) <= len(results) / 20,
         "real programs no slower": sum(on_real["ctcc"]) >= 0,
