@@ -232,6 +232,7 @@ def test_one_command_checks_and_explores_on_an_emulated_gpu(emulated, tmp_path, 
         (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("CTCC_TARGET", "native")
     build(["g++", "-O1", "-I", STAND_IN, "-xc++", emulated / "cuda/nbody.cu"], tmp_path / "built")
     options = ("--variant", "cuda", "--precision", "double", "--explore", 2, "--rounds", 6, "--json")
     [row] = ctcc_json("kernels", "bench", "nbody", *options, "--report", "r.html", cwd=tmp_path)["study"]
