@@ -57,7 +57,7 @@ def _possible(job: Job, entries: Entries) -> list[Settings]:
 def _against(runner: Runner, job: Job, plain: Trial, wanted: list[Settings], pairs: int) -> list[Trial]:
     """Paired with the same compiler's -O2, since that is what the model's gains are over."""
     # With no nest to rewrite, these knobs change nothing, and one build serves for both.
-    builds = [each if job.directives(each) else without(each, NEST_KNOBS) for each in wanted]
+    builds = [each if job.edits(each) else without(each, NEST_KNOBS) for each in wanted]
     distinct = list({key_of(each): each for each in builds}.values())
     measured = measure_settings(runner, plain.settings, distinct, pairs=pairs)
     trials = []

@@ -49,7 +49,7 @@ Learn
   ctcc metrics TABLE                choose the few columns of a table that say the most
 
 Environment
-  CTCC_TARGET    native (default), portable, a CPU's name, or a file from `ctcc hardware --json`
+  CTCC_TARGET    portable (default), native, a CPU's name, or a file from `ctcc hardware --json`
   CTCC_DISABLE   1 passes every command through unchanged
   CTCC_FROZEN    1 ignores local measurements, so that builds repeat
   CTCC_MATH      fast allows flags that change floating-point results

@@ -77,7 +77,7 @@ Timeout = Annotated[
 ]
 Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report.")]
 EmitPatch = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write the winner's loop directives as a diff.")
+    Path | None, typer.Option(metavar="FILE", help="Write the winner's nests and directives as a diff.")
 ]
 Send = Annotated[
     list[str] | None,
@@ -114,7 +114,7 @@ def present(summary: dict[str, Any], report: Path | None, patch: Path | None, as
     if patch:
         write_atomically(patch, os.fsencode(summary["patch"]))
         if not summary["patch"]:
-            typer.echo(f"The winner has no loop directives, so {patch} is empty.", err=True)
+            typer.echo(f"The winner changes no loop, so {patch} is empty.", err=True)
     if as_json:
         print_json(summary)
     else:

@@ -119,12 +119,12 @@ def _compile_tuned(command: Command) -> bool:
 
         announce(plan.notes, invocation.sources[0].path)
     done = False
-    if plan.source == LOCK and (plan.added or plan.directives):
+    if plan.source == LOCK and (plan.added or plan.edits):
         from ctcc.driver.lock_compile import run_locked
 
         done = run_locked(command, invocation, plan)
         plan = plan if done else pass_through(Reason.REFUSED)
-    elif plan.added or plan.directives:
+    elif plan.added or plan.edits:
         from ctcc.driver.tuned_compile import run_tuned
 
         done = run_tuned(command, invocation, plan)

@@ -10,13 +10,14 @@ from ctcc.driver.unit import Unit
 from ctcc.driver.winners import winner_path
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import loop_knob, split_loop_knob
+from ctcc.toolchains.knobs import split_loop_knob
 from ctcc.toolchains.reasons import Reason
 from ctcc.toolchains.spelling import Speller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.driver.plan import Directives
+    from ctcc.driver.nests import Rewrite
+    from ctcc.driver.plan import Directives, Edits, NestRow
     from ctcc.driver.preferences import Preferences
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from ctcc.toolchains.compiler import Compiler
     from ctcc.toolchains.invocation import Invocation
     from ctcc.toolchains.knobs import Settings
-
-_NEST_LANES = 8
 
 
 class Job:
@@ -39,6 +38,7 @@ class Job:
         # The level whose results are to be matched.
         self.own_level = invocation.level or "0"
         self._units: list[Unit] | None = None
+        self._rewrites: dict[tuple[object, ...], Rewrite] = {}
 
     @property
     def units(self) -> list[Unit]:
@@ -61,23 +61,6 @@ class Job:
     def loops(self, unit: int) -> list[Loop]:
         analysis = self.units[unit].analyse()
         return analysis.loops if analysis else []
-
-    def may_jam(self) -> bool:
-        """The test of independence rests on the aliasing rule, and may overflow in an index never used."""
-        is_ruled_out = {"-fno-strict-aliasing", "-ftrapv"}.intersection(self.code_options())
-        return not is_ruled_out and "unroll" not in self.invocation.user_knobs
-
-    def _jams(self, lanes: int) -> Settings:
-        """The loop knobs that `jam_lanes` stands for. A large body gets fewer lanes."""
-        from ctcc.program.jam.candidates import useful_lanes
-
-        jams: dict[str, int] = {}
-        for number, unit in enumerate(self.units if self.may_jam() else ()):
-            if analysis := unit.analyse():
-                for inner, outer in analysis.jams.items():
-                    knob = loop_knob(number, outer, "guarded_jam")
-                    jams[knob] = min(jams.get(knob, lanes), useful_lanes(analysis.loops[inner])[-1])
-        return {knob: str(count) for knob, count in jams.items()}
 
     def features(self) -> dict[str, float] | None:
         each = [features for unit in self.units if (features := unit.features()) is not None]
@@ -123,20 +106,42 @@ class Job:
         ]
 
     def directives(self, settings: Settings) -> Directives:
-        by_source: Directives = {}
-        if "jam_lanes" in settings:
-            settings = self._jams(int(settings["jam_lanes"])) | settings
-        elif "nests" in settings and self.compiler.family != "nvcc" and not self.can_fuse():
-            # Where the target fuses, lanes may be fused differently from the loop that they replace.
-            settings = self._jams(_NEST_LANES) | settings
+        """The pragmas that the settings put on loops."""
+        found: Directives = {}
         for name, value in sorted(settings.items()):
-            if knob := split_loop_knob(name):
-                unit, index, kind = knob
-                loop = self.loops(unit)[index]
-                if directive := self.speller.directive(kind, value):
-                    places = by_source.setdefault(self.units[unit].source.path, {})
-                    places.setdefault((loop.file, loop.line, loop.ordinal), []).append(directive)
-        return by_source
+            if (knob := split_loop_knob(name)) and (directive := self.speller.directive(knob[2], value)):
+                found.setdefault(self.loops(knob[0])[knob[1]].key, []).append(directive)
+        return found
+
+    def nests(self, settings: Settings) -> list[NestRow]:
+        """What becomes of each nest that is looked at."""
+        return [row for number in range(len(self.units)) for row in self._rewrite(number, settings)[0]]
+
+    def changes(self, settings: Settings) -> Directives:
+        """Each loop's schedule and pragmas, in words."""
+        found = {row["key"]: [row["schedule"]] for row in self.nests(settings) if row["schedule"]}
+        return found | {
+            key: [*found.get(key, []), *lines] for key, lines in self.directives(settings).items()
+        }
+
+    def edits(self, settings: Settings) -> Edits | None:
+        insertions = {
+            unit.source.path: self._rewrite(number, settings)[1] for number, unit in enumerate(self.units)
+        }
+        directives = self.directives(settings)
+        if not (directives or any(insertions.values())):
+            return None
+        from ctcc.driver.gathered_edits import gathered_edits
+
+        return gathered_edits(self, settings, insertions, directives)
+
+    def _rewrite(self, number: int, settings: Settings) -> Rewrite:
+        from ctcc.driver.nests import rewrite
+
+        key = (number, *sorted(settings.items()))
+        if key not in self._rewrites:
+            self._rewrites[key] = rewrite(self, number, settings)
+        return self._rewrites[key]
 
     def code_options(self) -> list[str]:
         return self.invocation.words(Role.MACHINE, Role.CODE)

@@ -42,7 +42,7 @@ def run_locked(command: Command, invocation: Invocation, plan: Plan) -> bool:
 
 
 def _run(command: Command, invocation: Invocation, plan: Plan) -> bool:
-    if invocation.sources and (plan.settings or plan.directives):
+    if invocation.sources and (plan.settings or plan.edits):
         return run_tuned(command, invocation, plan)
     return run_with(command, invocation, plan.added)
 

@@ -17,7 +17,7 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.locations import find_lock, lock_pointer, make_folder, project_of
 from ctcc.toolchains.compiler import identify
-from ctcc.toolchains.gnu_options import Trait
+from ctcc.toolchains.gnu_options import DEPENDENCY_OPTIONS, Trait
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
 from ctcc.toolchains.reasons import Reason
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 # A command that links is still a link with these.
 _LINKS_DESPITE = {Reason.FREESTANDING, Reason.OTHER_LANGUAGE}
-_DEPENDENCY_OPTIONS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ", "-Wp,-M")
 
 
 class LockPlanner:
@@ -197,7 +196,6 @@ class LockPlanner:
         plan = self._new_plan()
         plan.settings = self._spellable(settings)
         plan.added = project_flags(self.job.speller, plan.settings)
-        plan.directives = self.job.directives(plan.settings)
         if profile:
             plan.added += profile
         else:
@@ -205,6 +203,7 @@ class LockPlanner:
             plan.added += self.link_words() if self.invocation.links else []
         if self.invocation.links and "lto" in plan.settings:
             plan.added += self._directive_link_words()
+        plan.directives, plan.edits = self.job.directives(plan.settings), self.job.edits(plan.settings)
         return plan
 
     def _can_name_a_profile(self) -> bool:
@@ -215,7 +214,7 @@ class LockPlanner:
         return self.job.compiler.family == "clang" or (
             Trait.SIDE_FILES not in invocation.traits
             and len(stems) == len(self.sources)
-            and all(option.startswith(_DEPENDENCY_OPTIONS) for option in side)
+            and all(option.startswith(DEPENDENCY_OPTIONS) for option in side)
             and (not side or bool(invocation.output) or any(o.startswith(("-MF", "-Wp")) for o in side))
         )
 

@@ -62,7 +62,7 @@ class TrialPlanner(LockPlanner):
         facts = _load(path)
         if not facts or facts["inputs"] != self._digests(facts["inputs"]):
             facts = super().facts()
-            facts["has_nests"] = bool(self.job.directives({"nests": "on"}))
+            facts["has_nests"] = bool(self.job.edits({"nests": "on"}))
             read = {self.relative(file) for file, stamp in self.job.watched.stamps.items() if stamp}
             facts["inputs"] = self._digests(sorted(file for file in read if not file.startswith("../")))
             write_atomically(path, marshal.dumps(facts))
@@ -106,7 +106,7 @@ def run_remembering(invocation: Invocation, plan: Plan, run: Callable[[], bool])
     outputs = _outputs(invocation) if plan.identity and "--coverage" not in plan.added else None
     if outputs is None:
         return run()
-    key = cache.digest(plan.identity, os.getcwd(), invocation.options, plan.added, plan.directives)
+    key = cache.digest(plan.identity, os.getcwd(), invocation.options, plan.added, plan.edits)
     if contents := _load(_in_trial(OBJECTS, key)):
         for path, content in zip(outputs, contents, strict=True):
             write_atomically(path, content)

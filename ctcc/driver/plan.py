@@ -6,10 +6,30 @@ from ctcc.toolchains.reasons import MEANINGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import TypedDict
+
     from ctcc.toolchains.knobs import Settings
 
     Place = tuple[str, int, int]  # a loop's file, its line, and which loop on that line it is
-    Directives = dict[str, dict[Place, list[str]]]  # by source
+    Directives = dict[Place, list[str]]
+
+    class Edit(TypedDict):
+        digest: str  # of the file's real content
+        insertions: list[tuple[int, bytes]]
+
+    class Edits(TypedDict):
+        files: dict[str, Edit]
+        included: list[str]  # every file of the user's that the compiler reads
+
+    class NestRow(TypedDict):
+        key: Place
+        file: str
+        line: int
+        function: str
+        schedule: str | None
+        reason: str | None
+        gain: float | None
+
 
 PASS_THROUGH, LOCK = "pass-through", "lock"
 # The folder of the search whose trial this build is, and what the trial is for.
@@ -32,9 +52,9 @@ class Plan:
         # Changes with anything that the plan rests on. Empty if that is not known.
         self.basis = ""
         self.settings: Settings = {}
+        # The pragmas on loops, and all that goes into the text for those and for rewritten nests.
         self.directives: Directives = {}
-        # A feature, its value, and the factor by which it moved the predicted speed-up.
-        self.drivers: list[tuple[str, float, float]] = []
+        self.edits: Edits | None = None
         self.notes: list[str] = []
 
 

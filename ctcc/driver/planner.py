@@ -127,7 +127,7 @@ class Planner:
         settings |= {"nests": "on"} | ({"math": "fast"} if fast_math else {})
         plan = Plan("default", "no search has run this code, so only provable loop nests are rewritten")
         self._render(plan, settings)
-        if plan.added or plan.directives:
+        if plan.added or plan.edits:
             return plan
         return pass_through(Reason.NOTHING_TO_ADD, "there is no loop nest to rewrite, and no flag to add")
 
@@ -141,7 +141,7 @@ class Planner:
         plan.settings = without(settings, settings.keys() - job.speller.spellable(settings) - {"pgo"})
         plan.family = job.compiler.family
         plan.added = job.flags(plan.settings)
-        plan.directives = job.directives(plan.settings)
+        plan.directives, plan.edits = job.directives(plan.settings), job.edits(plan.settings)
         return plan
 
 

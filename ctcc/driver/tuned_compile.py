@@ -14,7 +14,7 @@ from ctcc.toolchains.invocation import Role
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.driver.command import Command
-    from ctcc.driver.plan import Plan
+    from ctcc.driver.plan import Edits, Plan
     from ctcc.driver.process import Captured
     from ctcc.toolchains.invocation import Invocation
 
@@ -31,7 +31,7 @@ def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
         if own is None:
             return False
         result.stderr = own
-    if plan.directives and not _recompile_with_directives(command, invocation, plan):
+    if plan.edits and not _compile_edited(command, invocation, plan, plan.edits):
         return False
     show(1, result.stdout)
     show(2, result.stderr)
@@ -70,18 +70,21 @@ def _compile_aside(command: Command, invocation: Invocation) -> Captured:
         return capture(command.program, [*command.prefix, *words], without_dependency_variables())
 
 
-def _recompile_with_directives(command: Command, invocation: Invocation, plan: Plan) -> bool:
+def _compile_edited(command: Command, invocation: Invocation, plan: Plan, edits: Edits) -> bool:
     """Replace the output. Warnings and dependency files stay those of the real source."""
     from tempfile import TemporaryDirectory
 
-    from ctcc.driver.directed_copies import write_directed_copies
-
-    def run(words: list[str]) -> bytes | None:
-        result = capture(command.compiler, [command.compiler, *words], without_dependency_variables())
-        return None if result.failed else result.stdout
+    from ctcc.driver.edited_sources import EditedSources, SourceChanged
 
     with TemporaryDirectory(prefix="ctcc-") as scratch:
-        copies = write_directed_copies(invocation, plan.added, plan.directives, scratch, run)
-        if copies is None:
+        try:
+            edited = EditedSources(edits, plan.family, scratch)
+        except SourceChanged:
+            return True  # What has been built is the real source's.
+        words = edited.command(invocation, invocation.rewritten([*plan.added, "-w"], invocation.output))
+        if capture(command.compiler, [command.compiler, *words], without_dependency_variables()).failed:
             return False
-        return run(invocation.rewritten([*plan.added, "-w"], invocation.output, copies)) is not None
+    if Trait.DEBUG_INFO in invocation.traits:
+        for output in invocation.outputs():
+            edited.restore_checksums(output)
+    return True

@@ -7,12 +7,14 @@ import time
 
 from ctcc import cache
 from ctcc.driver.hazards import Hazard
-from ctcc.driver.header_search import still_holds
+from ctcc.driver.header_search import outcome, still_holds
 from ctcc.driver.process import capture
 from ctcc.toolchains.compiler import steering, without_dependency_variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ctcc.driver.header_search import Search
     from ctcc.driver.watched import Watched
     from ctcc.program.analysis import Analysis
@@ -41,8 +43,8 @@ class Unit:
         self._argv = [compiler.command[0], *invocation.preprocessing(source, [*extra, *listing])]
         self._preprocessed: Preprocessed | None = None
         self._analysis: Analysis | None = None
-        key = ("unit", self._argv, os.getcwd(), steering(), invocation.front_end)
-        known = cache.recall(key)
+        key = ("unit and headers", self._argv, os.getcwd(), steering(), invocation.front_end)
+        known, is_settled = cache.recall(key), True
         if known is None or not still_holds(known[3]):
             known, is_settled = self._read()
             if is_settled:
@@ -51,13 +53,16 @@ class Unit:
                 watched.is_sound = False
         self.digest: str = known[0]
         self.hazards: list[str] = known[1]
+        # Changes with any file that it reads. Empty if one may have changed while it was read.
+        self.basis = cache.digest(key, known[2], outcome(known[3])) if is_settled else ""
+        self.included: list[str] = known[4]
         watched.stamps |= known[2]
         watched.searches.append(known[3])
 
-    def _read(self) -> tuple[tuple[str, list[str], dict[str, cache.Stamp], Search], bool]:
+    def _read(self) -> tuple[tuple[str, list[str], dict[str, cache.Stamp], Search, list[str]], bool]:
         """The unit's facts with what they rest on, and whether they may be kept."""
         started = time.time_ns() - _CLOCK_TICK_NS
-        text, messages = self._preprocess()
+        text, messages = self._preprocess(self._argv)
         from ctcc.driver.hazard_scan import find_hazards
         from ctcc.driver.header_survey import survey
         from ctcc.program.source import read_preprocessed
@@ -72,7 +77,7 @@ class Unit:
         hazards += [Hazard.PRECOMPILED] if any(stamps[path] for path in precompiled) else []
         # A file that changed since the preprocessor started may not be the one that it read.
         is_settled = is_settled and not any(stamp and stamp[2] >= started for stamp in stamps.values())
-        return (read.digest, hazards, stamps, search), is_settled
+        return (read.digest, hazards, stamps, search, read.user_files), is_settled
 
     def features(self) -> dict[str, float] | None:
         """None if the unit is past the limits of analysis."""
@@ -89,11 +94,12 @@ class Unit:
     def preprocessed(self) -> Preprocessed:
         from ctcc.program.source import read_preprocessed
 
-        self._preprocessed = self._preprocessed or read_preprocessed(self._preprocess()[0])
+        self._preprocessed = self._preprocessed or read_preprocessed(self.preprocess([]))
         return self._preprocessed
 
     def analyse(self) -> Analysis | None:
-        from ctcc.program.analysis import TooLarge, analyse
+        from ctcc.loops.features import analyse
+        from ctcc.program.limits import TooLarge
 
         try:
             self._analysis = self._analysis or analyse(self.preprocessed(), self.source.language)
@@ -101,11 +107,15 @@ class Unit:
             return None
         return self._analysis
 
-    def _preprocess(self) -> tuple[bytes, str]:
+    def preprocess(self, added: list[str], adapt: Callable[[list[str]], list[str]] = list) -> bytes:
+        """Afresh. `adapt` changes the compiler's arguments."""
+        return self._preprocess([self._argv[0], *adapt([*added, *self._argv[1:]])])[0]
+
+    def _preprocess(self, argv: list[str]) -> tuple[bytes, str]:
         """The text, and the messages, whose list of folders is in English."""
         # A fixed date keeps __DATE__ and __TIME__ from making new code of every compile.
         environment = without_dependency_variables() | {"SOURCE_DATE_EPOCH": "0", "LANGUAGE": "C"}
-        result = capture(self._argv[0], self._argv, environment, meanwhile=_import_the_readers)
+        result = capture(argv[0], argv, environment, meanwhile=_import_the_readers)
         if result.failed:
             from ctcc.driver.header_survey import without_search_list
 
@@ -115,5 +125,5 @@ class Unit:
 
 def _import_the_readers() -> None:
     """This takes about as long as the preprocessor, so the modules above leave it until that is running."""
-    for module in ("ctcc.driver.hazard_scan", "ctcc.driver.header_survey", "ctcc.program.analysis"):
+    for module in ("ctcc.driver.hazard_scan", "ctcc.driver.header_survey", "ctcc.driver.nests"):
         __import__(module)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from ctcc.program.counts import Letters, count_device_shapes, count_loops, count_shapes
-from ctcc.program.jam.candidates import nests_to_jam
 from ctcc.program.lexical import words
 from ctcc.program.limits import MAX_LOOPS, MAX_PARSED_TOKENS, TooLarge, check_limit
 from ctcc.program.loops import Loop, find_loops
@@ -12,22 +11,27 @@ from ctcc.program.summary import merge_features, operation_shares, summarise_loo
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ctcc.program.source import Source
 
 __all__ = ["Analysis", "Loop", "TooLarge", "analyse", "merge_features"]
 
 
 class Analysis:
-    """`jams` are as `nests_to_jam` gives them."""
+    __slots__ = ("features", "loops")
 
-    __slots__ = ("features", "jams", "loops")
-
-    def __init__(self, features: dict[str, float], loops: list[Loop], jams: dict[int, int]) -> None:
-        self.features, self.loops, self.jams = features, loops, jams
+    def __init__(self, features: dict[str, float], loops: list[Loop]) -> None:
+        self.features, self.loops = features, loops
 
 
-def analyse(source: Source, language: str) -> Analysis:
-    """`language` is "c", "c++" or "cuda". Raises TooLarge past the limits of ctcc.program.limits."""
+def analyse(
+    source: Source, language: str, refine: Callable[[list[Loop]], set[int]] | None = None
+) -> Analysis:
+    """`language` is "c", "c++" or "cuda". Raises TooLarge past the limits of ctcc.program.limits.
+
+    `refine` may correct the loops' features. It gives the indices of the innermost loops that jamming would help.
+    """
     source.check_size()
     outline = Outline(source.masked)
     letters = Letters()
@@ -42,7 +46,7 @@ def analyse(source: Source, language: str) -> Analysis:
         check_limit(len(shapes[function]), MAX_PARSED_TOKENS, "tokens in one function that has loops")
     loops = find_loops(source, shapes, outline.declarations, language) if looping else []
     counts = count_shapes(list(shapes.values()))
-    jams = nests_to_jam(source, language, loops) if language != "cuda" else {}
+    jams = refine(loops) if refine and loops else set()
     features = {
         **counts,
         **operation_shares(counts),
@@ -54,7 +58,7 @@ def analyse(source: Source, language: str) -> Analysis:
             sum(source.code[start:end].split()[1:2] == [b"omp"] for start, end in source.pragmas)
         ),
     }
-    return Analysis(features, loops, jams)
+    return Analysis(features, loops)
 
 
 def _device_features(source: Source, shapes: dict[Function, bytes]) -> dict[str, float]:

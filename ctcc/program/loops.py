@@ -46,7 +46,7 @@ class Loop:
 
     @property
     def key(self) -> LoopKey:
-        """The loop's name in `insert_directives` and `render_patch`."""
+        """Its file, its line, and which loop on that line it is."""
         return self.file, self.line, self.ordinal
 
 

@@ -1,4 +1,4 @@
-"""The pragmas that the user has already put on loops, and ctcc's own."""
+"""The pragmas that the user has already put on loops."""
 
 from __future__ import annotations
 
@@ -8,9 +8,6 @@ from ctcc.program.limits import MAX_LOOP_DEPTH
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.program.source import Source
-
-# The directives that ctcc carries out itself, and how many iterations each runs side by side.
-JAM_LANES = {f"#pragma ctcc unroll_and_jam({lanes})": lanes for lanes in (2, 4, 8, 16)}
 
 _ABOUT_LOOPS = (
     *(b"omp", b"acc", b"GCC unroll", b"GCC ivdep", b"GCC novector", b"clang loop"),

@@ -41,12 +41,12 @@ class Segment:
 
 
 class Source:
-    """`code` is the text outside system headers; `masked` is the same without literals and directives."""
+    """`code` is the `text` outside system headers; `masked` is the same without literals and directives."""
 
-    __slots__ = ("code", "digest", "files", "masked", "pragmas", "segments", "user_files")
+    __slots__ = ("code", "digest", "files", "masked", "pragmas", "segments", "text", "user_files")
 
-    def __init__(self, code: bytes, segments: list[Segment], files: dict[bytes, bool]) -> None:
-        self.code = code
+    def __init__(self, text: bytes, code: bytes, segments: list[Segment], files: dict[bytes, bool]) -> None:
+        self.text, self.code = text, code
         self.segments = segments
         self.files = [file_name(name) for name in files]
         self.user_files = [file_name(name) for name, system in files.items() if not system]
@@ -138,7 +138,7 @@ def read_preprocessed(text: bytes) -> Source:
         segments.append(Segment(len(code), start, marker, inclusion))
         code += view[start:]
     real_files = {name: system for name, system in files.items() if name[:1] + name[-1:] != b"<>"}
-    return Source(bytes(code), segments, real_files)
+    return Source(text, bytes(code), segments, real_files)
 
 
 def file_name(escaped: bytes) -> str:

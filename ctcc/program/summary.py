@@ -42,7 +42,7 @@ def summarise_loops(loops: list[Loop]) -> dict[str, float]:
     return {name: float(value) for name, value in features.items()}
 
 
-def summarise_patterns(loops: list[Loop], jams: dict[int, int]) -> dict[str, float]:
+def summarise_patterns(loops: list[Loop], jams: set[int]) -> dict[str, float]:
     """The share of the weight in each kind of loop that some optimisation is made for."""
     shares = dict.fromkeys(("jammable", "jammable_sum", "affine_sum", "affine_strided", "affine_stream"), 0.0)
     weight = sum(loop.weight for loop in loops if loop.innermost)

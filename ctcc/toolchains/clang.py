@@ -46,7 +46,6 @@ SPELLINGS = {
 WORKAROUNDS = {"split_jumps": "-mbranches-within-32B-boundaries", "slow_gathers": "-mno-gather"}
 
 DIRECTIVES = {
-    "guarded_jam": "#pragma ctcc unroll_and_jam({value})",
     "unroll": "#pragma clang loop unroll_count({value})",
     "unroll_jam": "#pragma unroll_and_jam({value})",
     "vector_width": "#pragma clang loop vectorize_width({value})",

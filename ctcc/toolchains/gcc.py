@@ -60,7 +60,7 @@ WORKAROUNDS = {
     " | -mtune-ctrl=^use_gather",
 }
 
-DIRECTIVES = {"unroll": "#pragma GCC unroll {value}", "guarded_jam": "#pragma ctcc unroll_and_jam({value})"}
+DIRECTIVES = {"unroll": "#pragma GCC unroll {value}"}
 DIRECTIVE_FLAGS = ""
 DIRECTIVE_LTO_FLAGS = ""
 JAM_FLAGS = ""

@@ -5,6 +5,8 @@ from __future__ import annotations
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.reasons import Reason
 
+DEPENDENCY_OPTIONS = ("-MD", "-MMD", "-MP", "-MF", "-MT", "-MQ", "-Wp,-M")
+
 
 class Trait:
     DEBUG_INFO = "debug-info"
@@ -138,8 +140,8 @@ USER_KNOBS = OptionTable(
         "target vector_width": "-mprefer-vector-width=* -mprefer-avx128",
         "level": "-Ofast",
         "unroll": "-funroll-* --param=max-unroll* -mllvm=-unroll-*",
-        "vectorize vector_cost vector_width interleave polyhedral_vectorize slp": "-ftree-vectorize",
-        "vectorize vector_cost vector_width interleave polyhedral_vectorize": """-ftree-loop-vectorize
+        "vectorize vector_cost vector_width interleave slp": "-ftree-vectorize",
+        "vectorize vector_cost vector_width interleave": """-ftree-loop-vectorize
             -fvectorize -mllvm=-force-vector-* -mllvm=-vectorize*""",
         "slp": "-ftree-slp-vectorize -fslp-vectorize",
         "vector_cost": "-fvect-cost-model*",
@@ -149,12 +151,11 @@ USER_KNOBS = OptionTable(
         "schedule": "-fschedule-* -fsched-* -mllvm=-misched* -mllvm=-enable-misched*",
         "prefetch": "-fprefetch-loop-arrays",
         "if_conversion": "-fif-conversion* -ftree-loop-if-convert* -mllvm=-x86-cmov*",
-        "interchange polyhedral": "-floop-interchange -mllvm=-enable-loopinterchange*",
+        "interchange": "-floop-interchange -mllvm=-enable-loopinterchange*",
         "distribute": "-ftree-loop-distribut* -mllvm=-enable-loop-distribute*",
         "unswitch": "-funswitch-loops",
         "redundancy": "-fgcse* -ftree-pre -ftree-partial-pre -fpredictive-commoning",
         "alias": "-fipa-pta",
-        "polyhedral": "-fgraphite* -floop-nest-optimize -floop-block -mllvm=-polly*",
         "lto": "-flto -flto=* -fuse-ld=*",
         "overflow": "-fwrapv -ftrapv -fstrict-overflow",
         "contraction": "-ffp-contract=* -ffp-model=*",

@@ -82,21 +82,22 @@ class Invocation:
         path = os.path.join(".", source.path) if source.path.startswith("-") else source.path
         return [*options, *added, "-w", stage, *language, path]
 
-    def rewritten(
-        self, added: list[str], output: str | None, copies: dict[str, str] | None = None
-    ) -> list[str]:
-        """The command with another output and none on the side, and preprocessed `copies` for sources."""
-        sources = iter(self.sources)
+    def rewritten(self, added: list[str], output: str | None) -> list[str]:
+        """The command with another output, and none on the side."""
         words = ["-o", output] if output else []
         position = len(words)
         for role, option in self.options:
-            if role == Role.SOURCE:
-                words += _source_words(next(sources), copies or {})
-            elif role not in (Role.OUTPUT, Role.SIDE_OUTPUT):
+            if role not in (Role.OUTPUT, Role.SIDE_OUTPUT):
                 words += option
             if role == Role.LEVEL:
                 position = len(words)
         return [*words[:position], *added, *words[position:]]
+
+    def outputs(self) -> list[str]:
+        if self.output or self.links:
+            return [self.output or "a.out"]
+        suffix = ".s" if "-S" in self.words(Role.STAGE) else ".o"
+        return [os.path.splitext(os.path.basename(source.path))[0] + suffix for source in self.sources]
 
     def add_input(self, path: str, forced_language: str | None, languages: dict[str, str]) -> None:
         """`languages` maps what -x may name to the languages that ctcc tunes."""
@@ -113,10 +114,3 @@ class Invocation:
         elif language or forced_language or suffix in OTHER_SOURCE_SUFFIXES:
             self.obstacles.append(Reason.OTHER_LANGUAGE)
         self.options.append((Role.LINK, [path]))
-
-
-def _source_words(source: Source, copies: dict[str, str]) -> list[str]:
-    copy = copies.get(source.path)
-    if copy and source.forced_language:
-        return ["-x", "none", copy, "-x", source.forced_language]
-    return [copy or source.path]

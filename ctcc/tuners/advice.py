@@ -1,16 +1,20 @@
 """What a programmer could change in the source, found without running anything."""
 
+from __future__ import annotations
+
 import os
 import re
 import resource
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ctcc.driver.classify import classify
 from ctcc.driver.command import Command
 from ctcc.driver.job import Job
-from ctcc.driver.plan import Plan
+from ctcc.driver.nests import rewrite, study
+from ctcc.driver.plan import PASS_THROUGH, Plan
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.process import Interruptible
 from ctcc.driver.unit import DoesNotPreprocess, Unit
@@ -23,6 +27,10 @@ from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.reasons import Reason
 from ctcc.tuners.vector_remarks import why_not_vectorised
+
+if TYPE_CHECKING:
+    from ctcc.driver.plan import NestRow
+    from ctcc.program.source import LoopKey
 
 _COMPILE_SECONDS = 20
 _MOST_LOOPS = 3
@@ -40,15 +48,32 @@ class Advice:
     text: str
 
 
-def advise(command: Command, invocation: Invocation, plan: Plan) -> list[Advice]:
-    """Nothing for a command that does not optimise C or C++ for speed, or that ctcc must leave alone."""
+def job_to_explain(command: Command, invocation: Invocation, plan: Plan) -> Job | None:
+    """None for a command that does not optimise C or C++ for speed, or that ctcc must leave alone."""
     if command.is_nvcc or classify(invocation) or plan.reason_name in (Reason.DISABLED, Reason.OPTED_OUT):
-        return []
+        return None
     compiler = identify([command.compiler, *invocation.words(Role.MACHINE)], is_nvcc=False)
-    if not compiler:
-        return []
     preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".", Watched())
-    job = Job(compiler, invocation, preferences, Watched())
+    return Job(compiler, invocation, preferences, Watched()) if compiler else None
+
+
+def nests_of(job: Job, plan: Plan) -> list[NestRow]:
+    """The schedule of each nest that the plan rewrites, and for the others why not."""
+    is_planned = plan.source != PASS_THROUGH or plan.reason_name == Reason.NOTHING_TO_ADD
+    settings = plan.settings if plan.source != PASS_THROUGH else {"nests": "on"}
+    found = []
+    try:
+        for number in range(len(job.units) if is_planned else 0):
+            rows = rewrite(job, number, settings)[0]
+            found += sorted(
+                [*rows, *study(job, number, settings).other_reasons(rows)], key=lambda row: row["key"]
+            )
+    except DoesNotPreprocess:
+        return []
+    return found
+
+
+def advise(job: Job, plan: Plan) -> list[Advice]:
     try:
         with Interruptible():
             found = [*_first_touches(job), *_unvectorised_loops(job, plan)]
@@ -82,7 +107,8 @@ def _unvectorised_loops(job: Job, plan: Plan) -> Iterator[Advice]:
     innermost = [(unit, loop) for unit in range(len(job.units)) for loop in job.loops(unit) if loop.innermost]
     heaviest = sorted(innermost, key=lambda entry: -entry[1].weight)[:_MOST_LOOPS]
     hot = [entry for entry in heaviest if entry[1].weight >= _LEAST_SHARE * heaviest[0][1].weight]
-    hot = [(unit, loop) for unit, loop in hot if not _is_directed(loop, job.loops(unit), plan)]
+    changed = job.changes(plan.settings).keys()
+    hot = [(unit, loop) for unit, loop in hot if not _is_changed(loop, job.loops(unit), changed)]
     messages = {unit: _remarks(job, job.units[unit], plan) for unit in dict(hot)}
     for unit, loop in hot:
         if reason := why_not_vectorised(loop, job.units[unit].preprocessed(), messages[unit]):
@@ -90,11 +116,11 @@ def _unvectorised_loops(job: Job, plan: Plan) -> Iterator[Advice]:
             yield Advice("not-vectorised", os.path.normpath(loop.file), loop.line, text)
 
 
-def _is_directed(loop: Loop, loops: list[Loop], plan: Plan) -> bool:
+def _is_changed(loop: Loop, loops: list[Loop], changed: Container[LoopKey]) -> bool:
     """ctcc changes such a nest itself, so remarks on the source would not hold for the build."""
-    if any(loop.key in places for places in plan.directives.values()):
-        return True
-    return loop.parent is not None and _is_directed(loops[loop.parent], loops, plan)
+    return loop.key in changed or (
+        loop.parent is not None and _is_changed(loops[loop.parent], loops, changed)
+    )
 
 
 def _remarks(job: Job, unit: Unit, plan: Plan) -> str:

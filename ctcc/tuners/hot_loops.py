@@ -105,7 +105,18 @@ def _count_lines(builds: FileBuilds, job: Job, workshop: Workshop) -> Counter[Li
     # One at a time, or clang would write its notes to the user's folder.
     objects = {source.path: f"{folder}/{index}.o" for index, source in enumerate(job.invocation.sources)}
     commands = [_compiling(job, source, flags, objects[source.path]) for source in job.invocation.sources]
-    commands.append([compiler, *job.invocation.rewritten([*flags, "-w"], str(program), objects)])
+    link = job.invocation.rewritten([*flags, "-w"], str(program))
+    # A language named with -x would hold for the objects too.
+    commands.append(
+        [
+            compiler,
+            *(
+                each
+                for word in link
+                for each in (("-x", "none", objects[word]) if word in objects else (word,))
+            ),
+        ]
+    )
     if not all(builds.run_tool(command, workshop).succeeded for command in commands):
         return Counter()
     for launch in builds.launches(program):

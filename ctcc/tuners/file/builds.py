@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ctcc import cache
-from ctcc.driver.directed_copies import write_directed_copies
+from ctcc.driver.edited_sources import EditedSources, SourceChanged
 from ctcc.driver.job import Job
+from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.toolchains.compiler import Compiler, without_dependency_variables
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Sources, Workloads
@@ -46,6 +47,7 @@ class FileBuilds:
         self._artefacts: dict[SettingsKey, Artefact] = {}
         self._profiles: dict[SettingsKey, Path] = {}
         self._profile_locks: dict[SettingsKey, threading.Lock] = defaultdict(threading.Lock)
+        self._editing = threading.Lock()  # isl has one context for all threads.
         self._numbers = itertools.count()
         self._environment = without_dependency_variables() | {"TMPDIR": str(scratch)}
         self._compile_seconds = _BASELINE_SECONDS
@@ -91,29 +93,19 @@ class FileBuilds:
     def run_tool(self, argv: list[str], workshop: Workshop) -> Finished:
         return workshop.processes.run(Launch(tuple(argv), env=self._environment), self._compile_seconds)
 
-    def _directed_copies(self, settings: Settings, folder: Path, workshop: Workshop) -> dict[str, str] | None:
-        job, text = self.job(settings), folder / "preprocessed"
-
-        def preprocess(words: list[str]) -> bytes | None:
-            # Through a file, since the runner keeps only so much of a command's output.
-            done = self.run_tool([job.compiler.command[0], *words, "-o", str(text)], workshop)
-            return text.read_bytes() if done.succeeded else None
-
-        directives = job.directives(settings)
-        return write_directed_copies(
-            job.invocation, self.flags(settings), directives, str(folder), preprocess
-        )
-
     def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
         job, flags = self.job(settings), self.flags(settings)
         profile = self._profile(settings, workshop) if "pgo" in settings else None
         folder = self.new_folder()
-        copies = self._directed_copies(settings, folder, workshop)
-        if copies is None:
-            raise _Failed("the source does not preprocess")
+        try:
+            with self._editing:
+                edits = job.edits(settings)
+            edited = edits and EditedSources(edits, job.compiler.family, str(folder))
+        except (SourceChanged, DoesNotPreprocess) as error:
+            raise _Failed("the source changed during the search") from error
         flags += job.speller.profile_flags(str(profile), generate=False) if profile else []
         program = folder / self.sources.output.name
-        seconds = self._compile(job, [*flags, "-w"] if copies else flags, program, workshop, copies)
+        seconds = self._compile(job, [*flags, "-w"] if edited else flags, program, workshop, edited or None)
         may_fuse = settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse
         if not self._artefacts:
             self._compile_seconds = 4 + 15 * seconds
@@ -128,9 +120,10 @@ class FileBuilds:
         flags: list[str],
         program: Path,
         workshop: Workshop,
-        copies: dict[str, str] | None = None,
+        edited: EditedSources | None = None,
     ) -> float:
-        words = job.invocation.rewritten(flags, str(program), copies)
+        words = job.invocation.rewritten(flags, str(program))
+        words = edited.command(job.invocation, words) if edited else words
         done = self.run_tool([job.compiler.command[0], *words], workshop)
         if not done.succeeded:
             lacks_main = _NO_MAIN.search(done.stderr)

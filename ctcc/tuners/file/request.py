@@ -104,16 +104,6 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
                     f"The compiler refuses your command. Correct what it names.\n{error}".strip()
                 ) from error
             notes.append(f"{compiler.name} is left out, since it does not accept this command.")
-    if (
-        not command.named
-        and own.family == "gcc"
-        and not any(name.startswith("clang") for name in jobs)
-        and not notes
-    ):
-        notes.append(
-            "clang is not installed. Its Polly optimiser reorders and tiles loop nests, which on dense "
-            "numerical code can be several times faster than any gcc flags."
-        )
     if next(iter(jobs.values())).speller.hardware is None:
         notes.append(
             f"The target is {jobs[own.name].target_description}. Set CTCC_TARGET=native to use this CPU."

@@ -12,7 +12,7 @@ from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.request import Sources
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuners.installed import major_version
-from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
+from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.machine_code import may_read_math_errors
 from ctcc.tuners.offers import Offers
 from ctcc.tuners.predicted_loops import predicted_loops
@@ -74,18 +74,6 @@ def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> l
     for ranking in rankings.values():
         if ranking not in leading:
             ordered.insert(_OLDER_RELEASE_AT, ranking[0][0])
-    # No model has to guess at these: the loops are known to be hot, and to qualify.
-    jams = [
-        entry
-        for turn in zip_longest(*(jam_seeds(job, hot) for job in newest[::-1]))
-        for entry in turn
-        if entry
-    ]
-    ordered = [
-        *ordered[:2],
-        *jams[:2],
-        *(entry for turn in zip_longest(ordered[2:], jams[2:]) for entry in turn if entry),
-    ]
     for job in newest:
         if loops := model.loops.get(job.compiler.family):
             base = LOOP_BASE[job.compiler.family] | {"compiler": job.compiler.name}
@@ -131,5 +119,5 @@ def _works(job: Job, name: str, value: str) -> bool:
     if name == "pgo":
         return job.compiler.family != "nvcc" and job.compiler.accepts(["-fprofile-generate"], linking=True)
     if name in NEST_KNOBS:
-        return bool(job.directives({name: value}))
+        return bool(job.edits({name: value}))
     return job.speller.spell(name, {name: value}) is not None

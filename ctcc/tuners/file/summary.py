@@ -4,17 +4,15 @@ import os
 import shlex
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.process import capture
+from ctcc.driver.nests import additions
 from ctcc.driver.target import this_machine
 from ctcc.program.patch import render_patch
-from ctcc.program.source import Source, read_preprocessed
 from ctcc.store.searches import VERSION
-from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.knobs import NEST_KNOBS, Settings, split_loop_knob
 from ctcc.tuners.file.builds import FileBuilds, merge_command, profile_settings
@@ -31,11 +29,8 @@ Summary = dict[str, Any]
 
 def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: list[HotLoop]) -> Summary:
     sources = builds.sources
-    directives = {
-        key: lines
-        for places in builds.job(result.best).directives(result.best).values()
-        for key, lines in places.items()
-    }
+    job = builds.job(result.best)
+    changes = job.changes(result.best)
     return summarise_result(result, workloads.rules, lambda name: _spelling(builds, name, result.best)) | {
         "sources": [source.path for source in sources.invocation.sources],
         "output": str(sources.output),
@@ -43,8 +38,8 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "baseline": _command(builds, sources.baseline),
         "command": _command(builds, result.best),
         "reproduce": _reproduction(builds, workloads, result.best),
-        "patch": render_patch(directives, _preprocessed(builds, result.best)).diff if directives else "",
-        "hot_loops": [summarise_loop(each, directives.get(each.loop.key, [])) for each in hot],
+        "patch": render_patch(job.directives(result.best), additions(job, result.best)).diff,
+        "hot_loops": [summarise_loop(each, changes.get(each.loop.key, [])) for each in hot],
         "notes": [*sources.notes, *result.notes],
         "cautions": [*_cautions(builds, result.best), *joint.how_to_start(result.best, sources.output)],
         "start_with": joint.starting_words(result.best),
@@ -118,16 +113,6 @@ def _cautions(builds: FileBuilds, best: Settings) -> list[str]:
     return cautions
 
 
-def _preprocessed(builds: FileBuilds, settings: Settings) -> Iterator[tuple[Source, str]]:
-    """Each source as the build saw it, with its language. Only a patch that jams a loop reads them."""
-    job = builds.job(settings)
-    for source in job.invocation.sources:
-        argv = [job.compiler.command[0], *job.invocation.preprocessing(source, builds.flags(settings))]
-        done = capture(argv[0], argv, without_dependency_variables())
-        if not done.failed:
-            yield read_preprocessed(done.stdout), source.language
-
-
 def _candidate(trial: Trial) -> dict[str, Any]:
     return {
         "number": trial.number,
@@ -149,7 +134,7 @@ def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
     if name.startswith("omp_"):
         return joint.spelling(name, settings)
     if split_loop_knob(name) or name in NEST_KNOBS:
-        places = (place for each in job.directives({name: settings[name]}).values() for place in each.items())
+        places = job.changes({name: settings[name]}).items()
         return [f"{lines[0]} at {Path(key[0]).name}:{key[1]}" for key, lines in places]
     return job.speller.spell(name, settings) or []
 

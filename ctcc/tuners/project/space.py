@@ -17,7 +17,7 @@ from ctcc.toolchains.knobs import (
 )
 from ctcc.toolchains.retired import successor
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.loop_knobs import jam_seeds, loop_choices
+from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.offers import Offers
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuning.space import Knob, Space
@@ -77,25 +77,12 @@ def seeds(builds: ProjectBuilds) -> list[Settings]:
     if rules.tolerance is not None:
         entries = (entries[0], entries[0] | {"math": "fast"}, *entries[1:])
     fresh = [entry | nests | {"compiler": name} for entry in entries for name in builds.compilers]
-    after_first_turn = len(builds.compilers)
-    fresh[after_first_turn:after_first_turn] = _jams(builds)
     # What a plain compile gets. A lock takes its place, so it has to be beaten.
     fresh[:0] = [builds.baseline | nests] if nests else []
     with contextlib.suppress(CtccError):
         lock = read_lock(str(builds.project.root / LOCK_FILE))
         return [successor(lock.builds[lock.family].settings) | {"compiler": lock.compiler}, *fresh]
     return fresh
-
-
-def _jams(builds: ProjectBuilds) -> list[Settings]:
-    """For each compiler, every hot nest that qualifies jammed at once."""
-    jams: dict[str, Settings] = {}
-    for unit, hot in enumerate(builds.hot):
-        for compiler, job in hot.jobs.items():
-            for name, value in next(iter(jam_seeds(job, hot.loops)), {}).items():
-                loop = split_loop_knob(name)
-                jams.setdefault(compiler, {})[loop_knob(unit, *loop[1:]) if loop else name] = value
-    return list(jams.values())
 
 
 def _has_nests(builds: ProjectBuilds) -> bool:

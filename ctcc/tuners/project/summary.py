@@ -2,8 +2,12 @@
 
 import os
 import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from ctcc.program.patch import render_patch
+from ctcc.driver.job import Job
+from ctcc.driver.nests import additions
+from ctcc.program.patch import Addition, render_patch
 from ctcc.toolchains.knobs import Settings, loop_knob, split_file_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.file.summary import Summary, summarise_loop, summarise_result
@@ -16,12 +20,13 @@ Place = tuple[str, int, int]
 
 def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None) -> Summary:
     project, best = builds.project, result.best
-    directives = _directives(builds, best)
+    directives = _by_place(builds, best, Job.changes)
     commands = " && ".join(filter(None, (project.clean, project.configure, project.build)))
     named = any(each.named for each in builds.compiles)
     variables = 'PATH="$(ctcc shims):$PATH"' if named else "CC=ctcc CXX=ctcc++"
+    pragmas, nests = _by_place(builds, best, Job.directives), _additions(builds, best)
     with working_in(project.root):
-        patch = render_patch(directives).diff if directives else ""
+        patch = render_patch(pragmas, nests).diff
     return summarise_result(result, project.rules, lambda name: _spelling(builds, name, best)) | {
         "project": str(project.root),
         "sources": [project.root.name],
@@ -48,18 +53,34 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
     }
 
 
-def _directives(builds: ProjectBuilds, settings: Settings) -> dict[Place, list[str]]:
-    directives: dict[Place, list[str]] = {}
+def _hot_jobs(builds: ProjectBuilds, settings: Settings) -> Iterator[tuple[HotFile, Job, Settings]]:
+    """Each hot file with the settings of its loops, from within the folder where it is compiled."""
     for unit, hot in enumerate(builds.hot):
-        own = {name: value for name, value in settings.items() if name == "nests"}
+        own = {name: value for name, value in settings.items() if name in ("nests", "level", "lto", "pgo")}
         for name, value in settings.items():
             if (loop := split_loop_knob(name)) and loop[0] == unit:
                 own[loop_knob(0, *loop[1:])] = value
-        job = hot.jobs.get(settings["compiler"])
-        for places in job.directives(own).values() if job else ():
-            for place, lines in places.items():
-                directives.setdefault(_in_project(builds, hot, place), []).extend(lines)
-    return directives
+        if job := hot.jobs.get(settings["compiler"]):
+            with working_in(Path(hot.compile.folder)):
+                yield hot, job, own
+
+
+def _by_place(
+    builds: ProjectBuilds, settings: Settings, ask: Callable[[Job, Settings], dict[Place, list[str]]]
+) -> dict[Place, list[str]]:
+    return {
+        _in_project(builds, hot, place): lines
+        for hot, job, own in _hot_jobs(builds, settings)
+        for place, lines in ask(job, own).items()
+    }
+
+
+def _additions(builds: ProjectBuilds, settings: Settings) -> list[Addition]:
+    return [
+        each._replace(source=_in_project(builds, hot, (each.source, 0, 0))[0])
+        for hot, job, own in _hot_jobs(builds, settings)
+        for each in additions(job, own)
+    ]
 
 
 def _in_project(builds: ProjectBuilds, hot: HotFile, place: Place) -> Place:
@@ -71,7 +92,7 @@ def _spelling(builds: ProjectBuilds, name: str, settings: Settings) -> list[str]
     if name in ("compiler", "pgo"):
         return [settings[name] if name == "compiler" else "-fprofile-use"]
     if split_loop_knob(name):
-        places = _directives(builds, {"compiler": settings["compiler"], name: settings[name]})
+        places = _by_place(builds, {"compiler": settings["compiler"], name: settings[name]}, Job.changes)
         return [f"{lines[0]} at {place[0]}:{place[1]}" for place, lines in places.items()]
     if file := split_file_knob(name):
         return [*(speller.spell(file[1], {file[1]: settings[name]}) or ()), f"for {builds.hot[file[0]].path}"]

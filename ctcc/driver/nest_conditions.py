@@ -1,0 +1,82 @@
+"""Whether a command's nests may be rewritten at all, and what the optimiser must know of it."""
+
+from __future__ import annotations
+
+from ctcc.loops.build import Build
+from ctcc.toolchains.gnu_options import DEPENDENCY_OPTIONS, Trait
+from ctcc.toolchains.in_force import in_force
+from ctcc.toolchains.invocation import Role
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.toolchains.compiler import Compiler
+    from ctcc.toolchains.invocation import Invocation
+    from ctcc.toolchains.knobs import Settings
+
+_FIRST_GCC_THAT_VECTORISES_AT_O2 = 12
+_SSE2, _AVX2 = 16, 32
+
+
+def obstacle_to_edits(compiler: Compiler, invocation: Invocation, settings: Settings) -> str | None:
+    """Why the compiler cannot be given edited text."""
+    side = [words[0] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
+    side += ["-gsplit-dwarf or -dumpbase"] * (Trait.SIDE_FILES in invocation.traits)
+    if option := next((each for each in side if not each.startswith(DEPENDENCY_OPTIONS)), None):
+        return f"{option} writes a file or a report that must describe the object"
+    has_profile = any(
+        word.startswith(("-fprofile-", "-fauto-profile")) for word in invocation.words(Role.CODE)
+    )
+    if has_profile or ("pgo" in settings and compiler.family == "gcc"):
+        return "the profile describes the source as it is"
+    return None
+
+
+def build_for_nests(
+    compiler: Compiler, invocation: Invocation, language: str, settings: Settings
+) -> Build | str:
+    """Or the reason to leave every nest alone."""
+    if compiler.family == "nvcc" or compiler.architecture != "x86_64":
+        return "ctcc generates code only for x86-64, with gcc or clang"
+    if obstacle := obstacle_to_edits(compiler, invocation, settings):
+        return obstacle
+    if (found := in_force(compiler, invocation, language)) is None:
+        return "the compiler does not say which options are in force"
+    if found.unknown_option:
+        return f"generated code would not follow {found.unknown_option}"
+    if found.loose_math or "math" in settings:
+        return "with fast maths the compiler may reorder the loop itself"
+    options = invocation.words(Role.CODE)
+    if "lto" in settings or _is_on(options, ("-flto",), ("-fno-lto",)):
+        return "link-time optimisation does not carry the generated assembly safely"
+    level, is_gcc = settings.get("level") or found.level or "2", compiler.family == "gcc"
+    if level not in ("1", "2", "3"):
+        return f"-O{level} asks for something other than speed"
+    is_full = (
+        level == "3"
+        or (not is_gcc and level == "2")
+        or _is_on(options, ("-ftree-vectorize", "-ftree-loop-vectorize"), ())
+    )
+    is_cheap = (
+        is_gcc
+        and level == "2"
+        and int(compiler.version.partition(".")[0]) >= _FIRST_GCC_THAT_VECTORISES_AT_O2
+    )
+    is_wide = "__AVX2__" in found.macros or "target" in settings
+    contracts = found.contraction != "off"
+    return Build(
+        standard=found.standard,
+        wraps=any(option.startswith(("-fwrapv", "-fno-strict-overflow")) for option in options),
+        aliases_freely="-fno-strict-aliasing" in options,
+        sets_errno=found.math_errno and "math_errors" not in settings,
+        fuses=found.fuses and contracts,
+        folds_fused=not is_gcc and contracts,
+        loses_rounding_to_float=compiler.loses_rounding_to_float(),
+        ignores_exceptions=not is_gcc,
+        vector_size=(_AVX2 if is_wide else _SSE2) * (is_full or is_cheap),
+        vectorises_any_length=is_full,
+    )
+
+
+def _is_on(options: list[str], on: tuple[str, ...], off: tuple[str, ...]) -> bool:
+    chosen = [option for option in options if option.partition("=")[0] in (*on, *off)]
+    return bool(chosen) and chosen[-1] not in off

@@ -1,0 +1,211 @@
+"""Takes one unit through the loop optimiser, and checks that the edited text means what was read."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ctcc import cache
+from ctcc.driver.edited_sources import EditedSources, SourceChanged
+from ctcc.driver.nest_conditions import build_for_nests
+from ctcc.driver.unit import DoesNotPreprocess
+from ctcc.loops.candidates import Place, places
+from ctcc.loops.emit import unit_code
+from ctcc.loops.emit.helpers import LIBRARY_PREFIX
+from ctcc.loops.optimise import LEAST_GAIN, Wish
+from ctcc.loops.outcome import Outcome
+from ctcc.program.patch import Addition
+from ctcc.program.real_text import RealText, with_insertions
+from ctcc.program.source import Source, read_preprocessed
+from ctcc.toolchains.generated_code import assembly_of, embedded, uses_wide_vectors
+from ctcc.toolchains.knobs import split_loop_knob
+
+if TYPE_CHECKING:
+    from ctcc.driver.job import Job
+    from ctcc.driver.nests import Rewrite
+    from ctcc.driver.plan import Edits, NestRow
+    from ctcc.program.real_text import Insertion
+    from ctcc.program.source import LoopKey
+    from ctcc.toolchains.knobs import Settings
+
+_MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
+_NOT_WRITTEN_OUT = "it comes from a macro, or follows a #line, so ctcc cannot put a call before it"
+
+
+class UnitRewrite:
+    def __init__(self, job: Job, number: int, settings: Settings) -> None:
+        self._job, self._unit, self._number, self._settings = job, job.units[number], number, settings
+        self._path = self._unit.source.path
+        self._build = build_for_nests(job.compiler, job.invocation, self._unit.source.language, settings)
+        # A target changes macros, and so perhaps the loops.
+        self._flags = job.flags({name: value for name, value in settings.items() if name == "target"})
+
+    def for_compiler(self) -> Rewrite:
+        outcomes = self._outcomes(self._places)
+        outcomes, entries, assemblies = self._compiled(outcomes)
+        if not entries:
+            return list(map(_row, outcomes)), []
+        calls = {
+            each.place: unit_code.call_line(entries[each.place], each).encode()
+            for each in outcomes
+            if each.optimised
+        }
+        head = unit_code.declarations(entries.values(), self._unit.source.language).encode()
+        insertions = [(self._real.start, head + b"\n#line 1\n")]
+        insertions += [self._real.before(self._starts[place], [call]) for place, call in calls.items()]
+        if not self._reads_as_meant(insertions, head, calls):
+            reason = "a macro changes the meaning of the call that ctcc would put before it"
+            return [_row(_refused(each, reason)) for each in outcomes], []
+        tail = b"\n\n" + embedded(assemblies, LIBRARY_PREFIX).encode()
+        return list(map(_row, outcomes)), [*insertions, (len(self._real.content), tail)]
+
+    def for_reader(self, rows: list[NestRow]) -> Addition | None:
+        """The same nests as source that can be kept."""
+        wanted = {tuple(row["key"]) for row in rows if row["schedule"]}
+        if not wanted or isinstance(self._build, str):
+            return None
+        outcomes = self._outcomes(self._places)
+        chosen = [each for each in outcomes if each.optimised and each.place.key in wanted]
+        header, calls = unit_code.for_reader(chosen, self._build)
+        return Addition(
+            self._path,
+            header,
+            [(self._starts[each.place], call) for each, call in zip(chosen, calls, strict=True)],
+        )
+
+    def predicts_a_gain(self) -> bool:
+        return any(
+            each.optimised and each.optimised.gain >= LEAST_GAIN for each in self._outcomes(self._places)
+        )
+
+    def other_reasons(self, rows: list[NestRow]) -> list[NestRow]:
+        """For the loops that a compile does not stop to read."""
+        every = [Place(each.offset, each.key, True, True) for each in self._places]
+        told = {tuple(row["key"]) for row in rows}
+        found = [each for each in self._outcomes(every) if each.place.key not in told]
+        in_headers = [each for each in places(self._source) if each.is_promising and not each.is_in_main_file]
+        found += [Outcome(each, "", "it lies in a header") for each in in_headers]
+        return [_row(each) for each in found if each.reason]
+
+    @cached_property
+    def _source(self) -> Source:
+        return (
+            read_preprocessed(self._unit.preprocess(self._flags))
+            if self._flags
+            else self._unit.preprocessed()
+        )
+
+    @cached_property
+    def _places(self) -> list[Place]:
+        return [each for each in places(self._source) if each.is_in_main_file]
+
+    @cached_property
+    def _real(self) -> RealText:
+        with open(self._path, "rb") as file:
+            return RealText(file.read())
+
+    @cached_property
+    def _starts(self) -> dict[Place, int]:
+        text, found = self._source.text, {}
+        for place in self._places:
+            start, end = text.rfind(b"\n", 0, place.offset) + 1, text.find(b"\n", place.offset)
+            if (
+                offset := self._real.guess_start(place.key, text[start:end], place.offset - start)
+            ) is not None:
+                found[place] = offset
+        return found
+
+    def _outcomes(self, found: list[Place]) -> list[Outcome]:
+        if isinstance(self._build, str):
+            return [Outcome(each, "", self._build) for each in found if each.is_promising]
+        from ctcc.loops.survey import survey
+
+        barred = {each.offset: _NOT_WRITTEN_OUT for each in found if each not in self._starts}
+        return survey(self._source, self._unit.source.language, found, self._build, self._wishes(), barred)
+
+    def _wishes(self) -> dict[LoopKey | None, Wish]:
+        settings = self._settings
+        wishes: dict[LoopKey | None, Wish] = {}
+        if "nests" in settings or "jam_lanes" in settings:
+            wishes[None] = Wish((int(settings["jam_lanes"]),)) if "jam_lanes" in settings else Wish()
+        for name, lanes in settings.items():
+            if knob := split_loop_knob(name):
+                wishes[self._job.loops(self._number)[knob[1]].key] = Wish(forced=int(lanes))
+        return wishes
+
+    def _compiled(self, outcomes: list[Outcome]) -> tuple[list[Outcome], dict[Place, str], list[str]]:
+        """The outcomes that stand, the entry point of each, and their assembly."""
+        entries: dict[Place, str] = {}
+        assemblies = []
+        for vectorises in (False, True):
+            group = [
+                each
+                for each in outcomes
+                if each.optimised and each.optimised.schedule.needs_vectoriser == vectorises
+            ]
+            while group and not isinstance(self._build, str):
+                code, names = unit_code.for_compiler(group, self._build)
+                assembly = assembly_of(self._job.compiler, code, vectorises)
+                named = dict(zip((each.place for each in group), names, strict=True))
+                good = [
+                    each
+                    for each in group
+                    if assembly and (not vectorises or uses_wide_vectors(assembly, named[each.place]))
+                ]
+                if assembly and len(good) == len(group):
+                    entries |= named
+                    assemblies.append(assembly)
+                    break
+                reason = (
+                    "the compiler's vectoriser leaves it as it is"
+                    if assembly
+                    else "the compiler refuses the generated code"
+                )
+                failed = {each.place for each in group} - {each.place for each in good}
+                outcomes, group = (
+                    [_refused(each, reason) if each.place in failed else each for each in outcomes],
+                    good,
+                )
+        return outcomes, entries, assemblies
+
+    def _reads_as_meant(self, insertions: list[Insertion], head: bytes, calls: dict[Place, bytes]) -> bool:
+        """Whether the preprocessor gives the same text as before, but for the calls, each before its loop."""
+        edits: Edits = {
+            "files": {self._path: {"digest": cache.digest(self._real.content), "insertions": insertions}},
+            "included": self._source.user_files,
+        }
+        with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
+            try:
+                edited = EditedSources(edits, self._job.compiler.family, scratch)
+                text = self._unit.preprocess(
+                    self._flags, lambda words: edited.command(self._job.invocation, words)
+                )
+            except (SourceChanged, DoesNotPreprocess):
+                return False
+        meant = with_insertions(self._source.text, [(place.offset, call) for place, call in calls.items()])
+        return _tokens(text).replace(_tokens(head), b"", 1) == _tokens(meant)
+
+
+def _tokens(text: bytes) -> bytes:
+    return _MARKERS.sub(b"", text).translate(None, b" \t\r\n")
+
+
+def _refused(outcome: Outcome, reason: str) -> Outcome:
+    return replace(outcome, optimised=None, reason=reason) if outcome.optimised else outcome
+
+
+def _row(outcome: Outcome) -> NestRow:
+    optimised, key = outcome.optimised, outcome.place.key
+    return {
+        "key": key,
+        "file": os.path.normpath(key[0]),
+        "line": key[1],
+        "function": outcome.function,
+        "schedule": str(optimised.schedule) if optimised else None,
+        "reason": outcome.reason or None,
+        "gain": round(optimised.gain, 1) if optimised else None,
+    }

@@ -1,0 +1,57 @@
+"""A unit's rewritten nests, as edits of its real text. Cheap where no loop looks worth reading."""
+
+from __future__ import annotations
+
+from ctcc import cache
+from ctcc.loops.candidates import places
+from ctcc.toolchains.knobs import NEST_KNOBS, split_loop_knob
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.driver.job import Job
+    from ctcc.driver.nest_edits import UnitRewrite
+    from ctcc.driver.plan import NestRow
+    from ctcc.program.patch import Addition
+    from ctcc.program.real_text import Insertion
+    from ctcc.toolchains.knobs import Settings
+
+    Rewrite = tuple[list[NestRow], list[Insertion]]
+
+# The other knobs change nothing that the optimiser looks at.
+_RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes", "nests")
+
+
+def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
+    """What became of each nest of a unit, and what goes into its main file."""
+    unit, wanted = job.units[number], _for_unit(settings, number)
+    if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
+        return [], []
+    key = ("nests", unit.basis, sorted(wanted.items()), job.flags(wanted))
+    known: Rewrite | None = cache.recall(key) if unit.basis else None
+    if known is None:
+        is_promising = any(each.is_promising and each.is_in_main_file for each in places(unit.preprocessed()))
+        known = study(job, number, wanted).for_compiler() if is_promising else ([], [])
+        if unit.basis and is_promising:
+            cache.remember(key, known)
+    return known
+
+
+def additions(job: Job, settings: Settings) -> list[Addition]:
+    """The rewritten nests as source that can be kept."""
+    rows = [rewrite(job, number, settings)[0] for number in range(len(job.units))]
+    found = (study(job, number, settings).for_reader(each) for number, each in enumerate(rows) if each)
+    return [each for each in found if each]
+
+
+def study(job: Job, number: int, settings: Settings) -> UnitRewrite:
+    from ctcc.driver.nest_edits import UnitRewrite
+
+    return UnitRewrite(job, number, _for_unit(settings, number))
+
+
+def _for_unit(settings: Settings, number: int) -> Settings:
+    def is_wanted(name: str) -> bool:
+        knob = split_loop_knob(name)
+        return (knob[0], knob[2]) == (number, "guarded_jam") if knob else name in _RELEVANT
+
+    return {name: value for name, value in settings.items() if is_wanted(name)}

@@ -1,0 +1,239 @@
+"""Reads integers as polynomials and addresses as elements of arrays, under conditions that the guard tests."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from ctcc.loops.guard import Define, Guard
+from ctcc.loops.ir import (
+    CAST,
+    LONG,
+    MEMBER_ARRAY,
+    NEGATE,
+    POINTER,
+    Affine,
+    Const,
+    Element,
+    Expr,
+    Load,
+    Nest,
+    Op,
+    Refusal,
+    Type,
+    Var,
+    binary,
+    can_raise,
+    cast,
+    integer,
+)
+from ctcc.loops.polynomial import ZERO, Polynomial
+from ctcc.loops.scalars import assigned
+from ctcc.loops.walk import Path, parts
+
+_HIGHEST_DEGREE = 5
+
+
+class NotAffine(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Array:
+    """`base` is a pointer variable, and `root` the one that it was derived from.
+
+    A fixed array supplies indices, limits or pointers, so it must not change while the nest runs.
+    """
+
+    base: str
+    root: str
+    is_fixed: bool = False
+
+
+class Addresses:
+    """Takes expressions in which each variable with a known value has been replaced by it."""
+
+    def __init__(self, nest: Nest, guard: Guard, wraps: bool) -> None:
+        self.arrays: dict[str, Array] = {}
+        self.counters: dict[Var, Polynomial] = {}
+        self.path: Path = ()
+        # What the guard evaluates, although it could fault; and whether for many iterations.
+        self.risks: list[tuple[Expr, Path, bool]] = []
+        self.fixed_types: set[Type] = set()
+        self.ranges: list[tuple[Polynomial, Type]] | None = None  # set while a loop's own test is read
+        self._guard, self._wraps = guard, wraps
+        self._steady = {each.variable for each in nest.inputs} - assigned(nest.body)
+        self._objects = {each.variable.name for each in nest.inputs if each.is_object}
+        self._roots: dict[str, str] = {}
+        self._defined: dict[Expr, Var] = {}
+
+    def is_steady(self, value: Expr) -> bool:
+        """Whether it has one value throughout the nest, if the memory that it reads is fixed."""
+        return all(part in self._steady for part in parts(value) if isinstance(part, Var))
+
+    def is_index(self, value: Expr) -> bool:
+        """Whether it follows from counters, steady variables and memory, with no floating-point step."""
+        return not any(
+            part.type.is_float
+            or (isinstance(part, Var) and part not in self._steady and part not in self.counters)
+            for part in parts(value)
+        )
+
+    def leaf(self, variable: Var) -> Expr:
+        if variable in self.counters:
+            return Affine(self.counters[variable], variable.type)
+        is_parameter = variable in self._steady and variable.type.kind in ("signed", "unsigned")
+        return Affine(Polynomial.of(variable.name), variable.type) if is_parameter else variable
+
+    def exact(self, value: Expr) -> Polynomial:
+        """Equal to it."""
+        if isinstance(value, Const):
+            return Polynomial.of(int(value.value))
+        if (
+            isinstance(value, Op)
+            and self.cannot_wrap(value.type)
+            and value.operator in ("+", "-", "*", NEGATE)
+        ):
+            return self._combined(value, [self.exact(each) for each in value.operands])
+        if (
+            _is_widening(value)
+            and isinstance(value, Op)
+            and value.type.limits[0] <= value.operands[0].type.limits[0]
+        ):
+            return self.exact(value.operands[0])
+        result = self.congruent(value)
+        is_plain = isinstance(value, Var) or value in self._defined
+        if not is_plain or (value.type == Type("unsigned", 8) and value not in self.counters):
+            self.require_within(result, value.type)
+        return result
+
+    def congruent(self, value: Expr) -> Polynomial:
+        """Equal to it but for a multiple of the size of its type's range."""
+        if value.type.is_float or value.type == POINTER or not self.is_index(value):
+            raise NotAffine
+        if isinstance(value, Const):
+            return Polynomial.of(int(integer(Type("signed", value.type.size), int(value.value)).value))
+        if isinstance(value, Var):
+            return self.counters[value] if value in self.counters else Polynomial.of(value.name)
+        if isinstance(value, Op) and all(each.type != POINTER for each in value.operands):
+            if value.operator == CAST:
+                return (self.exact if _is_widening(value) else self.congruent)(value.operands[0])
+            if value.operator in ("+", "-", "*", NEGATE):
+                return self._combined(value, [self.congruent(each) for each in value.operands])
+            if (
+                value.operator == "<<"
+                and isinstance(shift := value.operands[1], Const)
+                and 0 <= shift.value < 31
+            ):
+                return self.congruent(value.operands[0]) * (1 << int(shift.value))
+        if not self.is_steady(value):
+            raise NotAffine
+        return Polynomial.of(self._define(value).name)
+
+    def cannot_wrap(self, kind: Type) -> bool:
+        """In a well-defined program."""
+        return kind.kind == "signed" and kind.size >= 4 and not self._wraps
+
+    def require_within(self, value: Polynomial, kind: Type) -> None:
+        if self.ranges is not None:
+            self.ranges.append((value, kind))
+            return
+        least, greatest = kind.limits
+        reason = "an index or a counter wraps around"
+        # The limit on parameters keeps every value within a long.
+        if kind != LONG:
+            self._guard.require(self._guard.least(value, self.path) - least, reason)
+        if kind.size < 8:
+            self._guard.require(-self._guard.greatest(value, self.path) + greatest, reason)
+
+    def element(self, load: Load, is_fixed: bool = False) -> Element:
+        pointer, offset, indirect = self._split(load.address, load)
+        row = None
+        if not self.is_steady(pointer):
+            if not isinstance(pointer, Load):
+                raise Refusal(f"the pointer in `{load.text}` changes inside the loop")
+            table = self.element(pointer, is_fixed=True)
+            is_strided = any(table.offset.coefficient(loop.counter).names for loop in self.path)
+            if table.row is not None or table.indirect or is_strided or indirect:
+                raise Refusal(f"`{load.text}` is reached through more than a table of rows")
+            self.risks.append((pointer, self.path, True))
+            base, row = self.arrays[table.array].base, table.offset
+        else:
+            base = pointer.name if isinstance(pointer, Var) else self._define(pointer).name
+        if indirect:
+            if is_fixed:
+                raise Refusal(f"`{load.text}` is an index that depends on another")
+            self.risks.append((load, self.path, True))
+        name = base + "_rows" * (row is not None) + "_fixed" * is_fixed
+        self.arrays[name] = Array(base, self._roots.get(base, base), is_fixed)
+        self.fixed_types |= {load.type} if is_fixed else set()
+        return Element(load.type, name, offset, load.text, row, indirect)
+
+    def is_in_object(self, load: Load) -> bool:
+        """Whether it reads a variable, or a member of one or of `this`."""
+        address = load.address
+        while isinstance(address, Op) and address.operator == "+" and isinstance(address.operands[1], Const):
+            address = address.operands[0]
+        return isinstance(address, Var) and address.name in self._objects
+
+    def _split(self, address: Expr, load: Load) -> tuple[Expr, Polynomial, Expr | None]:
+        """The pointer, the affine offset, and the rest of the offset."""
+        if isinstance(address, Op) and address.operator == MEMBER_ARRAY and not self.is_steady(address):
+            return self._split(address.operands[0], load)
+        if not (isinstance(address, Op) and address.operator == "+"):
+            return address, ZERO, None
+        pointer, offset, indirect = self._split(address.operands[0], load)
+        step = address.operands[1]
+        try:
+            return pointer, offset + self.congruent(step), indirect
+        except NotAffine:
+            if not self.is_index(step) or any(map(can_raise, parts(step))):
+                raise Refusal(f"the index of `{load.text}` is worked out inside the loop") from None
+            rest = self._fixed_value(step)
+            return pointer, offset, binary("+", indirect, rest) if indirect else rest
+
+    def _fixed_value(self, value: Expr) -> Expr:
+        if isinstance(value, Load):
+            return self.element(value, is_fixed=True)
+        if isinstance(value, Op):
+            return Op(value.type, value.operator, tuple(map(self._fixed_value, value.operands)))
+        return self.leaf(value) if isinstance(value, Var) else value
+
+    def _define(self, value: Expr) -> Var:
+        if not self.is_index(value):
+            raise Refusal("a pointer is chosen by floating-point values")
+        self.risks.append((value, self.path, False))
+        if value not in self._defined:
+            # These conditions have no counter, and must hold before the definition is worked out.
+            waiting, self.ranges = self.ranges, None
+            fixed, self.ranges = self._fixed_value(value), waiting
+            is_pointer = value.type == POINTER
+            words = re.findall("[A-Za-z][A-Za-z0-9]*", value.text) if isinstance(value, Load) else []
+            name = f"{words[-1] if words else 'array' if is_pointer else 'size'}_{len(self._defined) + 1}"
+            self._defined[value] = variable = Var(POINTER if is_pointer else LONG, name)
+            self._guard.checks.append(Define(variable, cast(variable.type, fixed)))
+            if isinstance(value, Op) and value.operator == MEMBER_ARRAY:
+                self._roots[name] = self._root_of(value.operands[0])
+        return self._defined[value]
+
+    def _root_of(self, address: Expr) -> str:
+        while isinstance(address, Op) and address.operator in ("+", MEMBER_ARRAY):
+            address = address.operands[0]
+        known = self._defined.get(address, address)
+        return known.name if isinstance(known, Var) else ""
+
+    def _combined(self, value: Op, operands: list[Polynomial]) -> Polynomial:
+        if value.operator == NEGATE:
+            return -operands[0]
+        left, right = operands
+        result = (
+            left * right if value.operator == "*" else left + right if value.operator == "+" else left - right
+        )
+        counters = {name for each in self.counters.values() for name in each.names}
+        if result.degree > _HIGHEST_DEGREE or not result.is_affine_in(counters):
+            raise NotAffine
+        return result
+
+
+def _is_widening(value: Expr) -> bool:
+    return isinstance(value, Op) and value.operator == CAST and value.type.size > value.operands[0].type.size

@@ -1,0 +1,21 @@
+"""What the optimiser knows of the user's compiler and options."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Build:
+    standard: str = "gnu17"
+    wraps: bool = False  # signed overflow is defined
+    aliases_freely: bool = False  # a store of any type may change any object
+    sets_errno: bool = True
+    fuses: bool = False  # products and sums may become one instruction
+    folds_fused: bool = (
+        False  # no such instruction, but `a * b + c` of constants is worked out as if there were
+    )
+    loses_rounding_to_float: bool = False
+    ignores_exceptions: bool = False  # its optimiser takes no care of the floating-point flags
+    vector_size: int = 0  # the bytes in which it vectorises an innermost loop itself
+    vectorises_any_length: bool = True  # and not only a loop whose length is a known multiple of the vector's

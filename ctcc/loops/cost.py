@@ -1,0 +1,171 @@
+"""A rough count of the cycles that a loop takes with its iterations laid out in lanes.
+
+It describes a recent x86-64 core with the data in its second-level cache, and serves to rank schedules.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from math import prod
+
+from ctcc.loops.ir import CALL, CAST, SELECT, SQRT, Const, Element, Loop, Op
+from ctcc.loops.work import CACHE_LINE, Task, is_power_of_two, stream, stride
+
+ASSUMED_TRIPS = 120
+LOOP_ENTRY = 5
+_PER_CYCLE = {"issue": 4.5, "load": 2, "store": 1, "vector": 2.2, "stall": 1}
+_BYTES_PER_CYCLE_OF_MATRIX, _BYTES_PER_CYCLE_OF_ROW = 24, 96
+_CYCLES_FOR_A_DISTANT_LINE = 2
+_REGISTERS, _WINDOW = 14, 150
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """How many iterations of each counter one pass of the code does. Those of `vector` lie `width` to a vector."""
+
+    counts: tuple[tuple[str, int], ...] = ()
+    vector: str = ""
+    width: int = 1
+    size: int = 0  # of a vector, in bytes
+    is_compilers: bool = False  # its own vectoriser also packs narrow integers and sums them in any order
+
+    def with_count(self, counter: str, count: int) -> Lanes:
+        return replace(self, counts=(*self.counts, (counter, count)))
+
+    def copies(self, counters: frozenset[str]) -> int:
+        return prod(count for counter, count in self.counts if counter in counters)
+
+
+def trips(loop: Loop) -> int:
+    return ASSUMED_TRIPS if loop.trips is None else loop.trips
+
+
+def pass_cycles(loop: Loop, tasks: list[Task], lanes: Lanes, waiting: float | None) -> float:
+    """Of one pass through a loop's own statements. `waiting` is an innermost loop's recurrence."""
+    used: Counter[str] = Counter({"issue": 2})
+    totals = 0.0
+    for task in tasks:
+        count = lanes.copies(task.counters)
+        in_vectors = lanes.vector in task.counters and (lanes.is_compilers or not task.is_serial)
+        if loop.counter not in task.counters and (waiting is not None or not task.is_store):
+            totals += (count / lanes.width if in_vectors else count) * task.is_store
+            continue
+        for resource, amount in (_in_vector(task, lanes) if in_vectors else _alone(task, lanes)).items():
+            used[resource] += amount * (count / lanes.width if in_vectors else count)
+    if waiting is None:
+        return sum(amount / _PER_CYCLE[resource] for resource, amount in used.items()) / 2
+    everything = prod(count for _, count in lanes.counts) / lanes.width
+    spilled = max(max(totals, everything * bool(waiting)) - _REGISTERS, 0)
+    used.update({"issue": 2 * spilled, "load": spilled, "store": spilled})  # type: ignore[arg-type]
+    bounds = [amount / _PER_CYCLE[resource] for resource, amount in used.items()]
+    bounds.append(_memory_cycles(loop, tasks, lanes))
+    # The CPU overlaps short loops by itself.
+    overlap = min(trips(loop) * used["issue"] / _WINDOW, 1)
+    return max(*bounds, waiting * overlap) + sum(bounds) / 8
+
+
+def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
+    value = task.value
+    extraction = 0.7 * (task.is_serial and bool(lanes.vector))
+    if isinstance(value, Element):
+        return {
+            "issue": 1,
+            "store" if task.is_store else "load": 1,
+            "stall": 1.5 * task.is_conditional * task.is_store,
+        }
+    is_float = value.type.is_float or value.operands[0].type.is_float
+    if value.operator == CALL:
+        return {"issue": 120 + 10 * bool(lanes.vector), "vector": 40}
+    if _divides(value):
+        return {
+            "issue": 1,
+            "stall": (8 if value.operator == SQRT else 4) * (value.type.size / 8 if is_float else 1.5),
+        }
+    if not is_float:
+        return {"issue": 0 if value.operator == CAST else _integer_steps(value) + extraction}
+    return {"issue": 1 + extraction, "vector": 1 + extraction}
+
+
+def _in_vector(task: Task, lanes: Lanes) -> dict[str, float]:
+    value, width = task.value, lanes.width
+    if isinstance(value, Element):
+        step, size = stride(value, lanes.vector), value.type.size
+        port = "store" if task.is_store else "load"
+        if step == size and (size >= 4 or lanes.is_compilers):
+            return {"issue": 1, port: 1.3, "stall": 3 * task.is_conditional * task.is_store}
+        if lanes.is_compilers and step <= 4 * size:
+            return {"issue": 4, port: 1.3, "vector": 3}
+        return {
+            "issue": 2.2 * width,
+            port: width,
+            "vector": width,
+            "stall": 1.5 * width * task.is_conditional,
+        }
+    source, to = value.operands[0].type, value.type
+    if value.operator == CALL or (_divides(value) and not to.is_float):
+        return {resource: 1.5 * width * amount for resource, amount in _alone(task, lanes).items()}
+    if _divides(value):
+        return {
+            "issue": 1,
+            "stall": (8 if value.operator == SQRT else 4) * to.size / 8 * (1.4 if lanes.size > 16 else 1),
+        }
+    if value.operator == CAST:
+        is_direct = all(each.is_float or (each.kind == "signed" and each.size == 4) for each in (source, to))
+        is_direct |= not (source.is_float or to.is_float) and (
+            lanes.is_compilers or min(source.size, to.size) >= 4
+        )
+        steps = (
+            0
+            if source.size == to.size and source.is_float == to.is_float
+            else 1.5
+            if is_direct
+            else 3 * width
+        )
+    else:
+        is_long_product = value.operator in ("*", "/", "%") and not to.is_float and to.size == 8
+        steps = (
+            2
+            if value.operator == SELECT
+            else 1
+            if to.is_float
+            else _integer_steps(value) * (6 if is_long_product else 1)
+        )
+    steps += task.is_conditional * to.is_float
+    return {"issue": steps, "vector": steps}
+
+
+def _divides(value: Op) -> bool:
+    if value.operator not in ("/", "%"):
+        return value.operator == SQRT
+    return not (is_power_of_two if value.type.is_float else lambda each: isinstance(each, Const))(
+        value.operands[1]
+    )
+
+
+def _integer_steps(value: Op) -> float:
+    return 4 if value.operator in ("/", "%") else 1
+
+
+def _memory_cycles(loop: Loop, tasks: list[Task], lanes: Lanes) -> float:
+    """Of bringing what the pass reads into the first-level cache, and of writing it back."""
+    streams = {
+        (stream(task.value), task.is_store): task
+        for task in tasks
+        if isinstance(task.value, Element) and loop.counter in task.counters
+    }
+    cycles = 0.0
+    for task in streams.values():
+        element = task.value
+        assert isinstance(element, Element)
+        others = [(stride(element, name), count) for name, count in lanes.counts if name != loop.counter]
+        rows = prod(count for step, count in others if step == CACHE_LINE)
+        own = stride(element, loop.counter)
+        passes = lanes.copies(frozenset([loop.counter])) * rows * (0.5 if task.is_store else 1)
+        if own == CACHE_LINE and not element.indirect:
+            length = sum(step * count for step, count in others if step < CACHE_LINE)
+            cycles += passes * (1 + length / CACHE_LINE) * _CYCLES_FOR_A_DISTANT_LINE
+        else:
+            is_matrix = element.row is not None or len(element.offset.names) > 1
+            cycles += passes * own / (_BYTES_PER_CYCLE_OF_MATRIX if is_matrix else _BYTES_PER_CYCLE_OF_ROW)
+    return cycles

@@ -1,0 +1,1 @@
+"""From the IR to C. Nothing else in ctcc.loops writes code."""

@@ -1,0 +1,51 @@
+"""The text that goes before the user's loop, which becomes the `else` branch of a call."""
+
+from __future__ import annotations
+
+from ctcc.loops.emit.function import slot_member
+from ctcc.loops.emit.scalar import closed
+from ctcc.loops.emit.statements import Lines, braced
+from ctcc.loops.ir import POINTER, Input
+from ctcc.loops.optimise import Optimised
+from ctcc.loops.read.statements import ReadNest
+from ctcc.loops.scalars import assigned, exposed, surely_assigned
+
+
+def call_lines(entry: str, read: ReadNest, optimised: Optimised) -> Lines:
+    nest = optimised.rewritten.nest
+    texts = {each.variable.name: each.text for each in nest.inputs}
+    tests = list(read.premises)
+    if read.limits and optimised.least_trips > 1:
+        # One short of the least, for a loop that includes its limit. The compiler drops a call that is never made.
+        low, high = map(closed, read.limits)
+        length = f"(unsigned long){high}" + f" - (unsigned long){low}" * (low != "0")
+        tests.insert(0, f"(long)({length}) >= {optimised.least_trips - 1}")
+    for names in optimised.must_be_unknown:
+        tests.append(f"!({' && '.join(f'__builtin_constant_p({texts[name]})' for name in sorted(names))})")
+    # A variable that the nest assigns first may have no value yet.
+    unset = (assigned(read.nest.body) - exposed(read.nest.body)) - (
+        nest.outputs - surely_assigned(read.nest.body)
+    )
+    given = [
+        f"ctcc_slots[{slot}].{slot_member(each.variable.type)} = {'0' if each.variable in unset else _handed(each)};"
+        for slot, each in enumerate(nest.inputs)
+    ]
+    taken = [
+        f"{each.text} = (__typeof__({each.text}))ctcc_slots[{slot}].{slot_member(each.variable.type)};"
+        for slot, each in enumerate(nest.inputs)
+        if each.variable in nest.outputs
+    ]
+    calling = [f"ctcc_slot ctcc_slots[{max(len(given), 1)}];", *given, f"ctcc_done = {entry}(ctcc_slots);"]
+    calling += braced("if (ctcc_done)", taken) if taken else []
+    body = [
+        "int ctcc_done = 0;",
+        *braced(f"if ({' && '.join(tests)})" if tests else "", calling),
+        "ctcc_done;",
+    ]
+    first, *middle, _ = braced("if (__extension__ (", body)
+    return [first.replace("( {", "({"), *middle, "})) {", "} else"]
+
+
+def _handed(given: Input) -> str:
+    kind = given.variable.type
+    return given.text if kind.is_float else f"({'void *' if kind == POINTER else 'long'}){closed(given.text)}"

@@ -1,0 +1,98 @@
+/* Each part goes into the generated code of a unit that needs it. */
+
+/* part: slots */
+typedef union { long ctcc_long; double ctcc_double; float ctcc_float; void *ctcc_pointer; } ctcc_slot;
+
+/* part: cpu */
+static __inline__ void ctcc_cpuid(unsigned leaf, unsigned *b, unsigned *c, unsigned *a)
+{
+    unsigned d;
+    __asm__("cpuid" : "=a"(*a), "=b"(*b), "=c"(*c), "=d"(d) : "a"(leaf), "c"(0));
+}
+
+/* 1 without AVX2, 2 with it, and 3 with the AVX-512 of a CPU that does not lower its clock much for it. */
+static __attribute__((noinline)) int ctcc_find_cpu(void)
+{
+    const unsigned avx_and_xgetbv = 3u << 27, avx2 = 1u << 5, avx512 = 3u << 16 | 1u << 31, vbmi2 = 1u << 6;
+    unsigned a, b, c, saved;
+    ctcc_cpuid(0, &b, &c, &a);
+    if (a < 7)
+        return 1;
+    ctcc_cpuid(1, &b, &c, &a);
+    if ((c & avx_and_xgetbv) != avx_and_xgetbv)
+        return 1;
+    __asm__ __volatile__("xgetbv" : "=a"(saved), "=d"(a) : "c"(0));
+    ctcc_cpuid(7, &b, &c, &a);
+    if ((saved & 6) != 6 || !(b & avx2))
+        return 1;
+    return (saved & 0xe0) == 0xe0 && (b & avx512) == avx512 && (c & vbmi2) ? 3 : 2;
+}
+
+static __inline__ int ctcc_cpu(void)
+{
+    static int ctcc_known;
+    int level = __atomic_load_n(&ctcc_known, __ATOMIC_RELAXED);
+    if (__builtin_expect(!level, 0))
+        __atomic_store_n(&ctcc_known, level = ctcc_find_cpu(), __ATOMIC_RELAXED);
+    return level;
+}
+
+/* part: limits */
+static __inline__ long ctcc_min(long x, long y) { return x < y ? x : y; }
+static __inline__ long ctcc_max(long x, long y) { return x > y ? x : y; }
+
+/* part: rows */
+/* The bytes from `low` to `high` of each row whose pointer is in a table; all lie from `start` to `end`. */
+typedef struct { unsigned long table; long step, count, low, high; unsigned long start, end; } ctcc_rows;
+
+static __inline__ unsigned long ctcc_row(const ctcc_rows *rows, long index)
+{
+    return rows->table ? *(const unsigned long *)(rows->table + index * rows->step) : 0;
+}
+
+static __attribute__((noinline)) void ctcc_survey(ctcc_rows *rows)
+{
+    unsigned long least = -1UL, greatest = 0;
+    for (long index = 0; index < rows->count; index++) {
+        unsigned long row = ctcc_row(rows, index);
+        least = row < least ? row : least;
+        greatest = row > greatest ? row : greatest;
+    }
+    rows->start = least + rows->low;
+    rows->end = greatest + rows->high;
+    if (ctcc_row(rows, 0) > ctcc_row(rows, rows->count - 1)) {
+        rows->table += (rows->count - 1) * rows->step;
+        rows->step = -rows->step;
+    }
+}
+
+static __inline__ long ctcc_end_of_run(const ctcc_rows *rows, long index)
+{
+    while (++index < rows->count && ctcc_row(rows, index) + rows->low >= ctcc_row(rows, index - 1) + rows->high)
+        continue;
+    return index;
+}
+
+/* Merges each pair of runs of rising rows. It gives up where the rows are in too much disorder. */
+static __attribute__((noinline)) int ctcc_rows_apart(const ctcc_rows *one, const ctcc_rows *other)
+{
+    long budget = 16 * (one->count + other->count) + 1024;
+    if (one->end <= other->start || other->end <= one->start)
+        return 1;
+    for (long first = 0, last; first < one->count; first = last) {
+        last = ctcc_end_of_run(one, first);
+        for (long from = one == other ? last : 0, to; from < other->count; from = to) {
+            to = ctcc_end_of_run(other, from);
+            if ((budget -= last - first + to - from) < 0)
+                return 0;
+            for (long i = first, j = from; i < last && j < to;)
+                if (ctcc_row(one, i) + one->high <= ctcc_row(other, j) + other->low)
+                    i++;
+                else if (ctcc_row(other, j) + other->high <= ctcc_row(one, i) + one->low)
+                    j++;
+                else
+                    return 0;
+        }
+    }
+    return 1;
+}

@@ -1,0 +1,152 @@
+"""The C for a nest's loops and statements, as indented lines."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ctcc.loops.emit.helpers import c_type, mask_type
+from ctcc.loops.emit.scalar import Scalars, closed
+from ctcc.loops.emit.vector import Mask, Vectors, vector_name
+from ctcc.loops.ir import LANE, Assign, Block, EachLane, Element, Expr, If, Loop, Statement, Var, Vector
+from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.walk import expressions, names_in, substitution, sure_parts, targets, with_parts
+
+Lines = list[str]
+Copies = list[Vectors]  # empty outside a Vector
+# Rows that lie within a cache line of a multiple of this share a set of the first-level cache, or two.
+_CACHE_WAY = 2048
+
+
+def indented(lines: Lines) -> Lines:
+    return [f"    {line}" if line else "" for line in lines]
+
+
+def braced(head: str, lines: Lines) -> Lines:
+    return [f"{head} {{".lstrip(), *indented(lines), "}"]
+
+
+def block_lines(block: Block, scalars: Scalars, copies: Copies, is_conditional: bool = False) -> Lines:
+    if copies and not copies[0].active:
+        plain = [each for each in block if isinstance(each, Assign | If)]
+        sure = {part for each in plain for value in expressions(each) for part in sure_parts(value)}
+        stored = {each.target for each in plain if isinstance(each, Assign)}
+        copies = [
+            replace(each, readable=each.readable | sure, writable=each.writable | stored) for each in copies
+        ]
+    chains: list[list[Statement]] = []
+    for statement in block:
+        if isinstance(statement, Loop) and statement.resumes:
+            chains[-1].append(statement)
+        else:
+            chains.append([statement])
+    return [line for chain in chains for line in _chain(chain, scalars, copies, is_conditional)]
+
+
+def _chain(chain: list[Statement], scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
+    first = chain[0]
+    if isinstance(first, Loop):
+        start = f"long {first.counter} = {first.start.text()}"
+        if len(chain) == 1 and not first.held:
+            return _loop(first, start, scalars, copies)
+        loops = [
+            line for each in chain if isinstance(each, Loop) for line in _loop(each, "", scalars, copies)
+        ]
+        return braced("", [f"{start};", *loops])
+    if isinstance(first, Vector):
+        return _vector(first, scalars)
+    if isinstance(first, EachLane):
+        lanes = [each.in_lane(lane) for each in copies for lane in range(each.width)]
+        return [
+            line for own, change in lanes for line in block_lines(with_parts(first.body, change), own, [])
+        ]
+    if isinstance(first, If):
+        return _branch(first, scalars, copies, is_conditional)
+    assert isinstance(first, Assign)
+    return _assignment(first.target, first.value, scalars, copies, is_conditional)
+
+
+def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
+    counter, stop = loop.counter, loop.stop.text()
+    test, step = (
+        (f"{counter} < {stop}", f"{counter}++")
+        if loop.step == 1
+        else (f"{counter} + {loop.step} <= {stop}", f"{counter} += {loop.step}")
+    )
+    if loop.spaced:
+        following = substitution(counter, Polynomial.of(counter) + 1)(loop.spaced)
+        assert isinstance(following, Element)
+        distance = " - ".join(
+            f"(unsigned long){closed(scalars.address(each))}" for each in (following, loop.spaced)
+        )
+        test += f" && ({distance} + 31) % {_CACHE_WAY} > 62"
+    in_vectors = frozenset(variable for variable, element in loop.held if LANE in names_in(element))
+    copies = [replace(each, varying=each.varying | in_vectors) for each in copies]
+    lines = braced(f"for ({start}; {test}; {step})", block_lines(loop.body, scalars, copies))
+    if not loop.held:
+        return lines
+    loads: Lines = []
+    stores: Lines = []
+    for variable, element in loop.held:
+        if variable not in in_vectors:
+            loads.append(f"{c_type(variable.type)} {variable.name} = {scalars.text(element)};")
+            stores.append(f"{scalars.text(element)} = {variable.name};")
+        for each in copies if variable in in_vectors else ():
+            loads.append(
+                f"{each.type_of(variable.type)} {vector_name(variable, each.copy)} = {each.text(element)};"
+            )
+            stores += each.assignment(element, vector_name(variable, each.copy))
+    return braced(f"if ({test})", [*loads, *lines, *stores])
+
+
+def _vector(vector: Vector, scalars: Scalars) -> Lines:
+    copies = [Vectors(scalars, vector.width, copy, vector.varying) for copy in range(vector.copies)]
+    lines = []
+    for variable in sorted(vector.varying, key=lambda each: each.name):
+        first = replace(copies[0], varying=frozenset()).text(variable) if variable in vector.kept else "{0}"
+        names = ", ".join(f"{vector_name(variable, each.copy)} = {first}" for each in copies)
+        lines.append(f"{copies[0].type_of(variable.type)} {names};")
+    lines += block_lines(vector.body, scalars, copies)
+    for variable in sorted(vector.kept, key=lambda each: each.name):
+        lines.append(
+            f"{scalars.text(variable)} = {vector_name(variable, vector.copies - 1)}[{vector.width - 1}];"
+        )
+    return lines
+
+
+def _branch(branch: If, scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
+    # clang might run an arm's vector operations ahead of its test, so there it gets a mask too.
+    may_speculate = (
+        scalars.helpers.ignores_exceptions and all(map(copies[0].varies, targets((branch,))))
+        if copies
+        else False
+    )
+    if not (copies and (copies[0].active or copies[0].varies(branch.condition) or may_speculate)):
+        then, otherwise = (block_lines(arm, scalars, copies, True) for arm in (branch.then, branch.otherwise))
+        lines = braced(f"if ({scalars.text(branch.condition, is_conditional)})", then)
+        return [*lines[:-1], *braced("} else", otherwise)] if otherwise else lines
+    lines, masks = [], []
+    for each in copies:
+        found = replace(each, depth=each.depth + 1).mask(branch.condition)
+        masks.append(Mask(f"ctcc_holds{each.depth}_{each.copy}", found.size))
+        lines.append(f"{each.type_of(mask_type(found.size))} {masks[-1].text} = {found.text};")
+    for arm, is_negated in ((branch.then, False), (branch.otherwise, True)):
+        inside = [each.under(mask, is_negated) for each, mask in zip(copies, masks, strict=True)]
+        body = block_lines(arm, scalars, inside)
+        # A masked store is slow, and many conditions seldom hold.
+        is_slow = any(isinstance(each, Element) and each not in copies[0].writable for each in targets(arm))
+        lines += braced(f"if ({' | '.join(each.any_active() for each in inside)})", body) if is_slow else body
+    return braced("", lines)
+
+
+def _assignment(target: Expr, value: Expr, scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
+    assert isinstance(target, Var | Element)
+    if not (copies and copies[0].varies(target)):
+        return [f"{scalars.text(target)} = {scalars.text(value, is_conditional)};"]
+    first = copies[0]
+    if isinstance(target, Var):
+        return [line for each in copies for line in each.assignment(target, each.text(value))]
+    if len(copies) == 1 and len(direct := first.assignment(target, first.text(value))) == 1:
+        return direct
+    values = [f"{each.type_of(target.type)} ctcc_value{each.copy} = {each.text(value)};" for each in copies]
+    stores = [line for each in copies for line in each.assignment(target, f"ctcc_value{each.copy}")]
+    return braced("", [*values, *stores])

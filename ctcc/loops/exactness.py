@@ -1,0 +1,136 @@
+"""The cases in which the user's compiler would not do a nest's arithmetic as it is written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ctcc.loops.arrays import Layout
+from ctcc.loops.build import Build
+from ctcc.loops.ir import (
+    CALL,
+    CAST,
+    COMPARISONS,
+    DOUBLE,
+    FLOAT,
+    NEGATE,
+    SELECT,
+    SQRT,
+    Affine,
+    Assign,
+    Element,
+    Expr,
+    Nest,
+    Op,
+    Refusal,
+    Var,
+)
+from ctcc.loops.scalars import assigned, exposed
+from ctcc.loops.walk import expressions, names_in, parts, statements, values, with_parts
+from ctcc.loops.work import is_power_of_two
+
+
+def as_compiled(nest: Nest, build: Build) -> Nest:
+    """The nest with each effect in view. Raises Refusal if its results rest on the compiler's choices."""
+    operations = [each for each in values(nest.body) if isinstance(each, Op)]
+    if build.fuses and any(each.type.is_float for each in operations):
+        raise Refusal(
+            "your target fuses multiply-adds where the compiler chooses; -ffp-contract=off would allow it"
+        )
+    casts = {(each.operands[0].type, each.type) for each in operations if each.operator == CAST}
+    if build.loses_rounding_to_float and {(DOUBLE, FLOAT), (FLOAT, DOUBLE)} <= casts:
+        raise Refusal(
+            "it converts between float and double both ways, which this compiler's vectoriser gets wrong"
+        )
+    called = {each.function.removesuffix("f") for each in operations if each.operator == CALL}
+    if {"sin", "cos"} <= called:
+        raise Refusal("the compiler may join `sin` and `cos` into one call")
+    if not called:
+        return nest
+    for statement in statements(nest.body):
+        failing = {part for value in expressions(statement) for part in parts(value) if _is_library(part)}
+        if len(failing) > 1:
+            raise Refusal("one statement has two maths calls, whose order decides errno")
+    return replace(nest, body=with_parts(nest.body, _root_as_call))
+
+
+def _is_library(value: Expr) -> bool:
+    return isinstance(value, Op) and value.operator in (CALL, SQRT)
+
+
+def _root_as_call(value: Expr) -> Expr:
+    if isinstance(value, Op) and value.operator == SQRT:
+        return Op(value.type, CALL, value.operands, "sqrt" + "f" * (value.type == FLOAT))
+    return value
+
+
+def must_be_unknown(
+    nest: Nest, layout: Layout, build: Build, long_counters: set[str]
+) -> list[frozenset[str]]:
+    """Sets of inputs, in each of which one must not be a constant to the compiler.
+
+    A compiler that knows a formula's operands works it out itself, and rounds in its own way: clang as if fused,
+    and either one a maths call more exactly than the library. It cannot know what varies in a long loop.
+    """
+    known = {each.variable.name for each in nest.inputs if each.is_constant}
+    own = assigned(nest.body)
+    given = {each.variable.name for each in nest.inputs if each.variable not in own and not each.is_object}
+
+    def is_data(value: Expr, variables: set[Var]) -> bool:
+        if isinstance(value, Element):
+            return layout.arrays[value.array].root not in known and bool(names_in(value) & long_counters)
+        if isinstance(value, Op) and value.operator == SELECT:
+            return all(is_data(each, variables) for each in value.operands[1:])
+        if isinstance(value, Op):
+            return any(is_data(each, variables) for each in _deciding(value))
+        return bool(value.value.names & long_counters) if isinstance(value, Affine) else value in variables
+
+    assignments = [each for each in statements(nest.body) if isinstance(each, Assign)]
+    data = own - exposed(nest.body)
+    while lost := {
+        each.target for each in assignments if each.target in data and not is_data(each.value, data)
+    }:
+        data -= lost
+    needs = []
+    for formula in dict.fromkeys(_foldable(nest, build)):
+        if not is_data(formula, data):
+            inputs = {name for part in _sure_leaves(formula) for name in names_in(part)} & given
+            if not inputs:
+                what = f"a call of `{formula.function}`" if formula.operator == CALL else "a product and sum"
+                raise Refusal(f"the compiler might work out {what} in it ahead, and round differently")
+            needs.append(frozenset(inputs))
+    return list(dict.fromkeys(needs))
+
+
+def can_be_folded(nest: Nest, build: Build) -> bool:
+    return any(_foldable(nest, build))
+
+
+def _foldable(nest: Nest, build: Build) -> Iterator[Op]:
+    for value in values(nest.body):
+        if not isinstance(value, Op):
+            continue
+        if value.operator == CALL and value.function.removesuffix("f") != "sqrt":
+            yield value
+        elif build.folds_fused and value.type.is_float and value.operator in ("+", "-"):
+            if any(map(_is_rounded_product, value.operands)):
+                yield value
+
+
+def _is_rounded_product(value: Expr) -> bool:
+    if isinstance(value, Op) and value.operator == NEGATE:
+        return _is_rounded_product(value.operands[0])
+    return isinstance(value, Op) and value.operator == "*" and not any(map(is_power_of_two, value.operands))
+
+
+def _deciding(value: Op) -> tuple[Expr, ...]:
+    """The compiler may work a formula out for each arm of a choice."""
+    return () if value.operator == SELECT or value.operator in COMPARISONS else value.operands
+
+
+def _sure_leaves(value: Expr) -> Iterator[Expr]:
+    if isinstance(value, Op):
+        for operand in _deciding(value):
+            yield from _sure_leaves(operand)
+    elif not isinstance(value, Element):
+        yield value

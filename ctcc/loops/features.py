@@ -1,0 +1,47 @@
+"""A unit's features, with what only the IR can tell of its loops: their dependences, and whether lanes would help."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from ctcc.loops.candidates import places
+from ctcc.program import analysis
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.program.loops import Loop
+    from ctcc.program.source import Source
+
+_STANDARDS = {"c": "gnu17", "c++": "gnu++20"}
+_MOST_LOOPS = 40
+
+
+def analyse(source: Source, language: str) -> analysis.Analysis:
+    """A loop that the IR cannot hold keeps what its syntax shows. Raises TooLarge."""
+    return analysis.analyse(
+        source, language, partial(_refine, source, language) if language in _STANDARDS else None
+    )
+
+
+def _refine(source: Source, language: str, loops: list[Loop]) -> set[int]:
+    offsets = {each.key: each.offset for each in places(source) if each.is_promising}
+    heaviest = sorted(
+        (loop for loop in loops if loop.key in offsets and loop.innermost), key=lambda loop: -loop.weight
+    )
+    wanted = [loop for innermost in heaviest for loop in _with_outer(innermost, loops) if loop.key in offsets]
+    if not wanted:
+        return set()
+    from ctcc.loops.facts import facts_of
+
+    chosen = {offsets[loop.key]: loop for loop in list(dict.fromkeys(wanted))[:_MOST_LOOPS]}
+    helped: set[int] = set()
+    for offset, facts in facts_of(source.text, language, _STANDARDS[language], chosen).items():
+        features = chosen[offset].features
+        features["carried_dependences"] = float(facts.carried_dependences)
+        features["vectorisable"] *= not facts.carried_dependences
+        helped |= facts.helped_by_lanes
+    return {index for index, loop in enumerate(loops) if loop.innermost and offsets.get(loop.key) in helped}
+
+
+def _with_outer(loop: Loop, loops: list[Loop]) -> list[Loop]:
+    return [loop, *([] if loop.parent is None else _with_outer(loops[loop.parent], loops))]

@@ -1,0 +1,130 @@
+"""What is worked out and tested at run time, in order, before generated code takes a nest over."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import gcd
+
+from ctcc.loops.ir import Element, Expr, Refusal, Var
+from ctcc.loops.polynomial import Polynomial, extremes
+from ctcc.loops.walk import Path
+
+_SAFE_MAGNITUDE = 1 << 61
+
+
+@dataclass(frozen=True)
+class Define:
+    """A parameter, or an array's address. It may read only memory that the nest is sure to read."""
+
+    variable: Var
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Require:
+    """That the value is at least 0."""
+
+    value: Polynomial
+
+
+@dataclass(frozen=True)
+class Inspect:
+    """Finds the least and the greatest offset of an indirect element, as `{name}_low` and `{name}_high`."""
+
+    name: str
+    element: Element
+    path: Path
+
+
+@dataclass(frozen=True)
+class Span:
+    """From the least of `lows` up to the greatest of `highs`, which lies outside."""
+
+    lows: tuple[Polynomial, ...]
+    highs: tuple[Polynomial, ...]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The bytes `span` after `base`, or after each pointer in the table `base`: one each `step` bytes of `rows`."""
+
+    name: str
+    base: str
+    span: Span
+    rows: Span | None = None
+    step: int = 0
+
+
+@dataclass(frozen=True)
+class Apart:
+    """That two extents share no byte; for one extent, that its rows do not."""
+
+    first: Extent
+    second: Extent
+
+
+Check = Define | Require | Inspect | Extent | Apart
+
+
+class Guard:
+    def __init__(self) -> None:
+        self.checks: list[Check] = []
+        self._required: dict[Polynomial, int] = {}
+
+    def require(self, value: Polynomial, otherwise: str) -> None:
+        """`otherwise` is the reason for refusal if it can never hold."""
+        if not value.names:
+            if value.constant < 0:
+                raise Refusal(otherwise)
+            return
+        divisor = gcd(*(factor for monomial, factor in value.terms.items() if monomial))
+        value = Polynomial({monomial: factor // divisor for monomial, factor in value.terms.items()})
+        place = self._required.setdefault(value - value.constant, len(self.checks))
+        if place == len(self.checks):
+            self.checks.append(Require(value))
+        elif isinstance(known := self.checks[place], Require) and value.constant < known.value.constant:
+            self.checks[place] = Require(value)
+
+    def least(self, value: Polynomial, path: Path) -> Polynomial:
+        """No iteration has less. A stride is required to have the sign that it is written with."""
+        for loop in reversed(path):
+            slope = value.coefficient(loop.counter)
+            rises = slope.leading[1] >= 0
+            self.require(slope if rises else -slope, "")
+            value = value.substituted(loop.counter, loop.start if rises else loop.stop - 1)
+        return value
+
+    def greatest(self, value: Polynomial, path: Path) -> Polynomial:
+        return -self.least(-value, path)
+
+    def span(self, pieces: Iterable[tuple[Polynomial, int, Path]]) -> Span:
+        """Of offsets, each with its size."""
+        ends = [
+            (self.least(offset, path), self.greatest(offset, path) + size) for offset, size, path in pieces
+        ]
+        return span_between(ends)
+
+
+def span_between(ends: list[tuple[Polynomial, Polynomial]]) -> Span:
+    return Span(tuple(extremes((low for low, _ in ends), -1)), tuple(extremes((high for _, high in ends), 1)))
+
+
+def polynomials(checks: Iterable[Check]) -> list[Polynomial]:
+    found: list[Polynomial] = []
+    for check in checks:
+        if isinstance(check, Require):
+            found.append(check.value)
+        elif isinstance(check, Extent):
+            found += [each for span in (check.span, check.rows) if span for each in (*span.lows, *span.highs)]
+    return found
+
+
+def parameter_limit(values: Iterable[Polynomial]) -> int:
+    """The power of two within which parameters must lie, so that none of these overflows."""
+    bits = 40
+    for value in values:
+        while value.magnitude(1 << bits) >= _SAFE_MAGNITUDE:
+            if (bits := bits - 1) < 4:
+                raise Refusal("its indices could overflow")
+    return bits

@@ -1,0 +1,260 @@
+"""The typed IR of a loop nest. It assumes no language.
+
+A reader gives `For` loops and `Load`s from any address. `normalise` turns those into `Loop`s, which count
+upwards between affine bounds, and `Element`s of arrays. Expressions have no effects but `errno` and the
+floating-point flags.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ctcc.loops.polynomial import Polynomial
+
+
+class Refusal(Exception):
+    """Why a nest is left as it is, in the source's terms."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    kind: str  # "signed", "unsigned", "float" or "pointer"
+    size: int
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind == "float"
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """An integer type's least and greatest value."""
+        span = 1 << 8 * self.size
+        return (-span // 2, span // 2 - 1) if self.kind == "signed" else (0, span - 1)
+
+
+INT, LONG, POINTER = Type("signed", 4), Type("signed", 8), Type("pointer", 8)
+FLOAT, DOUBLE = Type("float", 4), Type("float", 8)
+
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+# Besides these, an Op is one of C's binary arithmetic and bitwise operators.
+CAST, SELECT, NEGATE, SQRT, ABSOLUTE, CALL = "cast", "?", "negate", "sqrt", "fabs", "call"
+# The address of an array that is a member: the start of an array of its own.
+MEMBER_ARRAY = "member array"
+# Which of the iterations that run side by side this is, from 0.
+LANE = "ctcc_lane"
+
+
+@dataclass(frozen=True, slots=True)
+class Const:
+    type: Type
+    value: int | float
+
+
+@dataclass(frozen=True, slots=True)
+class Var:
+    type: Type
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Op:
+    """A comparison gives the INT 0 or 1. SELECT evaluates only the arm that it chooses."""
+
+    type: Type
+    operator: str
+    operands: tuple[Expr, ...]
+    function: str = ""  # for CALL, a function of the C library
+
+
+@dataclass(frozen=True, slots=True)
+class Load:
+    type: Type
+    address: Expr
+    text: str = field(compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Affine:
+    """Affine in the counters; the parameters may multiply. It wraps to its type."""
+
+    value: Polynomial
+    type: Type = LONG
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """What lies `offset + indirect` bytes into `array`, or into the row whose pointer lies `row` bytes into it.
+
+    Two elements of one array overlap only if all `subscripts` but the last are equal, and the last, in bytes,
+    overlap. The guard sees to that, and that a written array overlaps no other.
+    """
+
+    type: Type
+    array: str
+    offset: Polynomial
+    text: str = field(compare=False)
+    row: Polynomial | None = None
+    indirect: Expr | None = None
+    subscripts: tuple[Polynomial, ...] = field(compare=False, default=())
+
+
+Expr = Const | Var | Op | Load | Affine | Element
+
+
+@dataclass(frozen=True, slots=True)
+class Assign:
+    target: Var | Load | Element
+    value: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class If:
+    condition: Expr
+    then: Block
+    otherwise: Block = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """A loop of the source: which of its nest's loops it is, in the order of the text."""
+
+    number: int
+    line: int = field(compare=False)
+    counter: str = field(compare=False)
+    offset: int = field(compare=False)  # in the preprocessed text
+
+    def __str__(self) -> str:
+        return f"the `{self.counter}` loop"
+
+
+@dataclass(frozen=True, slots=True)
+class For:
+    """`final`, if there is one, is a variable of the source that keeps the counter's last value."""
+
+    origin: Origin
+    counter: Var
+    start: Expr
+    condition: Op
+    step: int  # 1 or -1
+    body: Block
+    final: Var | None
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """Runs while `counter + step <= stop`. One that `resumes` goes on where the loop before it stopped."""
+
+    origin: Origin | None  # None for a few iterations left over, which no further step should touch
+    counter: str
+    start: Polynomial
+    stop: Polynomial
+    body: Block
+    step: int = 1
+    resumes: bool = False
+    spaced: Element | None = None  # it runs only while this falls into another cache set in each iteration
+    held: tuple[tuple[Var, Element], ...] = ()  # loaded before the first iteration, stored after the last
+
+    @property
+    def trips(self) -> int | None:
+        """Of the source's loop, if it is constant."""
+        return None if (count := self.stop - self.start).names else max(count.constant, 0)
+
+    @property
+    def limit_names(self) -> frozenset[str]:
+        return self.start.names | self.stop.names
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    """Runs each statement for all LANEs at once, loads before stores, in `copies` vectors of `width` lanes."""
+
+    width: int
+    copies: int
+    body: Block
+    varying: frozenset[Var]  # these have a value for each lane
+    kept: frozenset[Var]  # and these are left with that of the last
+
+
+@dataclass(frozen=True, slots=True)
+class EachLane:
+    """Runs all of `body` for one LANE after another."""
+
+    body: Block
+
+
+Statement = Assign | If | For | Loop | Vector | EachLane
+Block = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Input:
+    """What the call hands to the generated code. `text` is an expression of the source, which cannot fail."""
+
+    variable: Var
+    text: str
+    is_object: bool = False  # a pointer to something that is sure to exist
+    is_constant: bool = False  # a pointer to something whose value the compiler may know
+
+
+@dataclass(frozen=True, slots=True)
+class Nest:
+    """`outputs` are the inputs that it assigns, less those that nothing reads afterwards."""
+
+    inputs: tuple[Input, ...]
+    outputs: frozenset[Var]
+    body: Block
+
+
+def cast(to: Type, value: Expr) -> Expr:
+    if value.type == to:
+        return value
+    if isinstance(value, Const) and not value.type.is_float:
+        if not to.is_float:
+            return integer(to, int(value.value))
+        if abs(value.value) < 1 << 24:  # exact in any precision
+            return Const(to, float(value.value))
+    return Op(to, CAST, (value,))
+
+
+def integer(to: Type, value: int) -> Const:
+    least, greatest = to.limits
+    return Const(to, (value - least) % (greatest - least + 1) + least)
+
+
+def binary(operator: str, left: Expr, right: Expr) -> Expr:
+    """Of the left operand's type, unless it is a comparison. Integer constants are worked out."""
+    result = INT if operator in COMPARISONS else left.type
+    if isinstance(left, Const) and isinstance(right, Const) and not left.type.is_float:
+        first, second = int(left.value), int(right.value)
+        known = {"+": first + second, "-": first - second, "*": first * second}
+        known |= {"/": first // second, "%": first % second} if first >= 0 and second > 0 else {}
+        known |= {"<<": first << second, ">>": first >> second} if 0 <= second < 64 else {}
+        if operator in known:
+            return integer(result, known[operator])
+    return Op(result, operator, (left, right))
+
+
+def is_true(value: Expr) -> Expr:
+    """As a comparison, or a choice between comparisons."""
+    if isinstance(value, Const):
+        return Const(INT, int(value.value != 0))
+    if isinstance(value, Op) and value.operator == SELECT:
+        condition, then, otherwise = value.operands
+        return Op(INT, SELECT, (condition, is_true(then), is_true(otherwise)))
+    if isinstance(value, Op) and value.operator in COMPARISONS:
+        return value
+    return Op(INT, "!=", (value, Const(value.type, 0)))
+
+
+def can_raise(value: Expr) -> bool:
+    """Whether this operation alone can trap, or set a floating-point flag."""
+    if not isinstance(value, Op) or value.operator in (SELECT, NEGATE, ABSOLUTE):
+        return False
+    if value.operator in ("/", "%") and not value.type.is_float:
+        divisor = value.operands[1]
+        return not (isinstance(divisor, Const) and divisor.value > 0)
+    return value.type.is_float or value.operands[0].type.is_float

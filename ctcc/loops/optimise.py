@@ -1,0 +1,139 @@
+"""From one nest as it was read to the code that replaces it, with what that is predicted to save."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+from math import prod
+
+from ctcc.loops import exactness
+from ctcc.loops.arrays import lay_out
+from ctcc.loops.build import Build
+from ctcc.loops.choose import JAM_LANES, Choice, Chooser
+from ctcc.loops.cost import ASSUMED_TRIPS, trips
+from ctcc.loops.emit.function import Rewritten
+from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect
+from ctcc.loops.ir import CAST, LONG, SELECT, Affine, Const, Expr, Loop, Nest, Op, Refusal, Var, binary
+from ctcc.loops.normalise import normalise
+from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.schedule import Schedule, Step
+from ctcc.loops.transforms.jam import Jam
+from ctcc.loops.transforms.vectorise import Vectorise
+from ctcc.loops.walk import Path, loops, placed, values
+
+LEAST_GAIN = 1.15
+LEAST_ITERATIONS = 256  # of a nest's innermost loop, in all
+LEAST_TRIPS = 16  # of a loop that is a nest by itself
+# Beyond the length up to which clang writes a loop out, and could then work out its formulas.
+_LEAST_UNFOLDED_TRIPS = 128
+_LEAST_LANE_TRIPS, _LEAST_JAMMED_TRIPS = 8, 5
+_CALL_CYCLES = 20
+_TOO_SHORT = "it does too little work to pay for a call"
+
+
+@dataclass(frozen=True)
+class Wish:
+    """What a search asks for in place of the prediction."""
+
+    jam_lanes: tuple[int, ...] = JAM_LANES
+    forced: int = 0  # lanes for the outermost loop
+
+
+@dataclass(frozen=True)
+class Optimised:
+    rewritten: Rewritten
+    schedule: Schedule
+    own_cycles: float
+    cycles: float
+    least_trips: int  # of the outermost loop
+    must_be_unknown: list[frozenset[str]]
+
+    @property
+    def gain(self) -> float:
+        return self.own_cycles / self.cycles
+
+
+def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
+    guard = Guard()
+    nest, arrays = normalise(read, guard, build)
+    if not any(
+        isinstance(each, Op) and each.operator != CAST
+        for loop in loops(nest.body)
+        for each in values(loop.body)
+    ):
+        raise Refusal("it only copies or fills memory")
+    nest, layout = lay_out(exactness.as_compiled(nest, build), arrays, guard)
+    chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
+    choice, own = chooser.choose(), chooser.own_cycles()
+    overhead = _overhead(guard, nest)
+    if choice is None or not (wish.forced or _pays(nest, own, choice, overhead)):
+        raise Refusal(next(iter(chooser.reasons), "no schedule is predicted to beat your flags by enough"))
+    root = loops(nest.body)[0]
+    changed = {step.loop for step in choice.schedule.steps}
+    long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
+    unknown = exactness.must_be_unknown(nest, layout, build, long_counters)
+    least = _least_trips(nest, choice, own, overhead, build)
+    _require_work(nest, choice.schedule, least, guard)
+    rewritten = Rewritten(nest, layout, tuple(guard.checks), (choice.result,), build.sets_errno)
+    return Optimised(rewritten, choice.schedule, own, choice.cycles + overhead, least, unknown)
+
+
+def _pays(nest: Nest, own: float, choice: Choice, overhead: float) -> bool:
+    root, *inner = loops(nest.body)
+    # A single loop of unknown length is called only where it is long enough.
+    return own >= LEAST_GAIN * (choice.cycles + (overhead if inner or root.trips else overhead / 4))
+
+
+def _overhead(guard: Guard, nest: Nest) -> float:
+    cycles = float(_CALL_CYCLES + len(nest.inputs) + len(guard.checks))
+    for check in guard.checks:
+        if isinstance(check, Inspect):
+            cycles += 1.5 * prod(map(trips, check.path))
+        elif (isinstance(check, Extent) and check.rows) or (
+            isinstance(check, Apart) and check.first.rows and check.second.rows
+        ):
+            cycles += 2 * ASSUMED_TRIPS
+    return cycles
+
+
+def _least_trips(nest: Nest, choice: Choice, own: float, overhead: float, build: Build) -> int:
+    root, *inner = loops(nest.body)
+    if inner:
+        return min((_needed(step) for step in choice.schedule.steps if step.loop == root.origin), default=1)
+    saved = max(own - choice.cycles, 1) / trips(root)
+    least = _LEAST_UNFOLDED_TRIPS if exactness.can_be_folded(nest, build) else LEAST_TRIPS
+    return max(least, round(1.5 * overhead / saved))
+
+
+def _needed(step: Step) -> int:
+    return min(step.lanes, 4) if isinstance(step, Jam) else _LEAST_LANE_TRIPS
+
+
+def _require_work(nest: Nest, schedule: Schedule, least: int, guard: Guard) -> None:
+    """With less, the user's compiler does as well, or better if it knows the lengths."""
+    paths = [(*path, loop) for loop, path in placed(nest.body) if isinstance(loop, Loop)]
+
+    def longest(path: Path) -> Polynomial:
+        return guard.greatest(path[-1].stop - path[-1].start, path[:-1])
+
+    guard.require(longest(paths[0]) - least, _TOO_SHORT)
+    for path in paths:
+        for step in schedule.steps:
+            if step.loop == path[-1].origin:
+                guard.require(longest(path) - _needed(step), _TOO_SHORT)
+    deepest = max(paths, key=len)
+    if not any(isinstance(step, Vectorise) for step in schedule.steps):
+        guard.require(longest(deepest) - _LEAST_JAMMED_TRIPS, _TOO_SHORT)
+    counts = [longest(deepest[: depth + 1]) for depth in range(len(deepest))]
+    known = prod(each.constant for each in counts if not each.names)
+    if len(deepest) > 1 and known < LEAST_ITERATIONS:
+        capped = [_at_most(Affine(each), LEAST_ITERATIONS) for each in counts if each.names]
+        if not capped:
+            raise Refusal(_TOO_SHORT)
+        work = Var(LONG, "ctcc_work")
+        guard.checks.append(Define(work, reduce(lambda one, other: binary("*", one, other), capped)))
+        guard.require(Polynomial.of(work.name) * known - LEAST_ITERATIONS, _TOO_SHORT)
+
+
+def _at_most(value: Expr, limit: int) -> Expr:
+    return Op(LONG, SELECT, (binary("<", value, Const(LONG, limit)), value, Const(LONG, limit)))

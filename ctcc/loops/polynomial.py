@@ -1,0 +1,131 @@
+"""Integer polynomials in loop counters and parameters: what bounds and addresses are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+
+Monomial = tuple[str, ...]  # sorted; empty for the constant term
+
+
+class Polynomial:
+    __slots__ = ("_hash", "names", "terms")
+
+    def __init__(self, terms: Mapping[Monomial, int]) -> None:
+        self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
+        self.names = frozenset(name for monomial in self.terms for name in monomial)
+        self._hash = hash(frozenset(self.terms.items()))
+
+    @staticmethod
+    def of(value: Polynomial | str | int) -> Polynomial:
+        if isinstance(value, Polynomial):
+            return value
+        return Polynomial({(value,): 1} if isinstance(value, str) else {(): value})
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
+
+    def __bool__(self) -> bool:
+        return bool(self.terms)
+
+    def __add__(self, other: Polynomial | str | int) -> Polynomial:
+        return _collected([*self.terms.items(), *Polynomial.of(other).terms.items()])
+
+    def __neg__(self) -> Polynomial:
+        return Polynomial({monomial: -factor for monomial, factor in self.terms.items()})
+
+    def __sub__(self, other: Polynomial | str | int) -> Polynomial:
+        return self + -Polynomial.of(other)
+
+    def __mul__(self, other: Polynomial | str | int) -> Polynomial:
+        return _collected(
+            (tuple(sorted(left + right)), first * second)
+            for right, second in Polynomial.of(other).terms.items()
+            for left, first in self.terms.items()
+        )
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def text(self, spelling: str = "{}") -> str:
+        """As C and isl both read it. `spelling` formats each name."""
+        ordered = sorted(
+            self.terms.items(), key=lambda term: (not term[0], term[1] < 0, -len(term[0]), term[0])
+        )
+        text = ""
+        for monomial, factor in ordered:
+            factors = [str(abs(factor))] * (abs(factor) != 1 or not monomial) + [
+                *map(spelling.format, monomial)
+            ]
+            text += (" - " if factor < 0 else " + ") + " * ".join(factors)
+        return "-" + text[3:] if text.startswith(" -") else text[3:] or "0"
+
+    @property
+    def constant(self) -> int:
+        return self.terms.get((), 0)
+
+    @property
+    def degree(self) -> int:
+        return max(map(len, self.terms), default=0)
+
+    @property
+    def leading(self) -> tuple[Monomial, int]:
+        """A term of the highest degree."""
+        return max(self.terms.items(), key=lambda term: (len(term[0]), term[0]), default=((), 0))
+
+    def coefficient(self, name: str) -> Polynomial:
+        """Of a name that occurs at most once in each term."""
+        return Polynomial(
+            {
+                without(monomial, (name,)): factor
+                for monomial, factor in self.terms.items()
+                if name in monomial
+            }
+        )
+
+    def is_affine_in(self, counters: Collection[str]) -> bool:
+        return all(sum(name in counters for name in monomial) <= 1 for monomial in self.terms)
+
+    def substituted(self, name: str, value: Polynomial) -> Polynomial:
+        """For a name that occurs at most once in each term."""
+        return self + self.coefficient(name) * (value - name) if name in self.names else self
+
+    def divided(self, divisor: int) -> Polynomial | None:
+        """None if it leaves a remainder."""
+        if any(factor % divisor for factor in self.terms.values()):
+            return None
+        return Polynomial({monomial: factor // divisor for monomial, factor in self.terms.items()})
+
+    def magnitude(self, limit: int) -> int:
+        """The most that its absolute value can be, if no name's exceeds `limit`."""
+        return sum(abs(factor) * limit ** len(monomial) for monomial, factor in self.terms.items())
+
+
+ZERO = Polynomial({})
+
+
+def without(monomial: Monomial, factors: Monomial) -> Monomial:
+    """Raises ValueError if `factors` do not divide it."""
+    rest = list(monomial)
+    for name in factors:
+        rest.remove(name)
+    return tuple(rest)
+
+
+def extremes(values: Iterable[Polynomial], sign: int) -> list[Polynomial]:
+    """Those that could be the least (`sign` -1) or the greatest (1), whatever the names stand for."""
+    best: dict[Polynomial, Polynomial] = {}
+    for value in values:
+        known = best.setdefault(variable := value - value.constant, value)
+        if sign * value.constant > sign * known.constant:
+            best[variable] = value
+    return list(best.values())
+
+
+def _collected(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:
+    sums: dict[Monomial, int] = {}
+    for monomial, factor in terms:
+        sums[monomial] = sums.get(monomial, 0) + factor
+    return Polynomial(sums)

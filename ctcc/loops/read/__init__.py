@@ -1,0 +1,1 @@
+"""From C and C++ to the IR, through libclang."""

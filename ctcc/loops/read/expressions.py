@@ -1,0 +1,353 @@
+"""Reads expressions that have no side effects. Small functions are read in place of their calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import islice
+
+from ctcc.loops.ir import (
+    CALL,
+    COMPARISONS,
+    INT,
+    LONG,
+    MEMBER_ARRAY,
+    NEGATE,
+    POINTER,
+    SELECT,
+    SQRT,
+    Const,
+    Expr,
+    Load,
+    Op,
+    Refusal,
+    Type,
+    Var,
+    binary,
+    cast,
+    integer,
+    is_true,
+)
+from ctcc.loops.read import library
+from ctcc.loops.read.places import Local, Memory, Place, advanced, check_base, field_offset, moved
+from ctcc.loops.read.syntax import Node, SourceType
+from ctcc.loops.read.variables import Variables
+from ctcc.loops.walk import parts, sure_parts
+
+Meaning = Place | Expr
+
+_ARITHMETIC = ("+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^")
+_CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+_LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CXX_BOOL_LITERAL_EXPR", "CXX_UNARY_EXPR")
+_DEEPEST_CALL = 8
+_MOST_PARTS = 600
+
+
+class Expressions:
+    """`bound` gives the meaning of each variable that was declared inside the nest, or inside the callee."""
+
+    def __init__(self, variables: Variables, depth: int = 0) -> None:
+        self.variables, self._depth = variables, depth
+        self.bound: dict[Node, Meaning] = {}
+        self._this: tuple[Place, SourceType] | None = None
+        self._quote = ""  # the call in the nest's own text, which names what a callee reads
+        self._readers: dict[str, Callable[[Node], Meaning]] = {
+            **dict.fromkeys(_CASTS, self._cast),
+            **dict.fromkeys(_LITERALS, self._literal),
+            "PAREN_EXPR": lambda node: self.meaning(node.children[0]),
+            "DECL_REF_EXPR": self._name,
+            "CXX_THIS_EXPR": lambda node: self._address(self._object()[0], node),
+            "MEMBER_REF_EXPR": self._member,
+            "ARRAY_SUBSCRIPT_EXPR": self._subscript,
+            "UNARY_OPERATOR": self._unary,
+            "BINARY_OPERATOR": self._binary,
+            "CONDITIONAL_OPERATOR": self._conditional,
+            "CALL_EXPR": self._call,
+        }
+
+    def meaning(self, node: Node) -> Meaning:
+        if reader := self._implicit if node.is_implicit else self._readers.get(node.kind):
+            return reader(node)
+        raise Refusal(f"it uses {node.quoted}")
+
+    def value(self, node: Node) -> Expr:
+        value = self.loaded(self.meaning(node), node)
+        if next(islice(parts(value), _MOST_PARTS, None), None):
+            raise Refusal(f"{node.quoted} has more than {_MOST_PARTS} parts")
+        return value
+
+    def place(self, node: Node) -> Place:
+        if isinstance(place := self.meaning(node), Place):
+            return place
+        raise Refusal(f"it changes {node.quoted}, or takes its address")
+
+    def loaded(self, meaning: Meaning, node: Node) -> Expr:
+        if not isinstance(meaning, Place):
+            return meaning
+        if node.type.is_array:
+            return self._address(meaning, node)
+        return cast(node.type.scalar, self.cell(meaning, node))
+
+    def cell(self, place: Place, node: Node, kind: Type | None = None) -> Var | Load:
+        if isinstance(place, Memory):
+            return Load(kind or node.type.stored, place.address, self._quote or node.text)
+        variable = place.fields.get(place.offset)
+        if variable is None or variable.type != (kind or node.type.scalar):
+            raise Refusal(f"{node.quoted} lies outside its variable")
+        return variable
+
+    def converted(self, value: Expr, to: SourceType, node: Node) -> Expr:
+        if to.kind == "BOOL":
+            return is_true(value)
+        if (value.type == POINTER) != (to.value_type == POINTER):
+            raise Refusal(f"{node.quoted} converts between a pointer and a number")
+        return cast(to.value_type, value)
+
+    def arithmetic(self, operator: str, left: Expr, right: Expr, node: Node) -> Expr:
+        if POINTER not in (left.type, right.type):
+            return binary(operator, left, right)
+        if operator not in ("+", "-"):
+            raise Refusal(f"{node.quoted} compares pointers")
+        pointer = node.children[left.type != POINTER]
+        size = self.variables.size_of_element(pointer, pointer.type.inner, self.bound)
+        if left.type == right.type:
+            return binary("/", binary("-", cast(LONG, left), cast(LONG, right)), size)
+        base, index = (left, right) if left.type == POINTER else (right, left)
+        offset = binary("*", cast(LONG, index), size)
+        return advanced(base, offset if operator == "+" else binary("-", Const(LONG, 0), offset))
+
+    def _address(self, place: Place, node: Node) -> Expr:
+        if isinstance(place, Local):
+            raise Refusal(f"it needs the address of {node.quoted}, or an index into it that varies")
+        is_member = node.bare.kind == "MEMBER_REF_EXPR" and node.type.is_array
+        return Op(POINTER, MEMBER_ARRAY, (place.address,)) if is_member else place.address
+
+    def _literal(self, node: Node) -> Expr:
+        if (value := node.evaluated()) is None:
+            raise Refusal(f"it uses {node.quoted}")
+        return value
+
+    def _name(self, node: Node) -> Meaning:
+        declared = node.referenced
+        if declared in self.bound:
+            return self.bound[declared]
+        if declared.kind == "ENUM_CONSTANT_DECL":
+            return self._literal(node)
+        if declared.kind not in ("VAR_DECL", "PARM_DECL"):
+            raise Refusal(f"it uses {node.quoted}")
+        return self.variables.outside(node, in_callee=self._depth > 0)
+
+    def _implicit(self, node: Node) -> Meaning:
+        inner = node.children[0]
+        if inner.type.kind == node.type.kind == "RECORD":
+            check_base(inner.type, node.type)
+            return self.meaning(inner)
+        # This only adds const, for a reference to bind to.
+        is_same = inner.type.is_array if node.type.is_array else node.type.scalar == inner.type.value_type
+        if node.type.is_const and is_same and node.type.kind == inner.type.kind:
+            return self.meaning(inner)
+        return self._cast(node)
+
+    def _cast(self, node: Node) -> Expr:
+        if not node.children or _is_to_reference(node):
+            raise Refusal(f"it uses {node.quoted}")
+        inner = node.children[-1]
+        if inner.type.kind == node.type.kind == "POINTER" and node.unit.is_cxx:
+            records = [each for each in (inner.type.inner, node.type.inner) if each.kind == "RECORD"]
+            if len(records) == 2:
+                check_base(*records)
+        return self.converted(self.value(inner), node.type, node)
+
+    def _object(self) -> tuple[Place, SourceType]:
+        return self._this or (Memory(self.variables.this()), self.variables.function.node.scope.type)
+
+    def _owner(self, member: Node) -> tuple[Place, SourceType]:
+        """The object before `.` or `->`."""
+        if not member.children:
+            return self._object()
+        owner = member.children[0]
+        if owner.bare.kind == "CXX_THIS_EXPR":
+            return self._object()
+        if owner.type.kind == "RECORD":
+            return self.place(owner), owner.type
+        return Memory(self.value(owner)), owner.type.inner
+
+    def _member(self, node: Node) -> Meaning:
+        if node.referenced.kind != "FIELD_DECL":
+            raise Refusal(f"it uses {node.quoted}")
+        place, record = self._owner(node)
+        return moved(place, field_offset(record, node.referenced))
+
+    def _subscript(self, node: Node) -> Meaning:
+        array, index = node.children
+        if array.bare.type.is_array and isinstance(local := self.meaning(array.bare), Local):
+            if isinstance(known := self.value(index), Const):
+                return moved(local, int(known.value) * node.type.size)
+            raise Refusal(f"the index of {node.quoted} varies, and the array is declared in the loop")
+        address = self.arithmetic("+", self.value(array), self.value(index), node)
+        if address.type != POINTER:
+            raise Refusal(f"it uses {node.quoted}")
+        return Memory(address)
+
+    def _unary(self, node: Node) -> Meaning:
+        operator, inner = node.operator, node.children[0]
+        if operator == "*":
+            return self._object()[0] if inner.bare.kind == "CXX_THIS_EXPR" else Memory(self.value(inner))
+        if operator == "&":
+            return self._address(self.place(inner), node)
+        if operator not in ("+", "-", "~", "!"):
+            raise Refusal(f"{node.quoted} changes a value inside an expression")
+        value = self.value(inner)
+        if operator == "!":
+            return _choice(is_true(value), Const(INT, 0), Const(INT, 1))
+        if operator == "~":
+            return binary("^", value, integer(value.type, -1))
+        if operator == "-" and isinstance(value, Const):
+            kind = value.type
+            return Const(kind, -float(value.value)) if kind.is_float else integer(kind, -int(value.value))
+        return Op(value.type, NEGATE, (value,)) if operator == "-" else value
+
+    def _binary(self, node: Node) -> Expr:
+        operator = node.operator
+        if operator not in (*_ARITHMETIC, *COMPARISONS, "&&", "||"):
+            raise Refusal(f"{node.quoted} changes a value inside an expression")
+        left, right = map(self.value, node.children)
+        if operator == "&&":
+            return _choice(is_true(left), is_true(right), Const(INT, 0))
+        if operator == "||":
+            return _choice(is_true(left), Const(INT, 1), is_true(right))
+        return self.arithmetic(operator, left, right, node)
+
+    def _conditional(self, node: Node) -> Expr:
+        condition, then, otherwise = map(self.value, node.children)
+        return _choice(is_true(condition), then, otherwise)
+
+    def _call(self, node: Node) -> Meaning:
+        function = node.referenced
+        if library.is_known(function):
+            return library.call(function, self.value(node.arguments[0]))
+        definition = function.definition if function.kind in ("FUNCTION_DECL", "CXX_METHOD") else None
+        if definition is None or not _cannot_be_replaced(definition) or self._depth == _DEEPEST_CALL:
+            raise Refusal(f"it calls `{function.name}`")
+        callee, arguments = Expressions(self.variables, self._depth + 1), node.arguments
+        callee._quote = self._quote or node.text
+        if function.kind == "CXX_METHOD":
+            callee._this = self._receiver(node, arguments, len(definition.arguments))
+        if len(arguments) != len(definition.arguments):
+            raise Refusal(f"it calls `{function.name}`")
+        for parameter, argument in zip(definition.arguments, arguments, strict=True):
+            callee.bound[parameter] = self._handed(parameter, argument)
+        try:
+            result = callee._returned(definition.children[-1:], SourceType(definition.cursor.result_type))
+        except Refusal as refusal:
+            raise Refusal(f"it calls `{function.name}`, which is not a simple formula") from refusal
+        _check_effects(callee, result, function)
+        return result
+
+    def _receiver(self, call: Node, arguments: list[Node], count: int) -> tuple[Place, SourceType] | None:
+        """An operator's object is its first argument, which is taken from the list."""
+        if len(arguments) > count:
+            owner = arguments.pop(0)
+            return self.place(owner), owner.type
+        callee = call.children[0].bare
+        if callee.kind == "MEMBER_REF_EXPR":
+            return self._owner(callee)
+        if not call.referenced.cursor.is_static_method():
+            raise Refusal(f"it uses {call.quoted}")
+        return None
+
+    def _handed(self, declared: Node, given: Node) -> Meaning:
+        """Nothing changes while an expression is worked out, so a record needs no copy."""
+        if declared.type.is_reference:
+            return self.meaning(given)
+        return self.place(copied_from(given)) if declared.type.kind == "RECORD" else self.value(given)
+
+    def _returned(self, body: list[Node], result: SourceType) -> Meaning:
+        """Of statements that only declare, choose and return."""
+        if not body:
+            raise Refusal("it returns nothing")
+        statement, *rest = body
+        if statement.kind == "RETURN_STMT" and statement.children:
+            return (
+                self.meaning(statement.children[0])
+                if result.is_reference
+                else self.value(statement.children[0])
+            )
+        if statement.kind == "COMPOUND_STMT":
+            return self._returned([*statement.children, *rest], result)
+        if statement.kind == "IF_STMT":
+            condition, then, otherwise = branches(statement)
+            arms = (self._returned([*arm, *rest], result) for arm in ([then], otherwise))
+            chosen = [self.loaded_as(arm, result.inner if result.is_reference else result) for arm in arms]
+            return _choice(is_true(self.value(condition)), *chosen)
+        for declared in statement.children if statement.kind == "DECL_STMT" else ():
+            if not (declared.is_automatic and declared.initialiser):
+                raise Refusal(f"it declares `{declared.name}`")
+            self.bound[declared] = self._handed(declared, declared.initialiser)
+        if statement.kind != "DECL_STMT" and not does_nothing(statement):
+            raise Refusal(f"it runs {statement.quoted}")
+        return self._returned(rest, result)
+
+    def loaded_as(self, meaning: Meaning, kind: SourceType) -> Expr:
+        if isinstance(meaning, Memory):
+            return cast(kind.scalar, Load(kind.stored, meaning.address, self._quote))
+        if isinstance(meaning, Local) and kind.scalar:
+            return meaning.fields[meaning.offset]
+        assert not isinstance(meaning, Local)
+        return meaning
+
+
+def _is_to_reference(cast_node: Node) -> bool:
+    """Whether an explicit cast is to a reference, and so reinterprets an object."""
+    start, end = cast_node.span[0], cast_node.children[-1].span[0]
+    return cast_node.unit.is_cxx and not cast_node.is_implicit and "&" in cast_node.unit.text_of(start, end)
+
+
+def branches(statement: Node) -> tuple[Node, Node, list[Node]]:
+    """An `if` statement's condition, first arm, and any second."""
+    condition, then, *otherwise = statement.children
+    between = statement.unit.text_of(condition.span[1], then.span[0])
+    if not condition.cursor.kind.is_expression() or between != ")" or len(otherwise) > 1:
+        raise Refusal("an `if` declares a variable")
+    return condition, then, otherwise
+
+
+def does_nothing(statement: Node) -> bool:
+    """As the assertions of a library do when they are off."""
+    if statement.kind == "DO_STMT":
+        return statement.text.replace(" ", "") in ("do{}while(false)", "do{}while(0)")
+    return statement.kind == "NULL_STMT" or statement.text.replace(" ", "") in (
+        "((void)(0))",
+        "(static_cast<void>(0))",
+    )
+
+
+def copied_from(node: Node) -> Node:
+    """The record that this copies."""
+    bare = node.bare
+    if bare.kind == "CALL_EXPR" and bare.referenced.kind == "CONSTRUCTOR":
+        if not (bare.referenced.cursor.is_copy_constructor() and bare.type.clang.is_pod()):
+            raise Refusal(f"it constructs a `{bare.type.clang.spelling}`")
+        return bare.children[0]
+    return node
+
+
+def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    if isinstance(condition, Const):
+        return then if condition.value else otherwise
+    return Op(then.type, SELECT, (condition, then, otherwise))
+
+
+def _cannot_be_replaced(function: Node) -> bool:
+    """By the linker, or by a derived class."""
+    cursor = function.cursor
+    is_own = function.is_inline or function.is_template_instance or cursor.linkage.name == "INTERNAL"
+    return is_own and not (function.kind == "CXX_METHOD" and cursor.is_virtual_method())
+
+
+def _check_effects(callee: Expressions, result: Meaning, function: Node) -> None:
+    """An argument sets errno even where the function does not use it."""
+    values = (each for each in callee.bound.values() if not isinstance(each, Place))
+    failing = {part for value in values for part in sure_parts(value) if isinstance(part, Op)}
+    failing = {part for part in failing if part.operator in (SQRT, CALL)}
+    if failing and (isinstance(result, Place) or not failing <= sure_parts(result)):
+        raise Refusal(f"`{function.name}` does not always use the maths call that it is given")

@@ -1,0 +1,115 @@
+"""What the function around a nest allows."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from ctcc.loops.ir import Refusal
+from ctcc.loops.read.syntax import Node, ParsedUnit
+
+_KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
+_LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
+_AROUND_LOOPS = (
+    *(*_LOOPS, "COMPOUND_STMT", "IF_STMT", "SWITCH_STMT", "CASE_STMT"),
+    *("DEFAULT_STMT", "LABEL_STMT", "CXX_TRY_STMT", "CXX_CATCH_STMT"),
+)
+_WRITES = ("=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "++", "--")
+_DIRECTIVE = re.compile(rb"#pragma (?!(?:GCC|clang) diagnostic)[^\n]*|\[\[[^\n]*")
+# Those after which no statement follows.
+_STANDALONE = re.compile(rb"#pragma omp (barrier|taskwait|flush|taskyield)")
+
+
+def function_around(unit: ParsedUnit, offset: int) -> Node | None:
+    """Of the loop at an offset, unless that is in a template or in a function within a function."""
+    loop = unit.at(offset)
+    if loop.kind != "FOR_STMT" or loop.cursor.semantic_parent is None:
+        return None
+    node = scope = loop.scope
+    while scope.kind != "TRANSLATION_UNIT":
+        is_local = scope is not node and scope.kind in _KINDS
+        if "TEMPLATE" in scope.kind or is_local or scope.cursor.semantic_parent is None:
+            return None
+        scope = scope.scope
+    return node if node.kind in _KINDS and node.span[0] <= offset < node.span[1] else None
+
+
+class Function:
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def check_place(self, loop: Node) -> None:
+        """That a call may stand before the loop."""
+        head = self.node.unit.text_of(self.node.span[0], self.node.children[-1].span[0])
+        if re.search(r"\bconst(expr|eval)\b", head):
+            raise Refusal("its function is constexpr")
+        for node in (loop, *loop.ancestors()):
+            if node is self.node or node.parent is None:
+                break
+            if node.kind not in _AROUND_LOOPS:
+                raise Refusal("it lies in a lambda, a local class, an expression or under an attribute")
+            before = [each.span[1] for each in node.parent.children if each.span[1] <= node.span[0]]
+            self.check_directives(max(before, default=node.parent.span[0]), node.span[0], "under")
+
+    def check_directives(self, start: int, end: int, relation: str) -> None:
+        for found in _DIRECTIVE.finditer(self.node.unit.preprocessed, start, end):
+            if relation != "under" or not _STANDALONE.match(found[0]):
+                raise Refusal(f"it lies {relation} `{found[0].decode(errors='replace').strip()[:40]}`")
+
+    def can_name(self, declared: Node) -> bool:
+        """Whether a global's plain name means that global throughout the function."""
+        return (
+            self.node.scope.kind == declared.scope.kind == "TRANSLATION_UNIT"
+            and declared.span[1] < self.node.span[0]
+            and declared.name not in self._local_names
+        )
+
+    def names_used_after(self, loop: Node) -> set[str]:
+        """Outside the loop, in code that may run after it."""
+        around = [node for node in loop.ancestors() if node.kind in _LOOPS]
+        has_jumps = any(node.kind == "LABEL_STMT" for node in self.node.descendants())
+        since = 0 if has_jumps else (around[-1] if around else loop).span[0]
+        start, end = loop.span
+        return {use.name for use in self._uses if since <= use.span[0] < start or use.span[0] >= end}
+
+    @cached_property
+    def _uses(self) -> list[Node]:
+        return [node for node in self.node.descendants() if node.kind == "DECL_REF_EXPR"]
+
+    @cached_property
+    def _local_names(self) -> set[str]:
+        return {
+            node.name for node in self.node.descendants() if node.kind.endswith(("_DECL", "_DECLARATION"))
+        }
+
+    @cached_property
+    def escaping(self) -> set[Node]:
+        """The variables that a pointer or a reference may lead to."""
+        return {use.referenced for use in self._uses if _may_escape(use)}
+
+
+def _may_escape(use: Node) -> bool:
+    if use.unit.is_cxx and any(node.kind == "LAMBDA_EXPR" for node in use.ancestors()):
+        return True
+    node = use
+    for parent in use.ancestors():
+        if parent.is_implicit and not parent.type.is_const:
+            return False  # Its value is read.
+        is_written = parent.operator in _WRITES and parent.children[0] is node
+        if not (is_written or parent.is_implicit or _hands_on(parent)):
+            is_discarded = parent.kind.endswith("_STMT") and "ASM" not in parent.kind
+            is_kept = parent.kind in ("RETURN_STMT", "CXX_FOR_RANGE_STMT")
+            return is_kept or not (is_discarded or parent.kind == "CXX_UNARY_EXPR")
+        # In C an assignment is no lvalue.
+        if is_written and not use.unit.is_cxx:
+            return False
+        node = parent
+    return True
+
+
+def _hands_on(node: Node) -> bool:
+    """Whether its result may be the operand itself, which it uses in no other way."""
+    if node.kind == "CALL_EXPR":
+        is_choice = node.name in ("min", "max") and len(node.arguments) == 2
+        return is_choice and node.referenced.is_in_system_header
+    return node.kind in ("PAREN_EXPR", "CONDITIONAL_OPERATOR") or node.operator == ","

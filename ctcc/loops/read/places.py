@@ -1,0 +1,81 @@
+"""What an lvalue can stand for while a nest is read, and the layout of records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ctcc.loops.ir import LONG, POINTER, Const, Expr, Op, Refusal, Type, Var, cast
+from ctcc.loops.read.syntax import Node, SourceType
+
+_MOST_FIELDS = 16
+
+
+@dataclass(frozen=True)
+class Memory:
+    address: Expr
+
+
+@dataclass(frozen=True)
+class Local:
+    """A variable, or a part of a small record or array whose fields are variables, by their offsets."""
+
+    fields: dict[int, Var]
+    offset: int = 0
+
+
+Place = Memory | Local
+
+
+def advanced(address: Expr, offset: Expr) -> Expr:
+    return address if offset == Const(LONG, 0) else Op(POINTER, "+", (address, cast(LONG, offset)))
+
+
+def moved(place: Place, offset: int) -> Place:
+    if isinstance(place, Local):
+        return Local(place.fields, place.offset + offset)
+    return Memory(advanced(place.address, Const(LONG, offset)))
+
+
+def field_offset(record: SourceType, member: Node) -> int:
+    """Of a member of `record`, of an anonymous record within it, or of a base class that fills it."""
+    if member.cursor.is_bitfield() or member.type.is_reference:
+        raise Refusal(f"`{member.name}` is a bit-field or a reference")
+    owner = member.scope
+    while (
+        owner.cursor.is_anonymous()
+        and owner.scope.type.kind == "RECORD"
+        and not owner.type.is_same_record(record)
+    ):
+        owner = owner.scope
+    check_base(record, owner.type)
+    bits = int(owner.type.clang.get_offset(member.name))
+    if bits < 0:
+        raise Refusal(f"the place of `{member.name}` in `{record.clang.spelling}` is not known")
+    return bits // 8
+
+
+def check_base(derived: SourceType, base: SourceType) -> None:
+    """libclang does not say where a base class lies, but one as large as the object lies at its start."""
+    if not derived.is_same_record(base) and derived.size != base.size:
+        raise Refusal(f"it uses the base class of `{derived.clang.spelling}`")
+
+
+def scalar_fields(whole: SourceType) -> dict[int, Type]:
+    """By their offsets, for a type that can be copied field by field."""
+    if whole.kind == "BOOL":
+        raise Refusal("it copies a record or an array that holds a bool")
+    if not whole.is_aggregate:
+        return {0: whole.scalar}
+    if whole.size > 8 * _MOST_FIELDS or not whole.clang.is_pod():
+        raise Refusal(f"it declares or copies a `{whole.clang.spelling}`")
+    if whole.is_array:
+        members = [(offset, whole.inner) for offset in range(0, whole.size, whole.inner.size)]
+    else:
+        declaration = whole.clang.get_declaration()
+        fields = list(whole.clang.get_fields())
+        members = [(each.get_field_offsetof() // 8, SourceType(each.type)) for each in fields]
+        is_plain = declaration.kind.name != "UNION_DECL" and not any(each.is_bitfield() for each in fields)
+        # A first field that is not at the start follows a base class.
+        if not (is_plain and members and members[0][0] == 0):
+            raise Refusal(f"it declares or copies a `{whole.clang.spelling}`")
+    return {start + offset: kind for start, each in members for offset, kind in scalar_fields(each).items()}

@@ -1,0 +1,299 @@
+"""libclang's tree of a preprocessed unit.
+
+It reads what the real compiler's preprocessor printed, so the two cannot disagree on a macro or a header.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Iterator
+from functools import cache, cached_property
+from typing import Any
+
+from clang import cindex
+
+from ctcc.loops.ir import DOUBLE, FLOAT, INT, POINTER, Const, Refusal, Type, integer
+
+_FILE = "unit"
+_FLAGS = (
+    "-undef",
+    "-nostdinc",
+    "-w",
+    "-ferror-limit=0",
+    "--target=x86_64-linux-gnu",
+    "-fdollars-in-identifiers",
+)
+# gcc's built-in names, which the system's headers use once they have seen gcc's macros.
+_GCC_NAMES = {
+    "__malloc__(...)": "__malloc__",
+    "__remove_reference(...)": "__remove_reference_t(__VA_ARGS__)",
+}
+_GCC_TYPES = {
+    "_Float32": "float",
+    "_Float64": "double",
+    "_Float32x": "double",
+    "_Float64x": "long double",
+    "_Float128": "__float128",
+}
+# The values of CXBinaryOperatorKind and CXUnaryOperatorKind, from 1.
+_BINARY = ".* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
+_UNARY = "++ -- ++ -- & * + - ~ ! __real__ __imag__ __extension__ co_await".split()  # noqa: SIM905
+_EVALUATED_INTEGER, _EVALUATED_FLOAT = 1, 2
+_SIGNED = ("CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG")
+_UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
+_SIMPLE = {"FLOAT": FLOAT, "DOUBLE": DOUBLE, "POINTER": POINTER, "BOOL": INT}
+_ARRAYS = ("CONSTANTARRAY", "VARIABLEARRAY", "INCOMPLETEARRAY")
+_LONGEST_QUOTE = 48
+
+
+@cache
+def _function(name: str, result: Any, argument: Any = cindex.Cursor) -> Any:
+    """One that the bindings lack, or declare otherwise."""
+    function = cindex.conf.lib[name]
+    function.argtypes, function.restype = [argument], result
+    return function
+
+
+def _kind_name(kinds: Any, number: int) -> str:
+    try:
+        return _known_kind(kinds, number)
+    except ValueError:  # The library knows more kinds than its bindings.
+        return "UNKNOWN"
+
+
+@cache
+def _known_kind(kinds: Any, number: int) -> str:
+    return str(kinds.from_id(number).name)
+
+
+class SourceType:
+    """A type of the source, with typedefs resolved."""
+
+    def __init__(self, written: Any) -> None:
+        self.clang = written.get_canonical()
+        self.kind = _kind_name(cindex.TypeKind, self.clang._kind_id)
+
+    @property
+    def is_array(self) -> bool:
+        return self.kind in _ARRAYS
+
+    @property
+    def is_reference(self) -> bool:
+        return self.kind in ("LVALUEREFERENCE", "RVALUEREFERENCE")
+
+    @property
+    def is_aggregate(self) -> bool:
+        return self.kind == "RECORD" or self.is_array
+
+    @property
+    def is_const(self) -> bool:
+        return bool(self.clang.is_const_qualified())
+
+    @property
+    def inner(self) -> SourceType:
+        """What it points or refers to, or is an array of."""
+        return SourceType(self.clang.get_array_element_type() if self.is_array else self.clang.get_pointee())
+
+    @property
+    def is_variable_size(self) -> bool:
+        return self.kind == "VARIABLEARRAY" or (self.is_array and self.inner.is_variable_size)
+
+    @property
+    def size(self) -> int:
+        size = -1 if self.kind == "VOID" or self.is_variable_size else int(self.clang.get_size())
+        if size <= 0:
+            raise Refusal(f"the size of `{self.clang.spelling}` is not known")
+        return size
+
+    @property
+    def value_type(self) -> Type:
+        """The same as `scalar`, with an array as its address."""
+        return POINTER if self.is_array else self.scalar
+
+    def is_same_record(self, other: SourceType) -> bool:
+        return bool(self.clang.get_declaration() == other.clang.get_declaration())
+
+    @property
+    def scalar(self) -> Type:
+        """The type of its values, in which a bool is an int."""
+        if self.kind == "ENUM":
+            return SourceType(self.clang.get_declaration().enum_type).scalar
+        if self.clang.is_volatile_qualified() or self.kind not in (*_SIGNED, *_UNSIGNED, *_SIMPLE):
+            raise Refusal(f"it uses the type `{self.clang.spelling}`")
+        if self.kind == "POINTER" and self.inner.clang.get_address_space():
+            raise Refusal(f"it uses the type `{self.clang.spelling}`")
+        return _SIMPLE.get(self.kind) or Type("signed" if self.kind in _SIGNED else "unsigned", self.size)
+
+    @property
+    def stored(self) -> Type:
+        """The type of its values in memory."""
+        return self.scalar if self.scalar.size == self.size else Type("unsigned", self.size)
+
+
+class Node:
+    """A cursor that remembers its answers, since each is a slow call."""
+
+    def __init__(self, cursor: Any, unit: ParsedUnit, parent: Node | None = None) -> None:
+        self.cursor, self.unit, self.parent = cursor, unit, parent
+        self.kind = _kind_name(cindex.CursorKind, cursor._kind_id)
+
+    def __hash__(self) -> int:
+        return int(self.cursor.hash)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and bool(self.cursor == other.cursor)
+
+    @cached_property
+    def children(self) -> list[Node]:
+        """Without mentions of types and namespaces, and without attributes."""
+        nodes = (Node(each, self.unit, self) for each in self.cursor.get_children())
+        return [node for node in nodes if not node.kind.endswith(("_REF", "_ATTR"))]
+
+    def descendants(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            yield (node := pending.pop())
+            pending += reversed(node.children)
+
+    def ancestors(self) -> Iterator[Node]:
+        node = self
+        while node.parent:
+            yield (node := node.parent)
+
+    @cached_property
+    def type(self) -> SourceType:
+        return SourceType(self.cursor.type)
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.cursor.spelling)
+
+    @cached_property
+    def span(self) -> tuple[int, int]:
+        extent = self.cursor.extent
+        return extent.start.offset, extent.end.offset
+
+    @property
+    def text(self) -> str:
+        return self.unit.text_of(*self.span)
+
+    @property
+    def quoted(self) -> str:
+        text = self.text
+        return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[:_LONGEST_QUOTE]}...`"
+
+    @cached_property
+    def referenced(self) -> Node:
+        if (cursor := self.cursor.referenced) is None:
+            raise Refusal(f"it is not known what {self.quoted} stands for")
+        return self.unit.declaration(cursor.canonical)
+
+    @property
+    def definition(self) -> Node | None:
+        cursor = self.cursor.get_definition()
+        return None if cursor is None else self.unit.declaration(cursor)
+
+    @property
+    def scope(self) -> Node:
+        return self.unit.declaration(self.cursor.semantic_parent)
+
+    @property
+    def arguments(self) -> list[Node]:
+        """A call's arguments, or a function's parameters."""
+        return [Node(each, self.unit, self) for each in self.cursor.get_arguments()]
+
+    @cached_property
+    def operator(self) -> str:
+        if self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
+            return _BINARY[int(_function("clang_getCursorBinaryOperatorKind", ctypes.c_int)(self.cursor)) - 1]
+        if self.kind == "UNARY_OPERATOR":
+            return _UNARY[int(_function("clang_getCursorUnaryOperatorKind", ctypes.c_int)(self.cursor)) - 1]
+        return ""
+
+    @property
+    def is_implicit(self) -> bool:
+        """Whether it is a conversion or a temporary that has no text of its own."""
+        return self.kind == "UNEXPOSED_EXPR" and [each.span for each in self.children] == [self.span]
+
+    @property
+    def bare(self) -> Node:
+        """Without parentheses and implicit conversions."""
+        return self.children[0].bare if self.kind == "PAREN_EXPR" or self.is_implicit else self
+
+    @property
+    def initialiser(self) -> Node | None:
+        cursor = _function("clang_Cursor_getVarDeclInitializer", cindex.Cursor)(self.cursor)
+        cursor._tu = self.cursor._tu
+        node = Node(cursor, self.unit, self)
+        return None if node.kind == "INVALID_FILE" else node
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether it declares a variable that lives in a function's frame."""
+        is_static = _function("clang_Cursor_hasVarDeclGlobalStorage", ctypes.c_int)(self.cursor)
+        return self.kind == "PARM_DECL" or (self.kind == "VAR_DECL" and not is_static)
+
+    @property
+    def is_inline(self) -> bool:
+        return bool(_function("clang_Cursor_isFunctionInlined", ctypes.c_uint)(self.cursor))
+
+    @property
+    def is_template_instance(self) -> bool:
+        return cindex.conf.lib.clang_getSpecializedCursorTemplate(self.cursor) is not None
+
+    @property
+    def is_in_system_header(self) -> bool:
+        return bool(self.cursor.location.is_in_system_header)
+
+    def evaluated(self) -> Const | None:
+        """Its value, if the front end can work that out."""
+        pointer = ctypes.c_void_p
+        if not (result := _function("clang_Cursor_Evaluate", pointer)(self.cursor)):
+            return None
+        kind = _function("clang_EvalResult_getKind", ctypes.c_int, pointer)(result)
+        value = None
+        if kind == _EVALUATED_INTEGER:
+            number = _function("clang_EvalResult_getAsLongLong", ctypes.c_longlong, pointer)(result)
+            value = integer(self.type.scalar, number)
+        elif kind == _EVALUATED_FLOAT:
+            value = Const(
+                self.type.scalar, _function("clang_EvalResult_getAsDouble", ctypes.c_double, pointer)(result)
+            )
+        _function("clang_EvalResult_dispose", None, pointer)(result)
+        return value
+
+
+class ParsedUnit:
+    """Raises Refusal if the user's code has an error. One in a system header only hides what it declares."""
+
+    def __init__(self, preprocessed: bytes, language: str, standard: str) -> None:
+        self.preprocessed, self.is_cxx = preprocessed, language == "c++"
+        types = {
+            name: meaning
+            for name, meaning in _GCC_TYPES.items()
+            if b" %s;" % name.encode() not in preprocessed
+        }
+        flags = [f"-x{language}", f"-std={standard}", *_FLAGS]
+        flags += [f"-D{name}={meaning}" for name, meaning in (_GCC_NAMES | types).items()]
+        try:
+            self._unit = cindex.Index.create().parse(_FILE, flags, [(_FILE, preprocessed)])
+        except cindex.TranslationUnitLoadError as error:
+            raise Refusal("libclang cannot parse the file") from error
+        self._declarations: dict[Node, Node] = {}
+        for each in self._unit.diagnostics:
+            if each.severity >= cindex.Diagnostic.Error and not each.location.is_in_system_header:
+                raise Refusal(f"libclang cannot parse the file: {each.spelling}")
+
+    def declaration(self, cursor: Any) -> Node:
+        node = Node(cursor, self)
+        return self._declarations.setdefault(node, node)
+
+    def at(self, offset: int) -> Node:
+        location = cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)
+        return Node(cindex.Cursor.from_location(self._unit, location), self)
+
+    def text_of(self, start: int, end: int) -> str:
+        """On one line, without line markers."""
+        lines = self.preprocessed[start:end].split(b"\n")
+        return os.fsdecode(b" ".join(word for line in lines if line[:1] != b"#" for word in line.split()))

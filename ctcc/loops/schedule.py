@@ -1,0 +1,43 @@
+"""What is done to a nest: steps, each from nest to nest or a Refusal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from ctcc.loops.ir import Nest, Origin
+from ctcc.loops.transforms.keep import keep_in_registers
+from ctcc.loops.transforms.retarget import Retarget
+from ctcc.loops.transforms.vectorise import AVX512, Vectorise
+
+
+class Step(Protocol):
+    @property
+    def loop(self) -> Origin: ...
+
+    def apply(self, nest: Nest) -> Nest: ...
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """With `is_wide`, a CPU that has AVX-512 runs a second version, with vectors twice as long."""
+
+    steps: tuple[Step, ...]
+    is_wide: bool = False
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.steps)) + (", with AVX-512 or AVX2" if self.is_wide else ", with AVX2")
+
+    @property
+    def needs_vectoriser(self) -> bool:
+        return any(isinstance(step, Retarget) for step in self.steps)
+
+    def apply(self, nest: Nest) -> Nest:
+        for step in self.steps:
+            nest = step.apply(nest)
+        return keep_in_registers(nest)
+
+    def widened(self) -> Schedule:
+        return Schedule(
+            tuple(replace(each, size=AVX512) if isinstance(each, Vectorise) else each for each in self.steps)
+        )

@@ -1,0 +1,167 @@
+"""Goes through a unit's nests, and settles at which loop of each the generated code takes over."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ctcc.loops.build import Build
+from ctcc.loops.candidates import Place
+from ctcc.loops.cost import ASSUMED_TRIPS, trips
+from ctcc.loops.ir import Block, For, Refusal
+from ctcc.loops.optimise import Wish, optimise
+from ctcc.loops.outcome import Outcome
+from ctcc.loops.read.function import Function, function_around
+from ctcc.loops.read.statements import ReadNest, read_nest
+from ctcc.loops.read.syntax import Node, ParsedUnit
+from ctcc.loops.walk import loops
+
+if TYPE_CHECKING:
+    from ctcc.program.source import LoopKey, Source
+
+MOST_NESTS = 16
+MOST_ATTEMPTS = 200
+# A call that takes over this many levels has long paid for itself.
+_MOST_LEVELS = 3
+# An outer loop has more to test, and so is likelier to fail its guard.
+_LEAST_GAIN_OF_OUTER = 1.04
+_PRAGMA = re.compile(rb"^#pragma\s+(.*)", re.MULTILINE)
+_KNOWN_PRAGMA = re.compile(
+    rb"once|omp |message|(push|pop)_macro|redefine_extname|weak|(end)?region|mark|warning|unroll|nounroll|ivdep|simd"
+    rb"|vector|STDC FP_CONTRACT|pack\s*\([\s\d,]*(push|pop)?[\s\d,]*\)"
+    rb"|(GCC|clang) (diagnostic|visibility|system_header|poison|warning|unroll|ivdep|novector|loop|deprecated)"
+)
+_OWN_CODE = re.compile(
+    rb"__attribute(?:__)?\s*\(\([^;{]*?\b(?:__)?(target|target_clones|optimize|optnone|scalar_storage_order|ms_struct"
+    rb"|no_caller_saved_registers|interrupt)(?:__)?\b|\[\[\s*(?:gnu|clang)::(target|optimize|optnone)"
+)
+
+
+def survey(
+    source: Source,
+    language: str,
+    places: list[Place],
+    build: Build,
+    wishes: Mapping[LoopKey | None, Wish],
+    barred: Mapping[int, str],
+) -> list[Outcome]:
+    """The wish for None holds for each loop that has none. No call can go before a loop whose offset is `barred`."""
+    try:
+        _check_directives(source.code)
+        unit = ParsedUnit(source.text, language, build.standard)
+    except Refusal as refusal:
+        return [Outcome(place, "", refusal.reason) for place in places if place.is_promising]
+    outcomes = _Survey(unit, places, build, wishes, barred).outcomes()
+    ranked = sorted((each for each in outcomes if each.optimised), key=lambda each: -each.saving)
+    surplus = {each.place for each in ranked[MOST_NESTS:]}
+    reason = f"{MOST_NESTS} other nests of this file are predicted to gain more"
+    return [
+        Outcome(each.place, each.function, reason) if each.place in surplus else each for each in outcomes
+    ]
+
+
+def _check_directives(own_code: bytes) -> None:
+    for pragma in _PRAGMA.finditer(own_code):
+        if not _KNOWN_PRAGMA.match(pragma[1]):
+            raise Refusal(f"the file has `{pragma[0][:50].decode(errors='replace').strip()}`")
+    if found := _OWN_CODE.search(own_code):
+        raise Refusal(f"the file uses the attribute `{(found[1] or found[2]).decode()}`")
+
+
+class _Survey:
+    def __init__(
+        self,
+        unit: ParsedUnit,
+        places: list[Place],
+        build: Build,
+        wishes: Mapping[LoopKey | None, Wish],
+        barred: Mapping[int, str],
+    ) -> None:
+        self._unit, self._build, self._wishes, self._barred = unit, build, wishes, barred
+        self._places = {place.offset: place for place in places}
+        self._promising = sorted(place.offset for place in places if place.is_promising)
+        self._attempts = 0
+
+    def outcomes(self) -> list[Outcome]:
+        found: list[Outcome] = []
+        done = 0
+        for offset, place in sorted(self._places.items()):
+            if offset < done or not place.is_promising:
+                continue
+            node = function_around(self._unit, offset)
+            if node is None:
+                found.append(
+                    Outcome(place, "", "it lies in a template, a lambda or a macro that ctcc cannot read")
+                )
+                continue
+            function, done = Function(node), node.span[1]
+            found += [each for loop in _outermost(node) for each in self._nest(loop, function)]
+        return found
+
+    def _nest(self, loop: Node, function: Function) -> list[Outcome]:
+        """The outcomes in and under a loop."""
+        start, end = loop.span
+        if (
+            bisect_left(self._promising, start) == bisect_left(self._promising, end)
+            or start not in self._places
+        ):
+            return []
+        inner = [each for child in _outermost(loop) for each in self._nest(child, function)]
+        place = self._places[start]
+        wish = self._wishes.get(place.key) or self._wishes.get(None)
+        if wish is None:
+            return inner
+        own = self._attempt(loop, function, place, wish)
+        count = trips(loops(own.optimised.rewritten.nest.body)[0]) if own.optimised else ASSUMED_TRIPS
+        inner = [replace(each, runs=each.runs * count) for each in inner]
+        rewritten = [each for each in inner if each.optimised]
+        if not own.optimised:
+            is_new = own.reason and not rewritten and own.reason not in (each.reason for each in inner)
+            return [*([own] if is_new else []), *inner]
+        otherwise = own.optimised.own_cycles - sum(each.saving for each in rewritten)
+        is_forced = [self._wishes.get(each.place.key) for each in rewritten]
+        if (
+            wish.forced
+            or not rewritten
+            or (otherwise > _LEAST_GAIN_OF_OUTER * own.optimised.cycles and not any(is_forced))
+        ):
+            return [own, *(rewritten if own.optimised.rewritten.layout.is_doubtful else [])]
+        return inner
+
+    def _attempt(self, loop: Node, function: Function, place: Place, wish: Wish) -> Outcome:
+        name = function.node.name
+        if place.offset in self._barred:
+            return Outcome(place, name, self._barred[place.offset])
+        if self._attempts >= MOST_ATTEMPTS:
+            return Outcome(place, name, f"ctcc tries only the first {MOST_ATTEMPTS} loops of a file")
+        try:
+            read = read_nest(loop, function, lambda offset: self._places.get(offset, place).key[1])
+            if _depth(read) > _MOST_LEVELS and not wish.forced:
+                return Outcome(place, name)
+            self._attempts += 1
+            return Outcome(place, name, "", read, optimise(read.nest, self._build, wish))
+        except Refusal as refusal:
+            return Outcome(place, name, refusal.reason)
+        except RecursionError:
+            return Outcome(place, name, "an expression in it is nested too deeply")
+
+
+def _depth(read: ReadNest) -> int:
+    def depth(block: Block) -> int:
+        return max((1 + depth(each.body) for each in block if isinstance(each, For)), default=0)
+
+    return depth(read.nest.body)
+
+
+def _outermost(node: Node) -> Iterator[Node]:
+    """The `for` loops under a node that lie in no other."""
+    pending = node.children[::-1]
+    while pending:
+        child = pending.pop()
+        if child.kind == "FOR_STMT":
+            yield child
+        elif child.kind.endswith("_STMT"):
+            pending += reversed(child.children)

@@ -1,0 +1,188 @@
+"""Ways to look through the IR and to rebuild it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from ctcc.loops.ir import (
+    SELECT,
+    Affine,
+    Assign,
+    Block,
+    Element,
+    Expr,
+    For,
+    If,
+    Load,
+    Loop,
+    Op,
+    Statement,
+    Var,
+)
+from ctcc.loops.polynomial import Polynomial
+
+Path = tuple[Loop, ...]  # the loops around a statement, outermost first
+
+
+def operands(value: Expr) -> tuple[Expr, ...]:
+    if isinstance(value, Op):
+        return value.operands
+    if isinstance(value, Load):
+        return (value.address,)
+    return (value.indirect,) if isinstance(value, Element) and value.indirect else ()
+
+
+def parts(value: Expr) -> Iterator[Expr]:
+    pending = [value]
+    while pending:
+        yield (part := pending.pop())
+        pending += operands(part)
+
+
+def sure_parts(value: Expr) -> set[Expr]:
+    """Those that are evaluated whichever arms are chosen."""
+    if isinstance(value, Op) and value.operator == SELECT:
+        condition, then, otherwise = map(sure_parts, value.operands)
+        return {value} | condition | (then & otherwise)
+    return {value}.union(*map(sure_parts, operands(value)))
+
+
+def blocks(statement: Statement) -> tuple[Block, ...]:
+    if isinstance(statement, If):
+        return statement.then, statement.otherwise
+    return () if isinstance(statement, Assign) else (statement.body,)
+
+
+def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
+    if isinstance(statement, If):
+        return If(statement.condition, change(statement.then), change(statement.otherwise))
+    return statement if isinstance(statement, Assign) else replace(statement, body=change(statement.body))
+
+
+def expressions(statement: Statement) -> tuple[Expr, ...]:
+    """Its own, without those of the statements inside it."""
+    if isinstance(statement, Assign):
+        return statement.target, statement.value
+    if isinstance(statement, For):
+        return statement.start, statement.condition
+    return (statement.condition,) if isinstance(statement, If) else ()
+
+
+def placed(block: Block, path: Path = ()) -> Iterator[tuple[Statement, Path]]:
+    """Every statement at any depth."""
+    for statement in block:
+        yield statement, path
+        for inner in blocks(statement):
+            yield from placed(inner, (*path, statement) if isinstance(statement, Loop) else path)
+
+
+def statements(block: Block) -> Iterator[Statement]:
+    return (statement for statement, _ in placed(block))
+
+
+def loops(block: Block) -> list[Loop]:
+    return [statement for statement in statements(block) if isinstance(statement, Loop)]
+
+
+def values(block: Block) -> Iterator[Expr]:
+    """Every part of every expression, targets too."""
+    return (
+        part for statement in statements(block) for each in expressions(statement) for part in parts(each)
+    )
+
+
+def elements(block: Block) -> list[tuple[Element, Path]]:
+    found = ((each, path) for statement, path in placed(block) for each in expressions(statement))
+    return [(part, path) for each, path in found for part in parts(each) if isinstance(part, Element)]
+
+
+def with_loops(block: Block, change: Callable[[Loop, Path], Block], path: Path = ()) -> Block:
+    """With each loop changed, innermost first."""
+    changed: list[Statement] = []
+    for statement in block:
+        inside = (*path, statement) if isinstance(statement, Loop) else path
+        statement = with_blocks(statement, partial(with_loops, change=change, path=inside))
+        changed += change(statement, path) if isinstance(statement, Loop) else (statement,)
+    return tuple(changed)
+
+
+def targets(block: Block) -> list[Expr]:
+    return [statement.target for statement in statements(block) if isinstance(statement, Assign)]
+
+
+def reads(statement: Statement) -> list[Expr]:
+    """The parts of its own expressions, without the target itself."""
+    found = [part for each in expressions(statement) for part in parts(each)]
+    return found[1:] if isinstance(statement, Assign) else found
+
+
+def names_in(value: Expr) -> set[str]:
+    """Its variables, counters and parameters."""
+    found: set[str] = set()
+    for part in parts(value):
+        if isinstance(part, Var):
+            found.add(part.name)
+        elif isinstance(part, Affine):
+            found |= part.value.names
+        elif isinstance(part, Element):
+            found |= part.offset.names | (set() if part.row is None else part.row.names)
+    return found
+
+
+def rebuilt(value: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """With `change` applied to each part, innermost first."""
+    if isinstance(value, Op):
+        inner = tuple([rebuilt(each, change) for each in value.operands])
+        value = Op(value.type, value.operator, inner, value.function)
+    elif isinstance(value, Load):
+        value = Load(value.type, rebuilt(value.address, change), value.text)
+    elif isinstance(value, Element) and value.indirect:
+        value = replace(value, indirect=rebuilt(value.indirect, change))
+    return change(value)
+
+
+def assignment(target: Expr, value: Expr) -> Assign:
+    assert isinstance(target, Var | Load | Element)
+    return Assign(target, value)
+
+
+def with_parts(block: Block, change: Callable[[Expr], Expr]) -> Block:
+    def one(statement: Statement) -> Statement:
+        if isinstance(statement, Assign):
+            return assignment(rebuilt(statement.target, change), rebuilt(statement.value, change))
+        if isinstance(statement, If):
+            statement = replace(statement, condition=rebuilt(statement.condition, change))
+        elif isinstance(statement, Loop):
+            start, stop = (change(Affine(bound)) for bound in (statement.start, statement.stop))
+            assert isinstance(start, Affine) and isinstance(stop, Affine)
+            statement = replace(statement, start=start.value, stop=stop.value)
+        return with_blocks(statement, lambda inner: with_parts(inner, change))
+
+    return tuple(map(one, block))
+
+
+def replaced(block: Block, replacements: Mapping[Expr, Expr]) -> Block:
+    """For variables and elements."""
+    return with_parts(block, lambda part: part if isinstance(part, Op) else replacements.get(part, part))
+
+
+def substitution(name: str, value: Polynomial) -> Callable[[Expr], Expr]:
+    """A change that puts `value` in the place of a counter."""
+
+    def change(part: Expr) -> Expr:
+        if isinstance(part, Affine):
+            return Affine(part.value.substituted(name, value), part.type)
+        if not isinstance(part, Element):
+            return part
+        row = None if part.row is None else part.row.substituted(name, value)
+        subscripts = tuple([each.substituted(name, value) for each in part.subscripts])
+        offset = part.offset.substituted(name, value)
+        return Element(part.type, part.array, offset, part.text, row, part.indirect, subscripts)
+
+    return change
+
+
+def substituted(block: Block, name: str, value: Polynomial) -> Block:
+    return with_parts(block, substitution(name, value))
