@@ -45,15 +45,10 @@ def saved_outcome(program: str, side: str, work: Path) -> Outcome | None:
 
 def build_and_test(program: str, side: str, work: Path) -> Outcome:
     """Start from a fresh copy of the source, and leave the tree, the logs and the outcome behind."""
-    recipe = RECIPES[program]
-    install_missing((*BASE_PACKAGES, *recipe.packages))
-    source = source_tree(program, work)
-    folder = build_folder(work, program, side)
-    shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(source, folder / "tree", symlinks=True)
+    recipe, folder = RECIPES[program], _fresh_copy(program, side, work)
     variables = environment(folder / "home") | _variables(side, work)
 
-    outcome = Outcome(package_version=version_of(source))
+    outcome = Outcome(package_version=version_of(source_tree(program, work)))
     for step in ("configure", "build", "test", "workload"):
         started = time.perf_counter()
         if not _run_step(step, getattr(recipe, step), folder, variables):
@@ -70,6 +65,27 @@ def build_and_test(program: str, side: str, work: Path) -> Outcome:
         outcome.compiles = msgspec.json.decode(status)["compiles"]
     write_atomically(folder / "outcome.json", msgspec.json.encode(outcome))
     return outcome
+
+
+def recorded_build(program: str, work: Path) -> Path:
+    """The log of a plain build's commands. The program is built once, and not tested."""
+    folder = build_folder(work, program, "recorded")
+    if not (folder / "finished").exists():
+        _fresh_copy(program, "recorded", work)
+        variables = environment(folder / "home") | _variables("gcc", work)
+        for step in ("configure", "build"):
+            if not _run_step(step, getattr(RECIPES[program], step), folder, variables):
+                raise SystemExit(f"{program} does not build with gcc; see {folder / step}.log.")
+        (folder / "finished").touch()
+    return folder / "commands"
+
+
+def _fresh_copy(program: str, side: str, work: Path) -> Path:
+    install_missing((*BASE_PACKAGES, *RECIPES[program].packages))
+    folder = build_folder(work, program, side)
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(source_tree(program, work), folder / "tree", symlinks=True)
+    return folder
 
 
 def _variables(side: str, work: Path) -> dict[str, str]:

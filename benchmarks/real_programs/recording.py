@@ -10,6 +10,7 @@ from pathlib import Path
 from ctcc.atomic import write_atomically
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+_LINKED_SUFFIXES = (".o", ".a", ".so")
 _OUTPUT_OPTIONS = ("-o", "-MF")
 
 
@@ -54,6 +55,30 @@ def recorded_compiles(log: Path) -> list[Compile]:
         if "-c" in command.arguments and len(command.sources) == 1 and command.sources[0].is_file()
     ]
     return sorted(compiles, key=lambda command: (command.folder, command.arguments))
+
+
+def recorded_units(log: Path) -> list[Compile]:
+    """A command for each source that was compiled, also for those compiled together or while linking."""
+    units = {
+        _alone(command, source)
+        for file in log.glob("*")
+        for command in _commands_in(file)
+        if not {"-E", "-M", "-MM", "-S"}.intersection(command.arguments)
+        for source in command.sources
+        if source.is_file()
+    }
+    return sorted(units, key=lambda command: (command.folder, command.arguments))
+
+
+def _alone(command: Compile, source: Path) -> Compile:
+    words = [
+        word
+        for before, word in zip(("", *command.arguments), command.arguments, strict=False)
+        if before in (*_OUTPUT_OPTIONS, "-MT", "-MQ")
+        or command.folder / word == source
+        or not word.endswith((*_SOURCE_SUFFIXES, *_LINKED_SUFFIXES))
+    ]
+    return Compile(command.folder, command.compiler, tuple(words if "-c" in words else [*words, "-c"]))
 
 
 def _commands_in(file: Path) -> Iterator[Compile]:

@@ -1,6 +1,7 @@
 """What the benchmarks on real programs share: their working folder, options and environment."""
 
 import argparse
+import hashlib
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 from benchmarks.real_programs.recipes import RECIPES
 from ctcc.locations import cache_folder
 
+CHECKOUT = Path(__file__).resolve().parents[2]
 CTCC_FOR = {
     "gcc": str(Path(sys.executable).with_name("ctcc")),
     "g++": str(Path(sys.executable).with_name("ctcc++")),
@@ -43,6 +45,21 @@ def environment(ctcc_home: Path) -> dict[str, str]:
         if name not in _BUILD_VARIABLES and not name.startswith(("CTCC_", "CCACHE_"))
     }
     return kept | {"CTCC_HOME": str(ctcc_home), "LC_ALL": "C"}
+
+
+def digest_of(*paths: Path) -> str:
+    """Of these files and folders, to tell whether a saved result is still theirs."""
+    digest = hashlib.sha256()
+    for path in paths:
+        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if file.is_file() and "__pycache__" not in file.parts:
+                digest.update(file.name.encode() + b"\0" + file.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def product_digest() -> str:
+    """Of all in this checkout that decides what a compile does."""
+    return digest_of(*(CHECKOUT / name for name in ("ctcc", "features", "models", "scripts")))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

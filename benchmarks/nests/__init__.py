@@ -1,0 +1,1 @@
+"""Generated loop nests, built with and without ctcc and compared."""
