@@ -191,6 +191,7 @@ static void make_call(void)
     int_bits = number();
     long_bits = number();
     call.alpha = number();
+    call.alpha_f = (float)(call.alpha_d = call.alpha / 71.0);
     for (int index = 0; index < MOST_SIZES; index++)
         call.size[index] = number();
     long region_count = number();

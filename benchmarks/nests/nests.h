@@ -16,7 +16,10 @@ struct results {
 
 struct call {
     long size[MOST_SIZES];
+    // Of each type, as a conversion in the unit would raise "inexact" in one build and be dropped in another.
     long alpha;
+    float alpha_f;
+    double alpha_d;
     struct array array[MOST_ARRAYS];
     struct results *results;
 };

@@ -123,7 +123,9 @@ class _Function:
                 self._parameters[f"{kind.name} {name}"] = f"({kind.name})call->size[{index}]"
         for kind in dict.fromkeys((FLOAT, DOUBLE, *INTEGERS)):
             if (name := f"alpha_{kind.code}") in words:
-                self._parameters[f"{kind.name} {name}"] = f"({kind.name})call->alpha" + " / 71" * kind.is_real
+                self._parameters[f"{kind.name} {name}"] = (
+                    f"({kind.name})call->{name if kind.is_real else 'alpha'}"
+                )
 
     def _add_array(self, array: Array, given: str) -> None:
         name, element, form = array.name, array.element, array.form
