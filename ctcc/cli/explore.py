@@ -61,7 +61,7 @@ def explore(
 ) -> None:
     """As `ctcc --explore N [OPTIONS] ARGS`: find the fastest build that gives the same output."""
     # These bring in numpy, which the other verbs can do without.
-    from ctcc.tuners.file.explore import Budget
+    from ctcc.searching.budget import Budget
     from ctcc.tuners.file.explore import explore as search
     from ctcc.tuners.file.request import Workloads, read_sources, require_writable
     from ctcc.tuning.subject import Rules

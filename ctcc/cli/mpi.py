@@ -68,7 +68,7 @@ def tune(
 ) -> None:
     """Find the parameters that run it fastest with the same output."""
     # These bring in numpy, which `run` can do without.
-    from ctcc.tuners.file.explore import Budget
+    from ctcc.searching.budget import Budget
     from ctcc.tuners.mpi.tune import tune_mpi
 
     require_metric(metric, higher_is_better)

@@ -29,12 +29,12 @@ from ctcc.cli.searching import (
 )
 from ctcc.driver.process import become, say
 from ctcc.report.terminal import Progress
+from ctcc.searching.launch_words import as_words
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.program import Program, find_executable
+from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.openmp.stored import stored_best
 from ctcc.toolchains.knobs import Settings
-from ctcc.tuners.launch_words import as_words
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.program import Program, find_executable
-from ctcc.tuners.openmp.starting import started_with
-from ctcc.tuners.openmp.stored import stored_best
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules
 
@@ -65,7 +65,7 @@ def tune(
 ) -> None:
     """Find the threads, binding, schedule and memory placement that run it fastest with the same output."""
     # These bring in numpy, which `run` can do without.
-    from ctcc.tuners.file.explore import Budget
+    from ctcc.searching.budget import Budget
     from ctcc.tuners.openmp.tune import tune_openmp
 
     require_metric(metric, higher_is_better)

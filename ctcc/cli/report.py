@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -10,6 +10,7 @@ from ctcc.atomic import write_atomically
 from ctcc.cli.options import AsJson, print_json
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_gain, describe_search
+from ctcc.searching.summary import Summary
 from ctcc.store.searches import saved_searches
 
 _NONE_YET = "No search has been run yet. Start one with: ctcc --explore 20 prog.c"
@@ -22,7 +23,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show the latest search in full, and list the earlier ones."""
-    searches = saved_searches()
+    searches = cast(list[Summary], saved_searches())
     if html:
         from ctcc.report.html import render_report
 

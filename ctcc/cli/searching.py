@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,6 +13,7 @@ from ctcc.atomic import write_atomically
 from ctcc.cli.options import INTERRUPTED_STATUS, print_json
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_search
+from ctcc.searching.summary import Summary
 
 DEFAULT_SETTINGS = 20
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
@@ -104,7 +105,7 @@ def require_writable(paths: Iterable[Path | None], inputs: Iterable[Path] = ()) 
             raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
 
 
-def present(summary: dict[str, Any], report: Path | None, patch: Path | None, as_json: bool) -> None:
+def present(summary: Summary, report: Path | None, patch: Path | None, as_json: bool) -> None:
     from ctcc.report.html import render_report
     from ctcc.store.searches import save_search
 

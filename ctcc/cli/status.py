@@ -19,11 +19,11 @@ from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.locations import cache_folder
 from ctcc.report.terminal import describe_settings
+from ctcc.searching.installed import installed_compilers
 from ctcc.store.database import Store
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.knobs import FAMILIES
 from ctcc.toolchains.reasons import MEANINGS
-from ctcc.tuners.installed import installed_compilers
 
 _RECENT = 5
 _MIB = 2**20

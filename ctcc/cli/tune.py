@@ -77,7 +77,7 @@ def tune(
     """Find the fastest build of this folder's project that gives the same output, and write ctcc.lock."""
     # These bring in numpy, which the other verbs can do without.
     from ctcc.driver.lock_file import write_lock
-    from ctcc.tuners.file.explore import Budget
+    from ctcc.searching.budget import Budget
     from ctcc.tuners.project.request import Project
     from ctcc.tuners.project.tune import tune_project
     from ctcc.tuning.subject import Rules

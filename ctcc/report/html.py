@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, count
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ctcc.report.terminal import describe_settings
+from ctcc.searching.summary import Summary
 
 _MOST_TICKS = 6
 _RATIO_STEPS = (0.02, 0.05, 0.1, 0.2, 0.5)
@@ -54,7 +54,7 @@ def templates() -> Environment:
     return environment
 
 
-def render_report(summary: dict[str, Any]) -> str:
+def render_report(summary: Summary) -> str:
     candidates = summary["candidates"]
     page = templates().get_template("search.html.jinja")
     return page.render(

@@ -2,8 +2,8 @@
 
 import shlex
 import sys
-from typing import Any
 
+from ctcc.searching.summary import Summary
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.retired import retired_in
 from ctcc.tuning.results import Observer, Outcome, Stage, Trial
@@ -49,7 +49,7 @@ class Progress(Observer):
         self.note(f"{count:>7}  {outcome:<12}  {describe_settings(trial.settings)}{why}")
 
 
-def describe_search(summary: dict[str, Any]) -> str:
+def describe_search(summary: Summary) -> str:
     baseline = shlex.join(summary["baseline"])
     tried = "settings" if "tuner" in summary else "builds"
     counts = f"{summary['trials']} {tried} tried, {summary['rejected']} rejected for wrong output."

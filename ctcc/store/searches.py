@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ VERSION = 1
 KEPT = 100
 
 
-def save_search(summary: dict[str, Any]) -> None:
+def save_search(summary: Mapping[str, object]) -> None:
     folder = _folder()
     make_folder(str(folder))
     write_atomically(folder / f"{time.time_ns()}.json", json.dumps(summary).encode())

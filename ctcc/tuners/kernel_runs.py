@@ -14,14 +14,15 @@ from ctcc.driver.plan import PASS_THROUGH
 from ctcc.driver.tuned_compile import run_tuned
 from ctcc.errors import CtccError
 from ctcc.machine.gpus import detect_gpus
+from ctcc.searching.budget import Budget
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.space import claimed_knobs, users_variables
+from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.summary import ProgramSummary
 from ctcc.store.searches import save_search
-from ctcc.tuners.file.explore import Budget, explore
+from ctcc.tuners.file.explore import explore
 from ctcc.tuners.file.request import Workloads, read_sources
-from ctcc.tuners.file.summary import Summary
 from ctcc.tuners.kernels import THREADED, Kernel, Precision, Variant
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.space import claimed_knobs, users_variables
-from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Observer
 from ctcc.tuning.subject import Rules
@@ -105,7 +106,9 @@ def run_kernel(case: Case, placement: str | None = None) -> int:
 
 
 @own_environment()
-def explore_kernel(case: Case, trials: int, observer: Observer, program: Path | None = None) -> Summary:
+def explore_kernel(
+    case: Case, trials: int, observer: Observer, program: Path | None = None
+) -> ProgramSummary:
     """Leaves the winner at `program`, or nowhere."""
     kernel = case.kernel
     command = kernel_command(kernel, case.precision, kernel.name, case.variant)

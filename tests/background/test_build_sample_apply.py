@@ -6,9 +6,9 @@ from ctcc.driver.lock import Lock, LockedBuild, instructions_of
 from ctcc.driver.lock_file import write_lock
 from ctcc.driver.lock_plan import code_digest
 from ctcc.driver.target import this_machine
+from ctcc.searching.installed import installed_compilers
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import folder_of
-from ctcc.tuners.installed import installed_compilers
 from tests.exploring import ctcc, explain, refusal
 from tests.sandbox import job_in, needs_avx2
 

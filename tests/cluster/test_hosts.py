@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ctcc.errors import CtccError
-from ctcc.tuners.cluster.opening import open_cluster
+from ctcc.searching.cluster_opening import open_cluster
 from ctcc.tuning.cluster.table import ClusterTable
 from ctcc.tuning.measure import measure_settings
 from ctcc.tuning.plan import Plan

@@ -6,7 +6,7 @@ import pytest
 
 from ctcc import __version__
 from ctcc.errors import CtccError
-from ctcc.tuners.cluster.opening import open_cluster, read_table
+from ctcc.searching.cluster_opening import open_cluster, read_table
 from ctcc.tuning.cluster import connecting
 from tests.cluster.toy import SPACE, Toy, open_station
 from tests.exploring import FASTER_AT_O3, ctcc, refusal

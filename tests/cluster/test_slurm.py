@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, Security
 
 from ctcc.errors import CtccError
-from ctcc.tuners.cluster.opening import open_cluster
+from ctcc.searching.cluster_opening import open_cluster
 from ctcc.tuning.cluster import connecting
 from ctcc.tuning.cluster.slurm import job_script
 from ctcc.tuning.cluster.table import ClusterTable

@@ -11,11 +11,11 @@ from ctcc.driver.target import this_machine
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.file.explore import workbench
+from ctcc.tuners.file.hot import find_hot_loops, with_remarks
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.file.space import build_space
 from ctcc.tuners.file.summary import summarise
 from ctcc.tuners.file.winners import keep_winners
-from ctcc.tuners.hot_loops import find_hot_loops, with_remarks
 from ctcc.tuning.results import Comparison, Confirmed, Result, TimeAccount, Timings
 from ctcc.tuning.subject import BuildFailure, Rules
 from tests.exploring import METRIC, ctcc, explain, explore, output_of, program
@@ -185,7 +185,7 @@ def test_a_vector_hint_does_not_reorder_a_float_sum(bench, lto):
 
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_a_profile_serves_the_same_whole_program_only(bench, compiler, tmp_path):
-    from ctcc.tuners.machine_code import fingerprint_and_size
+    from ctcc.searching.machine_code import fingerprint_and_size
 
     with bench(compiler) as (builds, runner):
         unguided = builds.build(builds.sources.baseline | {"lto": "on"}, runner)

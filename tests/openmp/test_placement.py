@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from ctcc.searching.launch_words import as_words
+from ctcc.searching.openmp.binaries import read_use
+from ctcc.searching.openmp.host import read_host
+from ctcc.searching.openmp.space import openmp_seeds, openmp_space
+from ctcc.searching.openmp.starting import started_with
 from ctcc.toolchains.knobs import is_known, suits_any_unit
-from ctcc.tuners.launch_words import as_words
-from ctcc.tuners.openmp.binaries import read_use
-from ctcc.tuners.openmp.host import read_host
-from ctcc.tuners.openmp.space import openmp_seeds, openmp_space
-from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuning.processes import Launch
 
 pytestmark = pytest.mark.needs("numactl")

@@ -5,11 +5,11 @@ import signal
 
 import pytest
 
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.stored import host_features, stored_best
+from ctcc.searching.run_records import RunRecords
 from ctcc.store.database import Store
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.program import Program
-from ctcc.tuners.openmp.stored import host_features, stored_best
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.results import Outcome, Trial
 from tests.exploring import IS_O3, METRIC, ctcc, ctcc_json, explain, explore, refusal
 

@@ -2,11 +2,11 @@ import subprocess
 import sys
 import tempfile
 
-from ctcc.tuners.project.scratch import scratch_folder
+from ctcc.searching.scratch import scratch_folder
 
 KILLED = """
 import os
-from ctcc.tuners.project.scratch import scratch_folder
+from ctcc.searching.scratch import scratch_folder
 with scratch_folder() as folder:
     (folder / "tree").mkdir()
     os.kill(os.getpid(), 9)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from ctcc.learning.model import load_model
+from ctcc.searching.records import Records
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, write_records
 from ctcc.store.history import history
@@ -19,7 +20,6 @@ from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.retired import retired_in
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import folder_of
-from ctcc.tuners.file.records import Records
 from tests.project.projects import METRIC, explain
 from tests.sandbox import CTCC, box, job_in, needs_avx2  # noqa: F401
 from tests.store.synthetic import CLANG, experiment

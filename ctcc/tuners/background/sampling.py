@@ -10,14 +10,14 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
+from ctcc.searching.budget import Budget
+from ctcc.searching.installed import installed_compilers
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES
 from ctcc.toolchains.knobs import KNOBS
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
 from ctcc.tuners.background.retraining import retrain_if_due
 from ctcc.tuners.background.state import Approval, encode
-from ctcc.tuners.file.explore import Budget
-from ctcc.tuners.installed import installed_compilers
 from ctcc.tuners.project.tune import tune_project
 from ctcc.tuning.results import NOT_COMPARING, Observer, Stage, Trial
 

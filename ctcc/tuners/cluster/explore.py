@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,26 +12,26 @@ from ctcc.atomic import write_atomically
 from ctcc.driver.winners import read_winner
 from ctcc.learning.model import MODEL_FILE
 from ctcc.locations import data_folder, make_folder
+from ctcc.searching.budget import Budget
+from ctcc.searching.cluster_opening import open_cluster, read_table
+from ctcc.searching.openmp.rejections import with_rejections_explained
+from ctcc.searching.recording import search_and_record
+from ctcc.searching.summary import ProgramSummary, seconds_of
+from ctcc.searching.survey import Survey
 from ctcc.store.database import Store
 from ctcc.store.runs import RunRecord
 from ctcc.tuners.cluster.command import TravellingCommand
-from ctcc.tuners.cluster.opening import open_cluster, read_table
 from ctcc.tuners.cluster.packing import add_mentioned, describe, mentioned, pack
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.explore import (
-    Budget,
     conclude,
     hot_loops_of,
     install,
-    search_and_record,
     survey_program,
     workbench,
 )
 from ctcc.tuners.file.request import Workloads, check_command, read_sources, require_writable
-from ctcc.tuners.file.summary import Summary
 from ctcc.tuners.hot_loops import HotLoop
-from ctcc.tuners.openmp.rejections import with_rejections_explained
-from ctcc.tuners.survey import Survey
 from ctcc.tuning.cluster.luggage import relocated
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
@@ -59,13 +59,13 @@ class _Order:
 
 @dataclass(frozen=True)
 class _Harvest:
-    summary: Summary
+    summary: ProgramSummary
     program: bytes
     winners: dict[str, bytes]  # by their paths in the data folder
     runs: list[RunRecord]
 
 
-def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer: Observer) -> Summary:
+def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer: Observer) -> ProgramSummary:
     table, workloads = read_table(where), asked.workloads
     command = TravellingCommand(asked.called_as, asked.arguments)
     check_command(command.invocation)
@@ -85,8 +85,10 @@ def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer:
             install(harvest.program, output)
             _keep_winners(harvest.winners)
             Store().add_runs(harvest.runs)
-            ours = {"output": str(output), "seconds": asdict(runner.account()), "cluster": cluster.summary()}
-    return with_rejections_explained(harvest.summary | ours, observer)
+            harvest.summary.update(
+                {"output": str(output), "seconds": seconds_of(runner.account()), "cluster": cluster.summary()}
+            )
+    return with_rejections_explained(harvest.summary, observer)
 
 
 def _keep_winners(files: dict[str, bytes]) -> None:

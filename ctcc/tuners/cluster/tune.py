@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +11,19 @@ from ctcc.driver.lock import PROFILES_FOLDER, Lock
 from ctcc.driver.lock_file import Profile
 from ctcc.driver.preferences import PROJECT_FILE
 from ctcc.locations import cache_folder, data_folder
-from ctcc.tuners.cluster.opening import open_cluster, read_table
+from ctcc.searching.budget import Budget
+from ctcc.searching.cluster_opening import open_cluster, read_table
+from ctcc.searching.recording import search_and_record
+from ctcc.searching.scratch import scratch_folder
+from ctcc.searching.summary import ProjectSummary, seconds_of
+from ctcc.searching.survey import Survey
 from ctcc.tuners.cluster.packing import add_mentioned, add_preferences, describe, mentioned, pack
-from ctcc.tuners.file.explore import Budget, search_and_record
-from ctcc.tuners.file.summary import Summary
 from ctcc.tuners.project.builder import named_compilers
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.configure import build_folder_at
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.scratch import scratch_folder
 from ctcc.tuners.project.tree import LEFT_OUT
 from ctcc.tuners.project.tune import BUILDING_A_COPY, Tuned, conclude, prepare, survey_project
-from ctcc.tuners.survey import Survey
 from ctcc.tuning.cluster.luggage import Luggage, relocated
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
@@ -43,7 +44,7 @@ class _Order:
 
 @dataclass(frozen=True)
 class _Harvest:
-    summary: Summary
+    summary: ProjectSummary
     lock: dict[str, Any]
     profiles: dict[str, Profile]
     own_family: str
@@ -65,8 +66,8 @@ def tune_on_cluster(
         with cluster.runner(_open_station, order, luggage) as runner:
             result = search_and_record(runner, runner.call(_ProjectStation.survey), budget, observer)
             harvest = runner.call(_ProjectStation.harvest, result)
-            summary = harvest.summary | {"seconds": asdict(runner.account()), "cluster": cluster.summary()}
-    return Tuned(summary, Lock.from_json(harvest.lock), harvest.profiles, harvest.own_family)
+            harvest.summary.update({"seconds": seconds_of(runner.account()), "cluster": cluster.summary()})
+    return Tuned(harvest.summary, Lock.from_json(harvest.lock), harvest.profiles, harvest.own_family)
 
 
 def _add_project(luggage: Luggage, project: Project) -> None:

@@ -12,12 +12,13 @@ from ctcc import cache
 from ctcc.driver.edited_sources import EditedSources, SourceChanged
 from ctcc.driver.job import Job
 from ctcc.driver.unit import DoesNotPreprocess
-from ctcc.toolchains.compiler import Compiler, without_dependency_variables
+from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.profiles import merge_command
+from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Sources, Workloads
-from ctcc.tuners.machine_code import FusionCheck, fingerprint_and_size
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuning.processes import Finished, Launch
 from ctcc.tuning.space import SettingsKey, key_of
 from ctcc.tuning.subject import Build, BuildFailure, Workshop
@@ -158,10 +159,3 @@ class FileBuilds:
 def profile_settings(settings: Settings) -> Settings:
     """Those of the instrumented build. The full target changes macros, and so the code."""
     return {name: value for name, value in settings.items() if name in _PROFILE_KNOBS or value == "full"}
-
-
-def merge_command(compiler: Compiler, folder: str) -> list[str]:
-    """What turns raw counts into a profile. gcc needs nothing."""
-    if compiler.family != "clang":
-        return []
-    return [compiler.companion("llvm-profdata"), "merge", "-o", f"{folder}/default.profdata", folder]

@@ -4,40 +4,32 @@ import contextlib
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.machine.detect import detect_hardware
-from ctcc.store.database import Store
-from ctcc.store.history import history
+from ctcc.searching.budget import Budget
+from ctcc.searching.openmp.rejections import with_rejections_explained
+from ctcc.searching.recording import search_and_record
+from ctcc.searching.summary import ProgramSummary
+from ctcc.searching.survey import Survey
+from ctcc.tuners.file import joint
 from ctcc.tuners.file.builds import FileBuilds
-from ctcc.tuners.file.records import FileRecords, Records
+from ctcc.tuners.file.hot import find_hot_loops, with_remarks
+from ctcc.tuners.file.records import FileRecords
 from ctcc.tuners.file.request import Sources, Workloads, require_writable
 from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds
-from ctcc.tuners.file.summary import Summary, summarise
+from ctcc.tuners.file.summary import summarise
 from ctcc.tuners.file.winners import keep_winners
-from ctcc.tuners.hot_loops import HotLoop, find_hot_loops, with_remarks
-from ctcc.tuners.openmp import joint
-from ctcc.tuners.openmp.rejections import with_rejections_explained
-from ctcc.tuners.survey import Survey
+from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.plan import Partition, Plan
-from ctcc.tuning.results import Observer, Outcome, Result, Stage, Trial
-from ctcc.tuning.runner import Runner
-from ctcc.tuning.search import search
+from ctcc.tuning.results import Observer, Result
 from ctcc.tuning.space import Space
-from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.strategies.strategy import Strategy
 from ctcc.tuning.subject import BuildFailure
-
-
-@dataclass(frozen=True)
-class Budget:
-    trials: int | None = None
-    seconds: float | None = None
 
 
 @contextlib.contextmanager
@@ -61,7 +53,7 @@ def explore(
     budget: Budget,
     observer: Observer,
     other_strategy: Callable[[Space], Strategy] | None = None,
-) -> Summary:
+) -> ProgramSummary:
     """Leaves the best program at the command's output, and all that was measured in the store."""
     require_writable(sources.output, sources.invocation)
     for note in sources.notes:
@@ -87,32 +79,9 @@ def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop],
     return Survey(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))
 
 
-def search_and_record(
-    runner: Runner,
-    survey: Survey,
-    budget: Budget,
-    observer: Observer,
-    other_strategy: Callable[[Space], Strategy] | None = None,
-) -> Result:
-    """Goes on from what the store has, and adds to it."""
-    space, records, store = Space(survey.knobs), Records(survey.experiment, survey.compilers), Store()
-    earlier = records.trials(store.records_of(records.experiment))
-    partition = Partition("compiler", survey.compilers_to_keep)
-    plan = Plan(budget.trials, budget.seconds, earlier, partition, survey.patience, survey.race_share)
-    if other_strategy:
-        strategy = other_strategy(space)
-    else:
-        similar = history(store, records.experiment)
-        strategy = StagedStrategy(space, survey.seeds, similar, budget.trials, len(earlier))
-    recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
-    result = search(runner, space, strategy, plan, recorder)
-    store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
-    return result
-
-
 def conclude(
     builds: FileBuilds, workloads: Workloads, hot: list[HotLoop], result: Result, runner: LocalRunner
-) -> Summary:
+) -> ProgramSummary:
     """Leaves the winner at the command's output, and for later compiles."""
     sources = builds.sources
     install(builds.artefact(result.best).program.read_bytes(), sources.output)
@@ -144,30 +113,7 @@ def examine_hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
     return hot
 
 
-def confirmations(result: Result) -> list[Trial]:
-    if not (result.confirmed and result.confirmation):
-        return []
-    return [Trial(result.best, Outcome.MEASURED, result.speedup, timings=result.confirmation.timings)]
-
-
 def install(program: bytes, output: Path) -> None:
     if output.exists() and not output.is_file():  # /dev/null
         return
     write_atomically(output, program, mode=0o777)
-
-
-class Recorder(Observer):
-    """Stores each trial as it ends, so that an interruption loses none."""
-
-    def __init__(self, keep: Callable[[Trial], object], observer: Observer) -> None:
-        self._keep, self._observer = keep, observer
-
-    def stage(self, stage: Stage) -> None:
-        self._observer.stage(stage)
-
-    def note(self, text: str) -> None:
-        self._observer.note(text)
-
-    def trial(self, trial: Trial) -> None:
-        self._keep(trial)
-        self._observer.trial(trial)

@@ -13,11 +13,11 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.machine.detect import detect_hardware
+from ctcc.searching.installed import installed_compilers
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.reasons import MEANINGS, Reason
-from ctcc.tuners.installed import installed_compilers
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules
 from ctcc.tuning.workload import with_program

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from ctcc.driver.job import Job
 from ctcc.learning.model import Model
+from ctcc.searching.installed import major_version
+from ctcc.searching.machine_code import may_read_math_errors
+from ctcc.searching.offers import Offers
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, SEARCHED_LEVELS, Settings
 from ctcc.toolchains.portfolio import LOOP_BASE
 from ctcc.tuners.file.builds import FileBuilds
+from ctcc.tuners.file.predicted_loops import predicted_loops
 from ctcc.tuners.file.request import Sources
 from ctcc.tuners.hot_loops import HotLoop
-from ctcc.tuners.installed import major_version
 from ctcc.tuners.loop_knobs import loop_choices
-from ctcc.tuners.machine_code import may_read_math_errors
-from ctcc.tuners.offers import Offers
-from ctcc.tuners.predicted_loops import predicted_loops
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.subject import Rules
 

@@ -3,35 +3,29 @@
 import os
 import shlex
 import shutil
-import time
-from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from ctcc.driver.nests import additions
-from ctcc.driver.target import this_machine
 from ctcc.program.patch import render_patch
-from ctcc.store.searches import VERSION
+from ctcc.searching.profiles import merge_command
+from ctcc.searching.summary import ProgramSummary, summarise_result
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.knobs import NEST_KNOBS, Settings, split_loop_knob
-from ctcc.tuners.file.builds import FileBuilds, merge_command, profile_settings
+from ctcc.tuners.file import joint
+from ctcc.tuners.file.builds import FileBuilds, profile_settings
 from ctcc.tuners.file.request import Workloads
 from ctcc.tuners.hot_loops import HotLoop
-from ctcc.tuners.openmp import joint
-from ctcc.tuning.results import Result, Trial
-from ctcc.tuning.subject import Rules
+from ctcc.tuning.results import Result
 
 _PROFILE_FOLDER = "ctcc-profile"
 
-Summary = dict[str, Any]
 
-
-def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: list[HotLoop]) -> Summary:
+def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: list[HotLoop]) -> ProgramSummary:
     sources = builds.sources
     job = builds.job(result.best)
     changes = job.changes(result.best)
-    return summarise_result(result, workloads.rules, lambda name: _spelling(builds, name, result.best)) | {
+    return {
+        **summarise_result(result, workloads.rules, lambda name: _spelling(builds, name, result.best)),
         "sources": [source.path for source in sources.invocation.sources],
         "output": str(sources.output),
         "workloads": list(workloads.runs or ["{}"]),
@@ -39,65 +33,10 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "command": _command(builds, result.best),
         "reproduce": _reproduction(builds, workloads, result.best),
         "patch": render_patch(job.directives(result.best), additions(job, result.best)).diff,
-        "hot_loops": [summarise_loop(each, changes.get(each.loop.key, [])) for each in hot],
+        "hot_loops": [each.summary(changes.get(each.loop.key, [])) for each in hot],
         "notes": [*sources.notes, *result.notes],
         "cautions": [*_cautions(builds, result.best), *joint.how_to_start(result.best, sources.output)],
         "start_with": joint.starting_words(result.best),
-    }
-
-
-def summarise_result(result: Result, rules: Rules, spelling: Callable[[str], list[str]]) -> Summary:
-    """The part that does not depend on what was tuned. `spelling` gives the flags of a winning knob."""
-    return {
-        "version": VERSION,
-        "finished_at": int(time.time()),
-        "machine": this_machine().microarchitecture,
-        "objective": rules.objective,
-        "metric": rules.metric,
-        "speedup": result.speedup,
-        "interval": list(result.interval),
-        "confirmed": result.confirmed,
-        "interrupted": result.interrupted,
-        "trials": len(result.trials),
-        "rejected": result.rejected,
-        "best": result.best,
-        "workload_speedups": list(result.confirmation.workload_speedups)
-        if result.confirmed and result.confirmation
-        else [],
-        "baseline_costs": list(result.baseline_costs),
-        "contributions": [
-            {**asdict(each), "flags": _flags_of(each.knobs, spelling)} for each in result.contributions
-        ],
-        "by_compiler": {
-            name: {
-                "settings": each.settings,
-                "speedup": each.comparison.speedup,
-                "interval": list(each.comparison.interval),
-            }
-            for name, each in result.partition.items()
-        },
-        "candidates": [_candidate(trial) for trial in result.trials],
-        "seconds": asdict(result.time),
-    }
-
-
-def _flags_of(knobs: tuple[str, ...], spelling: Callable[[str], list[str]]) -> list[str]:
-    """Two knobs can share a variable, which is then named once."""
-    words: list[str] = []
-    for name in knobs:
-        spelled = spelling(name)
-        words += [] if set(spelled) <= set(words) else spelled
-    return words
-
-
-def summarise_loop(hot: HotLoop, directives: list[str]) -> dict[str, Any]:
-    return {
-        "file": hot.loop.file,
-        "line": hot.loop.line,
-        "function": hot.loop.function,
-        "share": hot.share,
-        "remarks": list(hot.remarks),
-        "directives": directives,
     }
 
 
@@ -111,18 +50,6 @@ def _cautions(builds: FileBuilds, best: Settings) -> list[str]:
             f"It uses {builds.job(best).compiler.family}'s OpenMP runtime. Name your compiler to keep yours."
         )
     return cautions
-
-
-def _candidate(trial: Trial) -> dict[str, Any]:
-    return {
-        "number": trial.number,
-        "settings": trial.settings,
-        "origin": trial.origin,
-        "outcome": trial.outcome.value,
-        "speedup": trial.speedup,
-        "interval": trial.interval and list(trial.interval),
-        "detail": trial.detail,
-    }
 
 
 def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ctcc.machine.detect import detect_hardware
 from ctcc.machine.hardware import Hardware
-from ctcc.tuners.cluster.opening import open_cluster
+from ctcc.searching.cluster_opening import open_cluster
 from ctcc.tuners.gemm.builder import chosen_compiler
 from ctcc.tuners.gemm.subject import RULES, Timed
 from ctcc.tuners.gemm.table import Table

@@ -7,14 +7,14 @@ import msgspec
 
 from ctcc import cache
 from ctcc.machine.hardware import Hardware
+from ctcc.searching.recording import Recorder
+from ctcc.searching.run_records import RunRecords
 from ctcc.store import record
 from ctcc.store.database import Store
 from ctcc.store.runs import RunRecord
-from ctcc.tuners.file.explore import Recorder
 from ctcc.tuners.gemm.knobs import Ladders, Level, nearest
 from ctcc.tuners.gemm.shapes import BYTES, Dtype, Shape
 from ctcc.tuners.gemm.table import Row
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.plan import Plan
 from ctcc.tuning.processes import Interrupted
 from ctcc.tuning.results import Observer, Result, Trial

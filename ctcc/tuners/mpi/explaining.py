@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ctcc.tuners.launch_words import with_variables
+from ctcc.searching.launch_words import with_variables
 from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.running import Advice

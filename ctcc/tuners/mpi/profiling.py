@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
+from ctcc.searching.native_library import native_library
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.library import is_open_mpis
 from ctcc.tuners.mpi.profile import Profile, combine, read_reports
-from ctcc.tuners.native_library import native_library
 from ctcc.tuning.processes import Launch, Processes
 
 _SOURCE = Path(__file__).with_name("mpi-profile.c")

@@ -9,6 +9,7 @@ from pathlib import Path
 from ctcc import cache
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
+from ctcc.searching.run_records import RunRecords
 from ctcc.store.database import Store
 from ctcc.store.runs import RunRecord
 from ctcc.tuners.mpi.attributes import attributes_of
@@ -19,7 +20,6 @@ from ctcc.tuners.mpi.parameters import PORTFOLIO
 from ctcc.tuners.mpi.profile import Profile
 from ctcc.tuners.mpi.profiling import profile_quietly
 from ctcc.tuners.mpi.programs import Case, Suite, results_in, training_programs
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.results import Outcome, Timings, Trial

@@ -7,9 +7,10 @@ from functools import partial
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.tuners.file.explore import Budget
-from ctcc.tuners.file.summary import Summary
-from ctcc.tuners.launch_tuning import Launches, tune_launches
+from ctcc.searching.budget import Budget
+from ctcc.searching.launch_tuning import Launches, tune_launches
+from ctcc.searching.run_records import RunRecords
+from ctcc.searching.summary import LaunchSummary
 from ctcc.tuners.mpi.attributes import attributes_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.deciding import predict
@@ -18,14 +19,15 @@ from ctcc.tuners.mpi.library import find_library
 from ctcc.tuners.mpi.parameters import PORTFOLIO
 from ctcc.tuners.mpi.profile import save_profile
 from ctcc.tuners.mpi.profiling import profile_quietly
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.results import Observer
 from ctcc.tuning.subject import Rules
 
 
-def tune_mpi(job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer) -> Summary:
+def tune_mpi(
+    job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer
+) -> LaunchSummary:
     job.require_launcher()
     stdin = os.path.realpath("/proc/self/fd/0")  # a file can be read afresh by every run
     baseline = Launch(job.command, stdin=stdin if os.path.isfile(stdin) else None, outputs=outputs)
@@ -62,7 +64,8 @@ def tune_mpi(job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, o
     summary = tune_launches(launches, records, rules, budget, observer)
     options = ["--name", job.name] if job.name else []
     options += ["--tolerance", str(rules.tolerance)] if rules.tolerance else []
-    return summary | {
+    return {
+        **summary,
         "sources": job.programs[:1] or [job.command[0]],
         "profile": attributes,
         "notes": [*notes, *summary["notes"]],

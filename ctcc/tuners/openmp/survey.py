@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ctcc.errors import CtccError
-from ctcc.tuners.openmp.binaries import RUNTIME_FILE, OpenMPUse, read_use
+from ctcc.searching.openmp.binaries import RUNTIME_FILE, OpenMPUse, read_use
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Launch, Processes
 

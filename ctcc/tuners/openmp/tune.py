@@ -7,17 +7,17 @@ from functools import partial
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.tuners.file.explore import Budget
-from ctcc.tuners.file.summary import Summary
-from ctcc.tuners.launch_tuning import Launches, tune_launches
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.program import Program
-from ctcc.tuners.openmp.rejections import with_rejections_explained
-from ctcc.tuners.openmp.space import claimed_knobs, openmp_seeds, openmp_space, users_variables
-from ctcc.tuners.openmp.starting import started_with
-from ctcc.tuners.openmp.stored import host_features
+from ctcc.searching.budget import Budget
+from ctcc.searching.launch_tuning import Launches, tune_launches
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.rejections import with_rejections_explained
+from ctcc.searching.openmp.space import claimed_knobs, openmp_seeds, openmp_space, users_variables
+from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.openmp.stored import host_features
+from ctcc.searching.run_records import RunRecords
+from ctcc.searching.summary import LaunchSummary
 from ctcc.tuners.openmp.survey import survey
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Observer
 from ctcc.tuning.subject import Rules
@@ -25,7 +25,7 @@ from ctcc.tuning.subject import Rules
 
 def tune_openmp(
     program: Program, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer
-) -> Summary:
+) -> LaunchSummary:
     host, variables, stdin = this_host(), users_variables(program.command), _input_file()
     baseline = Launch(program.command, stdin=stdin, outputs=outputs, program=program.command[0])
     found = survey(baseline, program.named, rules.time_limit)

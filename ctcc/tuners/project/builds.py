@@ -17,11 +17,11 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
+from ctcc.searching.installed import installed_compilers
+from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size, is_linked
+from ctcc.searching.profiles import merge_command
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.knobs import KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
-from ctcc.tuners.file.builds import merge_command
-from ctcc.tuners.installed import installed_compilers
-from ctcc.tuners.machine_code import FusionCheck, fingerprint_and_size, is_linked
 from ctcc.tuners.project.builder import Builder, Built, Compile, Failed, named_compilers
 from ctcc.tuners.project.request import Project
 from ctcc.tuning.processes import Launch

@@ -6,9 +6,9 @@ from ctcc import cache
 from ctcc.driver.target import this_machine
 from ctcc.program.analysis import merge_features
 from ctcc.program.source import FEATURE_VERSION
+from ctcc.searching.records import Records, stored_compiler, stored_level
 from ctcc.store import record
 from ctcc.toolchains.gnu_parser import parse_gnu
-from ctcc.tuners.file.records import Records, stored_compiler, stored_level
 from ctcc.tuners.project.builds import ProjectBuilds
 
 

@@ -6,6 +6,7 @@ from ctcc.driver.lock import read_lock
 from ctcc.driver.lock_flags import lto_flags
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
+from ctcc.searching.offers import Offers
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import (
     FILE_KNOBS,
@@ -18,7 +19,6 @@ from ctcc.toolchains.knobs import (
 from ctcc.toolchains.retired import successor
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import loop_choices
-from ctcc.tuners.offers import Offers
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuning.space import Knob, Space
 

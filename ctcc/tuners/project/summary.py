@@ -8,9 +8,9 @@ from pathlib import Path
 from ctcc.driver.job import Job
 from ctcc.driver.nests import additions
 from ctcc.program.patch import Addition, render_patch
+from ctcc.searching.summary import LoopSummary, ProjectSummary, gain_of, summarise_result
 from ctcc.toolchains.knobs import Settings, loop_knob, split_file_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.file.summary import Summary, summarise_loop, summarise_result
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import HotFile, working_in
 from ctcc.tuning.results import Comparison, Result
@@ -18,22 +18,21 @@ from ctcc.tuning.results import Comparison, Result
 Place = tuple[str, int, int]
 
 
-def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None) -> Summary:
+def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None) -> ProjectSummary:
     project, best = builds.project, result.best
-    directives = _by_place(builds, best, Job.changes)
     commands = " && ".join(filter(None, (project.clean, project.configure, project.build)))
     named = any(each.named for each in builds.compiles)
     variables = 'PATH="$(ctcc shims):$PATH"' if named else "CC=ctcc CXX=ctcc++"
     pragmas, nests = _by_place(builds, best, Job.directives), _additions(builds, best)
     with working_in(project.root):
         patch = render_patch(pragmas, nests).diff
-    return summarise_result(result, project.rules, lambda name: _spelling(builds, name, best)) | {
+    return {
+        **summarise_result(result, project.rules, lambda name: _spelling(builds, name, best)),
         "project": str(project.root),
         "sources": [project.root.name],
         "output": "",
         "workloads": list(project.runs),
-        "held_out": held_out
-        and {"workload": project.held_out, "speedup": held_out.speedup, "interval": list(held_out.interval)},
+        "held_out": {"workload": project.held_out or "", **gain_of(held_out)} if held_out else None,
         "baseline": ["sh", "-c", project.build]
         if "'" in shlex.join(project.build.split())
         else project.build.split(),
@@ -43,14 +42,18 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
         ],
         "patch": patch,
         "hot_files": [{"file": hot.path, "share": hot.share} for hot in builds.hot],
-        "hot_loops": [
-            summarise_loop(each, directives.get(place := _in_project(builds, hot, each.loop.key), []))
-            | {"file": place[0], "share": each.share * hot.share}
-            for hot in builds.hot
-            for each in hot.loops
-        ],
+        "hot_loops": list(_hot_loops(builds, best)),
         "notes": [*builds.notes, *result.notes],
+        "cautions": [],
     }
+
+
+def _hot_loops(builds: ProjectBuilds, settings: Settings) -> Iterator[LoopSummary]:
+    changes = _by_place(builds, settings, Job.changes)
+    for hot in builds.hot:
+        for each in hot.loops:
+            place = _in_project(builds, hot, each.loop.key)
+            yield {**each.summary(changes.get(place, [])), "file": place[0], "share": each.share * hot.share}
 
 
 def _hot_jobs(builds: ProjectBuilds, settings: Settings) -> Iterator[tuple[HotFile, Job, Settings]]:

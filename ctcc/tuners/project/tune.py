@@ -6,16 +6,17 @@ from dataclasses import dataclass, replace
 from ctcc.driver.lock import Lock
 from ctcc.driver.lock_file import Profile
 from ctcc.errors import CtccError
-from ctcc.tuners.file.explore import Budget, search_and_record
-from ctcc.tuners.file.summary import Summary
+from ctcc.searching.budget import Budget
+from ctcc.searching.recording import search_and_record
+from ctcc.searching.scratch import scratch_folder
+from ctcc.searching.summary import ProjectSummary
+from ctcc.searching.survey import Survey
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import find_hot_files
 from ctcc.tuners.project.records import project_records
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.scratch import scratch_folder
 from ctcc.tuners.project.space import build_space, seeds
 from ctcc.tuners.project.summary import summarise
-from ctcc.tuners.survey import Survey
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.results import Comparison, Confirmed, Observer, Result
@@ -35,7 +36,7 @@ _SLOWER_BELOW = 0.98
 class Tuned:
     """For `write_lock`. With no confirmed gain, the lock keeps the project's own flags."""
 
-    summary: Summary
+    summary: ProjectSummary
     lock: Lock
     profiles: dict[str, Profile]
     own_family: str  # of the compiler that builds the project when it is left alone

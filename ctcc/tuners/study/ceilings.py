@@ -6,10 +6,10 @@ from pathlib import Path
 from ctcc.driver.command import resolve
 from ctcc.driver.target import this_machine
 from ctcc.errors import CtccError
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.starting import started_with
 from ctcc.tuners.kernel_runs import PINNED
 from ctcc.tuners.kernels import Precision
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuners.study.results import Ceilings
 from ctcc.tuning.processes import Launch, Processes
 

@@ -10,9 +10,9 @@ import msgspec
 
 from ctcc import __version__, cache
 from ctcc.driver.target import this_machine
+from ctcc.searching.openmp.space import users_variables
 from ctcc.tuners.kernel_runs import Case
 from ctcc.tuners.kernels import THREADED
-from ctcc.tuners.openmp.space import users_variables
 from ctcc.tuners.study.ceilings import measure_ceilings
 from ctcc.tuners.study.request import Method
 from ctcc.tuners.study.results import VERSION, Ceilings, Measured, Row, Unfinished

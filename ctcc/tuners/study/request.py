@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ctcc.errors import CtccError
+from ctcc.searching.openmp.host import this_host
 from ctcc.tuners.kernel_runs import Case, cuda_obstacle, require_cuda
 from ctcc.tuners.kernels import VARIANTS, Kernel, Precision, Variant
-from ctcc.tuners.openmp.host import this_host
 from ctcc.tuners.study.work import work_of
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from statistics import median
 
 from ctcc.errors import CtccError
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.starting import started_with
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.kernel_runs import PINNED, Case, build_plain, build_tuned, explore_kernel, own_environment
 from ctcc.tuners.kernels import THREADED
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.starting import started_with
 from ctcc.tuners.study.request import Method
 from ctcc.tuners.study.results import Gain, Row, Timing
 from ctcc.tuners.study.work import FLOPS, work_of

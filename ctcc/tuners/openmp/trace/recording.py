@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctcc.errors import CtccError
-from ctcc.tuners.installed import installed_compilers
-from ctcc.tuners.native_library import native_library
+from ctcc.searching.installed import installed_compilers
+from ctcc.searching.native_library import native_library
 from ctcc.tuners.openmp.trace.records import SIZES, Process, read_busiest_process
 from ctcc.tuning.processes import Launch
 

@@ -7,7 +7,7 @@ import subprocess
 from collections import defaultdict
 from typing import Any
 
-from ctcc.tuners.openmp.host import Host
+from ctcc.searching.openmp.host import Host
 from ctcc.tuners.openmp.trace.efficiency import by_socket, efficiencies
 from ctcc.tuners.openmp.trace.recording import Recording
 from ctcc.tuners.openmp.trace.records import STATES, Process, Thread

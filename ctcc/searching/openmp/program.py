@@ -11,8 +11,8 @@ from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
 from ctcc.locations import data_folder, make_folder
-from ctcc.tuners.machine_code import fingerprint_and_size, is_linked
-from ctcc.tuners.openmp.binaries import read_use
+from ctcc.searching.machine_code import fingerprint_and_size, is_linked
+from ctcc.searching.openmp.binaries import read_use
 
 VERSION = 1
 _SCRIPT_SUFFIXES = (".sh", ".py", ".pl", ".R", ".jl")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 
 from ctcc.machine.kernel_files import whole_number
+from ctcc.searching.openmp.host import Host
 from ctcc.toolchains.knobs import OPENMP_KNOBS, Settings, without
-from ctcc.tuners.openmp.host import Host
 from ctcc.tuning.space import ABSENT, Condition, Knob, Space
 
 # With any of these variables set, the knob is the user's. GOMP_ ones are libgomp's and KMP_ ones LLVM's.

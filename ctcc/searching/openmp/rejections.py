@@ -2,22 +2,25 @@
 
 import math
 import re
-from typing import Any
+from typing import TypeVar
 
+from ctcc.searching.summary import Candidate, LaunchSummary, ProgramSummary
 from ctcc.tuning.results import Observer
 
 _NUMBER = re.compile(r"-?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?")
 _MOST_ROUNDING = 1e-2
+Explained = TypeVar("Explained", ProgramSummary, LaunchSummary)
 
 
-def with_rejections_explained(summary: dict[str, Any], observer: Observer) -> dict[str, Any]:
+def with_rejections_explained(summary: Explained, observer: Observer) -> Explained:
     notes = _explanations(summary["candidates"])
     for note in notes:
         observer.note(note)
-    return summary | {"notes": [*summary["notes"], *notes]}
+    summary["notes"] += notes
+    return summary
 
 
-def _explanations(candidates: list[dict[str, Any]]) -> list[str]:
+def _explanations(candidates: list[Candidate]) -> list[str]:
     wrong = [
         each
         for each in candidates
@@ -42,7 +45,7 @@ def _explanations(candidates: list[dict[str, Any]]) -> list[str]:
     ]
 
 
-def _fails_without_openmp(candidate: dict[str, Any], candidates: list[dict[str, Any]]) -> bool:
+def _fails_without_openmp(candidate: Candidate, candidates: list[Candidate]) -> bool:
     return any(
         each["detail"] == candidate["detail"]
         and not any(name.startswith("omp_") for name in each["settings"])

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ctcc import cache
+from ctcc.searching.budget import Budget
+from ctcc.searching.launch_words import as_words
+from ctcc.searching.recording import Recorder
+from ctcc.searching.run_records import RunRecords
+from ctcc.searching.summary import LaunchSummary, summarise_result
 from ctcc.store.database import Store
-from ctcc.tuners.file.explore import Budget, Recorder
-from ctcc.tuners.file.summary import Summary, summarise_result
-from ctcc.tuners.launch_words import as_words
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.plan import Plan
 from ctcc.tuning.processes import Launch
@@ -36,7 +37,7 @@ class Launches:
 
 def tune_launches(
     launches: Launches, records: RunRecords, rules: Rules, budget: Budget, observer: Observer
-) -> Summary:
+) -> LaunchSummary:
     """Stores every trial and the verdict. The summary has the shape of a build's, and names the tuner."""
     space, store = launches.space, Store()
     strategy = StagedStrategy(space, launches.seeds, trials=budget.trials, seed=len(launches.earlier))
@@ -51,7 +52,8 @@ def tune_launches(
         rest = as_words(launches.launch(space.without(result.best, [name])))
         return [word for word in best if word not in (*rest, "env")]
 
-    return summarise_result(result, rules, spelling) | {
+    return {
+        **summarise_result(result, rules, spelling),
         "tuner": records.tuner,
         "library": records.library,
         "sources": [baseline.program or baseline.argv[0]],

@@ -3,17 +3,17 @@
 import shlex
 from pathlib import Path
 
+from ctcc.searching.launch_words import as_words
+from ctcc.searching.openmp.binaries import read_use
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.space import openmp_seeds, openmp_space, users_variables
+from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.openmp.stored import host_features
+from ctcc.searching.run_records import RunRecords
 from ctcc.store.database import Store
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Workloads
-from ctcc.tuners.launch_words import as_words
-from ctcc.tuners.openmp.binaries import read_use
-from ctcc.tuners.openmp.host import this_host
-from ctcc.tuners.openmp.program import Program
-from ctcc.tuners.openmp.space import openmp_seeds, openmp_space, users_variables
-from ctcc.tuners.openmp.starting import started_with
-from ctcc.tuners.openmp.stored import host_features
-from ctcc.tuners.run_records import RunRecords
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Outcome, Result, Trial
 from ctcc.tuning.space import Space

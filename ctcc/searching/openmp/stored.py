@@ -1,11 +1,11 @@
 """The best settings that a search has confirmed for a command, as far as they apply now."""
 
 from ctcc.driver.target import this_machine
+from ctcc.searching.openmp.host import Host
+from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.space import as_far_as_possible, claimed_knobs, openmp_space, users_variables
 from ctcc.store.database import Store
 from ctcc.toolchains.knobs import Settings
-from ctcc.tuners.openmp.host import Host
-from ctcc.tuners.openmp.program import Program
-from ctcc.tuners.openmp.space import as_far_as_possible, claimed_knobs, openmp_space, users_variables
 
 _UNTUNED = "so it runs with the defaults. Run `ctcc omp tune` on it."
 

@@ -6,8 +6,8 @@ libgomp and LLVM's runtime read the same standard variables, so one spelling ser
 import os
 from dataclasses import replace
 
+from ctcc.searching.openmp.host import Host
 from ctcc.toolchains.knobs import Settings
-from ctcc.tuners.openmp.host import Host
 from ctcc.tuning.processes import Launch
 
 _AS_THEY_ARE = {"omp_threads": "OMP_NUM_THREADS", "omp_bind": "OMP_PROC_BIND", "omp_wait": "OMP_WAIT_POLICY"}

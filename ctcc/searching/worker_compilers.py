@@ -2,9 +2,9 @@
 
 from ctcc.driver.command import CompilerNotFound, resolve
 from ctcc.errors import CtccError
+from ctcc.searching.installed import installed_compilers
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.response_files import split_words
-from ctcc.tuners.installed import installed_compilers
 
 
 def compilers_here(wanted: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ import msgspec
 
 from ctcc.driver.project_file import read_project_file
 from ctcc.errors import CtccError
-from ctcc.tuners.cluster.compilers import compilers_here
+from ctcc.searching.worker_compilers import compilers_here
 from ctcc.tuning.cluster.cluster import Cluster
 from ctcc.tuning.cluster.table import ClusterTable
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from ctcc.driver.target import this_machine
+from ctcc.searching.records import READ_AS, STORED_AS
 from ctcc.store.database import Store
 from ctcc.store.record import Machine, Stage
 from ctcc.store.runs import RunRecord, Tuner
-from ctcc.tuners.file.records import READ_AS, STORED_AS
 from ctcc.tuning.results import Outcome, Result, Timings, Trial
 
 

@@ -1,0 +1,1 @@
+"""The settings that start an OpenMP program, for every tuner that runs one."""
