@@ -167,7 +167,7 @@ class Addresses:
         name = base + "_rows" * (row is not None) + "_fixed" * is_fixed
         self.arrays[name] = Array(base, self._roots.get(base, base), is_fixed)
         self.fixed_types |= {load.type} if is_fixed else set()
-        return Element(load.type, name, offset, load.text, row, indirect)
+        return Element(load.type, name, offset, load.text, row, indirect, exists=self.is_in_object(load))
 
     def is_in_object(self, load: Load) -> bool:
         """Whether it reads a variable, or a member of one or of `this`."""

@@ -27,7 +27,7 @@ _LEAST_ROW = 8
 class Layout:
     arrays: dict[str, Array]
     written: frozenset[str]
-    # Parts of one array are required to lie apart, which is less likely than for two arrays.
+    # The guard may well fail for a sound program, as where parts of one array must lie apart.
     is_doubtful: bool
 
 
@@ -225,4 +225,9 @@ def _is_doubtful(uses: list[Use], arrays: dict[str, Array], written: frozenset[s
         base = arrays[name].base
         return sources[base] if sources.get(base) in tables else base
 
-    return any(owner(one) == owner(other) for one in written for other in used - {one})
+    # The rows of a triangle may be as short as the loops, but the guard takes the longest for all.
+    is_ragged = any(
+        each.row is not None and each.array in written and not polyhedra.is_rectangular(path)
+        for each, path in uses
+    )
+    return is_ragged or any(owner(one) == owner(other) for one in written for other in used - {one})

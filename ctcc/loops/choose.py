@@ -9,12 +9,13 @@ from functools import cache
 from ctcc.loops.build import Build
 from ctcc.loops.cost import LOOP_ENTRY, Lanes, pass_cycles, trips
 from ctcc.loops.ir import CALL, SQRT, Block, EachLane, Element, If, Loop, Nest, Op, Refusal, can_raise
+from ctcc.loops.scalars import assigned, exposed
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms import vectorise
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.retarget import Retarget, has_only_integers
 from ctcc.loops.transforms.vectorise import AVX2, Vectorise
-from ctcc.loops.walk import loops, statements, values
+from ctcc.loops.walk import elements, loops, statements, values
 from ctcc.loops.work import Work, feeds_next_iteration, recurrence
 
 JAM_LANES = (2, 4, 8)
@@ -51,7 +52,7 @@ class Chooser:
         self._in_lanes = cache(self._find_lanes)
         self._has_only_integers = has_only_integers(nest)
         self._banned: set[Step] = set()
-        self.reasons: list[str] = []
+        self._reasons: list[str] = []
 
     def own_cycles(self) -> float:
         """As the user's compiler would leave it."""
@@ -66,7 +67,7 @@ class Chooser:
             try:
                 return Choice(Schedule(steps), Schedule(steps).apply(self._nest), cycles)
             except Refusal as refusal:
-                self.reasons.append(refusal.reason)
+                self._reasons.append(refusal.reason)
                 self._banned.add(_kind(self._culprit(steps)))
         return None
 
@@ -83,7 +84,7 @@ class Chooser:
         try:
             return vectorise.in_lanes(self._loops[counter], self._nest)
         except Refusal as refusal:
-            self.reasons.append(refusal.reason)
+            self._reasons.append(refusal.reason)
             return None
 
     def _own(self, loop: Loop) -> float:
@@ -92,7 +93,7 @@ class Chooser:
             return LOOP_ENTRY + trips(loop) * (own + sum(map(self._own, inner)))
         cycles, size, build = self._plain(loop, loop.body, Lanes()), self._build.vector_size, self._build
         lanes = self._in_lanes(loop.counter) if size else None
-        if not lanes or not (build.vectorises_any_length or (loop.trips or 1) % 4 == 0):
+        if not lanes or not (build.vectorises_any_length or self._is_cheap_to_vectorise(loop)):
             return cycles
         is_integer = not any(part.type.is_float for part in values(loop.body))
         is_held_back = any(
@@ -104,6 +105,20 @@ class Chooser:
             is_integer and any(isinstance(each, EachLane) for each in lanes.body)
         )
         return cycles if is_held_back or waits else min(cycles, self._by_compiler(loop, lanes, size, Lanes()))
+
+    def _is_cheap_to_vectorise(self, loop: Loop) -> bool:
+        """It needs no test of overlap, and leaves no iterations over."""
+        objects = {each.variable.name for each in self._nest.inputs if each.is_object}
+        return (loop.trips or 1) % 2 == 0 and all(each.array in objects for each, _ in elements(loop.body))
+
+    def obstacle(self) -> str:
+        """Why nothing is predicted to gain."""
+        carried = sorted(
+            each.name for each in assigned(self._root.body) & exposed(self._root.body) if each.type.is_float
+        )
+        if carried and self._waiting[self._root.counter]:
+            return f"each iteration needs the last one's `{carried[0]}`, and another order would round differently"
+        return next(iter(self._reasons), "no schedule is predicted to beat your flags by enough")
 
     def _best(self, loop: Loop, outer: Lanes) -> Option:
         inner = [self._best(each, outer) for each in _inner(loop.body)]

@@ -15,7 +15,7 @@ from ctcc.loops.work import CACHE_LINE, Task, is_power_of_two, stream, stride
 ASSUMED_TRIPS = 120
 LOOP_ENTRY = 5
 _PER_CYCLE = {"issue": 4.5, "load": 2, "store": 1, "vector": 2.2, "stall": 1}
-_BYTES_PER_CYCLE_OF_MATRIX, _BYTES_PER_CYCLE_OF_ROW = 24, 96
+_BYTES_PER_CYCLE_OF_MATRIX, _BYTES_PER_CYCLE_OF_ROW = 30, 96
 _CYCLES_FOR_A_DISTANT_LINE = 2
 _REGISTERS, _WINDOW = 14, 150
 
@@ -97,7 +97,7 @@ def _in_vector(task: Task, lanes: Lanes) -> dict[str, float]:
         if lanes.is_compilers and step <= 4 * size:
             return {"issue": 4, port: 1.3, "vector": 3}
         return {
-            "issue": 2.2 * width,
+            "issue": (3.5 if task.is_store else 2.2) * width,
             port: width,
             "vector": width,
             "stall": 1.5 * width * task.is_conditional,

@@ -18,15 +18,19 @@ from ctcc.loops.ir import (
     SQRT,
     Affine,
     Assign,
+    Block,
     Element,
     Expr,
+    If,
+    Loop,
     Nest,
     Op,
     Refusal,
     Var,
 )
-from ctcc.loops.scalars import assigned, exposed
-from ctcc.loops.walk import expressions, names_in, parts, statements, values, with_parts
+from ctcc.loops.polyhedra import is_rectangular
+from ctcc.loops.scalars import assigned
+from ctcc.loops.walk import Path, blocks, expressions, names_in, parts, statements, values, with_parts
 from ctcc.loops.work import is_power_of_two
 
 
@@ -85,29 +89,44 @@ def must_be_unknown(
             return any(is_data(each, variables) for each in _deciding(value))
         return bool(value.value.names & long_counters) if isinstance(value, Affine) else value in variables
 
-    assignments = [each for each in statements(nest.body) if isinstance(each, Assign)]
-    data = own - exposed(nest.body)
-    while lost := {
-        each.target for each in assignments if each.target in data and not is_data(each.value, data)
-    }:
-        data -= lost
-    needs = []
-    for formula in dict.fromkeys(_foldable(nest, build)):
-        if not is_data(formula, data):
-            inputs = {name for part in _sure_leaves(formula) for name in names_in(part)} & given
-            if not inputs:
-                what = f"a call of `{formula.function}`" if formula.operator == CALL else "a product and sum"
-                raise Refusal(f"the compiler might work out {what} in it ahead, and round differently")
-            needs.append(frozenset(inputs))
+    needs: list[frozenset[str]] = []
+
+    def require(formula: Op) -> None:
+        inputs = {name for part in _sure_leaves(formula) for name in names_in(part)} & given
+        if not inputs:
+            what = f"a call of `{formula.function}`" if formula.operator == CALL else "a product and sum"
+            raise Refusal(f"the compiler might work out {what} in it ahead, and round differently")
+        needs.append(frozenset(inputs))
+
+    def visit(block: Block, data: set[Var], path: Path, is_settled: bool) -> set[Var]:
+        """The variables that hold data afterwards."""
+        for statement in block:
+            for formula in _foldable(expressions(statement), build) if is_settled else ():
+                if not is_data(formula, data):
+                    require(formula)
+            if isinstance(statement, Assign) and isinstance(target := statement.target, Var):
+                data = data | {target} if is_data(statement.value, data) else data - {target}
+            elif isinstance(statement, If):
+                data = set.intersection(*(visit(arm, data, path, is_settled) for arm in blocks(statement)))
+            elif isinstance(statement, Loop):
+                inside = (*path, statement)
+                while not data <= (after := visit(statement.body, data, inside, False)):
+                    data = data & after
+                after = visit(statement.body, data, inside, True) if is_settled else after
+                # The guard has tested that a loop of a rectangular nest runs.
+                data = after if is_rectangular(inside) else data
+        return data
+
+    visit(nest.body, set(), (), True)
     return list(dict.fromkeys(needs))
 
 
 def can_be_folded(nest: Nest, build: Build) -> bool:
-    return any(_foldable(nest, build))
+    return any(any(_foldable(expressions(each), build)) for each in statements(nest.body))
 
 
-def _foldable(nest: Nest, build: Build) -> Iterator[Op]:
-    for value in values(nest.body):
+def _foldable(formulas: tuple[Expr, ...], build: Build) -> Iterator[Op]:
+    for value in (part for formula in formulas for part in parts(formula)):
         if not isinstance(value, Op):
             continue
         if value.operator == CALL and value.function.removesuffix("f") != "sqrt":

@@ -100,6 +100,7 @@ class Element:
     row: Polynomial | None = None
     indirect: Expr | None = None
     subscripts: tuple[Polynomial, ...] = field(compare=False, default=())
+    exists: bool = field(compare=False, default=False)  # it may be read even where the source does not
 
 
 Expr = Const | Var | Op | Load | Affine | Element
@@ -157,6 +158,7 @@ class Loop:
     resumes: bool = False
     spaced: Element | None = None  # it runs only while this falls into another cache set in each iteration
     held: tuple[tuple[Var, Element], ...] = ()  # loaded before the first iteration, stored after the last
+    carried: tuple[tuple[Var, Element], ...] = ()  # only loaded before the first
 
     @property
     def trips(self) -> int | None:

@@ -2,24 +2,41 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import prod
 
 from ctcc.loops import exactness
-from ctcc.loops.arrays import lay_out
+from ctcc.loops.arrays import Layout, lay_out
 from ctcc.loops.build import Build
 from ctcc.loops.choose import JAM_LANES, Choice, Chooser
 from ctcc.loops.cost import ASSUMED_TRIPS, trips
 from ctcc.loops.emit.function import Rewritten
-from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect
-from ctcc.loops.ir import CAST, LONG, SELECT, Affine, Const, Expr, Loop, Nest, Op, Refusal, Var, binary
+from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, polynomials
+from ctcc.loops.ir import (
+    ABSOLUTE,
+    CAST,
+    LONG,
+    NEGATE,
+    SELECT,
+    Affine,
+    Const,
+    Expr,
+    If,
+    Loop,
+    Nest,
+    Op,
+    Refusal,
+    Var,
+    binary,
+)
 from ctcc.loops.normalise import normalise
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.vectorise import Vectorise
-from ctcc.loops.walk import Path, loops, placed, values
+from ctcc.loops.walk import Path, elements, loops, mentioned, names_in, placed, statements, values
+from ctcc.loops.work import stride
 
 LEAST_GAIN = 1.15
 LEAST_ITERATIONS = 256  # of a nest's innermost loop, in all
@@ -67,15 +84,62 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     choice, own = chooser.choose(), chooser.own_cycles()
     overhead = _overhead(guard, nest)
     if choice is None or not (wish.forced or _pays(nest, own, choice, overhead)):
-        raise Refusal(next(iter(chooser.reasons), "no schedule is predicted to beat your flags by enough"))
+        raise Refusal(chooser.obstacle())
     root = loops(nest.body)[0]
     changed = {step.loop for step in choice.schedule.steps}
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
     unknown = exactness.must_be_unknown(nest, layout, build, long_counters)
     least = _least_trips(nest, choice, own, overhead, build)
     _require_work(nest, choice.schedule, least, guard)
-    rewritten = Rewritten(nest, layout, tuple(guard.checks), (choice.result,), build.sets_errno)
-    return Optimised(rewritten, choice.schedule, own, choice.cycles + overhead, least, unknown)
+    wider = _for_avx512(nest, choice.schedule)
+    nest = _with_used_inputs(nest, layout, guard)
+    rewritten = Rewritten(nest, layout, tuple(guard.checks), (choice.result, *wider), build.sets_errno)
+    return Optimised(
+        rewritten,
+        replace(choice.schedule, is_wide=bool(wider)),
+        own,
+        choice.cycles + overhead,
+        least,
+        unknown,
+    )
+
+
+def _for_avx512(nest: Nest, schedule: Schedule) -> tuple[Nest, ...]:
+    """A second version, where longer vectors gain: for sums that stay in registers, fed by whole vectors."""
+    vectorised = {step.loop for step in schedule.steps if isinstance(step, Vectorise)}
+    chosen = [loop for loop in loops(nest.body) if loop.origin in vectorised]
+    if not chosen or not all(map(_suits_long_vectors, chosen)):
+        return ()
+    try:
+        return (schedule.widened().apply(nest),)
+    except Refusal:
+        return ()
+
+
+def _suits_long_vectors(loop: Loop) -> bool:
+    is_plain = all(
+        each.operator in ("+", "-", "*", "/", NEGATE, ABSOLUTE)
+        for each in values(loop.body)
+        if isinstance(each, Op)
+    )
+    is_contiguous = all(
+        stride(each, loop.counter) in (0, each.type.size) for each, path in elements(loop.body) if path
+    )
+    return (
+        is_plain
+        and is_contiguous
+        and bool(loops(loop.body))
+        and not any(isinstance(each, If) for each in statements(loop.body))
+    )
+
+
+def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
+    """To hand one over would keep alive the user's code that works it out."""
+    in_guard = [check.value for check in guard.checks if isinstance(check, Define)]
+    used = mentioned(nest.body) | {name for value in in_guard for name in names_in(value)}
+    used |= {name for value in polynomials(guard.checks) for name in value.names}
+    used |= {each.base for each in layout.arrays.values()} | {each.name for each in nest.outputs}
+    return replace(nest, inputs=tuple(each for each in nest.inputs if each.variable.name in used))
 
 
 def _pays(nest: Nest, own: float, choice: Choice, overhead: float) -> bool:

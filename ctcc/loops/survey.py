@@ -27,7 +27,7 @@ MOST_ATTEMPTS = 200
 # A call that takes over this many levels has long paid for itself.
 _MOST_LEVELS = 3
 # An outer loop has more to test, and so is likelier to fail its guard.
-_LEAST_GAIN_OF_OUTER = 1.04
+_LEAST_GAIN_OF_OUTER, _LEAST_GAIN_OF_DOUBTFUL = 1.04, 1.3
 _PRAGMA = re.compile(rb"^#pragma\s+(.*)", re.MULTILINE)
 _KNOWN_PRAGMA = re.compile(
     rb"once|omp |message|(push|pop)_macro|redefine_extname|weak|(end)?region|mark|warning|unroll|nounroll|ivdep|simd"
@@ -123,12 +123,13 @@ class _Survey:
             return [*([own] if is_new else []), *inner]
         otherwise = own.optimised.own_cycles - sum(each.saving for each in rewritten)
         is_forced = [self._wishes.get(each.place.key) for each in rewritten]
-        if (
-            wish.forced
-            or not rewritten
-            or (otherwise > _LEAST_GAIN_OF_OUTER * own.optimised.cycles and not any(is_forced))
-        ):
-            return [own, *(rewritten if own.optimised.rewritten.layout.is_doubtful else [])]
+        is_doubtful = own.optimised.rewritten.layout.is_doubtful
+        is_better = otherwise > own.optimised.cycles * (
+            _LEAST_GAIN_OF_DOUBTFUL if is_doubtful else _LEAST_GAIN_OF_OUTER
+        )
+        if wish.forced or not rewritten or (is_better and not any(is_forced)):
+            # Where its guard fails, the user's loop runs, with the inner calls in it.
+            return [own, *(rewritten if is_doubtful else [])]
         return inner
 
     def _attempt(self, loop: Node, function: Function, place: Place, wish: Wish) -> Outcome:

@@ -131,6 +131,12 @@ def names_in(value: Expr) -> set[str]:
     return found
 
 
+def mentioned(block: Block) -> set[str]:
+    """Every variable, counter and parameter in it."""
+    found = {name for each in statements(block) for value in expressions(each) for name in names_in(value)}
+    return found.union(*(loop.limit_names for loop in loops(block)))
+
+
 def rebuilt(value: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """With `change` applied to each part, innermost first."""
     if isinstance(value, Op):
@@ -179,7 +185,7 @@ def substitution(name: str, value: Polynomial) -> Callable[[Expr], Expr]:
         row = None if part.row is None else part.row.substituted(name, value)
         subscripts = tuple([each.substituted(name, value) for each in part.subscripts])
         offset = part.offset.substituted(name, value)
-        return Element(part.type, part.array, offset, part.text, row, part.indirect, subscripts)
+        return Element(part.type, part.array, offset, part.text, row, part.indirect, subscripts, part.exists)
 
     return change
 

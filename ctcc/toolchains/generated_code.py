@@ -17,7 +17,8 @@ _FLAGS = (
 )
 _FAMILY_FLAGS = {
     "gcc": "-fno-tree-loop-distribute-patterns -fno-reorder-blocks-and-partition -fno-ipa-icf",
-    "clang": "-fno-addrsig",
+    # It would turn choices into branches, which data mispredicts.
+    "clang": "-fno-addrsig -mllvm -x86-cmov-converter=false",
 }
 # The compiler's own vectoriser may raise exceptions in unused lanes, so it gets only integers.
 _LEVELS = {

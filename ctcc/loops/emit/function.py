@@ -29,7 +29,7 @@ from ctcc.loops.guard import (
 from ctcc.loops.ir import CALL, DOUBLE, FLOAT, LONG, POINTER, SQRT, Nest, Op, Type, Var
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.scalars import assigned
-from ctcc.loops.walk import elements, expressions, loops, names_in, statements, values
+from ctcc.loops.walk import elements, loops, mentioned, values
 
 _ENTRY = "ctcc_nest_"
 _LEAVE = "return 0;"
@@ -142,11 +142,7 @@ class _Writer:
         return found
 
     def _scalars(self) -> list[Var]:
-        body = self._nest.body
-        used = {name for each in statements(body) for value in expressions(each) for name in names_in(value)}
-        used |= {name for loop in loops(body) for name in loop.limit_names} | {
-            each.name for each in self._nest.outputs
-        }
+        used = mentioned(self._nest.body) | {each.name for each in self._nest.outputs}
         return [
             each
             for each in (*(each.variable for each in self._nest.inputs), *self._defined)
@@ -160,7 +156,7 @@ class _Writer:
     def _version(self, version: Nest, given: list[Var], writer: Scalars) -> Lines:
         body = block_lines(version.body, writer, [])
         words = set(re.findall(r"\w+", "\n".join(body)))
-        held = {variable for loop in loops(version.body) for variable, _ in loop.held}
+        held = {variable for loop in loops(version.body) for variable, _ in (*loop.held, *loop.carried)}
         own = sorted(assigned(version.body) - held - set(given), key=lambda each: each.name)
         lines = [
             f"{c_type(each.type)} {variable_name(each)} = 0;" for each in own if variable_name(each) in words

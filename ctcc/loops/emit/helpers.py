@@ -60,6 +60,11 @@ class Helpers:
         if job == "pinned":
             lines = [f'__asm__ __volatile__("" : "+{"x" if kind.is_float else "r"}"(x));', "return x;"]
             return self._function(real, f"pinned_{_short(kind)}", f"{real} x", lines)
+        if job == "choose":
+            parameters = f"int holds, {real} then, {real} otherwise"
+            return self._function(
+                real, f"choose_{_short(kind)}", parameters, ["return holds ? then : otherwise;"], ""
+            )
         if job == "root":
             lines = [
                 f"*negative |= {self.scalar('<', kind)}(x, 0);",
@@ -156,7 +161,7 @@ class Helpers:
         self, result: str, job: str, parameters: str, lines: list[str], target: str = AVX2_TARGET
     ) -> str:
         name = f"ctcc_{job}"
-        head = f"{target} static __inline__ {result} {name}({parameters})"
+        head = f"{target} static __inline__ {result} {name}({parameters})".lstrip()
         self.definitions.setdefault(name, "\n".join(["", head, "{", *(f"    {line}" for line in lines), "}"]))
         return name
 

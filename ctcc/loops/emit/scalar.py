@@ -28,6 +28,7 @@ from ctcc.loops.ir import (
     can_raise,
 )
 from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.walk import parts, sure_parts
 
 _TIGHTNESS = {"*": 2, "/": 2, "%": 2, "+": 1, "-": 1}
 
@@ -136,6 +137,16 @@ class Scalars:
                 return (
                     f"{self.helpers.scalar(condition.operator + SELECT, value.type)}({', '.join(operands)})"
                 )
+        read = sure_parts(condition)
+        risks = (
+            not (part.exists or part in read) if isinstance(part, Element) else can_raise(part)
+            for arm in arms
+            for part in parts(arm)
+        )
+        if not (value.type.is_float or any(risks)) and any(isinstance(arm, Element | Op) for arm in arms):
+            # With both arms worked out first, the compiler needs no branch.
+            operands = (self.text(each, is_conditional) for each in value.operands)
+            return f"{self.helpers.scalar('choose', value.type)}({', '.join(operands)})"
         then, otherwise = (closed(self.text(arm, True)) for arm in arms)
         return f"{closed(self.text(condition, is_conditional))} ? {then} : {otherwise}"
 

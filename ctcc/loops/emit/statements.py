@@ -46,7 +46,7 @@ def _chain(chain: list[Statement], scalars: Scalars, copies: Copies, is_conditio
     first = chain[0]
     if isinstance(first, Loop):
         start = f"long {first.counter} = {first.start.text()}"
-        if len(chain) == 1 and not first.held:
+        if len(chain) == 1 and not (first.held or first.carried):
             return _loop(first, start, scalars, copies)
         loops = [
             line for each in chain if isinstance(each, Loop) for line in _loop(each, "", scalars, copies)
@@ -79,22 +79,24 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
             f"(unsigned long){closed(scalars.address(each))}" for each in (following, loop.spaced)
         )
         test += f" && ({distance} + 31) % {_CACHE_WAY} > 62"
-    in_vectors = frozenset(variable for variable, element in loop.held if LANE in names_in(element))
+    kept = (*loop.held, *loop.carried)
+    in_vectors = frozenset(variable for variable, element in kept if LANE in names_in(element))
     copies = [replace(each, varying=each.varying | in_vectors) for each in copies]
     lines = braced(f"for ({start}; {test}; {step})", block_lines(loop.body, scalars, copies))
-    if not loop.held:
+    if not kept:
         return lines
     loads: Lines = []
     stores: Lines = []
-    for variable, element in loop.held:
+    for variable, element in kept:
+        is_stored = (variable, element) in loop.held
         if variable not in in_vectors:
             loads.append(f"{c_type(variable.type)} {variable.name} = {scalars.text(element)};")
-            stores.append(f"{scalars.text(element)} = {variable.name};")
+            stores += [f"{scalars.text(element)} = {variable.name};"] * is_stored
         for each in copies if variable in in_vectors else ():
             loads.append(
                 f"{each.type_of(variable.type)} {vector_name(variable, each.copy)} = {each.text(element)};"
             )
-            stores += each.assignment(element, vector_name(variable, each.copy))
+            stores += each.assignment(element, vector_name(variable, each.copy)) * is_stored
     return braced(f"if ({test})", [*loads, *lines, *stores])
 
 

@@ -153,14 +153,17 @@ class Vectors:
         if self.varies(value):
             return False
         risks = (
-            part not in self.readable if isinstance(part, Element) else can_raise(part)
+            not self._may_read(part) if isinstance(part, Element) else can_raise(part)
             for part in parts(value)
         )
         return not (self.active and any(risks))
 
+    def _may_read(self, element: Element) -> bool:
+        return element.exists or element in self.readable
+
     def _load(self, element: Element) -> str:
         kind, step = element.type, lane_step(element)
-        active = None if element in self.readable else self.active
+        active = None if self._may_read(element) else self.active
         if step and not active:
             return self._ordered(f"*({self.type_of(kind)} *){self._lowest(element, step)}", kind, step)
         if step and active and kind.size >= 4:

@@ -93,7 +93,7 @@ def _may_escape(use: Node) -> bool:
         return True
     node = use
     for parent in use.ancestors():
-        if parent.is_implicit and not parent.type.is_const:
+        if parent.is_implicit and (node.type.is_array or not parent.type.is_const):
             return False  # Its value is read.
         is_written = parent.operator in _WRITES and parent.children[0] is node
         if not (is_written or parent.is_implicit or _hands_on(parent)):
