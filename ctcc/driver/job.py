@@ -17,13 +17,13 @@ from ctcc.toolchains.spelling import Speller
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.driver.nests import Rewrite
-    from ctcc.driver.plan import Directives, Edits, NestRow
+    from ctcc.driver.plan import Directives, Edits, NestRow, Place
     from ctcc.driver.preferences import Preferences
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
     from ctcc.program.analysis import Loop
     from ctcc.toolchains.compiler import Compiler
-    from ctcc.toolchains.invocation import Invocation
+    from ctcc.toolchains.invocation import Invocation, Source
     from ctcc.toolchains.knobs import Settings
 
 
@@ -44,11 +44,15 @@ class Job:
     def units(self) -> list[Unit]:
         """In the order of their digests, so that loop knobs mean the same however sources are listed."""
         if self._units is None:
-            units = [
-                Unit(self.compiler, self.invocation, path, self.watched) for path in self.invocation.sources
-            ]
-            self._units = sorted(units, key=lambda unit: unit.digest)
+            self._units = sorted(map(self._read, self.invocation.sources), key=lambda unit: unit.digest)
         return self._units
+
+    def _read(self, source: Source) -> Unit:
+        if source.language != "fortran":
+            return Unit(self.compiler, self.invocation, source, self.watched)
+        from ctcc.driver.fortran import FortranUnit
+
+        return FortranUnit(self.compiler, self.invocation, source, self.watched)
 
     @property
     def machine(self) -> Hardware:
@@ -81,7 +85,9 @@ class Job:
         reorders = self.has(Hazard.OWN_MATH) or (
             self.has(Hazard.SIMD_REDUCTION) and Trait.OPENMP in self.invocation.traits
         )
-        if reorders or (self.invocation.level is None and self.has(Hazard.TESTS_LEVEL)):
+        # With any -O, gfortran expands powers and matrix products in an order of its own.
+        follows_level = self.has(Hazard.TESTS_LEVEL) or self.invocation.is_fortran
+        if reorders or (self.invocation.level is None and follows_level):
             return Reason.OWN_OPTIMISATION
         return None
 
@@ -107,11 +113,12 @@ class Job:
 
     def directives(self, settings: Settings) -> Directives:
         """The pragmas that the settings put on loops."""
-        found: Directives = {}
+        # A header that is included twice has two knobs for one loop.
+        found: dict[Place, dict[str, str]] = {}
         for name, value in sorted(settings.items()):
             if (knob := split_loop_knob(name)) and (directive := self.speller.directive(knob[2], value)):
-                found.setdefault(self.loops(knob[0])[knob[1]].key, []).append(directive)
-        return found
+                found.setdefault(self.loops(knob[0])[knob[1]].key, {})[knob[2]] = directive
+        return {place: list(by_kind.values()) for place, by_kind in found.items()}
 
     def nests(self, settings: Settings) -> list[NestRow]:
         """What becomes of each nest that is looked at."""
@@ -138,6 +145,8 @@ class Job:
     def _rewrite(self, number: int, settings: Settings) -> Rewrite:
         from ctcc.driver.nests import rewrite
 
+        if self.units[number].source.language == "fortran":
+            return [], []
         key = (number, *sorted(settings.items()))
         if key not in self._rewrites:
             self._rewrites[key] = rewrite(self, number, settings)
