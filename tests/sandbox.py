@@ -15,6 +15,7 @@ import pytest
 from ctcc.driver import journal
 from ctcc.driver.classify import parse
 from ctcc.driver.command import resolve
+from ctcc.driver.job import Job
 from ctcc.driver.planner import Planner
 from ctcc.driver.winners import Winner, write_winner
 
@@ -60,6 +61,7 @@ def job_in(folder, command):
         patch.chdir(folder)
         resolved = resolve("ctcc", words(command))
         planner = Planner(resolved, parse(resolved))
+        patch.setattr(Job, "edits", lambda *_: None)  # The plan is not wanted.
         planner.plan()
         assert planner.job.units
     return planner.job

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
 _BRACE = re.compile(rb"[{}]")
-_ARITHMETIC = re.compile(rb"[-+*/^&|?]|<<|>>|\bif\b")
+_ARITHMETIC = re.compile(rb"[-+*/^&|?]|<<|>>|\bif\b|sqrt|abs|min|max")
 _LEAVES = re.compile(rb"\b(?:break|return|goto|while|switch|throw)\b")
 _LONGEST_BODY = 20_000
 

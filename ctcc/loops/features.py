@@ -24,9 +24,13 @@ def analyse(source: Source, language: str) -> analysis.Analysis:
 
 
 def _refine(source: Source, language: str, loops: list[Loop]) -> set[int]:
-    offsets = {each.key: each.offset for each in places(source) if each.is_promising}
+    found = places(source)
+    offsets, promising = (
+        {each.key: each.offset for each in found},
+        {each.key for each in found if each.is_promising},
+    )
     heaviest = sorted(
-        (loop for loop in loops if loop.key in offsets and loop.innermost), key=lambda loop: -loop.weight
+        (loop for loop in loops if loop.key in promising and loop.innermost), key=lambda loop: -loop.weight
     )
     wanted = [loop for innermost in heaviest for loop in _with_outer(innermost, loops) if loop.key in offsets]
     if not wanted:

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctcc.program.analysis import TooLarge, analyse
-from ctcc.program.directives import insert_directives
 from ctcc.program.source import read_preprocessed
 
 
@@ -87,4 +86,3 @@ def test_damaged_code_still_gives_numbers(edits, language):
     text = " ".join(tokens).encode(errors="surrogateescape")
     analysis = analyse(read_preprocessed(text), language)
     assert all(math.isfinite(value) and value >= 0 for value in analysis.features.values())
-    assert insert_directives(text, {loop.key: [] for loop in analysis.loops}) == text

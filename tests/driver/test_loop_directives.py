@@ -5,10 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from ctcc.driver.edited_sources import EditedSources
 from ctcc.program.analysis import analyse
-from ctcc.program.directives import insert_directives
 from ctcc.program.patch import render_patch
+from ctcc.program.real_text import RealText
 from ctcc.program.source import read_preprocessed
+from ctcc.toolchains.knobs import loop_knob
+from tests.sandbox import job_in
 
 pytestmark = pytest.mark.needs("gcc", "g++", "clang-19", "patch", "git")
 
@@ -68,53 +71,54 @@ def loops_of(text, language="c"):
     return analyse(read_preprocessed(text), language).loops
 
 
-def behaviour(compiler, name, text=None):
+def behaviour(compiler, *words):
     """What the program prints, and the places that the compiler warns of."""
-    if text:
-        Path(name).write_bytes(text)
     flags = ["-O2", "-Wunused-variable", "-Wunknown-pragmas"]
-    build = subprocess.run([compiler, *flags, name], capture_output=True, text=True)
+    flags += ["-fdiagnostics-column-unit=byte"] * (compiler == "gcc")
+    build = subprocess.run([compiler, *flags, *words], capture_output=True, text=True)
     assert build.returncode == 0, build.stderr
-    return subprocess.check_output(["./a.out"]), re.findall(r".*warning.*", build.stderr)
+    return subprocess.check_output(["./a.out"]), re.findall(r"\d+:\d+: warning.*", build.stderr)
+
+
+def directed(folder, command, wanted):
+    """The command's arguments with a directive on the wanted loops, and the edits."""
+    job = job_in(folder, command)
+    knobs = [loop_knob(0, index, "unroll") for index, loop in enumerate(job.loops(0)) if wanted(loop)]
+    edits = job.edits(dict.fromkeys(knobs, "4"))
+    (folder / "scratch").mkdir()
+    edited = EditedSources(edits, job.compiler.family, str(folder / "scratch"))
+    return edited.command(job.invocation, command[1:])
 
 
 @pytest.mark.parametrize("compiler", PRAGMAS)
 @pytest.mark.parametrize(
-    ("code", "name", "language", "count"),
-    [
-        (AWKWARD_LOOPS, "unit.c", "c", 14),
-        (AWKWARD_LOOPS, "unit.cpp", "c++", 14),
-        (TEMPLATES, "unit.cpp", "c++", 3),
-    ],
+    ("code", "name", "count"),
+    [(AWKWARD_LOOPS, "unit.c", 11), (AWKWARD_LOOPS, "unit.cpp", 11), (TEMPLATES, "unit.cpp", 3)],
     ids=["c", "c++", "templates"],
 )
 def test_a_directive_on_every_loop_changes_no_result_or_place(
-    preprocess, compiler, code, name, language, count
+    preprocess, tmp_path, compiler, code, name, count
 ):
-    text = preprocess(code, name, compiler)
-    loops = loops_of(text, language)
-    edited = insert_directives(
-        text, {loop.key: [PRAGMAS[compiler]] for loop in loops if loop.accepts_directive}
-    )
-    saved = "unit.i" if language == "c" else "unit.ii"
-    assert behaviour(compiler, saved, edited) == behaviour(compiler, saved, text)
-    assert edited.count(PRAGMAS[compiler].encode()) == count
-    assert [loop.key for loop in loops_of(edited, language)] == [loop.key for loop in loops]
-    assert not any(loop.accepts_directive for loop in loops_of(edited, language))
+    preprocess(code, name, compiler)
+    words = directed(tmp_path, [compiler, "-O2", name], lambda loop: loop.accepts_directive)
+    assert behaviour(compiler, *words) == behaviour(compiler, name)
+    assert subprocess.check_output([compiler, "-E", *words], text=True).count("unroll") == count
 
 
 @pytest.mark.parametrize(
     ("compiler", "remarks"), [("gcc", "-fopt-info-loop-optimized"), ("clang-19", "-Rpass=loop-unroll")]
 )
-def test_the_compiler_unrolls_just_the_chosen_loop(preprocess, compiler, remarks):
+def test_the_compiler_unrolls_just_the_chosen_loop_of_a_header(preprocess, tmp_path, compiler, remarks):
+    (tmp_path / "include").mkdir()
     nest = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) fflush(NULL);"
-    code = f"#include <stdio.h>\nvoid f(int n) {{\n{nest} }}"
-    _, inner = loops_of(preprocess(code, compiler=compiler))
-    again = preprocess(code, compiler=compiler, flags=["-O2", "-D_GNU_SOURCE"])
-    Path("unit.i").write_bytes(insert_directives(again, {inner.key: [PRAGMAS[compiler]]}))
-    build = subprocess.run([compiler, "-O2", "-w", remarks, "-c", "unit.i"], capture_output=True, text=True)
+    (tmp_path / "include/nest.h").write_text(f"#include <stdio.h>\nvoid f(int n) {{\n{nest} }}")
+    preprocess("#include <nest.h>", flags=["-Iinclude"])
+    words = directed(
+        tmp_path, [compiler, "-O2", "-I", "include", "-c", "unit.c"], lambda loop: loop.innermost
+    )
+    build = subprocess.run([compiler, remarks, *words], capture_output=True, text=True)
     assert build.stderr.count("unrolled") == 1
-    (column,) = re.findall(r"unit\.c:3:(\d+)", build.stderr)
+    (column,) = re.findall(r"nest\.h:3:(\d+)", build.stderr)
     assert int(column) >= len("for (int i = 0; i < n; i++) f")
 
 
@@ -134,9 +138,8 @@ def test_loops_that_cannot_take_a_directive(preprocess):
     assert accepted == [False, False, True, False, True, True, False, False, False]
 
 
-def test_the_end_of_a_do_loop_never_gets_a_directive(preprocess):
-    text = preprocess("void f(int n) { do { n--; } while (n); }")
-    assert insert_directives(text, {("unit.c", 1, 1): ["#pragma unroll"]}) == text
+def test_the_end_of_a_do_loop_never_gets_a_directive():
+    assert RealText(b"void f(int n) { do { n--; } while (n); }").find_keyword(("unit.c", 1, 1)) is None
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,187 @@
+"""An object with a rewritten nest serves wherever the plain one would."""
+
+import hashlib
+import re
+
+import pytest
+
+from ctcc.driver.nests import additions
+from ctcc.program.patch import render_patch
+from tests.loops.programs import COMPILERS, CXX, DRIVER, PRODUCT, explained, is_rewritten, same_output
+from tests.sandbox import CTCC, job_in, needs_avx2
+
+pytestmark = needs_avx2
+
+
+@pytest.fixture(autouse=True)
+def sources(box):
+    box.write({"product.c": PRODUCT, "main.c": DRIVER})
+
+
+@pytest.mark.needs("qemu-x86_64")
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_program_runs_on_a_cpu_without_avx(box, compiler):
+    printed = same_output(
+        box, [compiler, "-O2", "-Wall", "-Wextra", "-pedantic-errors", "product.c", "main.c"]
+    )
+    for cpu in ("Nehalem", "Haswell"):
+        assert box.check(["qemu-x86_64", "-cpu", cpu, "./a.out"]).stdout == printed
+
+
+@pytest.mark.needs("ld.lld-19", "ld.gold")
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_it_links_anywhere(box, compiler):
+    root = PRODUCT.replace("= sum;", "= __builtin_sqrt(sum);")
+    box.write(
+        {
+            "product.c": root,
+            "twin.c": root.replace("product", "twin"),
+            "bare.c": PRODUCT + "void _start(void) {}",
+        }
+    )
+    box.check([CTCC, compiler, "-O2", "-fPIC", "-c", "product.c", "twin.c", "bare.c", "main.c"])
+    assert all(is_rewritten(box / name) for name in ("product.o", "twin.o", "bare.o"))
+    box.check([compiler, "product.c", "main.c", "-lm"])
+    expected = box.check(["./a.out"]).stdout
+    lld = "--ld-path=ld.lld-19" if compiler != "gcc" else "-fuse-ld=gold"
+    for flags in (["-static"], ["-no-pie", "-Wl,--gc-sections,-z,noexecstack,--fatal-warnings"], [lld]):
+        assert not box.check([compiler, *flags, "main.o", "product.o", "twin.o", "-lm"]).stderr
+        assert box.check(["./a.out"]).stdout == expected
+    box.check([compiler, "-shared", "-Wl,-z,defs,-z,text", "product.o", "twin.o", "-lm", "-o", "libp.so"])
+    assert b"ctcc" not in box.check("nm -D libp.so").stdout
+    box.check([compiler, "-nostdlib", "-static", "bare.o"])
+    # A missing library is still an error, and not a null pointer.
+    assert box.run([compiler, "main.o", "product.o"]).status
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_warnings_and_dependencies_are_those_of_the_real_source(box, compiler):
+    box.write(
+        {
+            "src/p.c": '#include "../sizes.h"\n' + PRODUCT.replace("double sum", "int unused; double sum"),
+            "sizes.h": "",
+        }
+    )
+    assert b"unused" in box.compare([compiler, "-O2", "-Wall", "-MMD", "-c", "src/p.c"]).stderr
+    assert is_rewritten(box / "p.o")
+    assert (box / "p.d").read_text() == box.plain("p.d").read_text()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_the_object_repeats_and_its_debug_information_names_the_real_files(box, compiler, is_absolute):
+    text = (
+        '#include "twice.h"\n' + PRODUCT.replace("= sum;", "= twice(sum);") + "const char *name = __FILE__;"
+    )
+    box.write({"src/p.c": text, "src/twice.h": "static inline double twice(double x) { return x + x; }"})
+    source = str(box / "src/p.c") if is_absolute else "src/p.c"
+    command = [compiler, "-O2", "-g", f"-ffile-prefix-map={box.folder}=/project", "-c", source]
+    box.compare(command)
+    first = (box / "p.o").read_bytes()
+    box.check([CTCC, *command])
+    assert is_rewritten(box / "p.o")
+    assert (box / "p.o").read_bytes() == first
+
+    def paths(path):
+        return set(re.findall(rb"[\w/.-]*(?:p\.c|twice\.h|/src|/project)\b", path.read_bytes()))
+
+    assert paths(box / "p.o") == paths(box.plain("p.o"))
+    lines = box.check("objdump --dwarf=decodedline p.o").stdout.decode()
+    assert {int(each) for each in re.findall(r"p\.c +(\d+)", lines)} <= set(range(text.count("\n") + 1))
+    assert (hashlib.md5(text.encode()).digest() in first) == (compiler != "gcc")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_program_reports_its_own_file_line_and_column(box, compiler):
+    code = """#include <cstdio>
+#include <source_location>
+#define EACH(i, n) for (int i = 0; i < (n); i++)
+static void here(std::source_location at = std::source_location::current()) {
+    std::printf("%s %s %u %u\\n", at.file_name(), __BASE_FILE__, at.line(), at.column());
+}
+double a[999], b[999];
+int main(int count, char **) {
+\tif (count) EACH(i, 900 + count) a[i] = b[i] / 3 + a[i] / 7; else here(); here();
+    here();
+}"""
+    box.write({"src/where.cpp": code})
+    same_output(box, [CXX[compiler], "-O2", "-std=c++20", "src/where.cpp"])
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    "saved",
+    [b"\xef\xbb\xbf" + PRODUCT.replace("\n", "\r\n").encode(), b"/* \xe9 */" + PRODUCT.encode() + b"// \\"],
+    ids=["bom-crlf", "latin1-unended"],
+)
+def test_a_source_as_editors_save_it(box, compiler, saved):
+    (box / "my é.c").write_bytes(saved)
+    same_output(box, [compiler, "-O2", "-w", "my é.c", "main.c"])
+
+
+def test_the_input_character_set_applies_once(box):
+    (box / "product.c").write_bytes(
+        b'#include <stdio.h>\n__attribute__((constructor)) void greet(void) { puts("\xe9"); }\n'
+        + PRODUCT.encode()
+    )
+    assert same_output(box, "gcc -O2 -finput-charset=latin1 product.c main.c").startswith("é".encode())
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "-fstack-usage",
+        "-gsplit-dwarf",
+        "-save-temps",
+        "-flto",
+        "-ftrapv",
+        "-fno-unroll-loops",
+        "-march=haswell",
+    ],
+)
+def test_no_nest_is_rewritten_where_the_command_asks_for_something_else(box, flag):
+    box.compare(["gcc", "-O2", flag, "-c", "product.c"])
+    assert not is_rewritten(box / "product.o")
+    assert all(nest["reason"] for nest in explained(box, PRODUCT, flag)["nests"])
+
+
+@pytest.mark.needs("clang-19")
+@pytest.mark.parametrize(
+    ("before", "cause"),
+    [
+        ('__attribute__((target("fma")))', "attribute `target`"),
+        ("#define PACKING 1\n#pragma pack(PACKING)\n", "#pragma pack"),
+        ("#pragma clang fp reassociate(on)\n", "#pragma clang fp"),
+        ("#line 70\n", "#line"),
+        ("#define n n + 0\n", "macro"),
+    ],
+)
+def test_no_nest_is_rewritten_where_the_text_may_mean_something_else(box, before, cause):
+    plan = explained(
+        box,
+        PRODUCT.replace("    for (int i", f"{before}    for (int i")
+        if "define n" in before
+        else before + PRODUCT,
+        compiler="clang-19",
+    )
+    assert not any(nest["schedule"] for nest in plan["nests"])
+    assert (
+        any(cause in (nest["reason"] or "") for nest in plan["nests"])
+        or plan["reason_name"] == "own-optimisation"
+    )
+
+
+@pytest.mark.needs("patch")
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_the_patch_is_plain_indented_code_with_the_same_results(box, compiler):
+    command = [compiler, "-O2", "-Wall", "-Wextra", "-Werror", "product.c", "main.c"]
+    box.check(command)
+    expected = box.check(["./a.out"]).stdout
+    diff = render_patch({}, additions(job_in(box.folder, command), {"nests": "on"})).diff
+    box.check("patch -p1", input=diff.encode())
+    assert "\n                for (" in (box / "product.c.ctcc.h").read_text()
+    assert "\n        int ctcc_done = 0;\n" in (box / "product.c").read_text()
+    for language in ("c", "c++"):
+        box.check([compiler, "-x", language, *command[1:]])
+        assert is_rewritten(box / "a.out")
+        assert box.check(["./a.out"]).stdout == expected

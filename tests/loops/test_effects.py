@@ -1,0 +1,120 @@
+"""Generated code leaves the errno, the exceptions and the roundings that the user's loop would."""
+
+import pytest
+
+from tests.loops.programs import COMPILERS, CXX, same_output
+from tests.sandbox import needs_avx2
+
+pytestmark = needs_avx2
+
+HEAD = """#define _GNU_SOURCE
+#include <errno.h>
+#include <fenv.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#define APART __attribute__((noinline))
+double x[4000], y[4000];
+"""
+
+
+def run(box, compiler, code, rewritten=True):
+    box.write({"main.c": HEAD + code})
+    return same_output(box, [compiler, "-O2", "main.c", "-lm"], rewritten).split()
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_guarded_operation_raises_nothing_in_the_lanes_that_skip_it(box, compiler):
+    code = """APART void invert(int n, double *to, const double *from) {
+        for (int i = 0; i < n; i++) to[i] = from[i] > 0 ? sqrt(from[i]) / from[i] : from[i] == 0 ? 0 : 1 / from[i];
+    }
+    int main(int count, char **words) {
+        for (int i = 0; i < 4000; i++) x[i] = rand() % 5 - 2;
+        feenableexcept(FE_INVALID | FE_DIVBYZERO);
+        invert(3998 + count, y, x);
+        printf("%d %a %a\\n", errno, y[7], y[3998]);
+    }"""
+    assert run(box, compiler, code)[0] == b"0"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_guarded_access_touches_no_page_that_the_loop_does_not(box, compiler):
+    code = """APART void scale(int n, const double *wanted, double *to, const double *from) {
+        for (int i = 0; i < n; i++) if (wanted[i] != 0) to[i] = from[i] / 3 + wanted[i] / 7;
+    }
+    int main(int count, char **words) {
+        double *pages = mmap(0, 4 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mprotect(pages + 512, 4096, PROT_NONE), mprotect(pages + 1536, 4096, PROT_READ);
+        for (int i = 0; i < 509; i++) x[i] = rand();
+        scale(999 + count, x, pages + 1024 + 3, pages + 3);
+        printf("%a\\n", pages[1535]);
+    }"""
+    run(box, compiler, code)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_errno_holds_the_last_failure_in_the_order_of_the_source(box, compiler):
+    code = """APART void roots(int n) { for (int i = 0; i < n; i++) y[i] = sqrt(x[i]); }
+    APART void both(int n, int m) {
+        for (int j = 0; j < n; j++) {
+            double s = log(y[j]);
+            for (int k = 0; k < m; k++) s += x[j * m + k];
+            y[j] = exp(s);
+        }
+    }
+    int main(int count, char **words) {
+        x[77] = -1, roots(3999 + count), printf("%d\\n", errno == EDOM);
+        for (int j = 0; j < 40; j++) y[j] = j == 39 ? -1 : 1;
+        x[38 * 100] = 1e6, both(39 + count, 99 + count), printf("%d\\n", errno == EDOM);
+    }"""
+    assert run(box, compiler, code) == [b"1", b"1"]
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_formula_of_constants_keeps_the_compilers_own_rounding(box, compiler):
+    code = """static void fill(int n, double a, double b, double c) {
+        for (int i = 0; i < n; i++) y[i] = (a * b + c) / (x[i] + 3);
+    }
+    APART void other(int n) { for (int i = 0; i < n; i++) x[i] /= y[i]; }
+    int main(int count, char **words) { fill(3999 + count, 0.1, 10, -1); printf("%a\\n", y[5]); other(count); }"""
+    run(box, compiler, code)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_integers_may_become_floats_in_their_own_memory(box, compiler):
+    code = """APART void convert(int n, int m, double *to, const long *from) {
+        for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < m; k++) s += from[j * m + k]; to[j] = s / 3; }
+    }
+    int main(int count, char **words) {
+        long *both = malloc(8 * 4000);
+        for (int i = 0; i < 4000; i++) both[i] = rand();
+        convert(39 + count, 99 + count, (double *)both, both);
+        printf("%a\\n", ((double *)both)[39]);
+    }"""
+    run(box, compiler, code)
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_constant_with_no_definition_still_links(box, compiler):
+    code = """#include <cstdio>
+    struct Filter {
+        static constexpr double gain = 0.3;
+        static const int taps = 40;
+        __attribute__((noinline)) void run(int n, double *to, const double *from) const {
+            for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < taps; k++) s += from[j + k]; to[j] = s * gain; }
+        }
+    };
+    double x[999] = {1, 2, 3}, y[999];
+    int main(int count, char **) { Filter().run(900 + count, y, x); std::printf("%a\\n", y[1]); }"""
+    box.write({"main.cpp": code})
+    same_output(box, [CXX[compiler], "-O2", "-std=c++14", "main.cpp"])
+
+
+def test_a_loop_under_an_openmp_attribute_stays_the_compilers(box):
+    code = """double x[4000], y[4000];
+    int main(int count, char **) {
+        [[omp::directive(parallel for)]] for (int i = 0; i < 3999 + count; i++) y[i] = x[i] / 3;
+    }"""
+    box.write({"main.cpp": code})
+    same_output(box, "g++ -O2 -fopenmp main.cpp", rewritten=False)
