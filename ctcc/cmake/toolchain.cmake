@@ -1,4 +1,4 @@
-# Runs every C, C++ and CUDA compile through ctcc, except in Debug builds:
+# Runs every C, C++, Fortran and CUDA compile and link through ctcc, except in Debug builds:
 #
 #   cmake -DCMAKE_TOOLCHAIN_FILE="$(ctcc cmake-toolchain)" [-DCTCC_CHAIN_TOOLCHAIN_FILE=yours.cmake]
 #
@@ -33,15 +33,15 @@ if(NOT CTCC_PROGRAM)
   message(FATAL_ERROR "Cannot find the ctcc program. Put it on PATH, or pass -DCTCC_PROGRAM=/path/to/ctcc.")
 endif()
 
-function(_ctcc_launch language)
-  set(variable CMAKE_${language}_COMPILER_LAUNCHER)
+function(_ctcc_launch language tool)
+  set(variable CMAKE_${language}_${tool}_LAUNCHER)
   # CMake reads the environment only where no launcher is set, and ours is about to be.
   if(NOT ${variable} AND DEFINED ENV{${variable}})
-    set(${variable} "$ENV{${variable}}" CACHE STRING "Compiler launcher for ${language}")
+    set(${variable} "$ENV{${variable}}" CACHE STRING "Launcher for ${language}")
   endif()
   set(own "${${variable}}")
   # CMake reads a toolchain file more than once.
-  if(own STREQUAL "${_ctcc_launcher_${language}}" AND NOT own STREQUAL "")
+  if(own STREQUAL "${_ctcc_${variable}}" AND NOT own STREQUAL "")
     return()
   endif()
 
@@ -53,15 +53,27 @@ function(_ctcc_launch language)
   endif()
 
   string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-  if(NOT CMAKE_VERSION VERSION_LESS 3.25)
+  if(NOT CMAKE_VERSION VERSION_LESS 3.27 OR (tool STREQUAL "COMPILER" AND NOT CMAKE_VERSION VERSION_LESS 3.25))
     set(launcher "$<$<CONFIG:Debug>:${own}>$<$<NOT:$<CONFIG:Debug>>:${launcher}>")
   elseif(build_type STREQUAL "DEBUG")
     return()
   endif()
   set(${variable} "${launcher}" PARENT_SCOPE)
-  set(_ctcc_launcher_${language} "${launcher}" PARENT_SCOPE)
+  set(_ctcc_${variable} "${launcher}" PARENT_SCOPE)
 endfunction()
 
-_ctcc_launch(C)
-_ctcc_launch(CXX)
-_ctcc_launch(CUDA)
+foreach(_ctcc_language C CXX Fortran CUDA)
+  _ctcc_launch(${_ctcc_language} COMPILER)
+endforeach()
+
+# A lock's link-time optimisation and memory settings are made at the link.
+_ctcc_launch(C LINKER)
+_ctcc_launch(CXX LINKER)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" _ctcc_build_type)
+if(NOT CMAKE_VERSION VERSION_LESS 4.1)
+  _ctcc_launch(Fortran LINKER)
+elseif(NOT CMAKE_Fortran_LINK_EXECUTABLE AND NOT _ctcc_build_type STREQUAL "DEBUG")
+  # Fortran has no linker launcher yet, so this is CMake's own rule behind ctcc.
+  set(CMAKE_Fortran_LINK_EXECUTABLE "\"${CTCC_PROGRAM}\" <CMAKE_Fortran_COMPILER> <CMAKE_Fortran_LINK_FLAGS> \
+<LINK_FLAGS> <FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+endif()

@@ -13,7 +13,7 @@ OWN_NAMES = ("ctcc", "ctcc++")
 NESTING_VARIABLE = "CTCC_INSIDE"
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
 _INPUT_SUFFIXES = (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SOURCE_SUFFIXES, ".o", ".a", ".so", ".lo", ".obj")
-_DRIVER_NAMES = {"gcc", "g++", "cc", "c++", "clang", "clang++"}
+_DRIVER_NAMES = {"gcc", "g++", "cc", "c++", "clang", "clang++", "gfortran"}
 
 
 class CompilerNotFound(CtccError):
@@ -26,7 +26,7 @@ class Command:
     `compiler` is the path of the compiler itself, behind any launcher. `named` says the user chose it.
     """
 
-    __slots__ = ("arguments", "compiler", "named", "prefix", "program", "stands_in")
+    __slots__ = ("arguments", "compiler", "named", "prefix", "program", "stands_in", "unsteered")
 
     def __init__(
         self, prefix: list[str], program: str, compiler: str, arguments: list[str], named: bool
@@ -34,6 +34,14 @@ class Command:
         self.prefix, self.program, self.compiler = prefix, program, compiler
         self.arguments, self.named = arguments, named
         self.stands_in = False  # a lock has put its compiler in place of the default one
+        self.unsteered: dict[str, str] | None = None  # the environment before a lock changed a wrapper's
+
+    def stand_down(self) -> None:
+        """Go back to the compiler that would serve without a lock."""
+        self.stands_in = False
+        if self.unsteered is not None:
+            os.environ.clear()
+            os.environ.update(self.unsteered)
 
     @property
     def is_nvcc(self) -> bool:

@@ -64,10 +64,13 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     sampling = sampling and not (lock or nested or under_ccache or is_set("CTCC_DISABLE"))
     sampled = _sampled_lock(".") if sampling else None
     if not under_ccache and (nearest := lock or sampled):
-        from ctcc.driver.lock_compiler import use_locked_compiler
+        from ctcc.driver.lock_compiler import steer_mpi_wrapper, use_locked_compiler
 
         use_locked_compiler(command, nearest)
-    command.mark_nesting()
+        command.mark_nesting()
+        steer_mpi_wrapper(command, nearest)
+    else:
+        command.mark_nesting()
     invocation = parse(command, with_hidden=not (nested or is_set("CTCC_DISABLE")))
     if is_set("CTCC_DISABLE"):
         return invocation, pass_through(Reason.DISABLED)
@@ -134,7 +137,7 @@ def _compile_tuned(command: Command) -> bool:
         from ctcc.driver.lock_compile import run_with
 
         done = run_with(command, invocation, [])
-        command.stands_in = False
+        command.stand_down()
     if plan.reason_name not in (Reason.DISABLED, Reason.NESTED) and not in_a_trial:
         journal.record(plan, [source.path for source in invocation.sources])
     return done

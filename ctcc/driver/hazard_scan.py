@@ -27,9 +27,19 @@ def find_hazards(text: bytes, source: Source, language: str) -> list[str]:
         Hazard.SIMD_REDUCTION: floats
         and b"#pragma omp" in text
         and re.search(rb"#pragma omp.*simd.*reduction", text),
+        Hazard.NAMES_SYMBOLS: _names_symbols(code),
         Hazard.TESTS_LEVEL: any(map(_tests_level, source.user_files)),
     }
     return [hazard for hazard, present in found.items() if present]
+
+
+def _names_symbols(code: bytes) -> bool:
+    """An `asm` with no text is only a barrier."""
+    if b"asm" in code and re.search(rb'\b_*asm_*\b[\w\s]*\((?!\s*""\s*[:)])', code):
+        return True
+    if b"section" in code and re.search(rb'\b_*section_*\s*\(\s*"|#pragma clang section', code):
+        return True
+    return b"symver" in code
 
 
 def _loosens_math(text: bytes, code: bytes) -> bool:

@@ -10,7 +10,7 @@ from ctcc.driver.unit import Unit
 from ctcc.driver.winners import winner_path
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import split_loop_knob
+from ctcc.toolchains.knobs import is_clone_knob, split_loop_knob
 from ctcc.toolchains.reasons import Reason
 from ctcc.toolchains.spelling import Speller
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
     from ctcc.program.analysis import Loop
+    from ctcc.program.real_text import Insertion
     from ctcc.toolchains.compiler import Compiler
     from ctcc.toolchains.invocation import Invocation, Source
     from ctcc.toolchains.knobs import Settings
@@ -133,7 +134,8 @@ class Job:
 
     def edits(self, settings: Settings) -> Edits | None:
         insertions = {
-            unit.source.path: self._rewrite(number, settings)[1] for number, unit in enumerate(self.units)
+            unit.source.path: [*self.clones(number, settings), *self._rewrite(number, settings)[1]]
+            for number, unit in enumerate(self.units)
         }
         directives = self.directives(settings)
         if not (directives or any(insertions.values())):
@@ -141,6 +143,14 @@ class Job:
         from ctcc.driver.gathered_edits import gathered_edits
 
         return gathered_edits(self, settings, insertions, directives)
+
+    def clones(self, number: int, settings: Settings) -> list[Insertion]:
+        """What goes into a unit's main file for the functions that the settings name."""
+        if not any(map(is_clone_knob, settings)):
+            return []
+        from ctcc.driver.clones import clone_insertions
+
+        return clone_insertions(self, self.units[number], settings, self._rewrite(number, settings)[1])
 
     def _rewrite(self, number: int, settings: Settings) -> Rewrite:
         from ctcc.driver.nests import rewrite

@@ -27,6 +27,8 @@ class LockedBuild:
         self.files: dict[str, Settings] = {}
         # For each source, a digest of each way in which it was compiled when the output was checked.
         self.checked: dict[str, list[str]] = {}
+        # The names of the executables and libraries that the workload ran. None if that is not known.
+        self.programs: list[str] | None = None
         # A folder in PROFILES_FOLDER, or nothing.
         self.profile = ""
         self.speedup = 1.0
@@ -56,8 +58,13 @@ class Lock:
         lock.inputs = data["inputs"]
         for family, fields in data["builds"].items():
             build = lock.builds[family] = LockedBuild("", {})
-            vars(build).update({name: fields[name] for name in vars(build)})
+            vars(build).update({name: ({"programs": None} | fields)[name] for name in vars(build)})
         return lock
+
+
+def program_name(path: str) -> str:
+    """What a lock knows a link's output by. libtool links a program again, under a prefix, to run it."""
+    return os.path.basename(path).removeprefix("lt-")
 
 
 def instructions_of(hardware: Hardware | None) -> str:

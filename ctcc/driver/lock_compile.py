@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 
+from ctcc.driver.classify import classify
+from ctcc.driver.lock_flags import FAT_OBJECTS
 from ctcc.driver.lock_plan import LockPlanner, point_at_lock
 from ctcc.driver.plan import TRIAL_VARIABLE
 from ctcc.driver.preferences import note_preferences
 from ctcc.driver.process import capture, show
 from ctcc.driver.tuned_compile import run_tuned
+from ctcc.toolchains.gnu_parser import parse_gnu
+from ctcc.toolchains.knobs import split_memory
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,12 +22,18 @@ if TYPE_CHECKING:
 
 
 def locked_plan(path: str, command: Command, invocation: Invocation, reason: str | None) -> Plan | None:
+    if invocation.is_fortran:
+        from ctcc.toolchains.gfortran import admit
+
+        invocation = parse_gnu(invocation.arguments)  # To all else it remains another language.
+        admit(command.compiler, invocation)
+        reason = classify(invocation)
     if TRIAL_VARIABLE in os.environ:
         from ctcc.driver.lock_trial import TrialPlanner
 
         return TrialPlanner(path, command, invocation, reason).plan()
     plan = LockPlanner(path, command, invocation, reason).plan()
-    if plan and "lto" in plan.settings and invocation.sources:
+    if plan and invocation.sources and not invocation.links:
         point_at_lock(path)
     if plan and invocation.sources:
         note_preferences(plan, invocation)
@@ -42,7 +52,31 @@ def run_locked(command: Command, invocation: Invocation, plan: Plan) -> bool:
 
 
 def _run(command: Command, invocation: Invocation, plan: Plan) -> bool:
-    if invocation.sources and (plan.settings or plan.edits):
+    if "lto" not in plan.settings:
+        return _run_as_planned(command, invocation, plan)
+    if invocation.links:
+        return _link_optimised(command, invocation, plan)
+    from ctcc.toolchains.sealed_objects import seal
+
+    if done := _run_as_planned(command, invocation, plan):
+        for output in invocation.outputs() if FAT_OBJECTS in plan.added else ():
+            seal(output)
+    return done
+
+
+def _link_optimised(command: Command, invocation: Invocation, plan: Plan) -> bool:
+    from tempfile import TemporaryDirectory
+
+    from ctcc.driver.lto_inputs import lists_dependencies, with_unsealed_inputs
+
+    if lists_dependencies(invocation):
+        capture(command.program, [*command.prefix, *invocation.arguments])
+    with TemporaryDirectory(prefix="ctcc-") as scratch:
+        return _run_as_planned(command, with_unsealed_inputs(invocation, scratch), plan)
+
+
+def _run_as_planned(command: Command, invocation: Invocation, plan: Plan) -> bool:
+    if invocation.sources and (split_memory(plan.settings)[0] or plan.edits):
         return run_tuned(command, invocation, plan)
     return run_with(command, invocation, plan.added)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ctcc.driver.command import find_program
+from ctcc.driver.command import OWN_NAMES, find_program
 from ctcc.driver.lock import read_lock
 from ctcc.errors import CtccError
 from ctcc.toolchains.compiler import identify
@@ -14,20 +14,40 @@ if TYPE_CHECKING:
     from ctcc.driver.command import Command
 
 _CXX_DRIVERS = {"gcc": "g++", "clang": "clang++"}
+# Each MPI wrapper, and how the variables that name its compiler end.
+_MPI_WRAPPERS = {"mpicc": "CC", "mpicxx": "CXX", "mpic++": "CXX", "mpiCC": "CXX"}
 
 
 def use_locked_compiler(command: Command, lock_path: str) -> None:
     """Unless the user named one, or it is missing."""
-    if command.named or command.is_nvcc:
-        return
-    try:
-        name = read_lock(lock_path).compiler
-    except CtccError:  # A probe would count a message as failure. The first real compile gives it.
+    if command.named or command.is_nvcc or not (name := _locked_name(lock_path)):
         return
     path = find_compiler(name, cxx=os.path.basename(command.compiler) == "c++")
     if path and path != command.compiler:
         command.prefix, command.program, command.compiler = [path], path, path
         command.stands_in = True
+
+
+def steer_mpi_wrapper(command: Command, lock_path: str) -> None:
+    """So that `ctcc mpicc` has the compiler that `OMPI_CC=ctcc mpicc` would have."""
+    kind = _MPI_WRAPPERS.get(os.path.basename(command.compiler).partition(".")[0])
+    if kind is None:
+        return
+    variables = [f"{family}_{kind}" for family in ("OMPI", "MPICH")]
+    chosen = [os.path.basename(os.environ.get(name, "")) for name in (*variables, f"CTCC_{kind}")]
+    if not set(chosen) <= {"", *OWN_NAMES} or not (name := _locked_name(lock_path)):
+        return
+    own = identify([command.compiler], is_nvcc=False)
+    if own and own.name != name and (path := find_compiler(name, cxx=kind == "CXX")):
+        command.unsteered, command.stands_in = dict(os.environ), True
+        os.environ.update(dict.fromkeys(variables, path))
+
+
+def _locked_name(lock_path: str) -> str | None:
+    try:
+        return read_lock(lock_path).compiler
+    except CtccError:  # A probe would count a message as failure. The first real compile gives it.
+        return None
 
 
 def find_compiler(name: str, cxx: bool) -> str | None:

@@ -11,7 +11,7 @@ from ctcc.atomic import write_atomically
 from ctcc.driver.lock import PROFILES_FOLDER, VERSION, Lock, LockedBuild
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
-from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, is_known, split_loop_knob
+from ctcc.toolchains.knobs import FILE_KNOBS, KNOBS, MEMORY_KNOBS, is_clone_knob, is_known, split_loop_knob
 from ctcc.toolchains.retired import RETIRED
 
 TYPE_CHECKING = False
@@ -24,6 +24,7 @@ Profile = dict[str, bytes]
 
 MOST_BYTES = 32 * 2**20
 _PROFILE_NAME = r"(gcc|clang)-[0-9a-f]{16}"
+_OF_THE_BUILD = {*KNOBS, *MEMORY_KNOBS, *RETIRED}
 _REMEDY = "Restore it from version control, or make it again with `ctcc tune`."
 
 
@@ -68,14 +69,14 @@ def _mistakes_in(build: LockedBuild) -> Iterator[str]:
         yield "a source's digest is not one"
     if not all(map(_is_inside, [*build.files, *build.checked])):
         yield "its paths must lie inside the project"
+    if not isinstance(build.programs, list | None) or any("/" in name for name in build.programs or ()):
+        yield "its programs must be a list of file names"
     if len(build.interval) != 2 or not all(0 < each < 1e9 for each in (build.speedup, *build.interval)):
         yield "a speed-up or its interval is out of range"
     for settings in (build.settings, *build.files.values()):
         for name, value in settings.items():
-            whole = settings is build.settings
-            in_place = (
-                name in KNOBS.keys() | RETIRED if whole else name in FILE_KNOBS or split_loop_knob(name)
-            )
+            of_a_file = name in FILE_KNOBS or split_loop_knob(name) or is_clone_knob(name)
+            in_place = name in _OF_THE_BUILD if settings is build.settings else of_a_file
             if not (in_place and is_known(name, value)):
                 yield f"{name!r} = {value!r} is not a setting that ctcc knows"
 

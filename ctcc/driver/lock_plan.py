@@ -8,7 +8,7 @@ from ctcc import cache
 from ctcc.driver.classify import is_probe
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
-from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, read_lock
+from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, program_name, read_lock
 from ctcc.driver.lock_flags import lto_flags, profile_flags, project_flags
 from ctcc.driver.lock_settings import settings_in_force
 from ctcc.driver.plan import LOCK, Plan
@@ -19,7 +19,8 @@ from ctcc.locations import find_lock, lock_pointer, make_folder, project_of
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import DEPENDENCY_OPTIONS, Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
+from ctcc.toolchains.knobs import is_clone_knob, loop_knob, split_loop_knob, split_memory, without
+from ctcc.toolchains.link_options import unusual_link_option
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -61,16 +62,27 @@ class LockPlanner:
         self.build: LockedBuild = self.lock.builds[compiler.family]
         folders = [os.path.dirname(source.path) or "." for source in invocation.sources]
         each = [Preferences(folder, Watched()) for folder in folders or [self.root]]
+        # A link can come by background sampling's lock without having asked this.
+        if each[0].frozen and self.root != self.folder:
+            return None
         self.job = Job(compiler, invocation, each[0], Watched())
-        settings = self._for_this_machine(each[0])
+        settings, memory = split_memory(self._for_this_machine(each[0]))
         if any(ones.excludes(source.path) for ones, source in zip(each, invocation.sources, strict=False)):
             self.reason = self.reason or Reason.OPTED_OUT
-        if self.reason:
-            return self._link(settings) if self._is_link() else None
+        self.has_lto = "lto" in settings
+        if invocation.links and (why := self._why_link_is_unchecked()):
+            if left_out := [name for name in (*settings, *memory) if name == "lto" or name in memory]:
+                self.notes.append(f"left out {', '.join(left_out)}: {why}")
+            settings, memory = without(settings, {"lto"}), {}
         try:
-            return self._compile(settings)
+            plan = None if self.reason else self._compile(settings)
         except DoesNotPreprocess:
             return None
+        if not invocation.links:
+            return plan
+        if plan is None and self.reason:
+            plan = self._link(settings) if self._is_link() else None
+        return self._with_link_words(plan, memory)
 
     def facts(self) -> dict[str, Any]:
         """All that a plan needs to know of the sources."""
@@ -80,6 +92,19 @@ class LockPlanner:
             "precompiled": job.has(Hazard.PRECOMPILED),
             "floats": job.has(Hazard.FLOATS),
             "needs_a_check": job.results_depend_on_flags(),
+            "names_symbols": job.has(Hazard.NAMES_SYMBOLS),
+            **self._fortran_facts(),
+        }
+
+    def _fortran_facts(self) -> dict[str, Any]:
+        if not self.invocation.is_fortran:
+            return {"vector_maths": False, "modules": []}
+        from ctcc.driver.fortran import FortranUnit, calls_vector_maths, module_files
+
+        units = [unit for unit in self.job.units if isinstance(unit, FortranUnit)]
+        return {
+            "vector_maths": calls_vector_maths(self.job.compiler, self.invocation, units),
+            "modules": module_files(self.invocation, units),
         }
 
     def is_checked(self, code: str) -> bool:
@@ -99,12 +124,24 @@ class LockPlanner:
         """What a link needs besides the flags of LTO."""
         return []
 
+    def obstacle_to_memory(self) -> str | None:
+        from ctcc.toolchains.memory import obstacle_to_memory
+
+        return obstacle_to_memory(self.job.compiler, self.invocation)
+
+    def _why_link_is_unchecked(self) -> str | None:
+        name = program_name(self.invocation.outputs()[0])
+        if self.build.programs is not None and name not in self.build.programs:
+            return f"the search did not run {name}"
+        option = unusual_link_option(self.invocation)
+        return option and f"the link has {option}"
+
     def _is_link(self) -> bool:
         invocation = self.invocation
         return (
             invocation.links
             and _LINKS_DESPITE.issuperset(invocation.obstacles)
-            and any(not word.startswith("-") for word in invocation.words(Role.LINK))
+            and any(not word.startswith("-") for word in invocation.words(Role.LINK, Role.SOURCE))
             and not is_probe(invocation)
         )
 
@@ -123,25 +160,44 @@ class LockPlanner:
             del settings["lto"]
         return settings
 
-    def _link(self, settings: Settings) -> Plan | None:
+    def _link(self, settings: Settings) -> Plan:
+        """For a command whose sources, if it has any, keep the user's flags."""
         invocation, plan = self.invocation, self._new_plan()
         plan.added = self.link_words()
-        if "lto" in settings and self.job.compiler.family == "gcc":
-            # gcc optimises at the link unasked, whenever an object allows it.
-            plan.fallback = [*plan.added, "-fno-lto"]
-        may_optimise = self.reason == Reason.NO_SOURCE or not invocation.sources
-        is_debug = invocation.level in ("0", "g") or "-r" in invocation.words(Role.LINK)
-        if "lto" in settings and may_optimise and not is_debug and "lto" not in invocation.user_knobs:
+        is_debug = invocation.level in ("0", "g")
+        if "lto" in settings and not (invocation.sources or is_debug or "lto" in invocation.user_knobs):
             plan.settings = self._spellable(without(settings, {"pgo", *invocation.user_knobs}))
             plan.added += project_flags(self.job.speller, plan.settings)
             plan.added += [*self._directive_link_words(), "-w"]
-        elif plan.fallback:
-            plan.added, plan.fallback = plan.fallback, []
-        return plan if plan.added else None
+        return plan
+
+    def _with_link_words(self, plan: Plan | None, memory: Settings) -> Plan | None:
+        invocation, is_tuned = self.invocation, bool(plan and not self.reason)
+        if plan is None:
+            if not self._is_link():
+                return None
+            self.reason = Reason.NOTHING_TO_ADD
+            plan = self._link({})
+        words = []
+        is_debug = invocation.level in ("0", "g") or self.reason in (Reason.DEBUG_BUILD, Reason.OPTED_OUT)
+        if memory and not (is_debug or invocation.obstacles or Trait.SHARED in invocation.traits):
+            from ctcc.driver.memory_plan import add_memory
+
+            words = add_memory(plan, self.job.compiler, memory, self.obstacle_to_memory())
+        has_objects = any(not word.startswith("-") for word in invocation.words(Role.LINK))
+        # gcc optimises at the link unasked if an object is not sealed, as in a trial.
+        is_eager = self.job.compiler.family == "gcc" and "lto" not in invocation.user_knobs
+        ordinary = ["-fno-lto"] * (self.has_lto and has_objects and is_eager)
+        if "lto" in plan.settings:
+            plan.fallback += [*self.link_words(), *words, *ordinary]
+        else:
+            plan.added += ordinary
+        # Sources that the lock has nothing for may still get what a plain compile gives.
+        return plan if plan.added or is_tuned or (plan.notes and not invocation.sources) else None
 
     def _compile(self, settings: Settings) -> Plan | None:
         invocation, facts = self.invocation, self.facts()
-        if facts["precompiled"]:
+        if facts["precompiled"] or facts["vector_maths"]:
             return None
         if not settings and not self.build.files and self.is_checked(facts["code"]):
             return self._new_plan()
@@ -151,21 +207,37 @@ class LockPlanner:
         checked = self.is_checked(facts["code"]) and (self.is_as_searched or not is_delicate)
         if checked:
             settings = settings | self._of_these_files()
-        elif facts["needs_a_check"] and not shared:
+        elif invocation.is_fortran or (facts["needs_a_check"] and not shared):
             return None
         else:
             self.notes.append("the search did not run this build of this code, so it keeps your flags")
             settings = self._unchecked(shared, facts)
         if invocation.level is None and (checked or not facts["needs_a_check"]):
             settings = {"level": "2"} | settings
-        plan = self._render(without(settings, invocation.user_knobs), facts["code"])
-        plan.fallback = self.job.flags(without(shared, invocation.user_knobs))
-        if invocation.links and "lto" in self.build.settings and self.job.compiler.family == "gcc":
-            plan.fallback.append("-fno-lto")
-            # gcc would optimise the lock's other objects at this link unasked.
-            if not checked and invocation.words(Role.LINK) and "lto" not in invocation.user_knobs:
-                plan.added.append("-fno-lto")
+        plan = self._render(self._suited(without(settings, invocation.user_knobs), facts), facts["code"])
+        if invocation.is_fortran:
+            from ctcc.toolchains.gfortran import scalar_maths_flags
+
+            plan.added += scalar_maths_flags(self.job.compiler, invocation) if plan.added else []
+        else:
+            plan.fallback = self.job.flags(without(shared, invocation.user_knobs))
         return plan
+
+    def _suited(self, settings: Settings, facts: dict[str, Any]) -> Settings:
+        """Without what these sources cannot have, or what would cost them more than it gives."""
+        if facts["names_symbols"] or "-S" in self.invocation.words(Role.STAGE):
+            settings = without(settings, {"lto"})
+        if self.invocation.is_fortran and settings.get("level") in ("s", "z"):
+            # At these levels a whole-number power is worked out in another order.
+            settings = without(settings, {"level"})
+        # gcc's profile describes the source as it is, and LTO does not carry the nests' assembly.
+        job, profile = self.job, {"pgo"} if self.job.compiler.family == "gcc" else set()
+        ordinary = without(settings, {"lto", *profile})
+        if ordinary != settings and any(row["schedule"] for row in job.nests(ordinary)):
+            return ordinary
+        if profile & settings.keys() and any(job.clones(each, ordinary) for each in range(len(job.units))):
+            return without(settings, profile)
+        return settings
 
     def _unchecked(self, shared: Settings, facts: dict[str, Any]) -> Settings:
         """`shared` is what the project's objects must agree on."""
@@ -187,7 +259,7 @@ class LockPlanner:
                         loop[2] == "guarded_jam" or loops[loop[1]].accepts_directive
                     ):
                         settings[loop_knob(unit, *loop[1:])] = value
-                elif len(self.sources) == 1:
+                elif len(self.sources) == 1 or is_clone_knob(name):
                     settings[name] = value
         return settings
 

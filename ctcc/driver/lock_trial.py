@@ -41,7 +41,7 @@ class TrialPlanner(LockPlanner):
     def plan(self) -> Plan:
         """Never None: nothing but the candidate's settings may shape a trial."""
         plan, purpose = super().plan(), os.environ[PURPOSE_VARIABLE]
-        tunable = bool(plan and self._facts)
+        tunable = bool(plan and self._facts and not self.reason)
         if self.sources:
             self._log(tunable)
         if plan is None:
@@ -53,12 +53,15 @@ class TrialPlanner(LockPlanner):
         # Nobody reads a trial's warnings, and telling whose they are can take a second compile.
         if tunable and not any(word.startswith("-Werror") for word in self.invocation.words(Role.OTHER)):
             plan.added.append("-w")
-        plan.identity = cache.digest(self.command.compiler, self._facts) if tunable else ""
+        if tunable and self._facts and self._facts["modules"] is not None:
+            plan.identity = cache.digest(self.job.compiler.version, self.command.compiler, self._facts)
+            plan.modules = self._facts["modules"]
         return plan
 
     def facts(self) -> dict[str, Any]:
         """Each trial has a new copy of the tree, so files are known by their content and not their times."""
-        path = _in_trial(FACTS, cache.digest(self.command.compiler, os.getcwd(), self.invocation.options))
+        compiler = self.command.compiler, self.job.compiler.name
+        path = _in_trial(FACTS, cache.digest(compiler, os.getcwd(), self.invocation.options))
         facts = _load(path)
         if not facts or facts["inputs"] != self._digests(facts["inputs"]):
             facts = super().facts()
@@ -71,6 +74,15 @@ class TrialPlanner(LockPlanner):
 
     def is_checked(self, code: str) -> bool:
         return True
+
+    def obstacle_to_memory(self) -> str | None:
+        """Every trial has the same answer, and with LTO the question is as slow as the link."""
+        path = _in_trial(
+            FACTS, cache.digest("memory", self.job.compiler.name, os.getcwd(), self.invocation.options)
+        )
+        if (known := _load(path)) is None:
+            write_atomically(path, marshal.dumps(known := [super().obstacle_to_memory()]))
+        return known[0]  # type: ignore[no-any-return]
 
     def profile_words(self, code: str) -> list[str]:
         if os.environ[PURPOSE_VARIABLE] != Purpose.PROFILE:
@@ -106,6 +118,7 @@ def run_remembering(invocation: Invocation, plan: Plan, run: Callable[[], bool])
     outputs = _outputs(invocation) if plan.identity and "--coverage" not in plan.added else None
     if outputs is None:
         return run()
+    outputs += plan.modules
     key = cache.digest(plan.identity, os.getcwd(), invocation.options, plan.added, plan.edits)
     if contents := _load(_in_trial(OBJECTS, key)):
         for path, content in zip(outputs, contents, strict=True):

@@ -49,6 +49,8 @@ class Plan:
         self.fallback: list[str] = []
         # In a project's trial: a digest of the compiler and of all that the command reads.
         self.identity = ""
+        # In a project's trial: the Fortran modules that the command writes.
+        self.modules: list[str] = []
         # Changes with anything that the plan rests on. Empty if that is not known.
         self.basis = ""
         self.settings: Settings = {}

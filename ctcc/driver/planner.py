@@ -14,7 +14,7 @@ from ctcc.driver.winners import Winner, family_folder, profile_folder, read_winn
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
-from ctcc.toolchains.knobs import loop_knob, split_loop_knob, without
+from ctcc.toolchains.knobs import loop_knob, split_loop_knob, split_memory, without
 from ctcc.toolchains.reasons import Reason
 from ctcc.toolchains.retired import retired_in, successor
 
@@ -71,7 +71,10 @@ class Planner:
         winner = winner or _merged([self._usable_winner(job.unit_winner_path(unit)) for unit in job.units])
         if winner is None:
             return None
-        plan = self._render(Plan("measured", _describe(winner)), successor(winner.settings))
+        settings, memory = split_memory(successor(winner.settings))
+        plan = self._render(Plan("measured", _describe(winner)), settings)
+        if memory:
+            self._add_memory(plan, memory)
         if "pgo" in plan.settings:
             self._add_profile(plan, path)
         if retired := retired_in(winner.settings):
@@ -98,6 +101,15 @@ class Planner:
         if retired_in(winner.settings) and (has_target or job.results_depend_on_flags()):
             return None
         return winner
+
+    def _add_memory(self, plan: Plan, memory: Settings) -> None:
+        from ctcc.driver.memory_plan import add_memory
+        from ctcc.toolchains.memory import obstacle_to_memory
+
+        compiler = self.job.compiler
+        add_memory(plan, compiler, memory, obstacle_to_memory(compiler, self.invocation))
+        # It rests on the link's other inputs and on installed libraries, which nothing watches.
+        self.watched.is_sound = False
 
     def _add_profile(self, plan: Plan, winner_path: str) -> None:
         folder = profile_folder(winner_path)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 STEERING_VARIABLES = (
     *("OMPI_CC", "OMPI_CXX", "OMPI_CFLAGS", "OMPI_CXXFLAGS", "OMPI_CPPFLAGS"),
     *("MPICH_CC", "MPICH_CXX", "I_MPI_CC", "I_MPI_CXX", "NVCC_CCBIN"),
+    *("OMPI_FC", "OMPI_FCFLAGS", "MPICH_FC", "I_MPI_F90"),
     *("GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CLANG_NO_DEFAULT_CONFIG", "PATH"),
 )
@@ -117,7 +118,7 @@ def identify(command: list[str], is_nvcc: bool) -> Compiler | None:
 
 
 def run_probe(
-    command: list[str], changes: Mapping[str, str | None], program: str = ""
+    command: list[str], changes: Mapping[str, str | None], program: str = "", seconds: float = _PROBE_SECONDS
 ) -> CompletedProcess[bytes] | None:
     """With messages in English, and without the variables that `changes` maps to None."""
     from subprocess import TimeoutExpired
@@ -125,7 +126,7 @@ def run_probe(
     changed = {**without_dependency_variables(), "LANGUAGE": "C", **changes}
     environment = {name: value for name, value in changed.items() if value is not None}
     try:
-        return run_tree(command, environment, program.encode(), _PROBE_SECONDS)
+        return run_tree(command, environment, program.encode(), seconds)
     except (OSError, TimeoutExpired):
         return None
 

@@ -44,7 +44,8 @@ TAKES_OPERAND = frozenset(
     -gcc-toolchain -resource-dir -working-directory -serialize-diagnostics -dependency-file -Tbss -Tdata
     -Ttext -fdebug-compilation-dir -mthread-model -gen-cdb-fragment-path --param --sysroot --specs --config
     --serialize-diagnostics --output --language --include --imacros --define-macro --undefine-macro
-    --include-directory --library-directory --for-linker --for-assembler --std""".split()  # noqa: SIM905
+    --include-directory --library-directory --for-linker --for-assembler --std -J
+    -fintrinsic-modules-path""".split()  # noqa: SIM905
 )
 
 # Long spellings of options that matter here.

@@ -8,7 +8,11 @@ from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.reasons import Reason
 from ctcc.toolchains.response_files import UnreadableOptions, expand
 
-_LANGUAGES = {"c": "c", "c++": "c++"}
+_LANGUAGES = {
+    "c": "c",
+    "c++": "c++",
+    **dict.fromkeys(("f77", "f77-cpp-input", "f95", "f95-cpp-input"), "fortran"),
+}
 _DEPENDENCY_OPTIONS_WITH_OPERAND = ("-MD", "-MMD", "-MF", "-MT", "-MQ")
 _RESTRAINTS = (tables.OBSTACLES, tables.CAUTIONS, tables.USER_KNOBS)
 # What a later option takes back.

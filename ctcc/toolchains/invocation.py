@@ -10,12 +10,13 @@ LANGUAGES = {
     ".c": "c",
     ".cu": "cuda",
     **dict.fromkeys((".cc", ".cp", ".cxx", ".cpp", ".CPP", ".c++", ".C"), "c++"),
+    **dict.fromkeys((".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08"), "fortran"),
+    **dict.fromkeys((".F", ".FOR", ".FTN", ".FPP", ".F90", ".F95", ".F03", ".F08"), "fortran"),
 }
 HEADER_SUFFIXES = (".h", ".hh", ".H", ".hp", ".hxx", ".hpp", ".HPP", ".h++", ".tcc", ".cppm", ".ixx", ".pcm")
 OTHER_SOURCE_SUFFIXES = (
     *(".i", ".ii", ".s", ".S", ".sx", ".m", ".mi", ".mm", ".M", ".mii", ".ll", ".bc", ".cl", ".hip"),
-    *(".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08", ".go", ".d", ".ads", ".adb", ".ptx"),
-    *(".F", ".FOR", ".FTN", ".FPP", ".F90", ".F95", ".F03", ".F08"),
+    *(".go", ".d", ".ads", ".adb", ".ptx"),
 )
 
 
@@ -67,6 +68,10 @@ class Invocation:
         # Just after the last -O: there ours overrides it, and the user's other flags weigh as before.
         self.insert_at = 0
 
+    @property
+    def is_fortran(self) -> bool:
+        return {source.language for source in self.sources} == {"fortran"}
+
     def with_added(self, added: list[str]) -> list[str]:
         return [*self.arguments[: self.insert_at], *added, *self.arguments[self.insert_at :]]
 
@@ -93,6 +98,12 @@ class Invocation:
                 position = len(words)
         return [*words[:position], *added, *words[position:]]
 
+    def aside(self, words: list[str], folder: str) -> list[str]:
+        """A command derived from this one, with any Fortran modules written into `folder`."""
+        if not any(source.language == "fortran" for source in self.sources):
+            return words
+        return [f"-J{folder}", *("-I" + word[2:] if word.startswith("-J") else word for word in words)]
+
     def outputs(self) -> list[str]:
         if self.output or self.links:
             return [self.output or "a.out"]
@@ -108,6 +119,8 @@ class Invocation:
         elif language in languages.values():
             self.sources.append(Source(path, language, forced_language))
             self.options.append((Role.SOURCE, [path]))
+            # Only a lock lifts this.
+            self.obstacles += [Reason.OTHER_LANGUAGE] * (language == "fortran")
             return
         elif "header" in forced_language if forced_language else suffix in HEADER_SUFFIXES:
             self.obstacles.append(Reason.PRECOMPILED)

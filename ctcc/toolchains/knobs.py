@@ -44,6 +44,13 @@ KNOBS: dict[str, tuple[str, ...]] = {
     "gpu_vectorize": ("on",),
 }
 
+# These reach only the link of an executable.
+MEMORY_KNOBS: dict[str, tuple[str, ...]] = {
+    "huge_pages": ("on",),
+    "keep_freed": ("on",),
+    "allocator": ("mimalloc", "jemalloc"),
+}
+
 # These rewrite loop nests, and are no flag.
 NEST_KNOBS = {"nests", "jam_lanes"}
 
@@ -99,6 +106,16 @@ def split_file_knob(name: str) -> tuple[int, str] | None:
     return None
 
 
+def clone_knob(function: str) -> str:
+    """With the value `avx2`, it asks for a copy of the function that is chosen at run time."""
+    return f"clone.{function}"
+
+
+def is_clone_knob(name: str) -> bool:
+    kind, _, function = name.partition(".")
+    return kind == "clone" and function.isascii() and function.isidentifier() and len(function) < 200
+
+
 def is_known(name: str, value: str) -> bool:
     """Whether stored or imported data may select this. `compiler` is a family and major version."""
     if name == "compiler":
@@ -108,9 +125,17 @@ def is_known(name: str, value: str) -> bool:
         return value in LOOP_KNOBS.get(loop[2], ())
     if file := split_file_knob(name):
         return value in KNOBS[file[1]]
+    if is_clone_knob(name):
+        return value == "avx2"
     if name == "omp_threads":
         return _is_small_number(value) and int(value) > 0
-    return value in (KNOBS.get(name) or OPENMP_KNOBS.get(name, ())) or value in RETIRED.get(name, ())
+    return any(value in table.get(name, ()) for table in (KNOBS, MEMORY_KNOBS, OPENMP_KNOBS, RETIRED))
+
+
+def split_memory(settings: Settings) -> tuple[Settings, Settings]:
+    """Those that make the objects, and those that need only a link."""
+    memory = {name: value for name, value in settings.items() if name in MEMORY_KNOBS}
+    return without(settings, set(memory)), memory
 
 
 def split_openmp(settings: Settings) -> tuple[Settings, Settings]:
@@ -126,14 +151,14 @@ def without(settings: Settings, names: set[str]) -> Settings:
 def suits_any_unit(settings: Settings) -> bool:
     """Whether they ask nothing of the code, of the CPU or of the program's other objects."""
     return settings == for_lone_object(settings) and not any(
-        name in ("compiler", "math") or name.startswith(("loop.", "file.", "gpu_", "omp_"))
+        name in ("compiler", "math") or name.startswith(("loop.", "file.", "clone.", "gpu_", "omp_"))
         for name in settings
     )
 
 
 def for_lone_object(settings: Settings) -> Settings:
     """Without the knobs that must be the same for a whole program."""
-    kept = without(settings, {"lto", "pgo", "math_errors"})
+    kept = without(settings, {"lto", "pgo", "math_errors", *MEMORY_KNOBS})
     return without_target(kept) if "target" in kept else kept
 
 

@@ -53,7 +53,8 @@ def test_the_toolchain_file_tunes_c_and_cxx_and_hides_from_cmake(box, generator)
     export = "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
     said = build(box, TOOLCHAIN, RELEASE, export, project=project, generator=generator)
     assert "found: GNU, cos: ''" in said
-    assert sorted(box.decisions()) == [("a.c", "default"), ("b.cpp", "default"), ("main.c", "default")]
+    assert tuned_sources(box) == ["a.c", "b.cpp", "main.c"]
+    assert [each for each in box.decisions() if each[1] != "default"] == [("", "no-source")]  # the link
     assert is_tuned(box / "build/program")
     assert is_tuned(box / "build/libb.a")
     commands = json.loads((box / "build/compile_commands.json").read_text())
