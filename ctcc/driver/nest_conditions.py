@@ -62,6 +62,8 @@ def build_for_nests(
         and int(compiler.version.partition(".")[0]) >= _FIRST_GCC_THAT_VECTORISES_AT_O2
     )
     is_wide = "__AVX2__" in found.macros or "target" in settings
+    if is_gcc and found.fuses and found.contraction != "off":
+        return "gcc fuses multiply-adds for your target where it chooses; -ffp-contract=off would allow it"
     contracts = found.contraction != "off"
     return Build(
         standard=found.standard,

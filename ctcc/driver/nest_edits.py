@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
-import tempfile
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ctcc import cache
-from ctcc.driver.edited_sources import EditedSources, SourceChanged
+from ctcc.driver.edit_checks import inlined_with_formulas, preprocesses_to, works_out_the_same
 from ctcc.driver.nest_conditions import build_for_nests
-from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.loops.candidates import Place, places
 from ctcc.loops.emit import unit_code
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX
+from ctcc.loops.exactness import can_be_folded
 from ctcc.loops.optimise import LEAST_GAIN, Wish
 from ctcc.loops.outcome import Outcome
 from ctcc.program.patch import Addition
@@ -28,11 +26,11 @@ if TYPE_CHECKING:
     from ctcc.driver.job import Job
     from ctcc.driver.nests import Rewrite
     from ctcc.driver.plan import Edits, NestRow
-    from ctcc.program.real_text import Insertion
     from ctcc.program.source import LoopKey
     from ctcc.toolchains.knobs import Settings
 
-_MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
+_MACRO_IN_CALL = "a macro changes the meaning of the call that ctcc would put before it"
+_OTHER_NUMBERS = "with a call in its function, the compiler would work out other floating-point constants"
 _NOT_WRITTEN_OUT = "it comes from a macro, or follows a #line, so ctcc cannot put a call before it"
 
 
@@ -41,27 +39,44 @@ class UnitRewrite:
         self._job, self._unit, self._number, self._settings = job, job.units[number], number, settings
         self._path = self._unit.source.path
         self._build = build_for_nests(job.compiler, job.invocation, self._unit.source.language, settings)
+        self._level = job.flags({"level": settings.get("level") or job.invocation.level or "2"})
         # A target changes macros, and so perhaps the loops.
         self._flags = job.flags({name: value for name, value in settings.items() if name == "target"})
 
     def for_compiler(self) -> Rewrite:
-        outcomes = self._outcomes(self._places)
+        return self._checked(self._outcomes(self._places))
+
+    def _checked(self, outcomes: list[Outcome]) -> Rewrite:
         outcomes, entries, assemblies = self._compiled(outcomes)
-        if not entries:
+        if not entries or isinstance(self._build, str):
             return list(map(_row, outcomes)), []
+        job, unit, real = self._job, self._unit, self._real
         calls = {
             each.place: unit_code.call_line(entries[each.place], each).encode()
             for each in outcomes
             if each.optimised
         }
-        head = unit_code.declarations(entries.values(), self._unit.source.language).encode()
-        insertions = [(self._real.start, head + b"\n#line 1\n")]
-        insertions += [self._real.before(self._starts[place], [call]) for place, call in calls.items()]
-        if not self._reads_as_meant(insertions, head, calls):
-            reason = "a macro changes the meaning of the call that ctcc would put before it"
-            return [_row(_refused(each, reason)) for each in outcomes], []
+        head = unit_code.declarations(entries.values(), unit.source.language).encode()
+        insertions = [(real.start, head + b"\n#line 1\n")]
+        insertions += [real.before(self._starts[place], [call]) for place, call in calls.items()]
+        edits: Edits = {
+            "files": {self._path: {"digest": cache.digest(real.content), "insertions": insertions}},
+            "included": self._source.user_files,
+        }
+        meant = with_insertions(self._source.text, [(place.offset, call) for place, call in calls.items()])
+        if not preprocesses_to(job, unit, self._flags, edits, head, meant):
+            return [_row(_refused(each, _MACRO_IN_CALL)) for each in outcomes], []
+        holders = {each.function for each in outcomes if each.optimised}
+        inlined = inlined_with_formulas(self._source, holders, self._build.folds_fused)
+        has_formulas = any(
+            can_be_folded(each.optimised.rewritten.nest, self._build) for each in outcomes if each.optimised
+        )
+        if inlined and not works_out_the_same(job, unit, [*self._level, *self._flags], edits, has_formulas):
+            return self._checked(
+                [_refused(each, _OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
+            )
         tail = b"\n\n" + embedded(assemblies, LIBRARY_PREFIX).encode()
-        return list(map(_row, outcomes)), [*insertions, (len(self._real.content), tail)]
+        return list(map(_row, outcomes)), [*insertions, (len(real.content), tail)]
 
     def for_reader(self, rows: list[NestRow]) -> Addition | None:
         """The same nests as source that can be kept."""
@@ -171,27 +186,6 @@ class UnitRewrite:
                     good,
                 )
         return outcomes, entries, assemblies
-
-    def _reads_as_meant(self, insertions: list[Insertion], head: bytes, calls: dict[Place, bytes]) -> bool:
-        """Whether the preprocessor gives the same text as before, but for the calls, each before its loop."""
-        edits: Edits = {
-            "files": {self._path: {"digest": cache.digest(self._real.content), "insertions": insertions}},
-            "included": self._source.user_files,
-        }
-        with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
-            try:
-                edited = EditedSources(edits, self._job.compiler.family, scratch)
-                text = self._unit.preprocess(
-                    self._flags, lambda words: edited.command(self._job.invocation, words)
-                )
-            except (SourceChanged, DoesNotPreprocess):
-                return False
-        meant = with_insertions(self._source.text, [(place.offset, call) for place, call in calls.items()])
-        return _tokens(text).replace(_tokens(head), b"", 1) == _tokens(meant)
-
-
-def _tokens(text: bytes) -> bytes:
-    return _MARKERS.sub(b"", text).translate(None, b" \t\r\n")
 
 
 def _refused(outcome: Outcome, reason: str) -> Outcome:

@@ -16,7 +16,6 @@ from ctcc.loops.ir import (
     NEGATE,
     SELECT,
     SQRT,
-    Affine,
     Assign,
     Block,
     Element,
@@ -30,7 +29,7 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.polyhedra import is_rectangular
 from ctcc.loops.scalars import assigned
-from ctcc.loops.walk import Path, blocks, expressions, names_in, parts, statements, values, with_parts
+from ctcc.loops.walk import Path, blocks, expressions, loops, names_in, parts, statements, values, with_parts
 from ctcc.loops.work import is_power_of_two
 
 
@@ -74,7 +73,8 @@ def must_be_unknown(
     """Sets of inputs, in each of which one must not be a constant to the compiler.
 
     A compiler that knows a formula's operands works it out itself, and rounds in its own way: clang as if fused,
-    and either one a maths call more exactly than the library. It cannot know what varies in a long loop.
+    and either one a maths call more exactly than the library. It does so for a loop's first
+    and last iterations too, so a counter is no protection. It cannot know what a long loop reads.
     """
     known = {each.variable.name for each in nest.inputs if each.is_constant}
     own = assigned(nest.body)
@@ -87,7 +87,7 @@ def must_be_unknown(
             return all(is_data(each, variables) for each in value.operands[1:])
         if isinstance(value, Op):
             return any(is_data(each, variables) for each in _deciding(value))
-        return bool(value.value.names & long_counters) if isinstance(value, Affine) else value in variables
+        return value in variables
 
     needs: list[frozenset[str]] = []
 
@@ -102,7 +102,9 @@ def must_be_unknown(
         """The variables that hold data afterwards."""
         for statement in block:
             for formula in _foldable(expressions(statement), build) if is_settled else ():
-                if not is_data(formula, data):
+                # gcc moves a call's first run out of the loop, where it may know what was just stored.
+                summed = data & assigned(tuple(loops(block))) & set(parts(formula))
+                if not (is_data(formula, data) and (formula.operator != CALL or summed)):
                     require(formula)
             if isinstance(statement, Assign) and isinstance(target := statement.target, Var):
                 data = data | {target} if is_data(statement.value, data) else data - {target}

@@ -19,9 +19,9 @@ double x[4000], y[4000];
 """
 
 
-def run(box, compiler, code, rewritten=True):
+def run(box, compiler, code, rewritten=True, flags=()):
     box.write({"main.c": HEAD + code})
-    return same_output(box, [compiler, "-O2", "main.c", "-lm"], rewritten).split()
+    return same_output(box, [compiler, "-O2", *flags, "main.c", "-lm"], rewritten).split()
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
@@ -79,6 +79,29 @@ def test_a_formula_of_constants_keeps_the_compilers_own_rounding(box, compiler):
     APART void other(int n) { for (int i = 0; i < n; i++) x[i] /= y[i]; }
     int main(int count, char **words) { fill(3999 + count, 0.1, 10, -1); printf("%a\\n", y[5]); other(count); }"""
     run(box, compiler, code)
+
+
+@pytest.mark.needs("clang-19")
+def test_a_formula_beside_a_nest_is_worked_out_as_before(box):
+    """With the call in it, `step` is too large to inline, and its formula would not be worked out fused."""
+    code = """double residue;
+    void step(int n, double a, double b, double c) {
+        residue = a * b + c;
+        for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < n; k++) s += x[k * n + j]; y[j] = s; }
+    }
+    int main(int count, char **words) { step(count + 50, 0.1, 10, -1); printf("%a\\n", residue); }"""
+    assert run(box, "clang-19", code, rewritten=False, flags=["-mllvm", "-inline-threshold=50"]) == [
+        b"0x1p-54"
+    ]
+
+
+@pytest.mark.needs("clang-19")
+@pytest.mark.parametrize("operand", ["i", "from[i]"])
+def test_the_iterations_left_over_from_clangs_vectors_are_worked_out_as_before(box, operand):
+    code = f"""static const double table[1001] = {{1, 2, 3, 4, 5, 6, 7, 8, [1000] = 1000}};
+    static void fill(const double *from) {{ for (int i = 0; i < 1001; i++) y[i] = ({operand} * 0.1 - 100) / x[i]; }}
+    int main(int count, char **words) {{ x[1000] = count; fill(table); printf("%a\\n", y[1000]); }}"""
+    assert run(box, "clang-19", code, rewritten=False) != [b"0x0p+0"]
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)

@@ -1,0 +1,82 @@
+"""Asks the compiler whether edited text means what the real text does."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from ctcc.driver.edited_sources import EditedSources, SourceChanged
+from ctcc.driver.unit import DoesNotPreprocess, Unit
+from ctcc.program.lexical import words
+from ctcc.program.outline import Outline
+from ctcc.toolchains.worked_out import NO_SHORT_CUTS, numbers_in
+
+if TYPE_CHECKING:
+    from ctcc.driver.job import Job
+    from ctcc.driver.plan import Edits
+    from ctcc.program.source import Source
+
+_MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
+_TABLE = re.compile(rb"\]\s*=?\s*\{(?:[^,;]*,){7}")
+# The maths functions that a library need not round correctly, as the compilers do.
+_INEXACT_CALL = re.compile(
+    rb"(?:\b|_)(?:a?(?:sin|cos|tan)h?|atan2|sincos|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma)"
+    rb"[fl]?\s*\("
+)
+
+
+def preprocesses_to(job: Job, unit: Unit, flags: list[str], edits: Edits, head: bytes, meant: bytes) -> bool:
+    """Whether the preprocessor gives these tokens, and those of `head`."""
+    try:
+        with _edited(job, edits) as edited:
+            text = unit.preprocess(flags, lambda arguments: edited.command(job.invocation, arguments))
+    except (SourceChanged, DoesNotPreprocess):
+        return False
+    return _tokens(text).replace(_tokens(head), b"", 1) == _tokens(meant)
+
+
+def inlined_with_formulas(source: Source, functions: set[str], folds_fused: bool) -> set[str]:
+    """Those whose inlining could decide whether the compiler works a formula out, and so how it is rounded."""
+    if not (folds_fused or _INEXACT_CALL.search(source.masked)):
+        return set()
+    named = {
+        word
+        for each in Outline(source.masked).functions
+        for word in words(source.masked[each.start : each.end])
+    }
+    return {name for name in functions if not name.isidentifier() or name.encode() in named}
+
+
+def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, has_formulas: bool) -> bool:
+    """A function that has grown by a call may no longer be inlined where its arguments are constants.
+
+    And where it is, the compiler may see that a pointer leads to a table, and work out a nest's own formulas.
+    """
+    arguments = job.invocation.preprocessing(unit.source, flags, stage="-S")
+    try:
+        with _edited(job, edits) as edited:
+            after = numbers_in(job.compiler, edited.command(job.invocation, arguments))
+    except SourceChanged:
+        return False
+    plain = [
+        [],
+        *(
+            [[NO_SHORT_CUTS[job.compiler.family]]]
+            if has_formulas and _TABLE.search(unit.preprocessed().masked)
+            else []
+        ),
+    ]
+    return after is not None and all(after == numbers_in(job.compiler, [*arguments, *more]) for more in plain)
+
+
+@contextmanager
+def _edited(job: Job, edits: Edits) -> Iterator[EditedSources]:
+    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
+        yield EditedSources(edits, job.compiler.family, scratch)
+
+
+def _tokens(text: bytes) -> bytes:
+    return _MARKERS.sub(b"", text).translate(None, b" \t\r\n")

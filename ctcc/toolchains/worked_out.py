@@ -1,0 +1,34 @@
+"""The floating-point numbers that a compiler's optimiser leaves in a unit, those that it worked out included."""
+
+from __future__ import annotations
+
+import re
+import struct
+
+from ctcc.process_tree import run_tree
+from ctcc.toolchains.compiler import Compiler, without_dependency_variables
+
+_OPTIMISED_CODE = {
+    "gcc": ("-g0", "-fdump-tree-optimized=stdout", "-o", "/dev/null"),
+    "clang": ("-g0", "-emit-llvm", "-o", "-"),
+}
+# With these, what it works out is rounded as in a run.
+NO_SHORT_CUTS = {"gcc": "-fno-builtin", "clang": "-ffp-contract=off"}
+_NUMBER = re.compile(rb"\b(?:0x([0-9A-F]{16})|(\d\.\d+e[+-]\d+))\b")
+# Numbers such as 400 and 0.25 come and go with inlining, and a product of two of them is exact.
+_EXACT_BELOW = 1 << 24
+_SMALLEST_STEP = 2.0**-8
+
+
+def numbers_in(compiler: Compiler, words: list[str]) -> set[str] | None:
+    """Without their signs. `words` compile one source with -S."""
+    argv = [compiler.command[0], *words, *_OPTIMISED_CODE[compiler.family]]
+    if (done := run_tree(argv, without_dependency_variables())).returncode:
+        return None
+    found = (
+        struct.unpack(">d", bytes.fromhex(bits.decode()))[0] if bits else float(decimal)
+        for bits, decimal in set(_NUMBER.findall(done.stdout))
+    )
+    return {
+        abs(each).hex() for each in found if not (abs(each) < _EXACT_BELOW and each % _SMALLEST_STEP == 0)
+    }
