@@ -7,10 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
-from ctcc.cli.project_options import Build, Clean, Configure, HeldOut, Runs, project_commands
+from ctcc.cli.project_options import (
+    Build,
+    Clean,
+    Configure,
+    HeldOut,
+    Runs,
+    describe_commands,
+    project_commands,
+)
 from ctcc.cli.searching import (
     AbsTolerance,
     Check,
+    Clock,
+    ClockOption,
     ExitStatus,
     HigherIsBetter,
     Ignore,
@@ -24,7 +34,8 @@ from ctcc.cli.searching import (
 )
 from ctcc.errors import CtccError
 from ctcc.locations import background_folder
-from ctcc.report.terminal import Progress, describe_gain, describe_settings
+from ctcc.report.progress import Progress
+from ctcc.report.terminal import describe_gain, describe_settings
 
 app = typer.Typer(
     help="Sample other ways to build a project while the machine is idle.", no_args_is_help=True
@@ -71,6 +82,7 @@ def on(
     tolerance: Tolerance = None,
     abs_tolerance: AbsTolerance = None,
     exit_status: ExitStatus = None,
+    clock: ClockOption = Clock.wall,
     timeout: Timeout = 60,
 ) -> None:
     """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
@@ -86,17 +98,14 @@ def on(
     )
     if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
         commands.setdefault("clean", "make clean")
-    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout)
+    rules = Rules(
+        check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout, clock=clock.value
+    )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(Path.cwd(), **commands, outputs=tuple(output or ()), rules=rules)
     approval = turn_on(project, Limits(budget, seconds, disk, idle), env or [])
     print(f"Background sampling is on for {project.root}. It will run these, on a copy:")
-    approved = [("configure", project.configure), ("clean", project.clean), ("build", project.build)]
-    approved += [*(("run", each) for each in project.runs), ("held out", project.held_out), ("check", check)]
-    for label, command in approved:
-        if command:
-            # A pulled command must not be able to hide part of itself from the terminal.
-            print(f"  {label:<11}{command if command.isprintable() else repr(command)}")
+    print("\n".join(describe_commands(commands | {"check": check})))
     print(f"Variables: {', '.join(sorted(approval.environment))}")
     print(f"Limits: {budget} builds a round, {seconds / 60:g} min a day, {disk / 2**20:g} MiB of disk.")
     print("Builds through ctcc now queue it. `ctcc status` shows what it finds.")
@@ -137,11 +146,20 @@ def apply() -> None:
     """Clean and rebuild the project here with its winner."""
     from ctcc.tuners.background import rebuild
     from ctcc.tuners.background.overview import describe_winner
+    from ctcc.tuners.background.state import read_findings
     from ctcc.tuners.background.switch import approval_here
 
     approval = approval_here()
     winner = describe_winner(rebuild.apply(approval), approval.project.root)
-    print(f"Rebuilt with {describe_settings(winner['settings'])}: {_gain(winner)}")
+    print(
+        f"Rebuilt with {describe_settings(winner['settings'])}: {_gain(winner)} over the project's own flags"
+    )
+    if over_earlier := read_findings(approval.folder).over_earlier:
+        print(_over_earlier(over_earlier))
+
+
+def _over_earlier(speedup: float) -> str:
+    return f"The winner gives {speedup:.2f}× over what ctcc built without it."
 
 
 def _gain(winner: dict[str, Any]) -> str:
@@ -172,6 +190,8 @@ def describe_background(facts: dict[str, Any]) -> list[str]:
             lines.append(
                 f"{label}: {gain} over the project's own flags, with {describe_settings(winner['settings'])}"
             )
+    if facts["over_earlier"]:
+        lines.append(_over_earlier(facts["over_earlier"]))
     if facts["winner"] and facts["unused_because"]:
         lines.append(f"not in use: {facts['unused_because']}")
     if facts["rebuild_pays"]:

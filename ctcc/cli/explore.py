@@ -8,6 +8,8 @@ from ctcc.cli.options import AsJson, ClusterOption, CompilerArguments
 from ctcc.cli.searching import (
     AbsTolerance,
     Check,
+    Clock,
+    ClockOption,
     EmitPatch,
     ExitStatus,
     HigherIsBetter,
@@ -27,7 +29,7 @@ from ctcc.cli.searching import (
     require_metric,
 )
 from ctcc.errors import CtccError
-from ctcc.report.terminal import Progress
+from ctcc.report.progress import Progress
 
 
 # The signature is the list of options, which is how typer wants it.
@@ -52,6 +54,7 @@ def explore(
     abs_tolerance: AbsTolerance = None,
     exit_status: ExitStatus = None,
     objective: ObjectiveOption = Objective.time,
+    clock: ClockOption = Clock.wall,
     timeout: Timeout = 60,
     report: Report = None,
     emit_patch: EmitPatch = None,
@@ -70,7 +73,16 @@ def explore(
         raise CtccError("A search needs a budget. Give --explore N for N builds, or --time 5m.")
     require_metric(metric, higher_is_better)
     require_cluster(cluster, send)
-    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
+    rules = Rules(
+        check,
+        tuple(ignore or ()),
+        metric,
+        higher_is_better,
+        tolerance,
+        objective.value,
+        timeout,
+        clock=clock.value,
+    )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     workloads = Workloads(tuple(run or ()), tuple(output or ()), rules)
     budget, written = Budget(trials, seconds), [path for path in (report, emit_patch) if path]

@@ -9,7 +9,8 @@ from ctcc.cli.options import INTERRUPTED_STATUS, AsJson, print_json
 from ctcc.cli.saving import save_text
 from ctcc.cli.searching import Report, duration, require_writable
 from ctcc.errors import CtccError
-from ctcc.report.terminal import Progress, describe_search
+from ctcc.report.progress import Progress
+from ctcc.report.terminal import describe_search
 from ctcc.tuners.kernels import all_kernels, find_kernel, mpi_programs
 
 app = typer.Typer(help="The bundled benchmark programs.", no_args_is_help=True, rich_markup_mode=None)

@@ -26,7 +26,7 @@ from ctcc.cli.searching import (
 )
 from ctcc.driver.process import Interrupted, become, say
 from ctcc.errors import CtccError
-from ctcc.report.terminal import Progress
+from ctcc.report.progress import Progress
 from ctcc.switches import is_set
 from ctcc.tuners.mpi.explaining import describe, explain, job_script
 from ctcc.tuners.mpi.job import Job

@@ -28,7 +28,7 @@ from ctcc.cli.searching import (
     require_writable,
 )
 from ctcc.driver.process import become, say
-from ctcc.report.terminal import Progress
+from ctcc.report.progress import Progress
 from ctcc.searching.launch_words import as_words
 from ctcc.searching.openmp.host import this_host
 from ctcc.searching.openmp.program import Program, find_executable

@@ -1,5 +1,6 @@
 """A project's commands, as `tune` and `background on` take them."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,3 +24,12 @@ def project_commands(root: Path, runs: list[str] | None, **others: str | None) -
 
     given = {name: command for name, command in {"runs": tuple(runs or ()), **others}.items() if command}
     return {"build": "", "runs": (), **commands_in_file(root), **given}
+
+
+def describe_commands(commands: Mapping[str, Any]) -> list[str]:
+    """One line for each, from their names as Project's fields."""
+    listed = [(name, commands.get(name)) for name in ("configure", "clean", "build")]
+    listed += [("run", each) for each in commands.get("runs", ())]
+    listed += [("held out", commands.get("held_out")), ("check", commands.get("check"))]
+    # A pulled command must not be able to hide part of itself from the terminal.
+    return [f"  {label:<11}{text if text.isprintable() else repr(text)}" for label, text in listed if text]

@@ -24,6 +24,11 @@ class Objective(str, Enum):
     size = "size"
 
 
+class Clock(str, Enum):
+    wall = "wall"
+    cpu = "cpu"
+
+
 def duration(text: str) -> float:
     found = re.fullmatch(r"(\d+\.?\d*) ?(?:([smh])(?:ec|in|r)?s?)?", str(text).strip().lower())
     if not found or not float(found[1]):
@@ -71,6 +76,9 @@ ExitStatus = Annotated[
 IgnoreFile = Annotated[
     list[str] | None,
     typer.Option(metavar="GLOB", help="A file that the program writes and that is not compared. Repeatable."),
+]
+ClockOption = Annotated[
+    Clock, typer.Option(help="What to time. Other users of a machine disturb CPU time less.")
 ]
 ObjectiveOption = Annotated[Objective, typer.Option(help="What to make smaller.")]
 Timeout = Annotated[

@@ -20,6 +20,7 @@ from ctcc.learning.model import load_model
 from ctcc.locations import cache_folder
 from ctcc.report.terminal import describe_settings
 from ctcc.searching.installed import installed_compilers
+from ctcc.searching.profiles import damaged_profiles
 from ctcc.store.database import Store
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.knobs import FAMILIES
@@ -47,7 +48,7 @@ def status(as_json: AsJson = False) -> None:
         "model": or_problem(
             lambda: load_model(Preferences(".", Watched()).frozen if not problems else False).description
         ),
-        "lock": or_problem(lock_status),
+        "lock": or_problem(_lock),
         "background": or_problem(background_status),
         "compiles": _compiles(),
         "winners": sum(len(glob.glob("*.json", root_dir=family_folder(family))) for family in FAMILIES),
@@ -64,6 +65,15 @@ def status(as_json: AsJson = False) -> None:
                 print(f"{'' if index else label:<11}{line}")
     if problems:
         raise CtccError("\n".join(problems))
+
+
+def _lock() -> dict[str, Any] | None:
+    if facts := lock_status():
+        facts["stale"] += [
+            f"{folder} is damaged; restore it from version control, or run `ctcc tune` again"
+            for folder in damaged_profiles(facts["path"])
+        ]
+    return facts
 
 
 def _compilers() -> list[dict[str, str]]:

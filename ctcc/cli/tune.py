@@ -7,10 +7,20 @@ from typing import Annotated
 import typer
 
 from ctcc.cli.options import AsJson, ClusterOption, print_json
-from ctcc.cli.project_options import Build, Clean, Configure, HeldOut, Runs, project_commands
+from ctcc.cli.project_options import (
+    Build,
+    Clean,
+    Configure,
+    HeldOut,
+    Runs,
+    describe_commands,
+    project_commands,
+)
 from ctcc.cli.searching import (
     AbsTolerance,
     Check,
+    Clock,
+    ClockOption,
     EmitPatch,
     ExitStatus,
     HigherIsBetter,
@@ -30,8 +40,9 @@ from ctcc.cli.searching import (
     require_metric,
     require_writable,
 )
+from ctcc.driver.preferences import PROJECT_FILE
 from ctcc.locations import LOCK_FILE
-from ctcc.report.terminal import Progress
+from ctcc.report.progress import Progress
 
 _DEFAULT_TRIALS = 30
 
@@ -63,6 +74,7 @@ def tune(
     abs_tolerance: AbsTolerance = None,
     exit_status: ExitStatus = None,
     objective: ObjectiveOption = Objective.time,
+    clock: ClockOption = Clock.wall,
     timeout: Timeout = 60,
     report: Report = None,
     emit_patch: EmitPatch = None,
@@ -78,7 +90,7 @@ def tune(
     # These bring in numpy, which the other verbs can do without.
     from ctcc.driver.lock_file import write_lock
     from ctcc.searching.budget import Budget
-    from ctcc.tuners.project.request import Project
+    from ctcc.tuners.project.request import Project, commands_in_file
     from ctcc.tuners.project.tune import tune_project
     from ctcc.tuning.subject import Rules
 
@@ -92,9 +104,22 @@ def tune(
     require_cluster(cluster, send)
     require_writable([root / LOCK_FILE, report, emit_patch])
     commands = project_commands(root, run, build=build, configure=configure, clean=clean, held_out=held_out)
-    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, objective.value, timeout)
+    rules = Rules(
+        check,
+        tuple(ignore or ()),
+        metric,
+        higher_is_better,
+        tolerance,
+        objective.value,
+        timeout,
+        clock=clock.value,
+    )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
+    if from_file := {name: each for name, each in commands_in_file(root).items() if commands[name] == each}:
+        typer.echo(
+            "\n".join([f"Running these commands of {PROJECT_FILE}:", *describe_commands(from_file)]), err=True
+        )
     trials = budget or (None if seconds else _DEFAULT_TRIALS)
     if cluster is None:
         tuned = tune_project(project, Budget(trials, seconds), Progress(trials))
@@ -103,7 +128,7 @@ def tune(
 
         tuned = tune_on_cluster(cluster, project, send or [], Budget(trials, seconds), Progress(trials))
     summary = tuned.summary
-    if summary["confirmed"] or not (summary["interrupted"] or (root / LOCK_FILE).exists()):
+    if tuned.is_needed and (summary["confirmed"] or not summary["interrupted"]):
         write_lock(root, tuned.lock, tuned.profiles)
         summary["output"] = LOCK_FILE
     elif (root / LOCK_FILE).exists():

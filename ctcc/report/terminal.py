@@ -1,18 +1,14 @@
-"""A search's progress and result, for a terminal."""
+"""A search's result, for a terminal."""
 
 import shlex
-import sys
+from statistics import median
 
 from ctcc.searching.summary import Summary
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.retired import retired_in
-from ctcc.tuning.results import Observer, Outcome, Stage, Trial
 
-_STAGES = {
-    Stage.RACE: "Timing the best few again",
-    Stage.PRUNE: "Removing the knobs that do not matter",
-    Stage.CONFIRM: "Confirming on fresh runs",
-}
+# Of an interval's ends. With wider ones, a typical gain cannot be confirmed.
+_NOISY = 1.15
 
 
 def describe_settings(settings: Settings) -> str:
@@ -23,32 +19,6 @@ def describe_gain(speedup: float, interval: list[float]) -> str:
     return f"{speedup:.2f}× (95% interval {interval[0]:.2f}–{interval[1]:.2f})"
 
 
-class Progress(Observer):
-    """One line for each trial, on standard error, so that a log keeps them too."""
-
-    def __init__(self, trials: int | None) -> None:
-        self._total = f"/{trials}" if trials else ""
-        self._best = 1.0
-
-    def stage(self, stage: Stage) -> None:
-        if stage in _STAGES:
-            self.note(f"{_STAGES[stage]}...")
-
-    def note(self, text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
-
-    def trial(self, trial: Trial) -> None:
-        if trial.outcome is Outcome.MEASURED and trial.speedup:
-            outcome = f"{trial.speedup:.2f}×" + (" *" if trial.speedup > self._best else "")
-            self._best = max(self._best, trial.speedup)
-        else:
-            outcome = trial.outcome.value.replace("-", " ")
-        count = f"{trial.number}{self._total}"
-        why = "  (the reference for that compiler)" if trial.origin == "plain" else ""
-        why += f"  ({trial.detail})" if trial.outcome is Outcome.DUPLICATE else ""
-        self.note(f"{count:>7}  {outcome:<12}  {describe_settings(trial.settings)}{why}")
-
-
 def describe_search(summary: Summary) -> str:
     baseline = shlex.join(summary["baseline"])
     tried = "settings" if "tuner" in summary else "builds"
@@ -56,13 +26,17 @@ def describe_search(summary: Summary) -> str:
     kept = f", at {summary['output']}" if summary["output"] else ""
     if not summary["confirmed"]:
         verdict = "Interrupted" if summary["interrupted"] else "Nothing beat the baseline"
-        return f"{verdict}. {counts}\nKept{kept}: {baseline}"
+        if before := summary.get("without_search"):
+            baseline = f"what you get without this search, {describe_settings(before['settings'])}"
+        return "\n".join([f"{verdict}. {counts}", f"Kept{kept}: {baseline}", *_about_noise(summary)])
     if summary["objective"] == "size":
         lines = [f"Confirmed: {summary['speedup']:.2f}× smaller than {baseline}"]
     else:
         lines = [
             f"Confirmed speed-up: {describe_gain(summary['speedup'], summary['interval'])} over {baseline}"
+            + (", in CPU time" if summary.get("clock") == "cpu" else "")
         ]
+    lines += _over_incumbent(summary)
     if len(summary["workload_speedups"]) > 1:
         each = zip(summary["workloads"], summary["workload_speedups"], strict=True)
         lines += [f"  {speedup:.2f}×  {workload}" for workload, speedup in each]
@@ -76,3 +50,22 @@ def describe_search(summary: Summary) -> str:
     how = "To run it without ctcc" if "tuner" in summary else how
     lines += [f"{how}:", *(f"  {line}" for line in summary["reproduce"])]
     return "\n".join(lines)
+
+
+def _over_incumbent(summary: Summary) -> list[str]:
+    if not (before := summary.get("without_search")):
+        return []
+    if not (gain := before["gain"]):
+        return ["You get that without this search too, and nothing beat it."]
+    figure = describe_gain(gain["speedup"], gain["interval"])
+    return [
+        f"That is {figure} over what you get without this search, {describe_settings(before['settings'])}"
+    ]
+
+
+def _about_noise(summary: Summary) -> list[str]:
+    widths = [interval[1] / interval[0] for each in summary["candidates"] if (interval := each["interval"])]
+    has_the_option = "tuner" not in summary and not (summary["metric"] or summary.get("clock"))
+    if has_the_option and widths and median(widths) > _NOISY:
+        return ["The timings were noisy. If others use this machine, try --clock cpu."]
+    return []

@@ -11,10 +11,11 @@ class Offers:
     def __init__(self) -> None:
         self._compilers: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._weights: dict[str, float] = {}
+        self._costs: dict[str, float] = {}
 
-    def add(self, compiler: str, name: str, value: str, weight: float) -> None:
+    def add(self, compiler: str, name: str, value: str, weight: float, cost: float = 1.0) -> None:
         self._compilers[name][value].append(compiler)
-        self._weights[name] = weight
+        self._weights[name], self._costs[name] = weight, cost
 
     def space(self, compiler: Knob, user_knobs: Collection[str] = ()) -> Space:
         knobs = [
@@ -22,6 +23,7 @@ class Offers:
                 name,
                 tuple(value for value in _ordered_values(name) if value in values),
                 self._weights[name],
+                cost=self._costs[name],
                 value_when={
                     value: [_condition(name, value, names, user_knobs)] for value, names in values.items()
                 },

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ctcc.errors import CtccError
 from ctcc.searching.budget import Budget
 from ctcc.searching.records import Records
 from ctcc.searching.survey import Survey
@@ -15,6 +16,8 @@ from ctcc.tuning.space import Space
 from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.strategies.strategy import Strategy
 
+_SUSPECTS = ("lto", "math", "pgo", "compiler")
+
 
 def search_and_record(
     runner: Runner,
@@ -26,8 +29,17 @@ def search_and_record(
     """Goes on from what the store has, and adds to it."""
     space, records, store = Space(survey.knobs), Records(survey.experiment, survey.compilers), Store()
     earlier = records.trials(store.records_of(records.experiment))
-    partition = Partition("compiler", survey.compilers_to_keep)
-    plan = Plan(budget.trials, budget.seconds, earlier, partition, survey.patience, survey.race_share)
+    partition = Partition("compiler", survey.compilers_to_keep, survey.plain)
+    plan = Plan(
+        trials=budget.trials,
+        seconds=budget.seconds,
+        earlier=earlier,
+        partition=partition,
+        patience=survey.patience,
+        race_share=survey.race_share,
+        incumbents=[each for each in (survey.earlier_winner, survey.plain) if each],
+        suspects=_SUSPECTS,
+    )
     if other_strategy:
         strategy = other_strategy(space)
     else:
@@ -36,7 +48,17 @@ def search_and_record(
     recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
     result = search(runner, space, strategy, plan, recorder)
     store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
+    if not any(trial.speedup for trial in earlier):
+        _require_a_build(result)
     return result
+
+
+def _require_a_build(result: Result) -> None:
+    if result.trials and result.count(Outcome.BUILD_FAILED) == len(result.trials) and not result.interrupted:
+        raise CtccError(
+            "No trial could be built, so nothing was compared with the baseline. Correct the cause, "
+            f"or allow more trials. In the first, {result.trials[0].detail}"
+        )
 
 
 def confirmations(result: Result) -> list[Trial]:
@@ -56,6 +78,9 @@ class Recorder(Observer):
 
     def note(self, text: str) -> None:
         self._observer.note(text)
+
+    def time_left(self, seconds: float) -> None:
+        self._observer.time_left(seconds)
 
     def trial(self, trial: Trial) -> None:
         self._keep(trial)

@@ -24,6 +24,13 @@ class HeldOutSummary(Gain):
     workload: str
 
 
+class IncumbentSummary(TypedDict):
+    """What builds got without the search."""
+
+    settings: Settings
+    gain: Gain | None  # of the winner over it; None if nothing beat it
+
+
 class ContributionSummary(TypedDict):
     knobs: list[str]
     speedup: float
@@ -62,6 +69,8 @@ class Seconds(TypedDict):
 
 
 class _Occasional(TypedDict, total=False):
+    without_search: IncumbentSummary  # unless that is the baseline
+    clock: str  # unless it is the wall's
     cluster: dict[str, Any]
     profile: dict[str, float]  # of an MPI job
 
@@ -125,7 +134,7 @@ Summary = ProgramSummary | ProjectSummary | LaunchSummary
 def summarise_result(result: Result, rules: Rules, spelling: Callable[[str], list[str]]) -> ResultSummary:
     """`spelling` gives the flags of a winning knob."""
     proof = result.confirmation if result.confirmed else None
-    return {
+    summary: ResultSummary = {
         "version": VERSION,
         "finished_at": int(time.time()),
         "machine": this_machine().microarchitecture,
@@ -148,6 +157,12 @@ def summarise_result(result: Result, rules: Rules, spelling: Callable[[str], lis
         "candidates": [_candidate(trial) for trial in result.trials],
         "seconds": seconds_of(result.time),
     }
+    if result.incumbent:
+        gain = gain_of(result.over_incumbent) if result.over_incumbent else None
+        summary["without_search"] = {"settings": result.incumbent.settings, "gain": gain}
+    if rules.clock != "wall":
+        summary["clock"] = rules.clock
+    return summary
 
 
 def gain_of(comparison: Comparison) -> Gain:

@@ -1,6 +1,6 @@
 """What a search over builds has to know from the machine that builds. It is plain data, so it can travel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ctcc.store.record import Compiler, Experiment
 from ctcc.tuning.space import Knob, Settings
@@ -15,3 +15,5 @@ class Survey:
     compilers_to_keep: tuple[str, ...]  # each gets a winner of its own
     patience: float = 1.0  # as in a Plan
     race_share: float = 0.0
+    earlier_winner: Settings | None = None  # that builds get now
+    plain: Settings = field(default_factory=dict)  # what a compile gets with no winner

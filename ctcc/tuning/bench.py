@@ -153,7 +153,8 @@ class Bench:
 
     def _judge(self, settings: Settings, build: Build | BuildFailure) -> Trial:
         if isinstance(build, BuildFailure):
-            return Trial(settings, Outcome.BUILD_FAILED, detail=f"{build.reason}\n{build.detail}".strip())
+            detail = f"{build.reason}\n{build.detail}".strip()
+            return Trial(settings, Outcome.BUILD_FAILED, detail=detail, blamed=build.blamed)
         self.builds.setdefault(key_of(settings), build)
         if twin := next((t for t in self.known.values() if t.fingerprint == build.fingerprint), None):
             name = f"trial {twin.number}" if twin.number else "an earlier trial"

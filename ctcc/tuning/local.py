@@ -103,7 +103,8 @@ class LocalRunner:
         self._wanted.update(build.fingerprint for build in builds)
 
     def take_notes(self) -> list[str]:
-        notes = dict.fromkeys(note for workload in self._workloads for note in workload.take_notes())
+        of_runs = (note for workload in self._workloads for note in workload.take_notes())
+        notes = dict.fromkeys([*self._files.notes, *of_runs])
         fresh = [note for note in notes if note not in self._told]
         self._told.update(fresh)
         return fresh

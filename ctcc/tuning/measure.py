@@ -52,10 +52,17 @@ def measure_settings(
     return [bench.trials[numbers[index] - 1] for index in range(len(candidates))]
 
 
-def confirm_settings(runner: Runner, reference: Settings, candidates: Sequence[Settings]) -> Confirmed | None:
-    """The first candidate to beat the reference on fresh runs. The runner must know its baseline already."""
+def confirm_settings(
+    runner: Runner, reference: Settings, candidates: Sequence[Settings], rival: Settings | None = None
+) -> Confirmed | None:
+    """The first candidate to beat the reference, and any rival, on fresh runs.
+
+    The runner must know its baseline already.
+    """
     bench = Bench(runner, reference, Observer())
     for settings in candidates:
+        if rival and settings != rival and not confirm_settings(runner, rival, [settings]):
+            continue
         built = bench.built([Trial(each, Outcome.MEASURED, 1.0) for each in (reference, settings)])
         if len(built) < 2 or built[0].fingerprint == built[1].fingerprint:
             continue

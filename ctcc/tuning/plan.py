@@ -1,10 +1,11 @@
 """What one search may spend, and what it starts from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ctcc.errors import CtccError
 from ctcc.tuning.results import Trial
+from ctcc.tuning.space import Settings
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Partition:
 
     knob: str
     values: tuple[str, ...]
+    # What a value with no winner gets. A winner has to beat that too, and is not pruned of it.
+    default: Settings = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Plan:
     partition: Partition | None = None
     patience: float = 1.0  # how many times longer than usual the race and the confirmation may run
     race_share: float = 0.0  # of the time that the trials took, for a longer race among more of them
+    # What the user would get without the search. They are tried first, whatever the budget.
+    incumbents: Sequence[Settings] = ()
+    # Knobs that can make every build fail, the most expendable first.
+    suspects: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.trials is None and self.seconds is None:

@@ -4,13 +4,14 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import re
 import resource
 import selectors
 import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from types import FrameType
 from typing import IO, Any
@@ -22,6 +23,10 @@ KEPT_BYTES = 32 << 20  # of standard output; the rest is only hashed
 _KEPT_ERROR_BYTES = 1 << 20
 _CHUNK = 1 << 20
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_ERROR = re.compile(
+    r"^.*(\b[Ee]rror:|undefined reference|multiple definition|cannot find |: not found|No rule to make).*",
+    re.MULTILINE,
+)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -64,6 +69,14 @@ class Finished:
 
     def error_tail(self, lines: int = 10) -> str:
         return "\n".join(self.stderr[-2000:].decode(errors="replace").strip().splitlines()[-lines:])
+
+    def build_errors(self, lines: int = 10) -> str:
+        """The first error, and then the last lines. ninja gives the compiler's on standard output."""
+        errors, output = (each.decode(errors="replace").strip() for each in (self.stderr, self.stdout))
+        first = _ERROR.search(errors) or _ERROR.search(output)
+        tail = (errors or output).splitlines()[-lines:]
+        shown = [first[0].strip(), *(line for line in tail if line != first[0])] if first else tail
+        return "\n".join(line[:400] for line in shown)
 
 
 class Processes:
@@ -126,7 +139,7 @@ class Processes:
                 )
             except OSError as error:
                 return Finished(127, False, 0.0, b"", "", f"cannot start: {error}".encode(), None)
-        with child:
+        with child, _guarded(child.pid) if paused_for else contextlib.nullcontext():
             watcher, dead = None, []
             try:
                 self._sessions.add(child.pid)
@@ -218,6 +231,20 @@ class _Watcher:
     def _keep_errors(self, chunk: bytes) -> None:
         self.stderr += chunk
         del self.stderr[:-_KEPT_ERROR_BYTES]
+
+
+@contextlib.contextmanager
+def _guarded(group: int) -> Iterator[None]:
+    """If we are killed while a group is paused, nothing else would ever wake it or end it."""
+    argv = ("/bin/sh", "-c", f"read line || kill -s KILL -- -{group}")
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 def _open_input(path: str | None) -> IO[bytes]:

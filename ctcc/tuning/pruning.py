@@ -1,7 +1,7 @@
 """Taking knobs off the winner until only those that matter are left."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ctcc.tuning.bench import Bench
 from ctcc.tuning.results import Comparison, Contribution, Trial
@@ -24,9 +24,11 @@ class Pruner:
         kept = (found for name, found in self._found.items() if name in self.pruned.settings)
         return tuple(sorted(kept, key=lambda found: -found.speedup))
 
-    def prune(self, may_build: Callable[[], bool], may_run: Callable[[], bool]) -> None:
+    def prune(
+        self, may_build: Callable[[], bool], may_run: Callable[[], bool], kept: Collection[str] = ()
+    ) -> None:
         """Remove knobs in groups, the least likely to matter first; a group that matters is split."""
-        groups = deque(self._groups())
+        groups = deque(self._groups(kept))
         self._bench.reference = self._winner
         while groups and may_run() and self._bench.known[key_of(self._winner.settings)].speedup:
             group = [name for name in groups.popleft() if name in self.pruned.settings]
@@ -41,11 +43,12 @@ class Pruner:
             if len(group) > 1:
                 groups.extendleft([group[len(group) // 2 :], group[: len(group) // 2]])
 
-    def _groups(self) -> list[list[str]]:
+    def _groups(self, kept: Collection[str]) -> list[list[str]]:
         settings = self._winner.settings
         surrogate = Surrogate(self._space)
         surrogate.fit(list(self._bench.known.values()))
         names = [name for name, value in settings.items() if self._space.baseline.get(name) != value]
+        names = [name for name in names if name not in kept]
         risks = surrogate.removal_risks(settings, names)
         names.sort(key=risks.__getitem__)
         doubtful = [name for name in names if risks[name] < 0.04]

@@ -1,6 +1,6 @@
 """What a search gives back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from ctcc.tuning.space import Settings
@@ -60,8 +60,14 @@ class Trial:
     timings: Timings | None = None  # None for duplicates and failures
     size: int | None = None
     number: int = 0  # from 1, in this search
-    origin: str = ""  # what proposed it: seed, similar, surrogate, random, prune, plain or earlier
+    origin: str = ""  # what proposed it: incumbent, seed, similar, surrogate, random, prune, plain, earlier
     detail: str = ""  # why it failed, or what it duplicates
+    blamed: tuple[str, ...] = ()  # as in a BuildFailure
+
+    @property
+    def cause(self) -> str:
+        """Of a failure, in one line."""
+        return ": ".join(self.detail.splitlines()[:2])
 
     @property
     def merit(self) -> float:
@@ -77,6 +83,16 @@ class Confirmed:
     settings: Settings
     build: Build
     comparison: Comparison
+    over_default: Comparison | None = None  # in a partition, over what its value would get otherwise
+
+
+@dataclass(frozen=True)
+class Incumbent:
+    """What the user would get without the search, where that is not the baseline."""
+
+    settings: Settings
+    build: Build
+    proof: Comparison | None = None  # of a gain over the baseline
 
 
 @dataclass(frozen=True)
@@ -99,9 +115,9 @@ class TimeAccount:
 
 @dataclass(frozen=True)
 class Result:
-    best: Settings  # the baseline's, unless a gain was confirmed
+    best: Settings  # the incumbent's or else the baseline's, unless a gain over both was confirmed
     build: Build | None  # of `best`; None only if interrupted before the baseline was built
-    speedup: float  # 1 unless a gain was confirmed
+    speedup: float  # over the baseline; 1 unless that was confirmed
     interval: Interval
     confirmed: bool
     confirmation: Comparison | None  # the fresh runs, also when they showed no gain
@@ -113,6 +129,16 @@ class Result:
     partition: dict[str, Confirmed] = field(default_factory=dict)  # only values with a confirmed gain
     notes: tuple[str, ...] = ()
     interrupted: bool = False
+    incumbent: Incumbent | None = None
+    over_incumbent: Comparison | None = None  # the fresh runs in which `best` beat it
+    deposed: tuple[Settings, ...] = ()  # incumbents that failed, or lost to the baseline
+
+    def with_best(self, settings: Settings, build: Build | None, proof: Comparison | None) -> "Result":
+        """With another outcome in the winner's place. `proof` is of its gain over the baseline."""
+        speedup, interval = (proof.speedup, proof.interval) if proof else (1.0, (1.0, 1.0))
+        other = replace(self, best=settings, build=build, speedup=speedup, interval=interval)
+        other = replace(other, confirmed=proof is not None, confirmation=proof or self.confirmation)
+        return replace(other, contributions=(), over_incumbent=None)
 
     def count(self, *outcomes: Outcome) -> int:
         return sum(trial.outcome in outcomes for trial in self.trials)
@@ -134,3 +160,6 @@ class Observer:
 
     def note(self, text: str) -> None:
         """Something that the user should know, as a sentence."""
+
+    def time_left(self, seconds: float) -> None:
+        """A new estimate. The last is 0."""

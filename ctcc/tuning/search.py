@@ -1,22 +1,26 @@
-"""One search: baseline, trials, race, pruning, confirmation."""
+"""One search: baseline, incumbents, trials, race, pruning, confirmation."""
 
 import math
 from dataclasses import replace
 
 from ctcc.tuning.bench import Bench
-from ctcc.tuning.finals import confirm, finalists, race
+from ctcc.tuning.dead_ends import DeadEnds
+from ctcc.tuning.finals import Verdict, confirm, finalists, race
+from ctcc.tuning.incumbents import Incumbents
 from ctcc.tuning.intervals import FEWEST_FOR_95
 from ctcc.tuning.plan import Plan
 from ctcc.tuning.pruning import Pruner
-from ctcc.tuning.results import Comparison, Confirmed, Contribution, Observer, Result, Stage, Trial
+from ctcc.tuning.results import Comparison, Confirmed, Contribution, Observer, Outcome, Result, Stage, Trial
 from ctcc.tuning.runner import Rejected, Runner
-from ctcc.tuning.space import Space, key_of
+from ctcc.tuning.space import Settings, Space, key_of
 from ctcc.tuning.strategies.strategy import Strategy
 
 # Seconds of runs, where a program is quick enough to leave a choice.
 _RACE_SECONDS = 1.2
 _REMOVAL_SECONDS = 0.25
 _CONFIRM_SECONDS = 1.5
+# Of the incumbent's speed. Below it, a trial is not worth fresh runs.
+_HOPELESS = 0.8
 
 
 def search(
@@ -28,8 +32,10 @@ def search(
         state.run(strategy)
     except KeyboardInterrupt:
         if not state.winner:
-            state.bench.note("Interrupted before any gain was confirmed, so the baseline is kept.")
+            state.bench.note(f"Interrupted before any gain was confirmed, so {state.standing} is kept.")
         return replace(state.result(), interrupted=True)
+    finally:
+        state.bench.observer.time_left(0)
     return state.result()
 
 
@@ -42,9 +48,18 @@ class _Search:
             plan.patience, self._seconds / 20
         )  # a short time budget shortens the closing stages too
         self.winner: Confirmed | None = None
+        self._incumbents = Incumbents(bench, [space.canonical(each) for each in plan.incumbents])
+        self._default = plan.partition.default if plan.partition else {}
+        self._trials_began = 0.0
         self._confirmation: Comparison | None = None
+        self._over_incumbent: Comparison | None = None
         self._contributions: tuple[Contribution, ...] = ()
         self._partition: dict[str, Confirmed] = {}
+
+    @property
+    def standing(self) -> str:
+        """What stays if nothing wins."""
+        return "what you get without this search" if self._incumbents.leader else "the baseline"
 
     def run(self, strategy: Strategy) -> None:
         bench, stage = self.bench, self.bench.observer.stage
@@ -52,16 +67,23 @@ class _Search:
         bench.start()
         bench.resume([trial for trial in map(self._in_space, self._plan.earlier) if trial])
         stage(Stage.SEARCH)
-        self._explore(strategy)
+        self._trials_began = self._elapsed()
+        self._incumbents.measure()
+        self._explore(DeadEnds(strategy, bench, self._space, self._plan.suspects))
         stage(Stage.RACE)
         spare = 0.0 if self._plan.seconds else self._plan.race_share * self._elapsed()
         seconds = max(_RACE_SECONDS * self._haste, spare)
+        bench.observer.time_left(self._closing() + spare)
+        self._incumbents.settle(_RACE_SECONDS * self._haste / 4, _CONFIRM_SECONDS * self._haste / 3)
         ranking = race(bench, finalists(bench, spare), seconds)
         if ranking:
             stage(Stage.PRUNE)
             pruner = Pruner(bench, self._space, ranking[0], max(_REMOVAL_SECONDS * self._haste, spare / 6))
-            pruner.prune(lambda: self._builds_left() > self._plain_builds(), self._has_time_to_prune)
+            pruner.prune(
+                lambda: self._builds_left() > self._plain_builds(), self._has_time_to_prune, self._default
+            )
             stage(Stage.CONFIRM)
+            bench.observer.time_left(self._closing() / 2)
             self._confirm([pruner.pruned, *ranking])
             if self.winner and self.winner.settings == pruner.pruned.settings:
                 self._contributions = pruner.contributions
@@ -73,7 +95,8 @@ class _Search:
     def result(self) -> Result:
         bench, winner = self.bench, self.winner
         baseline = bench.builds.get(key_of(bench.baseline.settings))
-        return Result(
+        incumbent = self._incumbents.outcome()
+        result = Result(
             best=winner.settings if winner else bench.baseline.settings,
             build=winner.build if winner else baseline,
             speedup=winner.comparison.speedup if winner else 1.0,
@@ -87,7 +110,13 @@ class _Search:
             contributions=self._contributions,
             partition=self._partition,
             notes=tuple(bench.notes),
+            incumbent=incumbent,
+            over_incumbent=self._over_incumbent if winner else None,
+            deposed=self._incumbents.deposed,
         )
+        if incumbent and not winner:
+            return result.with_best(incumbent.settings, incumbent.build, incumbent.proof)
+        return result
 
     def _in_space(self, trial: Trial) -> Trial | None:
         """None for an earlier trial that used something we no longer have."""
@@ -114,19 +143,27 @@ class _Search:
                 return
             for trial in bench.attempt(proposals):
                 strategy.tell(trial)
+            self._estimate_time_left()
+
+    def _estimate_time_left(self) -> None:
+        elapsed = self._elapsed()
+        trials = self._builds_left() * max(elapsed - self._trials_began, 1e-9) / len(self.bench.trials)
+        race = self._plan.race_share * (elapsed + trials) if self._plan.race_share else 0.0
+        left = min(trials + race + self._closing(), max(self._seconds - elapsed, self._closing()))
+        self.bench.observer.time_left(left)
 
     def _confirm(self, ranking: list[Trial]) -> None:
         """Only a fault moves us on to the next: trying until one passes would find a gain in mere noise."""
-        bench = self.bench
-        tried = {bench.baseline.fingerprint}
+        bench, incumbent = self.bench, self._incumbents.leader
+        tried = {bench.baseline.fingerprint, (incumbent or bench.baseline).fingerprint}
         for trial in [*ranking, *bench.leaders()[:8]]:
             if trial.fingerprint in tried or not bench.known[key_of(trial.settings)].speedup:
                 continue
             tried.add(trial.fingerprint)
-            if not bench.built([trial]):
+            if (incumbent and trial.merit < _HOPELESS * incumbent.merit) or not bench.built([trial]):
                 continue
             try:
-                verdict = confirm(bench, bench.baseline, trial, _CONFIRM_SECONDS * self._haste)
+                verdict = self._verdict_on(trial)
             except Rejected as rejected:
                 bench.disqualify(rejected)
                 continue
@@ -139,15 +176,29 @@ class _Search:
                 "A candidate was faster on the whole but slowed a workload down, so it was passed over."
             )
 
+    def _verdict_on(self, trial: Trial) -> Verdict:
+        """Against the incumbent and then the baseline, or against the first that it does not beat."""
+        bench, seconds = self.bench, _CONFIRM_SECONDS * self._haste
+        self._over_incumbent = None
+        if incumbent := self._incumbents.leader:
+            if not (verdict := confirm(bench, incumbent, trial, seconds)).holds:
+                return verdict
+            self._over_incumbent = verdict.comparison
+        return confirm(bench, bench.baseline, trial, seconds)
+
     def _confirm_partition(self) -> None:
-        bench = self.bench
+        bench, incumbent = self.bench, self._incumbents.outcome()
+        own = self._value_of(self._space.baseline)
+        if own and incumbent and incumbent.proof and self._value_of(incumbent.settings) == own:
+            self._partition[own] = Confirmed(incumbent.settings, incumbent.build, incumbent.proof)
         for value, leaders in self._partition_leaders().items():
             settings = self._plain(value)
             winner = self.winner
             if winner and settings == self._space.baseline and self._value_of(winner.settings) == value:
                 self._partition[value] = winner
                 continue
-            if self._elapsed() > self._seconds:
+            # With no winner, the leader has had its chance against the incumbent.
+            if self._elapsed() > self._seconds or (incumbent and not winner and value == own):
                 continue
             if key_of(settings) not in bench.known and self._builds_left() > 0:
                 bench.attempt([(settings, "plain")])
@@ -166,14 +217,31 @@ class _Search:
         for best in race(bench, contenders, _RACE_SECONDS * self._haste / 4)[:1]:
             try:
                 verdict = confirm(bench, plain, best, _CONFIRM_SECONDS * self._haste / 3)
+                rival = self._against_default(best, value) if verdict.holds else None
             except Rejected as rejected:
                 bench.disqualify(rejected)
                 if self.winner and self.winner.build.fingerprint == rejected.build.fingerprint:
                     self.winner, self._confirmation, self._contributions = None, None, ()
-                    bench.note("The winner went wrong on a later run, so the baseline is kept.")
+                    bench.note(f"The winner went wrong on a later run, so {self.standing} is kept.")
                 return
-            if verdict.holds:
-                self._partition[value] = Confirmed(best.settings, bench.build_of(best), verdict.comparison)
+            if verdict.holds and (rival is None or rival.holds):
+                over_default = rival.comparison if rival else None
+                self._partition[value] = Confirmed(
+                    best.settings, bench.build_of(best), verdict.comparison, over_default
+                )
+
+    def _against_default(self, trial: Trial, value: str) -> Verdict | None:
+        """Against what this value would get otherwise. None if there is no such other build."""
+        bench, rival = self.bench, self._incumbents.leader
+        if not rival or self._value_of(rival.settings) != value:
+            settings = self._space.canonical(self._plain(value) | self._default)
+            if settings == self._plain(value) or settings in self._incumbents.deposed:
+                return None
+            rival = bench.known.get(key_of(settings)) or Trial(settings, Outcome.MEASURED, 1.0)
+        built = bench.built([rival])
+        if not built or built[0].fingerprint == trial.fingerprint:
+            return None
+        return confirm(bench, built[0], trial, _CONFIRM_SECONDS * self._haste / 3)
 
     def _partition_leaders(self) -> dict[str, list[Trial]]:
         """For each value asked for that has a trial, the best values first."""
@@ -184,10 +252,10 @@ class _Search:
                     leaders.setdefault(value, []).append(trial)
         return leaders
 
-    def _value_of(self, settings: dict[str, str]) -> str | None:
+    def _value_of(self, settings: Settings) -> str | None:
         return settings.get(self._plan.partition.knob) if self._plan.partition else None
 
-    def _plain(self, value: str) -> dict[str, str]:
+    def _plain(self, value: str) -> Settings:
         return self._space.canonical({self._plan.partition.knob: value} if self._plan.partition else {})
 
     def _plain_builds(self) -> float:
@@ -215,9 +283,9 @@ class _Search:
 
     def _why_no_gain(self) -> str:
         if not (fresh := self._confirmation):
-            return "No candidate beat the baseline, so the baseline is kept."
+            return f"No candidate was faster, so {self.standing} is kept."
         low, high = fresh.interval
         return (
             f"On fresh runs the best candidate gave {fresh.speedup:.3f}× "
-            f"(95% interval {low:.3f}–{high:.3f}), too little to claim a gain, so the baseline is kept."
+            f"(95% interval {low:.3f}–{high:.3f}), too little to claim a gain, so {self.standing} is kept."
         )

@@ -24,6 +24,7 @@ class Knob:
     required: str | None = None  # the baseline's value, for a knob that is always present
     when: Sequence[Condition] = ()  # the knob applies if any of these holds; always, if there are none
     value_when: Mapping[str, Sequence[Condition]] = field(default_factory=dict)  # the same, for one value
+    cost: float = 1.0  # of a build that changes it, in whole builds: less if it needs only a link
 
     def allows(self, value: str, settings: Settings) -> bool:
         return (
@@ -70,6 +71,15 @@ class Space:
         if not _any_holds(knob.when, settings):
             return []
         return [value for value in knob.values if _any_holds(knob.value_when.get(value, ()), settings)]
+
+    def cost(self, settings: Settings, built: Iterable[Settings]) -> float:
+        """In whole builds, starting from the nearest of those that have been made."""
+
+        def from_one(other: Settings) -> float:
+            names = {name for name, _ in settings.items() ^ other.items()} & self.knobs.keys()
+            return max((self.knobs[name].cost for name in names), default=0.0)
+
+        return min(map(from_one, built), default=1.0)
 
     def sample(self, rng: random.Random) -> Settings:
         """Each knob uniformly at random, absence being one of its choices."""

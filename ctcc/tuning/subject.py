@@ -20,7 +20,8 @@ class Build:
 @dataclass(frozen=True)
 class BuildFailure:
     reason: str  # a few words
-    detail: str = ""  # such as the compiler's message
+    detail: str = ""  # such as the compiler's messages, with its first error leading
+    blamed: tuple[str, ...] = ()  # the only knobs that can have caused it, if that is known
 
 
 class Workshop(Protocol):
@@ -56,8 +57,11 @@ class Rules:
     exit_statuses: tuple[int, ...] = field(default=(), repr=False)  # that a baseline may have, besides 0
     ignore_files: tuple[str, ...] = field(default=(), repr=False)  # globs for written files
     watch_files: bool = field(default=True, repr=False)  # False for our own programs, which write none
+    clock: Literal["wall", "cpu"] = field(default="wall", repr=False)
 
     def __post_init__(self) -> None:
+        if self.clock == "cpu" and self.metric:
+            raise CtccError("--clock cpu and --metric each replace the wall clock; give one of them")
         if self.tolerance is not None and not 0 <= self.tolerance < 1:
             raise CtccError("--tolerance is relative and has to be below 1; give, say, 1e-6")
         if self.abs_tolerance is not None and not 0 <= self.abs_tolerance < math.inf:
@@ -88,4 +92,4 @@ class Rules:
     def allowances(self) -> tuple[object, ...]:
         """Empty unless one is given, so that trials stored without them keep their key."""
         given = (self.abs_tolerance, self.exit_statuses, self.ignore_files)
-        return given if any(given) else ()
+        return (given if any(given) else ()) + (("cpu",) if self.clock == "cpu" else ())

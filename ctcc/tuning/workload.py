@@ -67,6 +67,11 @@ class Workload:
                 f"the program ends in {min(seconds) * 1000:.1f} ms, too fast to time; give it "
                 "20 ms of work or more with --run '{} ARGS', or give --metric REGEX if it times itself"
             )
+        if self._rules.objective == "time" and self._rules.clock == "cpu" and max(costs) < _SHORTEST_SECONDS:
+            raise CtccError(
+                f"the workload uses {max(costs) * 1000:.1f} ms of CPU time, too little to time; "
+                "drop --clock cpu if it waits, or if a server or another machine does its work"
+            )
         if self._expected:
             self._provoke_clocks()
             self._settle()
@@ -100,7 +105,7 @@ class Workload:
         files = {name: self._files.read(launch, name) for name in launch.outputs}
         outputs = [Output(finished.stdout, finished.stdout_rest), *filter(None, files.values())]
         outputs.append(Output(finished.stderr))
-        figure = read_metric(self._metric, finished) if self._metric else finished.seconds
+        figure = read_metric(self._metric, finished) if self._metric else self._clocked(finished)
         cost = 1 / figure if figure and self._metric and self._rules.higher_is_better else figure or 0.0
         if self._status is None and is_accepted(finished, self._rules):
             self._status = finished.status
@@ -144,6 +149,11 @@ class Workload:
 
     def _expect(self, name: str, output: Output) -> ExpectedOutput:
         return ExpectedOutput(name, output, self._ignored, self._tolerance)
+
+    def _clocked(self, finished: Finished) -> float:
+        if self._rules.clock == "cpu" and (usage := finished.usage):
+            return max(usage.ru_utime + usage.ru_stime, 1e-6)
+        return finished.seconds
 
     def _execute(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Finished:
         finished = self._processes.run(launch, time_limit, paused_for)

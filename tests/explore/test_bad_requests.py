@@ -74,3 +74,10 @@ def test_ctrl_c_keeps_the_measurements_and_leaves_nothing_behind(tmp_path):
     commands = (" ".join(each.info["cmdline"] or ()) for each in psutil.process_iter(["cmdline"]))
     assert not [command for command in commands if str(tmp_path / "tmp") in command]
     assert ctcc_json("status", "--json", cwd=tmp_path)["store"]["records"] >= 3
+
+
+def test_the_cpu_clock_does_not_count_waiting(tmp_path):
+    (tmp_path / "p.c").write_text("#include <unistd.h>\nint main(void) { usleep(20000); }\n")
+    for options, message in [((), "of CPU time"), (("--metric", "(1)"), "give one of them")]:
+        result = ctcc("--explore", 1, "--clock", "cpu", *options, "gcc", "-O2", "p.c", cwd=tmp_path)
+        assert message in refusal(result)

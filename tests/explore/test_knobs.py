@@ -246,10 +246,10 @@ def test_by_default_no_knob_names_a_cpu_or_a_polyhedral_optimiser(bench, compile
 @pytest.mark.needs("clang-19")
 def test_a_search_starts_from_the_nests_and_leaves_code_that_it_never_ran_right(tmp_path):
     (tmp_path / "p.c").write_text(HOT_AND_COLD)
-    # The program records its flags, and the cost follows them. Polly would win if it were tried.
-    run = "{} && cost=100; grep -qae -O3 {} && cost=50; grep -qae -polly {} && cost=10; echo cost $cost"
-    command = ["clang-19", "-O2", "-frecord-command-line", "p.c", "-o"]
-    summary = explore(tmp_path, *METRIC, "--run", run, *command, "searched")
+    run = "{} && cost=100; nm -j {} | grep -q ctcc_ && cost=50; echo cost $cost"
+    command = ["clang-19", "-O2", "p.c", "-o"]
+    summary = explore(tmp_path, *METRIC, "--run", run, *command, "searched", trials=3)
+    assert summary["without_search"] == {"settings": summary["best"], "gain": None}
     assert summary["candidates"][0]["settings"] == {"compiler": "clang-19", "nests": "on"}
     assert summary["speedup"] == pytest.approx(2)
     assert explain(tmp_path, *command, "later")["source"] == "measured"

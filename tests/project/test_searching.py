@@ -19,10 +19,12 @@ from tests.project.projects import (
     MAKEFILE,
     METRIC,
     apart_from_the_lock,
+    cost,
     explain,
     lay_out,
     snapshot,
     tune,
+    tuned_cost,
 )
 from tests.sandbox import CTCC
 
@@ -57,7 +59,8 @@ def test_a_trial_for_a_hot_file_compiles_only_that_file(project, monkeypatch):
         [first] = runner.build([whole])
         (project.tools / "calls").unlink()
         [second] = runner.build([whole | {"file.0.align": "64", "loop.0.0.unroll": "4"}])
-        assert {word for call in project.calls("-c") for word in call if word.endswith(".c")} == {"lib/mix.c"}
+        compiled = {os.path.basename(word) for call in project.calls("-c") for word in call}
+        assert {name for name in compiled if name.endswith(".c")} == {"mix.c"}
         assert first.fingerprint != second.fingerprint
         # Each loads its own library, though both name the same place.
         libraries = []
@@ -77,16 +80,80 @@ def test_by_default_a_search_tries_the_nests_first_and_names_no_cpu(project):
     assert json.loads((project / "ctcc.lock").read_text())["instructions"] == "portable"
 
 
-def test_a_lock_with_no_gain_holds_back_the_nests_of_only_the_code_that_was_timed(project):
+@pytest.mark.parametrize(
+    ("with_nests", "settings"), [(25, {"nests": "on"}), (100, {"nests": "on"}), (200, {})]
+)
+def test_a_lock_keeps_the_nests_of_a_plain_compile_unless_they_lose(project, with_nests, settings):
     project.write({"lib/answer.c": f"int answer(void) {{ return 42; }}\n{NEST}", "lib/new.c": NEST})
-    assert not tune(project, "--build", "make", "--run", "./prog | grep result; echo cost 1", *METRIC)[
-        "confirmed"
-    ]
+    run = f"./prog | grep result; nm lib/answer.o | grep -q ctcc && echo cost {with_nests} || echo cost 100"
+    summary = tune(project, "--build", "make", "--run", run, *METRIC)
+    assert summary["speedup"] == pytest.approx(max(1, 100 / with_nests))
+    assert ("without_search" in summary) == bool(settings)
     timed, new = (
         explain(project, f"-O2 -frecord-gcc-switches -fPIC -c lib/{name}.c") for name in ("answer", "new")
     )
-    assert (timed["source"], timed["settings"]) == ("lock", {})
+    assert (timed["source"], timed["settings"]) == ("lock", settings)
     assert (new["source"], new["settings"], new["added"]) == ("lock", {"nests": "on"}, [])
+
+
+def test_an_earlier_lock_stays_only_while_it_is_sound(project):
+    assert tune(project, *MAKE)["confirmed"]
+    path, flat = (
+        project / "ctcc.lock",
+        ("--build", "make", "--run", "./prog | grep result; echo cost 1", *METRIC),
+    )
+    earlier = path.read_text()
+    assert not tune(project, *flat)["confirmed"]
+    assert path.read_text() == earlier
+
+    assert "up to date" in project.check([CTCC, "status"], GCC).stdout.decode()
+    next(project.folder.glob("ctcc-profiles/**/*.gcda")).write_bytes(b"cut short")
+    assert "is damaged" in project.check([CTCC, "status"], GCC).stdout.decode()
+
+    lock = json.loads(earlier)
+    lock["builds"]["gcc"] |= {"settings": {"polyhedral": "tile"}, "profile": ""}
+    path.write_text(json.dumps(lock))
+    assert not tune(project, *flat)["confirmed"]
+    assert "polyhedral" not in path.read_text()
+
+
+def test_a_makefile_that_reads_the_compilers_name_keeps_its_flags(project):
+    choice = "CC ?= gcc\nifeq ($(CC),gcc)\nCFLAGS += -DNEEDED\nendif\n"
+    project.write({"Makefile": MAKEFILE + choice})
+    project.write({"lib/answer.c": "int answer(void) { return 41 + NEEDED; }\n"})
+    summary = tune(project, *MAKE)
+    assert summary["confirmed"]
+    recipe = "\n".join(summary["reproduce"])
+    project.check(["sh", "-c", recipe], GCC | {"PATH": f"{os.path.dirname(CTCC)}:{os.environ['PATH']}"})
+    assert cost(project, "./prog") == tuned_cost(summary)
+
+
+def test_if_no_trial_builds_the_first_error_is_an_error(project):
+    noise = "; ".join(f"echo note {number} >&2" for number in range(20))
+    failure = f"echo 'a.c:1: error: no room' >&2; {noise}; false"
+    build = f"if grep -q 'settings.: {{}}' ctcc.lock; then make; else {failure}; fi"
+    project.write({"ctcc.toml": f'build = "{build}"\n'})
+    outcome = project.run([CTCC, "tune", "--budget", "3", "--run", "./prog", *METRIC], GCC)
+    lines = outcome.stderr.decode().splitlines()
+    assert outcome.status == 1
+    assert not (project / "ctcc.lock").exists()
+    assert "ctcc.toml" in lines[0]
+    assert build in lines[1]
+    assert "the build exited with status 1: a.c:1: error: no room" in map(str.strip, lines)
+    assert any(line.startswith("Dropping") and "pgo=on" in line for line in lines)
+    assert any("No trial could be built" in line for line in lines)
+
+
+def test_no_trial_writes_through_a_link_that_leaves_the_project(project):
+    (outside := project.root / "outside").mkdir()
+    (outside / "log").write_text("mine")
+    (outside / "home").symlink_to(project.folder)
+    for name, target in {"obj": outside, "log": outside / "log", "later": outside / "not-yet"}.items():
+        (project / name).symlink_to(target)
+    before = snapshot(outside), snapshot(project.folder)
+    build = "grep -q mine log && for f in obj/a.o obj/home/b.o log later; do echo trial > $f; done && make"
+    assert tune(project, "--build", build, "--run", "./prog", *METRIC)["confirmed"]
+    assert (snapshot(outside), apart_from_the_lock(snapshot(project.folder))) == before
 
 
 def test_paths_that_name_the_project_lead_to_the_copy(project):

@@ -6,6 +6,7 @@ import time
 import psutil
 import pytest
 
+from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import KEPT_BYTES, Launch, Processes
 from tests.tuning.programs import shell
 
@@ -34,6 +35,16 @@ space = Space([Knob("a", ("1", "2"))])
 with LocalRunner(Subject(), workers=2) as runner:
     result = search(runner, space, RandomStrategy(space), Plan(2))
 print(result.interrupted, result.confirmed, result.speedup)
+"""
+
+PAUSING = """
+from ctcc.tuning.output_files import OutputFiles
+from ctcc.tuning.processes import Launch, Processes
+
+launch = Launch(("sh", "-c", "echo trial > out; echo $$ > pids; exec sleep 600"), outputs=("out",))
+files = OutputFiles()
+files.clear(launch)
+Processes().run(launch, 600, paused_for=40)
 """
 
 
@@ -84,6 +95,22 @@ def test_a_signal_ends_the_search_with_a_result(tmp_path, number, during, childr
         assert searching.communicate(timeout=20)[0] == b"True False 1.0\n"
     wait_until(lambda: all(map(is_gone, pids(tmp_path))))
     assert (tmp_path / "out").read_text() == "precious"
+
+
+def test_after_a_kill_nothing_stays_stopped_and_the_next_run_restores_files(tmp_path):
+    (tmp_path / "out").write_text("precious")
+    another = Launch(("true",), cwd=str(tmp_path), outputs=("other",))
+    with subprocess.Popen([sys.executable, "-c", PAUSING], cwd=tmp_path) as searching:
+        try:
+            wait_until(lambda: pids(tmp_path))
+            wait_until(lambda: psutil.Process(pids(tmp_path)[0]).status() == psutil.STATUS_STOPPED)
+            OutputFiles().clear(another)
+            assert (tmp_path / "out").read_text() == "trial\n"
+        finally:
+            searching.kill()
+    wait_until(lambda: is_gone(pids(tmp_path)[0]))
+    OutputFiles().clear(another)
+    assert [path.read_text() for path in sorted(tmp_path.glob("out*"))] == ["precious", "trial\n"]
 
 
 def test_endless_output_is_not_kept():

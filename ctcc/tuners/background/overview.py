@@ -31,6 +31,7 @@ def overview(root: Path) -> dict[str, Any]:
         "last_round": findings.outcome or None,
         "not_compared": list(findings.not_compared),
         "winner": found and describe_winner(found, root),
+        "over_earlier": found and findings.over_earlier,
         "applied": applied and describe_winner(applied, root),
         "in_use": not unused and winners.read(folder, IN_USE) is not None,
         "unused_because": unused,

@@ -13,8 +13,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import find_lock
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import Approval
-from ctcc.tuners.project.builder import named_compilers
-from ctcc.tuners.project.shims import own_script, shims_folder
+from ctcc.tuners.project.shims import find_name_test, through_ctcc
 
 
 def why_unused(root: Path) -> str | None:
@@ -52,7 +51,5 @@ def apply(approval: Approval) -> Lock:
 
 
 def _succeeds(command: str | None, root: Path) -> bool:
-    environment = {**os.environ, **named_compilers(), "CC": own_script("ctcc"), "CXX": own_script("ctcc++")}
-    # As in the trials, for rules that name gcc themselves.
-    environment["PATH"] = os.pathsep.join([str(shims_folder()), *os.get_exec_path()])
+    environment = os.environ | through_ctcc(by_name=bool(find_name_test(root)))
     return not command or subprocess.run(command, shell=True, cwd=root, env=environment).returncode == 0

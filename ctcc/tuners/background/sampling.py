@@ -64,12 +64,15 @@ def _search(books: Books, observer: Observer) -> str:
     approval, limits = books.approval, books.approval.limits
     seconds = None if books.foreground else max(1.0, limits.daily_seconds - books.findings.seconds_today)
     budget = Budget(limits.trials, seconds)
-    tuned = tune_project(approval.project, budget, observer, partial(QuietRunner, books))
+    earlier = winners.read(approval.folder, winners.APPLIED)
+    tuned = tune_project(approval.project, budget, observer, partial(QuietRunner, books), earlier)
     if tuned.summary["interrupted"]:
         raise KeyboardInterrupt
-    if not tuned.summary["confirmed"]:
+    before = tuned.summary.get("without_search")
+    books.findings.over_earlier = before["gain"]["speedup"] if before and before["gain"] else None
+    if not tuned.beats_plain:
         winners.withdraw(approval.folder)
-        return "nothing beat the project's own flags"
+        return "nothing beat a plain compile" if before else "nothing beat the project's own flags"
     winners.promote(approval.folder, tuned.lock, tuned.profiles, tuned.own_family)
     return "confirmed a winner"
 
@@ -99,6 +102,9 @@ class _Counter(Observer):
         if text.startswith(NOT_COMPARING):
             self._books.findings.not_compared += (text,)
         self._observer.note(text)
+
+    def time_left(self, seconds: float) -> None:
+        self._observer.time_left(seconds)
 
     def trial(self, trial: Trial) -> None:
         self._books.findings.trials += 1

@@ -54,6 +54,7 @@ class Findings(Versioned):
     sampled: str = ""  # a digest of the code, the compilers and the approval of the last whole round
     outcome: str = ""
     not_compared: tuple[str, ...] = ()  # what the last round left out of the output
+    over_earlier: float | None = None  # its winner's gain over what builds got before that round
     trials: int = 0
     discarded: int = 0  # timings
     day: str = ""

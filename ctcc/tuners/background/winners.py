@@ -12,6 +12,7 @@ from ctcc.driver.background import IN_USE
 from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock
 from ctcc.driver.lock_file import Profile, write_lock
 from ctcc.locations import LOCK_FILE
+from ctcc.searching.profiles import read_profile
 
 FOUND, APPLIED = "found", "applied"
 # No machine has these instructions, so the planner holds back what it would on another CPU: the full
@@ -45,11 +46,8 @@ def withdraw(folder: Path) -> None:
 
 def use_in_full(folder: Path, lock: Lock) -> None:
     """The found lock, for a tree that has just been cleaned."""
-    profiles = {}
-    for name in filter(None, (build.profile for build in lock.builds.values())):
-        top = folder / FOUND / PROFILES_FOLDER / name
-        files = (path for path in top.rglob("*") if path.is_file() and path.suffix != ".partial")
-        profiles[name] = {str(path.relative_to(top)): path.read_bytes() for path in files}
+    names = filter(None, (build.profile for build in lock.builds.values()))
+    profiles = {name: read_profile(folder / FOUND / PROFILES_FOLDER / name) for name in names}
     for which in (APPLIED, IN_USE):
         _write(folder / which, lock, profiles)
 

@@ -18,10 +18,10 @@ from ctcc.searching.scratch import scratch_folder
 from ctcc.searching.summary import ProjectSummary, seconds_of
 from ctcc.searching.survey import Survey
 from ctcc.tuners.cluster.packing import add_mentioned, add_preferences, describe, mentioned, pack
-from ctcc.tuners.project.builder import named_compilers
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.configure import build_folder_at
 from ctcc.tuners.project.request import Project
+from ctcc.tuners.project.shims import named_compilers
 from ctcc.tuners.project.tree import LEFT_OUT
 from ctcc.tuners.project.tune import BUILDING_A_COPY, Tuned, conclude, prepare, survey_project
 from ctcc.tuning.cluster.luggage import Luggage, relocated
@@ -48,6 +48,8 @@ class _Harvest:
     lock: dict[str, Any]
     profiles: dict[str, Profile]
     own_family: str
+    is_needed: bool
+    beats_plain: bool
 
 
 def tune_on_cluster(
@@ -67,7 +69,14 @@ def tune_on_cluster(
             result = search_and_record(runner, runner.call(_ProjectStation.survey), budget, observer)
             harvest = runner.call(_ProjectStation.harvest, result)
             harvest.summary.update({"seconds": seconds_of(runner.account()), "cluster": cluster.summary()})
-    return Tuned(harvest.summary, Lock.from_json(harvest.lock), harvest.profiles, harvest.own_family)
+    return Tuned(
+        harvest.summary,
+        Lock.from_json(harvest.lock),
+        harvest.profiles,
+        harvest.own_family,
+        harvest.is_needed,
+        harvest.beats_plain,
+    )
 
 
 def _add_project(luggage: Luggage, project: Project) -> None:
@@ -106,7 +115,14 @@ class _ProjectStation(Station):
         tuned = conclude(self._project, result, self, lambda subject, _: _runner_for(subject, self._order))
         used = {build.profile for build in tuned.lock.builds.values() if build.profile}
         profiles = {name: tuned.profiles[name] for name in used}
-        return _Harvest(tuned.summary, tuned.lock.to_json(), profiles, tuned.own_family)
+        return _Harvest(
+            tuned.summary,
+            tuned.lock.to_json(),
+            profiles,
+            tuned.own_family,
+            tuned.is_needed,
+            tuned.beats_plain,
+        )
 
 
 def _runner_for(subject: Subject, order: _Order) -> LocalRunner:

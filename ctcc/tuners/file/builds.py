@@ -15,7 +15,7 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size
 from ctcc.searching.openmp.host import this_host
 from ctcc.searching.openmp.starting import started_with
-from ctcc.searching.profiles import merge_command
+from ctcc.searching.profiles import PROFILING, merge_command
 from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Sources, Workloads
@@ -96,7 +96,10 @@ class FileBuilds:
 
     def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
         job, flags = self.job(settings), self.flags(settings)
-        profile = self._profile(settings, workshop) if "pgo" in settings else None
+        try:
+            profile = self._profile(settings, workshop) if "pgo" in settings else None
+        except _Failed as failure:
+            raise _Failed(*[*failure.args, ""][:2], PROFILING) from failure
         folder = self.new_folder()
         try:
             with self._editing:
@@ -133,7 +136,7 @@ class FileBuilds:
                 if lacks_main
                 else f"the compiler {done.ending}"
             )
-            raise _Failed(reason, done.error_tail())
+            raise _Failed(reason, done.build_errors())
         return done.seconds
 
     def _profile(self, settings: Settings, workshop: Workshop) -> Path:

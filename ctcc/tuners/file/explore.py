@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from ctcc.machine.detect import detect_hardware
 from ctcc.searching.budget import Budget
 from ctcc.searching.openmp.rejections import with_rejections_explained
 from ctcc.searching.recording import search_and_record
+from ctcc.searching.scratch import scratch_folder
 from ctcc.searching.summary import ProgramSummary
 from ctcc.searching.survey import Survey
 from ctcc.tuners.file import joint
@@ -23,7 +23,7 @@ from ctcc.tuners.file.records import FileRecords
 from ctcc.tuners.file.request import Sources, Workloads, require_writable
 from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds
 from ctcc.tuners.file.summary import summarise
-from ctcc.tuners.file.winners import keep_winners
+from ctcc.tuners.file.winners import earlier_winner, keep_winners
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.results import Observer, Result
@@ -35,10 +35,10 @@ from ctcc.tuning.subject import BuildFailure
 @contextlib.contextmanager
 def workbench(sources: Sources, workloads: Workloads) -> Iterator[tuple[FileBuilds, LocalRunner]]:
     """Builds and runs in a scratch folder. The baseline is built, and its behaviour known."""
-    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
-        builds = FileBuilds(sources, workloads, Path(scratch))
+    with scratch_folder() as scratch:
+        builds = FileBuilds(sources, workloads, scratch)
         # A program that prints its own path has a different one in each build.
-        rules = replace(workloads.rules, own_paths=re.escape(scratch) + r"/\d+")
+        rules = replace(workloads.rules, own_paths=re.escape(str(scratch)) + r"/\d+")
         with LocalRunner(builds, rules, workers=detect_hardware(with_gpus=False).cores) as runner:
             [baseline] = runner.build([sources.baseline])
             if isinstance(baseline, BuildFailure):
@@ -74,9 +74,12 @@ def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop],
     sources, records = builds.sources, FileRecords(builds.sources, workloads)
     flags = build_space(builds, workloads.rules, hot, workers)
     starting = joint.space_for(builds.artefact(sources.baseline).program, workloads)
+    is_for_speed = workloads.rules.objective == "time"
+    plain = {"nests": "on"} if is_for_speed and "nests" in flags.knobs else {}
     first = joint.with_openmp_seeds(seeds(sources, workloads.rules, load_model(frozen=False), hot), starting)
     knobs = [*flags.knobs.values(), *starting.knobs.values()]
-    return Survey(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))
+    survey = Survey(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))
+    return replace(survey, earlier_winner=earlier_winner(sources) if is_for_speed else None, plain=plain)
 
 
 def conclude(

@@ -20,8 +20,10 @@ from ctcc.tuning.space import Space
 
 
 def space_for(program: Path, workloads: Workloads) -> Space:
-    """Empty unless the program calls an OpenMP runtime, and the search is for speed."""
-    use = read_use(program) if workloads.rules.objective == "time" else None
+    """Empty unless the program calls an OpenMP runtime, and the search is for time on the wall clock."""
+    use = (
+        read_use(program) if (workloads.rules.objective, workloads.rules.clock) == ("time", "wall") else None
+    )
     if not use:
         return Space(())
     return openmp_space(this_host(), users_variables(workloads.runs), use.reads_schedule)

@@ -37,6 +37,8 @@ _WEIGHTS = {
     "unroll_jam": 0.7,
 }
 _SELDOM = 0.35
+# In builds. A profile takes another, and a run.
+_COSTS = {"pgo": 2.0}
 _OLDER_RELEASE_AT = 5
 _SIZE_SEEDS: tuple[Settings, ...] = (
     {"level": "z", "lto": "on"},
@@ -52,7 +54,7 @@ def build_space(builds: FileBuilds, rules: Rules, hot: list[HotLoop], workers: i
     with ThreadPoolExecutor(workers) as pool:
         for (job, name, value), works in zip(pairs, pool.map(lambda pair: _works(*pair), pairs), strict=True):
             if works:
-                offers.add(job.compiler.name, name, value, _WEIGHTS.get(name, _SELDOM))
+                offers.add(job.compiler.name, name, value, _WEIGHTS.get(name, _SELDOM), _COSTS.get(name, 1.0))
     for job in sources.jobs.values():
         for choice in loop_choices(job, hot):
             offers.add(job.compiler.name, *choice)
@@ -71,16 +73,22 @@ def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> l
     rankings = {name: _ranking(job, rules, model) for name, job in sources.jobs.items()}
     leading = sorted((rankings[job.compiler.name] for job in newest), key=lambda ranking: -ranking[0][1])
     ordered = [entry[0] for turn in zip_longest(*leading) for entry in turn if entry]
-    for ranking in rankings.values():
+    for name, ranking in rankings.items():
         if ranking not in leading:
-            ordered.insert(_OLDER_RELEASE_AT, ranking[0][0])
+            # The user's own comes early, since later compiles can use only its winner.
+            ordered.insert(
+                len(leading) if name == sources.own.compiler.name else _OLDER_RELEASE_AT, ranking[0][0]
+            )
     for job in newest:
         if loops := model.loops.get(job.compiler.family):
             base = LOOP_BASE[job.compiler.family] | {"compiler": job.compiler.name}
             ordered += [base | knobs] if (knobs := predicted_loops(job, loops)) else []
     if _may_change_values(sources, rules):
         ordered = [*(settings | {"math": "fast"} for settings in ordered[:4]), *ordered]
-    return [sources.baseline | {"nests": "on"}, *ordered] if rules.objective == "time" else ordered
+    if rules.objective == "size":
+        return ordered
+    # Without its nests, a seed would start behind a plain compile.
+    return [settings | {"nests": "on"} for settings in (sources.baseline, *ordered)]
 
 
 def _ranking(job: Job, rules: Rules, model: Model) -> list[tuple[Settings, float]]:

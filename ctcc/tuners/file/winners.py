@@ -8,32 +8,60 @@ from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
-from ctcc.toolchains.retired import retired_in
+from ctcc.toolchains.retired import retired_in, successor
 from ctcc.tuners.file.builds import FileBuilds
+from ctcc.tuners.file.request import Sources
 from ctcc.tuning.measure import confirm_settings
 from ctcc.tuning.results import Confirmed, Result
 from ctcc.tuning.runner import Runner
+
+
+def earlier_winner(sources: Sources) -> Settings | None:
+    """What a plain compile of this command recalls."""
+    job = sources.own
+    for full_target in (True, False) if job.speller.hardware else (False,):
+        if winner := read_winner(job.program_winner_path(full_target)):
+            return successor(winner.settings)
+    return None
 
 
 def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
     """For each compiler, the best for the whole program and the best for its objects compiled apart."""
     if classify(builds.sources.invocation) is not None:
         return
-    own, result = builds.sources.own, _without_openmp(result, runner)
+    own, result = builds.sources.own, _without_openmp(builds.sources, result, runner)
     for name, confirmed in result.partition.items():
         job = builds.sources.jobs[name]
         _keep_for_program(job, confirmed, builds)
         if for_lone_object(confirmed.settings) == confirmed.settings:
             _keep_for_units(job, confirmed)
         elif not result.interrupted and name in (own.compiler.name, result.best["compiler"]):
-            _keep_for_units(job, _confirm_for_units(job, confirmed, result, runner))
-    # Otherwise plain compiles would go on rewriting nests that this search found no faster.
+            alone = _confirm_for_units(job, confirmed, result, runner)
+            if alone or not _rival(job, result):
+                _keep_for_units(job, alone)
     tried = [trial for trial in result.trials if trial.settings["compiler"] == own.compiler.name]
     if tried and own.compiler.name not in result.partition and not result.interrupted:
-        _keep_for_units(own, None)
-        if not _still_stands(path := own.program_winner_path(full_target=False)):
-            Path(path).unlink(missing_ok=True)
-            shutil.rmtree(profile_folder(path), ignore_errors=True)
+        if not _rival(own, result):
+            _keep_for_units(own, None)
+        earlier = earlier_winner(builds.sources)
+        is_deposed = earlier is not None and any(_same(own, each, earlier) for each in result.deposed)
+        if is_deposed or not _still_stands(own.program_winner_path(full_target=False)):
+            _forget(own.program_winner_path(full_target=is_deposed and "target" in (earlier or {})))
+
+
+def _rival(job: Job, result: Result) -> Settings | None:
+    """What a plain compile builds, unless that is the baseline or the search found it worse."""
+    plain = {"compiler": job.compiler.name, "nests": "on"}
+    return plain if plain not in result.deposed and job.edits(plain) else None
+
+
+def _same(job: Job, settings: Settings, stored: Settings) -> bool:
+    return _winner(job, settings, None).settings == stored
+
+
+def _forget(path: str) -> None:
+    Path(path).unlink(missing_ok=True)
+    shutil.rmtree(profile_folder(path), ignore_errors=True)
 
 
 def _still_stands(path: str) -> bool:
@@ -42,15 +70,17 @@ def _still_stands(path: str) -> bool:
     return winner is not None and not retired_in(winner.settings)
 
 
-def _without_openmp(result: Result, runner: Runner) -> Result:
+def _without_openmp(sources: Sources, result: Result, runner: Runner) -> Result:
     """A compile cannot say how its program is started, so a winner's flags need a proof of their own."""
     partition = {}
     for name, whole in result.partition.items():
         flags, starting = split_openmp(whole.settings)
         if not starting:
             partition[name] = whole
-        elif not result.interrupted and (alone := confirm_settings(runner, {"compiler": name}, [flags])):
-            partition[name] = alone
+        elif not result.interrupted:
+            rival = _rival(sources.jobs[name], result)
+            if alone := confirm_settings(runner, {"compiler": name}, [flags], rival):
+                partition[name] = alone
     trials = tuple(trial for trial in result.trials if not split_openmp(trial.settings)[1])
     return replace(result, partition=partition, trials=trials)
 
@@ -67,7 +97,7 @@ def _confirm_for_units(job: Job, whole: Confirmed, result: Result, runner: Runne
     runner_up = [
         trial.settings for trial in sorted(eligible, key=lambda trial: -trial.merit)[:1] if trial.merit
     ]
-    return confirm_settings(runner, plain, [for_lone_object(whole.settings), *runner_up])
+    return confirm_settings(runner, plain, [for_lone_object(whole.settings), *runner_up], _rival(job, result))
 
 
 def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> None:

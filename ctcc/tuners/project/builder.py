@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.command import OWN_NAMES
 from ctcc.driver.lock import Lock, LockedBuild
 from ctcc.driver.lock_file import Profile, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
@@ -19,7 +18,7 @@ from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.shims import own_script, shims_folder
+from ctcc.tuners.project.shims import find_name_test, through_ctcc
 from ctcc.tuners.project.tree import Trees
 from ctcc.tuning.processes import Launch, Processes
 
@@ -51,14 +50,6 @@ class Built:
     files: list[Path]  # that the build wrote, as they lie while the tree is in place
 
 
-def named_compilers() -> dict[str, str]:
-    """Any that the user has chosen, by ctcc's variables for them."""
-    chosen = {
-        f"CTCC_{name}": os.environ.get(f"CTCC_{name}") or os.environ.get(name, "") for name in ("CC", "CXX")
-    }
-    return {name: value for name, value in chosen.items() if os.path.basename(value) not in ("", *OWN_NAMES)}
-
-
 class Builder:
     def __init__(self, project: Project, scratch: Path, moved: Callable[[str], str] = str) -> None:
         self._project, self._trial = project, scratch / "trial"
@@ -74,11 +65,9 @@ class Builder:
         # Or a workload could find the project's own program or library, and not the candidate's.
         for name in os.environ.keys() & {"PATH", "LD_LIBRARY_PATH"}:
             self.run_environment[name] = self.trees.relocated(os.environ[name])
-        self._environment = self.run_environment | named_compilers()
+        self.name_test = find_name_test(self.trees.path(_ORIGINAL))
+        self._environment = self.run_environment | through_ctcc(by_name=bool(self.name_test))
         self._environment |= {
-            "CC": own_script("ctcc"),
-            "CXX": own_script("ctcc++"),
-            "PATH": f"{shims_folder()}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "TMPDIR": str(self._trial / "tmp"),
             "CTCC_LOCK": str(self.trees.place / LOCK_FILE),
             TRIAL_VARIABLE: str(self._trial),
@@ -117,9 +106,9 @@ class Builder:
         try:
             for command, where in self._configuring():
                 self._run("configuring", command, Purpose.MEASURE, processes, where)
-        except Failed:
+        except Failed as failure:
             trees.discard(lock.compiler)
-            raise
+            raise Failed(*failure.args, ("compiler",)) from failure
         if project.clean:
             with contextlib.suppress(Failed):  # Many fail when there is nothing to remove.
                 self._run("cleaning", self.shell(project.clean), Purpose.MEASURE, processes)
@@ -155,7 +144,5 @@ class Builder:
         environment = self._environment | {PURPOSE_VARIABLE: purpose}
         done = processes.run(Launch(argv, str(self.trees.place / where), environment), self._seconds)
         if not done.succeeded:
-            # ninja gives the compiler's messages on standard output.
-            output = "\n".join(done.stdout.decode(errors="replace").splitlines()[-_LINES_SHOWN:])
-            raise Failed(f"{what} {done.ending}", done.error_tail(_LINES_SHOWN) or output)
+            raise Failed(f"{what} {done.ending}", done.build_errors(_LINES_SHOWN))
         return done.seconds

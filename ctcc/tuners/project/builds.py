@@ -19,11 +19,12 @@ from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.searching.installed import installed_compilers
 from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size, is_linked
-from ctcc.searching.profiles import merge_command
+from ctcc.searching.profiles import PROFILE_SUFFIXES, PROFILING, merge_command
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.knobs import KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
-from ctcc.tuners.project.builder import Builder, Built, Compile, Failed, named_compilers
+from ctcc.tuners.project.builder import Builder, Built, Compile, Failed
 from ctcc.tuners.project.request import Project
+from ctcc.tuners.project.shims import RECIPE, named_compilers
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Confirmed
 from ctcc.tuning.space import SettingsKey, key_of
@@ -69,6 +70,10 @@ class ProjectBuilds:
         """Those of the baseline."""
         return self.artefact(self.baseline).built.compiles
 
+    @property
+    def has_nests(self) -> bool:
+        return any(each.facts["has_nests"] for each in self.compiles if each.facts)
+
     def artefact(self, settings: Settings) -> Artefact:
         return self._artefacts[key_of(settings)]
 
@@ -102,16 +107,19 @@ class ProjectBuilds:
                 raise Failed(f"the instrumented program {run.ending}", run.error_tail())
         return built
 
-    def lock(self, best: Settings, winners: list[Confirmed]) -> Lock:
-        lock = self._trial_lock(self.baseline)
+    def lock(self, best: Settings, winners: list[Confirmed], plain: Settings) -> Lock:
+        """`plain` is for the project's own compiler, if that has no winner."""
+        lock = self._trial_lock(self.baseline | plain)
         lock.builds[self.own.family].checked = _code_by_source(self.compiles)
-        for winner in winners:
-            artefact, build = self.artefact(winner.settings), self.locked_build(winner.settings)
+        # `best` has no proof if it is an incumbent that nothing beat.
+        for settings, proof in [(best, None), *((each.settings, each.comparison) for each in winners)]:
+            artefact, build = self.artefact(settings), self.locked_build(settings)
             build.profile = artefact.profile
-            build.speedup = round(winner.comparison.speedup, 2)
-            build.interval = [round(end, 2) for end in winner.comparison.interval]
+            if proof:
+                build.speedup = round(proof.speedup, 2)
+                build.interval = [round(end, 2) for end in proof.interval]
             build.checked = _code_by_source(artefact.built.compiles)
-            lock.builds[self.compilers[winner.settings["compiler"]].family] = build
+            lock.builds[self.compilers[settings["compiler"]].family] = build
         lock.family = self.compilers[best["compiler"]].family
         lock.builds = dict(sorted(lock.builds.items()))
         inputs = {
@@ -192,7 +200,7 @@ class ProjectBuilds:
             try:
                 self._trained[key_of(shaping)] = self._train(shaping, workshop)
             except Failed as failure:
-                self._trained[key_of(shaping)] = failure
+                self._trained[key_of(shaping)] = Failed(*failure.args[:2], PROFILING)
         if isinstance(found := self._trained[key_of(shaping)], Failed):
             raise found
         return found
@@ -218,7 +226,7 @@ class ProjectBuilds:
         merge = merge_command(compiler, str(counts))
         if merge and not (merged := workshop.train(Launch(tuple(merge)))).succeeded:
             raise Failed(f"llvm-profdata {merged.ending}", merged.error_tail())
-        files = [path for path in counts.rglob("*") if path.suffix in (".gcda", ".profdata")]
+        files = [path for path in counts.rglob("*") if path.suffix in PROFILE_SUFFIXES]
         profile = {str(path.relative_to(counts)): path.read_bytes() for path in files}
         name = profile_name(compiler.family, profile)
         self.profiles[name] = profile
@@ -242,11 +250,15 @@ class ProjectBuilds:
                 is_new = all(other.family != known.family for known in self.compilers.values())
                 if is_new and (not needs_cxx or find_compiler(other.name, cxx=True)):
                     self.compilers[other.name] = other
+        elif place := self.builder.name_test:
+            self.notes.append(
+                f"{place} looks at the compiler's name, so no other is tried, and CC=ctcc could lose flags. "
+                f"To build with the lock, put ctcc in its way: {RECIPE} {self.project.build}"
+            )
         elif not named_compilers():
             self.notes.append(
                 "The build names its own compiler, so no other is tried, and CC=ctcc will not reach it. "
-                'To build with the lock, put ctcc in its way: PATH="$(ctcc shims):$PATH" '
-                + self.project.build
+                f"To build with the lock, put ctcc in its way: {RECIPE} {self.project.build}"
             )
 
 

@@ -45,7 +45,9 @@ def _cmake(folder: Path, path: str) -> BuildFolder:
     entries = _CMAKE_ENTRY.findall(_text(folder / "CMakeCache.txt"))
     values = {name: value for name, _, value in entries}
     built_in, source = values.get("CMAKE_CACHEFILE_DIR", "."), values.get("CMAKE_HOME_DIRECTORY", ".")
-    source = os.path.normpath(folder / os.path.relpath(source, built_in))
+    # A folder that is a link may be recorded under either name.
+    start = folder.resolve() if Path(built_in) == folder.resolve() else folder
+    source = os.path.normpath(start / os.path.relpath(source, built_in))
     options = [
         f"-D{name}:{kind}={value}"
         for name, kind, value in entries

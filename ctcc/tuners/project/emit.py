@@ -16,7 +16,7 @@ from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.toolchains.compiler import identify
-from ctcc.toolchains.knobs import KNOBS
+from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS
 from ctcc.toolchains.spelling import Speller
 
 # Stands for the project's folder until each format spells it.
@@ -51,7 +51,7 @@ def _flags(root: Path, lock: Lock) -> _Flags:
     speller = Speller(compiler, preferences.target(cross=False)[0])
     settings, left_out = settings_in_force(lock, lock.family, speller.hardware, preferences)
     notes = [f"It has {sentence}." for sentence in left_out]
-    if "nests" in settings:
+    if NEST_KNOBS & settings.keys():
         notes.append("Rewritten nests are left out. `ctcc tune --emit-patch FILE` writes the hot ones.")
     if any(name not in KNOBS for own in build.files.values() for name in own):
         notes.append("Loop directives are left out. `ctcc tune --emit-patch FILE` writes them as a diff.")

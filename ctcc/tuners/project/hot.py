@@ -45,6 +45,14 @@ def working_in(folder: str | Path) -> Iterator[None]:
         os.chdir(before)
 
 
+@contextlib.contextmanager
+def where_compiled(hot: HotFile, builds: ProjectBuilds) -> Iterator[None]:
+    """Its jobs read files by the paths of its command."""
+    builds.builder.trees.bring(builds.artefact(builds.baseline).built.tree)
+    with working_in(hot.compile.folder):
+        yield
+
+
 def find_hot_files(builds: ProjectBuilds, workshop: Workshop) -> list[HotFile]:
     """Hottest first. Empty if the project cannot be built or run with coverage."""
     try:

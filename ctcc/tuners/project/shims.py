@@ -1,15 +1,27 @@
-"""Links to ctcc under compilers' names, for builds that never look at CC."""
+"""Puts ctcc in a build's way: through CC, and through links that have compilers' names."""
 
 import contextlib
+import os
+import re
 import shutil
 import sysconfig
 from pathlib import Path
 
 from ctcc import cache
+from ctcc.driver.command import OWN_NAMES
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
 
 _NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++")
+_VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+)-\d+")
+_MAKEFILE = re.compile(r"(GNU)?[Mm]ake(file)?([._].*)?|.*\.(mk|mak|make)")
+# make's ways to look at the name, or to make another name of it.
+_NAME_TEST = re.compile(
+    r"^[^#\n]*(ifn?eq|findstring|filter|subst)\b.*\$[({](CC|CXX)[)}](?!,\s*\)| +-).*"
+    r"|^[^#\n]*[\w.]\$[({](CC|CXX)[)}].*",
+    re.MULTILINE,
+)
+RECIPE = 'PATH="$(ctcc shims):$PATH"'
 
 
 def own_script(name: str) -> str:
@@ -21,10 +33,52 @@ def own_script(name: str) -> str:
 
 def shims_folder() -> Path:
     """Always the same one, since what ctcc knows of a compiler holds for one PATH."""
-    script, names = own_script("ctcc"), [name for name in _NAMES if shutil.which(name)]
+    script, names = (
+        own_script("ctcc"),
+        [name for name in (*_NAMES, *_versioned_names()) if shutil.which(name)],
+    )
     folder = Path(cache_folder(), "shims", cache.digest(script, names)[:12])
     make_folder(str(folder))
     for name in names:
         with contextlib.suppress(FileExistsError):
             (folder / name).symlink_to(script)
     return folder
+
+
+def named_compilers() -> dict[str, str]:
+    """Any that the user has chosen, by ctcc's variables for them."""
+    chosen = {
+        f"CTCC_{name}": os.environ.get(f"CTCC_{name}") or os.environ.get(name, "") for name in ("CC", "CXX")
+    }
+    return {name: value for name, value in chosen.items() if os.path.basename(value) not in ("", *OWN_NAMES)}
+
+
+def through_ctcc(by_name: bool) -> dict[str, str]:
+    """The variables for a build. `by_name` leaves CC as it is, wherever a link answers to that name."""
+    shims = shims_folder()
+    variables = named_compilers() | {"PATH": os.pathsep.join([str(shims), *os.get_exec_path()])}
+    for name, default, script in (("CC", "cc", "ctcc"), ("CXX", "g++", "ctcc++")):
+        program = (os.environ.get(name, "").split() or [default])[0]
+        if not by_name or "/" in program or not (shims / program).exists():
+            variables[name] = own_script(script)
+    return variables
+
+
+def find_name_test(root: Path) -> str | None:
+    """Where a Makefile looks at the compiler's name. With CC=ctcc, it would choose other flags."""
+    for parent, folders, names in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names) if _MAKEFILE.fullmatch(name)):
+            text = path.read_text(errors="replace") if path.is_file() else ""
+            if found := _NAME_TEST.search(text):
+                line = text.count("\n", 0, found.start()) + 1
+                return f"{path.relative_to(root)}:{line}"
+    return None
+
+
+def _versioned_names() -> list[str]:
+    names: set[str] = set()
+    for folder in os.get_exec_path():
+        with contextlib.suppress(OSError):
+            names.update(filter(_VERSIONED.fullmatch, os.listdir(folder or ".")))
+    return sorted(names)

@@ -1,31 +1,28 @@
 """The knobs of a search over a project, and the settings to try first. Each build is dear."""
 
-import contextlib
-
-from ctcc.driver.lock import read_lock
 from ctcc.driver.lock_flags import lto_flags
-from ctcc.errors import CtccError
-from ctcc.locations import LOCK_FILE
 from ctcc.searching.offers import Offers
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import (
     FILE_KNOBS,
     KNOBS,
+    NEST_KNOBS,
     SEARCHED_LEVELS,
     Settings,
     loop_knob,
     split_loop_knob,
 )
-from ctcc.toolchains.retired import successor
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.project.builds import ProjectBuilds
+from ctcc.tuners.project.hot import where_compiled
 from ctcc.tuning.space import Knob, Space
 
 # The knobs for the whole build, and how likely each is to matter in a real program.
 _WEIGHTS = {
     "pgo": 4.0,
     "nests": 4.0,
+    "jam_lanes": 3.0,
     "lto": 2.5,
     "math": 2.5,
     "target": 2.0,
@@ -43,6 +40,9 @@ _WEIGHTS = {
     "alias": 0.3,
 }
 _COMPILER_WEIGHT = 4.0
+# In whole builds. A profile takes another, and a run; objects that a knob leaves alone are not made again.
+_COSTS = {"pgo": 2.0, "nests": 0.5, "jam_lanes": 0.5}
+_ONE_FILE_COST = 0.5
 _GUIDED = {"level": "3", "target": "full", "lto": "on", "pgo": "on"}
 # The compilers take turns at each. Most can use the first one's profile.
 _SEEDS: dict[str, tuple[Settings, ...]] = {
@@ -64,29 +64,28 @@ def build_space(builds: ProjectBuilds) -> Space:
     for compiler in builds.compilers.values():
         speller = Speller(compiler, builds.hardware)
         working = [(name, value) for name, value in offered if _works(speller, name, value)]
-        choices = [(name, value, _WEIGHTS[name]) for name, value in working]
-        for choice in [*choices, *_hot_choices(builds, compiler.name, working)]:
-            offers.add(compiler.name, *choice)
+        for name, value in working:
+            offers.add(compiler.name, name, value, _WEIGHTS[name], _COSTS.get(name, 1.0))
+        for choice in _hot_choices(builds, compiler.name, working):
+            offers.add(compiler.name, *choice, _ONE_FILE_COST)
     return offers.space(Knob("compiler", tuple(builds.compilers), _COMPILER_WEIGHT, required=builds.own.name))
 
 
 def seeds(builds: ProjectBuilds) -> list[Settings]:
     rules = builds.project.rules
     entries = _SEEDS[rules.objective]
-    nests = {"nests": "on"} if rules.objective == "time" and _has_nests(builds) else {}
+    nests = plain_settings(builds)
     if rules.tolerance is not None:
         entries = (entries[0], entries[0] | {"math": "fast"}, *entries[1:])
     fresh = [entry | nests | {"compiler": name} for entry in entries for name in builds.compilers]
-    # What a plain compile gets. A lock takes its place, so it has to be beaten.
-    fresh[:0] = [builds.baseline | nests] if nests else []
-    with contextlib.suppress(CtccError):
-        lock = read_lock(str(builds.project.root / LOCK_FILE))
-        return [successor(lock.builds[lock.family].settings) | {"compiler": lock.compiler}, *fresh]
+    if nests:
+        fresh.insert(2 * len(builds.compilers), builds.baseline | nests | {"jam_lanes": "8"})
     return fresh
 
 
-def _has_nests(builds: ProjectBuilds) -> bool:
-    return any(each.facts["has_nests"] for each in builds.compiles if each.facts)
+def plain_settings(builds: ProjectBuilds) -> Settings:
+    """What a compile gets with no lock."""
+    return {"nests": "on"} if builds.project.rules.objective == "time" and builds.has_nests else {}
 
 
 def _may_use_full_target(builds: ProjectBuilds) -> bool:
@@ -102,8 +101,8 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
     must_be_exact = rules.tolerance is None or builds.preferences.exact_math
     if must_be_exact or any("contraction" in knobs for knobs in yours):
         closed.add("math")
-    if not _has_nests(builds):
-        closed.add("nests")
+    if not builds.has_nests:
+        closed |= NEST_KNOBS
     return [
         (name, value)
         for name in _WEIGHTS
@@ -131,9 +130,9 @@ def _hot_choices(
                 for name, value in working
                 if name in FILE_KNOBS
             ]
-        for name, value, weight in (
-            loop_choices(hot.jobs[compiler], hot.loops) if compiler in hot.jobs else ()
-        ):
+        with where_compiled(hot, builds):
+            of_loops = loop_choices(hot.jobs[compiler], hot.loops) if compiler in hot.jobs else []
+        for name, value, weight in of_loops:
             if loop := split_loop_knob(name):
                 choices.append((loop_knob(unit, *loop[1:]), value, weight * hot.share))
     return choices

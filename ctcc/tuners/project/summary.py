@@ -3,16 +3,16 @@
 import os
 import shlex
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from ctcc.driver.job import Job
 from ctcc.driver.nests import additions
 from ctcc.program.patch import Addition, render_patch
 from ctcc.searching.summary import LoopSummary, ProjectSummary, gain_of, summarise_result
-from ctcc.toolchains.knobs import Settings, loop_knob, split_file_knob, split_loop_knob
+from ctcc.toolchains.knobs import NEST_KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.project.builds import ProjectBuilds
-from ctcc.tuners.project.hot import HotFile, working_in
+from ctcc.tuners.project.hot import HotFile, where_compiled, working_in
+from ctcc.tuners.project.shims import RECIPE
 from ctcc.tuning.results import Comparison, Result
 
 Place = tuple[str, int, int]
@@ -22,7 +22,7 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
     project, best = builds.project, result.best
     commands = " && ".join(filter(None, (project.clean, project.configure, project.build)))
     named = any(each.named for each in builds.compiles)
-    variables = 'PATH="$(ctcc shims):$PATH"' if named else "CC=ctcc CXX=ctcc++"
+    variables = RECIPE if named else "CC=ctcc CXX=ctcc++"
     pragmas, nests = _by_place(builds, best, Job.directives), _additions(builds, best)
     with working_in(project.root):
         patch = render_patch(pragmas, nests).diff
@@ -59,12 +59,14 @@ def _hot_loops(builds: ProjectBuilds, settings: Settings) -> Iterator[LoopSummar
 def _hot_jobs(builds: ProjectBuilds, settings: Settings) -> Iterator[tuple[HotFile, Job, Settings]]:
     """Each hot file with the settings of its loops, from within the folder where it is compiled."""
     for unit, hot in enumerate(builds.hot):
-        own = {name: value for name, value in settings.items() if name in ("nests", "level", "lto", "pgo")}
+        own = {
+            name: value for name, value in settings.items() if name in (*NEST_KNOBS, "level", "lto", "pgo")
+        }
         for name, value in settings.items():
             if (loop := split_loop_knob(name)) and loop[0] == unit:
                 own[loop_knob(0, *loop[1:])] = value
         if job := hot.jobs.get(settings["compiler"]):
-            with working_in(Path(hot.compile.folder)):
+            with where_compiled(hot, builds):
                 yield hot, job, own
 
 
@@ -99,4 +101,6 @@ def _spelling(builds: ProjectBuilds, name: str, settings: Settings) -> list[str]
         return [f"{lines[0]} at {place[0]}:{place[1]}" for place, lines in places.items()]
     if file := split_file_knob(name):
         return [*(speller.spell(file[1], {file[1]: settings[name]}) or ()), f"for {builds.hot[file[0]].path}"]
-    return ["rewritten loop nests"] if name == "nests" else speller.spell(name, settings) or []
+    if name in NEST_KNOBS:
+        return ["rewritten loop nests" if name == "nests" else f"nests jammed {settings[name]} at a time"]
+    return speller.spell(name, settings) or []

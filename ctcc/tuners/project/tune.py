@@ -12,14 +12,15 @@ from ctcc.searching.scratch import scratch_folder
 from ctcc.searching.summary import ProjectSummary
 from ctcc.searching.survey import Survey
 from ctcc.tuners.project.builds import ProjectBuilds
+from ctcc.tuners.project.earlier import earlier_lock, earlier_settings, is_sound
 from ctcc.tuners.project.hot import find_hot_files
 from ctcc.tuners.project.records import project_records
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.space import build_space, seeds
+from ctcc.tuners.project.space import build_space, plain_settings, seeds
 from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
-from ctcc.tuning.results import Comparison, Confirmed, Observer, Result
+from ctcc.tuning.results import Comparison, Confirmed, Incumbent, Observer, Result
 from ctcc.tuning.subject import BuildFailure
 
 BUILDING_A_COPY = "Building a copy of the project as it is..."
@@ -34,28 +35,40 @@ _SLOWER_BELOW = 0.98
 
 @dataclass(frozen=True)
 class Tuned:
-    """For `write_lock`. With no confirmed gain, the lock keeps the project's own flags."""
+    """For `write_lock`. With no confirmed gain, the lock keeps what builds got before."""
 
     summary: ProjectSummary
     lock: Lock
     profiles: dict[str, Profile]
     own_family: str  # of the compiler that builds the project when it is left alone
+    is_needed: bool  # False if the project's own lock is sound, and nothing beat it
+    beats_plain: bool  # whether it gains over compiles with no lock
 
 
 def tune_project(
-    project: Project, budget: Budget, observer: Observer, make_runner: MakeRunner = LocalRunner
+    project: Project,
+    budget: Budget,
+    observer: Observer,
+    make_runner: MakeRunner = LocalRunner,
+    earlier: Lock | None = None,
 ) -> Tuned:
-    """Stores all that it measures, and writes nothing in the project."""
+    """Stores all that it measures, and writes nothing in the project. `earlier` stands in for its lock."""
     with scratch_folder() as scratch:
         builds = ProjectBuilds(project, scratch)
         with make_runner(builds, project.rules) as runner:
             observer.note(BUILDING_A_COPY)
-            prepare(builds, runner, budget, observer)
-            result = search_and_record(runner, survey_project(builds), budget, observer)
+            prepare(builds, runner, budget, observer, earlier)
+            result = search_and_record(runner, survey_project(builds, earlier), budget, observer)
         return conclude(builds, result, observer, make_runner)
 
 
-def prepare(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer: Observer) -> None:
+def prepare(
+    builds: ProjectBuilds,
+    runner: LocalRunner,
+    budget: Budget,
+    observer: Observer,
+    earlier: Lock | None = None,
+) -> None:
     """Builds and runs the baseline, and finds the hot files."""
     [baseline] = runner.build([builds.baseline])
     if isinstance(baseline, BuildFailure):
@@ -66,23 +79,40 @@ def prepare(builds: ProjectBuilds, runner: LocalRunner, budget: Budget, observer
     for note in builds.notes:
         observer.note(note)
     wants_files = (budget.trials or _FEWEST_TRIALS_FOR_FILES) >= _FEWEST_TRIALS_FOR_FILES
+    # Their knobs hold the schedules of single nests, and are part of what an earlier lock gives.
+    earlier = earlier or earlier_lock(builds.project.root)
+    wants_files |= builds.has_nests or bool(earlier and any(each.files for each in earlier.builds.values()))
     if wants_files and builds.project.rules.objective == "time":
         builds.hot = find_hot_files(builds, runner)
         if builds.hot:
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
 
 
-def survey_project(builds: ProjectBuilds) -> Survey:
+def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> Survey:
     knobs, records = list(build_space(builds).knobs.values()), project_records(builds)
     kept = tuple(builds.compilers)
-    return Survey(knobs, seeds(builds), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE)
+    survey = Survey(knobs, seeds(builds), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE)
+    winner = earlier_settings(earlier or earlier_lock(builds.project.root), builds)
+    return replace(survey, earlier_winner=winner, plain=plain_settings(builds))
 
 
 def conclude(builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner) -> Tuned:
     result = _preferring_own_compiler(result, builds.own.name)
     result, winners, held_out = _vetted(builds, result, observer, make_runner)
-    lock = builds.lock(result.best, winners)
-    return Tuned(summarise(builds, result, held_out), lock, builds.profiles, builds.own.family)
+    plain = builds.baseline | plain_settings(builds)
+    lock = builds.lock(result.best, winners, {} if plain in result.deposed else plain)
+    summary, beats_plain = summarise(builds, result, held_out), result.confirmed and result.best != plain
+    return Tuned(summary, lock, builds.profiles, builds.own.family, _is_needed(builds, result), beats_plain)
+
+
+def _is_needed(builds: ProjectBuilds, result: Result) -> bool:
+    lock = earlier_lock(builds.project.root)
+    if lock is None or not is_sound(lock, builds):
+        return True
+    # One that has nothing for this compiler may be another user's best.
+    if (settings := earlier_settings(lock, builds)) is None:
+        return result.confirmed
+    return build_space(builds).canonical(settings) != result.best
 
 
 def _preferring_own_compiler(result: Result, own: str) -> Result:
@@ -90,9 +120,12 @@ def _preferring_own_compiler(result: Result, own: str) -> Result:
     ours = result.partition.get(own)
     if not ours or result.best["compiler"] == own or ours.comparison.speedup < _SLOWER_BELOW * result.speedup:
         return result
-    proof = ours.comparison
-    result = replace(result, best=ours.settings, build=ours.build, confirmation=proof, contributions=())
-    return replace(result, speedup=proof.speedup, interval=proof.interval)
+    # Only against an incumbent of its own has it been timed.
+    if result.incumbent and result.incumbent.settings["compiler"] != own:
+        return result
+    return replace(
+        result.with_best(ours.settings, ours.build, ours.comparison), over_incumbent=ours.over_default
+    )
 
 
 def _vetted(
@@ -103,32 +136,39 @@ def _vetted(
         return result, [], None
     best = Confirmed(result.best, result.build, result.confirmation)
     others = [each for name, each in result.partition.items() if name != result.best["compiler"]]
-    if not builds.project.held_out:
+    keeps_incumbent = result.incumbent and result.incumbent.settings == result.best
+    if not builds.project.held_out or (keeps_incumbent and result.interrupted):
         return result, [best, *others], None
     comparison, objection = None, "the search was interrupted before it could be run"
     if not result.interrupted:
         observer.note("Checking on the held-out workload...")
-        comparison, objection = _on_held_out(builds, best, builds.project.held_out, make_runner)
+        comparison, objection = _on_held_out(builds, best, result.incumbent, make_runner)
     if not objection:
-        others = [
-            each for each in others if not _on_held_out(builds, each, builds.project.held_out, make_runner)[1]
-        ]
+        others = [each for each in others if not _on_held_out(builds, each, None, make_runner)[1]]
         return result, [best, *others], comparison
-    note = f"The held-out workload does not confirm the winner, so the baseline is kept: {objection}."
+    incumbent = result.incumbent if result.incumbent and result.incumbent.settings != result.best else None
+    standing = "what you get without this search" if incumbent else "the baseline"
+    note = f"The held-out workload does not confirm the winner, so {standing} is kept: {objection}."
     observer.note(note)
-    kept = replace(result, best=builds.baseline, build=result.baseline, speedup=1.0, interval=(1.0, 1.0))
-    kept = replace(kept, confirmed=False, contributions=(), partition={}, notes=(*result.notes, note))
-    return kept, [], comparison
+    result = replace(result, partition={}, notes=(*result.notes, note), incumbent=incumbent)
+    if incumbent is None:
+        result = replace(result, deposed=(*result.deposed, result.best))
+        return result.with_best(builds.baseline, result.baseline, None), [], comparison
+    winners = [Confirmed(incumbent.settings, incumbent.build, incumbent.proof)] if incumbent.proof else []
+    return result.with_best(incumbent.settings, incumbent.build, incumbent.proof), winners, comparison
 
 
 def _on_held_out(
-    builds: ProjectBuilds, winner: Confirmed, run: str, make_runner: MakeRunner
+    builds: ProjectBuilds, winner: Confirmed, incumbent: Incumbent | None, make_runner: MakeRunner
 ) -> tuple[Comparison | None, str]:
     """The comparison with the baseline, and any reason to reject the winner."""
-    launches = [builds.launch(settings, run) for settings in (builds.baseline, winner.settings)]
+    project, contenders = builds.project, [builds.baseline, winner.settings]
+    contenders += [incumbent.settings] if incumbent and incumbent.settings != winner.settings else []
+    launches = [builds.launch(settings, project.held_out or "") for settings in contenders]
     try:
-        comparison = compare_launches(launches, _HELD_OUT_ROUNDS, builds.project.rules, make_runner)[1]
+        _, comparison, *rivals = compare_launches(launches, _HELD_OUT_ROUNDS, project.rules, make_runner)
     except CtccError as error:
         return None, re.sub(r"; leave it out.*", "", str(error))
-    slower = comparison.speedup < _SLOWER_BELOW and builds.project.rules.objective == "time"
-    return comparison, f"there it gives {comparison.speedup:.2f}×" if slower else ""
+    gain = comparison.speedup / max([1.0, *(each.speedup for each in rivals)])
+    slower = gain < _SLOWER_BELOW and project.rules.objective == "time"
+    return comparison, f"there it gives {gain:.2f}×" if slower else ""

@@ -71,7 +71,8 @@ class Station(Observer):
 
     def require(self, baseline: Settings, result: Result) -> None:
         """Have its winners built and their output checked here. Their own host may have been lost."""
-        for settings in (result.best, *(each.settings for each in result.partition.values())):
+        others = filter(None, (result.incumbent, *result.partition.values()))
+        for settings in (result.best, *(each.settings for each in others)):
             is_new = settings != baseline and key_of(settings) not in self._checked
             if is_new and (fault := self.run(baseline, settings).fault):
                 raise CtccError(

@@ -19,6 +19,8 @@ _SEED_RANK_DECAY = 0.9
 # Gains are heavy-tailed, as a Gaussian is not, so some proposals go for an untried value of a big knob.
 _DARING = (1.0, 1.0, 3.0)
 _PARENTS = 5
+_QUICK = 0.5  # builds. A seed that costs less goes first.
+_RUNS_COST = 0.5  # builds, for timing any trial
 _OFFSPRING = 150
 
 
@@ -74,6 +76,8 @@ class StagedStrategy:
 
     def _next_seed(self) -> Settings | None:
         left = [settings for settings in self._seeds if self._is_new(settings)]
+        if quick := [each for each, cost in zip(left, self._costs(left), strict=True) if cost < _QUICK]:
+            return quick[0]
         if not left or len(self._seeds) - len(left) < _SEEDS_IN_ORDER or len(left) <= self._quota["seed"]:
             return next(iter(left), None)
         self._surrogate.fit(list(self._trials.values()))
@@ -85,7 +89,16 @@ class StagedStrategy:
         return None if settings is None else self._space.canonical(settings)
 
     def _improvement(self, candidates: Sequence[Settings], daring: float = 1.0) -> Floats:
-        return self._surrogate.improvement(candidates, list(self._pending.values()), daring)
+        """The expected gain for its cost."""
+        gains = self._surrogate.improvement(candidates, list(self._pending.values()), daring)
+        costs: Floats = _RUNS_COST + np.array(self._costs(candidates))
+        return gains / costs
+
+    def _costs(self, candidates: Sequence[Settings]) -> list[float]:
+        if all(knob.cost == 1 for knob in self._space.knobs.values()):
+            return [1.0] * len(candidates)
+        built = [trial.settings for trial in self._trials.values() if trial.speedup]
+        return [self._space.cost(settings, built) for settings in candidates]
 
     def _refresh(self) -> list[Settings]:
         if self._pool is None:

@@ -1,0 +1,52 @@
+"""The lock that a project has before a search, which the search has to beat."""
+
+from pathlib import Path
+
+from ctcc.driver.lock import PROFILES_FOLDER, Lock, content_digest, read_lock
+from ctcc.driver.lock_settings import settings_in_force
+from ctcc.errors import CtccError
+from ctcc.locations import LOCK_FILE
+from ctcc.searching.profiles import damaged_profiles
+from ctcc.toolchains.knobs import Settings, loop_knob, split_loop_knob
+from ctcc.toolchains.retired import retired_in
+from ctcc.tuners.project.builds import ProjectBuilds
+
+
+def earlier_lock(root: Path) -> Lock | None:
+    try:
+        return read_lock(str(root / LOCK_FILE))
+    except CtccError:
+        return None
+
+
+def earlier_settings(lock: Lock | None, builds: ProjectBuilds) -> Settings | None:
+    """What builds get from it here, as a trial's settings. Single files keep theirs if they are still hot."""
+    if lock is None:
+        return None
+    names = {compiler.family: name for name, compiler in builds.compilers.items()}
+    family = lock.family if lock.family in names else builds.own.family
+    if family not in lock.builds:
+        return None
+    settings = {"compiler": names[family]} | settings_in_force(
+        lock, family, builds.hardware, builds.preferences
+    )[0]
+    for unit, hot in enumerate(builds.hot):
+        for name, value in lock.builds[family].files.get(hot.path, {}).items():
+            loop = split_loop_knob(name)
+            settings[loop_knob(unit, *loop[1:]) if loop else f"file.{unit}.{name}"] = value
+    return settings
+
+
+def is_sound(lock: Lock, builds: ProjectBuilds) -> bool:
+    """Whether the project's lock still gives the build that was timed for it."""
+    root, versions = builds.project.root, {each.family: each.version for each in builds.compilers.values()}
+    return (
+        all(content_digest(f"{root}/{path}") == digest for path, digest in lock.inputs.items())
+        and not damaged_profiles(str(root / LOCK_FILE))
+        and all(
+            not retired_in(build.settings)
+            and versions.get(family, build.compiler_version) == build.compiler_version
+            and (not build.profile or (root / PROFILES_FOLDER / build.profile).is_dir())
+            for family, build in lock.builds.items()
+        )
+    )
