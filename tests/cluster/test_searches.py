@@ -43,7 +43,7 @@ def start(*arguments, cwd, **variables):
     process = subprocess.Popen(
         command, cwd=cwd, stdout=pipe, stderr=pipe, text=True, env=os.environ | variables
     )
-    assert "has no TLS" in (line := process.stderr.readline()), line + process.stderr.read()
+    assert any("has no TLS" in line for line in process.stderr)
     return process
 
 

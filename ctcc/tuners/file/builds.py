@@ -26,7 +26,7 @@ from ctcc.tuning.subject import Build, BuildFailure, Workshop
 _NO_MAIN = re.compile(rb"undefined (reference to|symbol:) \W*main\b")
 _BASELINE_SECONDS = 3600.0
 # These shape the code before it is instrumented, so a profile serves all settings that agree on them.
-_PROFILE_KNOBS = ("compiler", "level", "inline", "math")
+_PROFILE_KNOBS = ("compiler", "level", "inline", "math", "nests")
 
 
 class _Failed(Exception):
@@ -101,15 +101,10 @@ class FileBuilds:
         except _Failed as failure:
             raise _Failed(*[*failure.args, ""][:2], PROFILING) from failure
         folder = self.new_folder()
-        try:
-            with self._editing:
-                edits = job.edits(settings)
-            edited = edits and EditedSources(edits, job.compiler.family, str(folder))
-        except (SourceChanged, DoesNotPreprocess) as error:
-            raise _Failed("the source changed during the search") from error
+        edited = self._edited(settings, folder)
         flags += job.speller.profile_flags(str(profile), generate=False) if profile else []
         program = folder / self.sources.output.name
-        seconds = self._compile(job, [*flags, "-w"] if edited else flags, program, workshop, edited or None)
+        seconds = self._compile(job, [*flags, "-w"] if edited else flags, program, workshop, edited)
         may_fuse = settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse
         if not self._artefacts:
             self._compile_seconds = 4 + 15 * seconds
@@ -117,6 +112,15 @@ class FileBuilds:
         elif may_fuse and not self._fusion.passes([program], workshop.processes):
             raise _Failed(*FusionCheck.FAILURE)
         return Artefact(Build(*fingerprint_and_size(program), self.launches(program)), program, profile)
+
+    def _edited(self, settings: Settings, folder: Path) -> EditedSources | None:
+        job = self.job(settings)
+        try:
+            with self._editing:
+                edits = job.edits(settings)
+            return EditedSources(edits, job.compiler.family, str(folder)) if edits else None
+        except (SourceChanged, DoesNotPreprocess) as error:
+            raise _Failed("the source changed during the search") from error
 
     def _compile(
         self,
@@ -146,7 +150,9 @@ class FileBuilds:
             if key not in self._profiles:
                 folder, program = self.new_folder(), self.new_folder() / self.sources.output.name
                 instrument = job.speller.profile_flags(str(folder), generate=True)
-                self._compile(job, [*self.flags(shaping), *instrument, "-w"], program, workshop)
+                # A function's counts fit only the text that they were taken from, with its rewritten nests.
+                edited = self._edited(shaping | {"pgo": "on"}, program.parent)
+                self._compile(job, [*self.flags(shaping), *instrument, "-w"], program, workshop, edited)
                 for launch in self.launches(program):
                     if not (run := workshop.train(launch)).succeeded:
                         raise _Failed(f"the instrumented program {run.ending}", run.error_tail())

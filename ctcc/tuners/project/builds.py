@@ -210,6 +210,9 @@ class ProjectBuilds:
         shaping = {name: value for name, value in settings.items() if name in _SHAPING_KNOBS}
         if self.compilers[settings["compiler"]].family == "clang" and shaping.get("level", "2") in "23":
             shaping["level"] = "2"
+        # A function's counts fit only its own text. gcc's units with rewritten nests get no profile.
+        if "nests" in settings and self.compilers[settings["compiler"]].family == "clang":
+            shaping["nests"] = "on"
         if settings.get("inline") == "less":
             shaping["inline"] = "less"
         if settings.get("target") == "full" and self._tests_the_target:
