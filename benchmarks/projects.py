@@ -8,22 +8,20 @@ Finished programs are kept and not measured again. Exits with 1 if a target is m
 
 import argparse
 import json
-import random
 import shutil
 import subprocess
 import time
 from pathlib import Path
-from statistics import geometric_mean, median, quantiles
 from typing import Any
 
 from benchmarks.real_programs.debian import install_missing, source_tree
 from benchmarks.real_programs.recipes import BASE_PACKAGES, RECIPES
+from benchmarks.real_programs.speedups import overall, paired_ratios, speedup_of
 from benchmarks.real_programs.timing import run
 from benchmarks.real_programs.tuning_cases import CASES, inputs_for
 from benchmarks.real_programs.workspace import CTCC_FOR, argument_parser, environment, print_table
 from ctcc.atomic import write_atomically
 from ctcc.report.terminal import describe_settings
-from ctcc.tuning.intervals import median_interval
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch
 
@@ -38,7 +36,6 @@ _COLUMNS = {
     "control": ("baseline", "control"),
 }
 _SIDES = ("baseline", "control", "by hand", "ctcc")
-_RESAMPLES = 2000
 
 Measured = dict[str, Any]
 
@@ -123,47 +120,28 @@ def measure(program: str, options: argparse.Namespace) -> Measured:
 
 
 def ratios(measured: Measured, column: str) -> list[float]:
-    slow, fast = (measured["times"][side] for side in _COLUMNS[column])
-    return [one / other for one, other in zip(slow, fast, strict=True)]
-
-
-def overall(results: list[Measured], column: str) -> tuple[float, float, float]:
-    """The geometric mean of the medians, and its 95% interval from resampling each program's rounds."""
-    rng, series = random.Random(0), [ratios(measured, column) for measured in results]
-    means = [
-        geometric_mean(median(rng.choices(each, k=len(each))) for each in series) for _ in range(_RESAMPLES)
-    ]
-    low, *_, high = quantiles(means, n=40)
-    return geometric_mean(map(median, series)), low, high
-
-
-def _figure(values: list[float]) -> tuple[float, float, float]:
-    return (median(values), *(median_interval(values) or (min(values), max(values))))
-
-
-def _cell(figure: tuple[float, float, float]) -> str:
-    return "{:.3f} ({:.3f}–{:.3f})".format(*figure)
+    return paired_ratios(*(measured["times"][side] for side in _COLUMNS[column]))
 
 
 def report(results: dict[str, Measured]) -> list[str]:
     """Prints the table, and gives the targets that were missed."""
-    means = {column: overall(list(results.values()), column) for column in _COLUMNS}
+    means = {column: overall([ratios(each, column) for each in results.values()]) for column in _COLUMNS}
     rows = [
         [
             program,
-            *(_cell(_figure(ratios(measured, column))) for column in _COLUMNS),
+            *(speedup_of(ratios(measured, column)) for column in _COLUMNS),
             f"{measured['seconds']:.0f}",
             describe_settings(measured["summary"]["best"]),
         ]
         for program, measured in results.items()
     ]
-    rows.append(["geometric mean", *map(_cell, means.values()), "", ""])
+    rows.append(["geometric mean", *means.values(), "", ""])
     print_table(["Program", *_COLUMNS, "Seconds to tune and build", "Winner"], rows)
-    slower = [name for name, each in results.items() if _figure(ratios(each, "ctcc"))[2] < SLOWER_BELOW]
+    slower = [name for name, each in results.items() if speedup_of(ratios(each, "ctcc")).high < SLOWER_BELOW]
     targets = {
         f"at least {FEWEST_PROGRAMS} programs": len(results) >= FEWEST_PROGRAMS,
-        f"at least {LEAST_SPEEDUP}× over gcc -O2": means["ctcc"][0] >= LEAST_SPEEDUP,
-        "ahead of hand-made LTO and PGO": means["ctcc over by hand"][0] > 1,
+        f"at least {LEAST_SPEEDUP}× over gcc -O2": means["ctcc"].value >= LEAST_SPEEDUP,
+        "ahead of hand-made LTO and PGO": means["ctcc over by hand"].value > 1,
         f"none more than 2% slower, but {', '.join(slower)}": not slower,
     }
     return [target for target, met in targets.items() if not met]

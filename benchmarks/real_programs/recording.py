@@ -39,6 +39,7 @@ def recorder(compiler: str, work: Path) -> Path:
     script.parent.mkdir(parents=True, exist_ok=True)
     text = (
         "#!/bin/sh\n"
+        '[ -d "$COMMAND_LOG" ] || mkdir -p "$COMMAND_LOG"\n'
         f'printf \'%s\\0\' "$#" "$PWD" {compiler} "$@" >> "$COMMAND_LOG/$$"\n'
         f'exec {shlex.quote(shutil.which(compiler) or compiler)} "$@"\n'
     )

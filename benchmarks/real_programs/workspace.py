@@ -19,10 +19,21 @@ CTCC_FOR = {
 _BUILD_VARIABLES = ("CI", "SOURCE_DATE_EPOCH", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "MAKEFLAGS")
 
 
-def argument_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+def argument_parser(
+    description: str | None,
+    programs: Sequence[str] = tuple(RECIPES),
+    parents: Sequence[argparse.ArgumentParser] = (),
+) -> argparse.ArgumentParser:
+    def known_program(name: str) -> str:
+        if name not in programs:
+            raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(programs)}")
+        return name
+
+    parser = argparse.ArgumentParser(
+        description=description, parents=parents, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument(
-        "programs", nargs="*", type=_known_program, default=list(RECIPES), help="default: all"
+        "programs", nargs="*", type=known_program, default=list(programs), help="default: all"
     )
     parser.add_argument(
         "--work",
@@ -66,9 +77,3 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     for row in (headings, ["---"] * len(headings), *rows):
         print("|", " | ".join(map(str, row)), "|")
     print(flush=True)
-
-
-def _known_program(name: str) -> str:
-    if name not in RECIPES:
-        raise argparse.ArgumentTypeError(f"{name} is not one of {', '.join(RECIPES)}")
-    return name

@@ -1,0 +1,1 @@
+"""Numerical programs from Debian: what plain compiles and `ctcc tune` gain on them."""
