@@ -25,8 +25,8 @@ from benchmarks.real_programs.workspace import CTCC_FOR, digest_of, environment,
 from benchmarks.serial_kernels import Case, add_compilers_option, cases_for
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder
+from ctcc.searching.machine_code import fingerprint_and_size
 from ctcc.tuners.kernels import all_kernels, find_kernel
-from ctcc.tuners.machine_code import fingerprint_and_size
 from ctcc.tuning.intervals import FEWEST_FOR_95, median_interval
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch

@@ -32,6 +32,7 @@ from ctcc.learning.model import PLAIN, load_model
 from ctcc.learning.table import tabulate
 from ctcc.learning.validation import PLAIN_PLACE, nearest_choices, places_of
 from ctcc.locations import cache_folder
+from ctcc.searching.machine_code import fingerprint_and_size
 from ctcc.store.exchange import shipped_records
 from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
@@ -39,7 +40,6 @@ from ctcc.tuners.file.explore import workbench
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.kernel_runs import kernel_command, wrapper_for
 from ctcc.tuners.kernels import Kernel, all_kernels
-from ctcc.tuners.machine_code import fingerprint_and_size
 from ctcc.tuning.intervals import median_interval
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch

@@ -5,15 +5,16 @@ from msgspec.structs import replace
 from ctcc import cache
 from ctcc.driver.job import Job
 from ctcc.learning.loop_model import LOOP_FEATURE
+from ctcc.searching.records import stored_compiler
 from ctcc.store.database import Store
 from ctcc.store.record import UserSettings
 from ctcc.toolchains.knobs import loop_knob, without
 from ctcc.toolchains.portfolio import LOOP_BASE, LOOP_PORTFOLIO
 from ctcc.tuners.file.explore import workbench
-from ctcc.tuners.file.records import FileRecords, stored_compiler
+from ctcc.tuners.file.hot import find_hot_loops
+from ctcc.tuners.file.records import FileRecords
 from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuners.file.space import newest_of_each_family
-from ctcc.tuners.hot_loops import find_hot_loops
 from ctcc.tuning.measure import measure_settings
 
 # Below this share of the work, the whole program's time says too little about the loop.

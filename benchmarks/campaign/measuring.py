@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from ctcc.driver.job import Job
 from ctcc.errors import CtccError
+from ctcc.searching.records import Records
 from ctcc.store.database import Store
 from ctcc.toolchains.knobs import NEST_KNOBS, Settings, without
 from ctcc.tuners.file.explore import workbench
-from ctcc.tuners.file.records import FileRecords, Records
+from ctcc.tuners.file.records import FileRecords
 from ctcc.tuners.file.request import Sources, Workloads
 from ctcc.tuners.file.space import newest_of_each_family
 from ctcc.tuning.measure import measure_settings

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import cast
 
 from benchmarks.campaign.parts import measure_kernel
+from ctcc.searching.cluster_opening import open_cluster
 from ctcc.store.database import Store
 from ctcc.store.record import Record, content_id
-from ctcc.tuners.cluster.opening import open_cluster
 from ctcc.tuners.kernels import find_kernel
 from ctcc.tuning.cluster.runner import ClusterRunner
 from ctcc.tuning.cluster.station import Station

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from benchmarks.search.workspace import WINNER, Saved, load, output_of, save
-from ctcc.tuners.machine_code import fingerprint_and_size
+from ctcc.searching.machine_code import fingerprint_and_size
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Comparison

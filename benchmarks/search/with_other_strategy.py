@@ -7,8 +7,9 @@ import json
 import sys
 
 from ctcc.cli.options import INTERRUPTED_STATUS
-from ctcc.report.terminal import Progress
-from ctcc.tuners.file.explore import Budget, explore
+from ctcc.report.progress import Progress
+from ctcc.searching.budget import Budget
+from ctcc.tuners.file.explore import explore
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuning.space import Space
 from ctcc.tuning.strategies.strategy import Strategy
