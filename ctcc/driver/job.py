@@ -133,10 +133,10 @@ class Job:
         }
 
     def edits(self, settings: Settings) -> Edits | None:
-        insertions = {
-            unit.source.path: [*self.clones(number, settings), *self._rewrite(number, settings)[1]]
-            for number, unit in enumerate(self.units)
-        }
+        insertions: dict[str, list[Insertion]] = {}
+        for number, unit in enumerate(self.units):
+            path, nests = unit.source.path, self._rewrite(number, settings)[1]
+            insertions |= nests | {path: [*self.clones(number, settings), *nests.get(path, [])]}
         directives = self.directives(settings)
         if not (directives or any(insertions.values())):
             return None
@@ -150,13 +150,16 @@ class Job:
             return []
         from ctcc.driver.clones import clone_insertions
 
-        return clone_insertions(self, self.units[number], settings, self._rewrite(number, settings)[1])
+        unit = self.units[number]
+        return clone_insertions(
+            self, unit, settings, self._rewrite(number, settings)[1].get(unit.source.path, [])
+        )
 
     def _rewrite(self, number: int, settings: Settings) -> Rewrite:
         from ctcc.driver.nests import rewrite
 
         if self.units[number].source.language == "fortran":
-            return [], []
+            return [], {}
         key = (number, *sorted(settings.items()))
         if key not in self._rewrites:
             self._rewrites[key] = rewrite(self, number, settings)

@@ -62,16 +62,19 @@ def build_for_nests(
         and int(compiler.version.partition(".")[0]) >= _FIRST_GCC_THAT_VECTORISES_AT_O2
     )
     is_wide = "__AVX2__" in found.macros or "target" in settings
-    if is_gcc and found.fuses and found.contraction != "off":
-        return "gcc fuses multiply-adds for your target where it chooses; -ffp-contract=off would allow it"
+    if found.fuses and found.contraction not in (("off",) if is_gcc else ("off", "on")):
+        return f"{compiler.family} fuses multiply-adds for your target where it chooses; -ffp-contract=off would allow it"
+    if found.fuses and found.contraction == "on" and "__FMA__" not in found.macros:
+        return "generated code has no FMA4 instructions"
     contracts = found.contraction != "off"
     return Build(
         standard=found.standard,
         wraps=any(option.startswith(("-fwrapv", "-fno-strict-overflow")) for option in options),
         aliases_freely="-fno-strict-aliasing" in options,
+        has_openmp=any(option.startswith("-fopenmp") for option in options),
         sets_errno=found.math_errno and "math_errors" not in settings,
         fuses=found.fuses and contracts,
-        folds_fused=not is_gcc and contracts,
+        folds_fused=not is_gcc and contracts and not found.fuses,
         loses_rounding_to_float=compiler.loses_rounding_to_float(),
         ignores_exceptions=not is_gcc,
         vector_size=(_AVX2 if is_wide else _SSE2) * (is_full or is_cheap),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -31,6 +32,9 @@ if TYPE_CHECKING:
 
 _MACRO_IN_CALL = "a macro changes the meaning of the call that ctcc would put before it"
 _OTHER_NUMBERS = "with a call in its function, the compiler would work out other floating-point constants"
+_HEADER_OUT_OF_REACH = (
+    "its header is read more than once by this command, or by a path that ctcc cannot redirect"
+)
 _NOT_WRITTEN_OUT = "it comes from a macro, or follows a #line, so ctcc cannot put a call before it"
 
 
@@ -39,6 +43,7 @@ class UnitRewrite:
         self._job, self._unit, self._number, self._settings = job, job.units[number], number, settings
         self._path = self._unit.source.path
         self._build = build_for_nests(job.compiler, job.invocation, self._unit.source.language, settings)
+        self._texts: dict[str, RealText] = {}
         self._level = job.flags({"level": settings.get("level") or job.invocation.level or "2"})
         # A target changes macros, and so perhaps the loops.
         self._flags = job.flags({name: value for name, value in settings.items() if name == "target"})
@@ -49,23 +54,35 @@ class UnitRewrite:
     def _checked(self, outcomes: list[Outcome]) -> Rewrite:
         outcomes, entries, assemblies = self._compiled(outcomes)
         if not entries or isinstance(self._build, str):
-            return list(map(_row, outcomes)), []
-        job, unit, real = self._job, self._unit, self._real
+            return list(map(_row, outcomes)), {}
+        job, unit, real = self._job, self._unit, self._text(self._path)
         calls = {
             each.place: unit_code.call_line(entries[each.place], each).encode()
             for each in outcomes
             if each.optimised
         }
         head = unit_code.declarations(entries.values(), unit.source.language).encode()
-        insertions = [(real.start, head + b"\n#line 1\n")]
-        insertions += [real.before(self._starts[place], [call]) for place, call in calls.items()]
+        insertions = {self._path: [(real.start, head + b"\n#line 1\n")]}
+        for place, call in calls.items():
+            path = self._file(place)
+            insertions.setdefault(path, []).append(self._text(path).before(self._starts[place], [call]))
         edits: Edits = {
-            "files": {self._path: {"digest": cache.digest(real.content), "insertions": insertions}},
+            "files": {
+                path: {"digest": cache.digest(self._text(path).content), "insertions": own}
+                for path, own in insertions.items()
+            },
             "included": self._source.user_files,
         }
         meant = with_insertions(self._source.text, [(place.offset, call) for place, call in calls.items()])
         if not preprocesses_to(job, unit, self._flags, edits, head, meant):
-            return [_row(_refused(each, _MACRO_IN_CALL)) for each in outcomes], []
+            if len(insertions) == 1:
+                return [_row(_refused(each, _MACRO_IN_CALL)) for each in outcomes], {}
+            return self._checked(
+                [
+                    each if self._file(each.place) == self._path else _refused(each, _HEADER_OUT_OF_REACH)
+                    for each in outcomes
+                ]
+            )
         holders = {each.function for each in outcomes if each.optimised}
         inlined = inlined_with_formulas(self._source, holders, self._build.folds_fused)
         has_formulas = any(
@@ -76,21 +93,23 @@ class UnitRewrite:
                 [_refused(each, _OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
             )
         tail = b"\n\n" + embedded(assemblies, LIBRARY_PREFIX).encode()
-        return list(map(_row, outcomes)), [*insertions, (len(real.content), tail)]
+        insertions[self._path].append((len(real.content), tail))
+        return list(map(_row, outcomes)), insertions
 
-    def for_reader(self, rows: list[NestRow]) -> Addition | None:
-        """The same nests as source that can be kept."""
+    def for_reader(self, rows: list[NestRow]) -> list[Addition]:
+        """The same nests as source that can be kept. Those in headers are left out, since other units share them."""
         wanted = {tuple(row["key"]) for row in rows if row["schedule"]}
-        if not wanted or isinstance(self._build, str):
-            return None
-        outcomes = self._outcomes(self._places)
-        chosen = [each for each in outcomes if each.optimised and each.place.key in wanted]
+        outcomes = self._outcomes(self._places) if wanted else []
+        chosen = [
+            each
+            for each in outcomes
+            if each.optimised and each.place.key in wanted and self._file(each.place) == self._path
+        ]
+        if not chosen or isinstance(self._build, str):
+            return []
         header, calls = unit_code.for_reader(chosen, self._build)
-        return Addition(
-            self._path,
-            header,
-            [(self._starts[each.place], call) for each, call in zip(chosen, calls, strict=True)],
-        )
+        starts = [self._starts[each.place] for each in chosen]
+        return [Addition(self._path, header, list(zip(starts, calls, strict=True)))]
 
     def predicts_a_gain(self) -> bool:
         return any(
@@ -99,11 +118,9 @@ class UnitRewrite:
 
     def other_reasons(self, rows: list[NestRow]) -> list[NestRow]:
         """For the loops that a compile does not stop to read."""
-        every = [Place(each.offset, each.key, True, True) for each in self._places]
+        every = [Place(each.offset, each.key, True) for each in self._places]
         told = {tuple(row["key"]) for row in rows}
         found = [each for each in self._outcomes(every) if each.place.key not in told]
-        in_headers = [each for each in places(self._source) if each.is_promising and not each.is_in_main_file]
-        found += [Outcome(each, "", "it lies in a header") for each in in_headers]
         return [_row(each) for each in found if each.reason]
 
     @cached_property
@@ -116,31 +133,47 @@ class UnitRewrite:
 
     @cached_property
     def _places(self) -> list[Place]:
-        return [each for each in places(self._source) if each.is_in_main_file]
+        return places(self._source)
 
-    @cached_property
-    def _real(self) -> RealText:
-        with open(self._path, "rb") as file:
-            return RealText(file.read())
+    def _file(self, place: Place) -> str:
+        return self._path if place.key[0] == self._source.files[0] else place.key[0]
+
+    def _text(self, path: str) -> RealText:
+        if path not in self._texts:
+            with open(path, "rb") as file:
+                self._texts[path] = RealText(file.read())
+        return self._texts[path]
 
     @cached_property
     def _starts(self) -> dict[Place, int]:
         text, found = self._source.text, {}
-        for place in self._places:
+        for place in (each for each in self._places if each.key[0] in self._source.user_files):
             start, end = text.rfind(b"\n", 0, place.offset) + 1, text.find(b"\n", place.offset)
-            if (
-                offset := self._real.guess_start(place.key, text[start:end], place.offset - start)
-            ) is not None:
+            offset = self._text(self._file(place)).guess_start(
+                place.key, text[start:end], place.offset - start
+            )
+            if offset is not None:
                 found[place] = offset
         return found
+
+    def _barred(self) -> dict[int, str]:
+        """The loops before which no call can go."""
+        invocation, times = self._job.invocation, Counter(each.key for each in self._places)
+        is_shared = len(invocation.sources) > 1 or bool(invocation.forced_includes)
+        in_headers = (each for each in self._places if self._file(each) != self._path)
+        barred = {
+            each.offset: _HEADER_OUT_OF_REACH for each in in_headers if is_shared or times[each.key] > 1
+        }
+        return barred | {each.offset: _NOT_WRITTEN_OUT for each in self._places if each not in self._starts}
 
     def _outcomes(self, found: list[Place]) -> list[Outcome]:
         if isinstance(self._build, str):
             return [Outcome(each, "", self._build) for each in found if each.is_promising]
         from ctcc.loops.survey import survey
 
-        barred = {each.offset: _NOT_WRITTEN_OUT for each in found if each not in self._starts}
-        return survey(self._source, self._unit.source.language, found, self._build, self._wishes(), barred)
+        return survey(
+            self._source, self._unit.source.language, found, self._build, self._wishes(), self._barred()
+        )
 
     def _wishes(self) -> dict[LoopKey | None, Wish]:
         settings = self._settings
@@ -164,7 +197,7 @@ class UnitRewrite:
             ]
             while group and not isinstance(self._build, str):
                 code, names = unit_code.for_compiler(group, self._build)
-                assembly = assembly_of(self._job.compiler, code, vectorises)
+                assembly = assembly_of(self._job.compiler, code, vectorises, self._build.fuses)
                 named = dict(zip((each.place for each in group), names, strict=True))
                 good = [
                     each

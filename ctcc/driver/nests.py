@@ -15,22 +15,22 @@ if TYPE_CHECKING:
     from ctcc.program.real_text import Insertion
     from ctcc.toolchains.knobs import Settings
 
-    Rewrite = tuple[list[NestRow], list[Insertion]]
+    Rewrite = tuple[list[NestRow], dict[str, list[Insertion]]]
 
 # The other knobs change nothing that the optimiser looks at.
 _RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes", "nests")
 
 
 def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
-    """What became of each nest of a unit, and what goes into its main file."""
+    """What became of each nest of a unit, and what goes into each file."""
     unit, wanted = job.units[number], _for_unit(settings, number)
     if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
-        return [], []
-    key = ("nests", unit.basis, sorted(wanted.items()), job.flags(wanted))
+        return [], {}
+    key = ("nests by file", unit.basis, len(job.units) > 1, sorted(wanted.items()), job.flags(wanted))
     known: Rewrite | None = cache.recall(key) if unit.basis else None
     if known is None:
-        is_promising = any(each.is_promising and each.is_in_main_file for each in places(unit.preprocessed()))
-        known = study(job, number, wanted).for_compiler() if is_promising else ([], [])
+        is_promising = any(each.is_promising for each in places(unit.preprocessed()))
+        known = study(job, number, wanted).for_compiler() if is_promising else ([], {})
         if unit.basis and is_promising:
             cache.remember(key, known)
     return known
@@ -39,8 +39,12 @@ def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
 def additions(job: Job, settings: Settings) -> list[Addition]:
     """The rewritten nests as source that can be kept."""
     rows = [rewrite(job, number, settings)[0] for number in range(len(job.units))]
-    found = (study(job, number, settings).for_reader(each) for number, each in enumerate(rows) if each)
-    return [each for each in found if each]
+    return [
+        each
+        for number, own in enumerate(rows)
+        if own
+        for each in study(job, number, settings).for_reader(own)
+    ]
 
 
 def study(job: Job, number: int, settings: Settings) -> UnitRewrite:

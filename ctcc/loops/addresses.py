@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ctcc.loops.guard import Define, Guard
 from ctcc.loops.ir import (
     CAST,
+    COUNT,
     LONG,
     MEMBER_ARRAY,
     NEGATE,
@@ -29,7 +30,7 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.scalars import assigned
-from ctcc.loops.walk import Path, parts
+from ctcc.loops.walk import Path, operands, parts
 
 _HIGHEST_DEGREE = 5
 
@@ -92,6 +93,7 @@ class Addresses:
         if (
             isinstance(value, Op)
             and self.cannot_wrap(value.type)
+            and not _is_distance(value)
             and value.operator in ("+", "-", "*", NEGATE)
         ):
             return self._combined(value, [self.exact(each) for each in value.operands])
@@ -115,6 +117,8 @@ class Addresses:
             return Polynomial.of(int(integer(Type("signed", value.type.size), int(value.value)).value))
         if isinstance(value, Var):
             return self.counters[value] if value in self.counters else Polynomial.of(value.name)
+        if isinstance(value, Op) and (known := self._count_or_distance(value)) is not None:
+            return known
         if isinstance(value, Op) and all(each.type != POINTER for each in value.operands):
             if value.operator == CAST:
                 return (self.exact if _is_widening(value) else self.congruent)(value.operands[0])
@@ -129,6 +133,31 @@ class Addresses:
         if not self.is_steady(value):
             raise NotAffine
         return Polynomial.of(self._define(value).name)
+
+    def _count_or_distance(self, value: Op) -> Polynomial | None:
+        first, last = value.operands[0], value.operands[-1]
+        if value.function == COUNT:
+            count = self.exact(value.operands[1])
+            self._guard.require(self._guard.least(count, self.path), "a loop in it never runs")
+            return count
+        if (
+            value.operator == "/"
+            and isinstance(first, Op)
+            and first.function == COUNT
+            and isinstance(last, Const)
+        ):
+            count = self.congruent(first)
+            whole = (count - count.constant).divided(int(last.value))
+            return None if whole is None else whole + count.constant // int(last.value)
+        if not _is_distance(value):
+            return None
+        (one, ahead, indirect), (other, behind, also) = (
+            self._split(operands(each)[0], "") for each in (first, last)
+        )
+        between = binary("-", cast(LONG, one), cast(LONG, other))
+        if indirect or also or not (one == other or self.is_steady(between)):
+            raise NotAffine
+        return ahead - behind + (0 if one == other else self._define(between).name)
 
     def cannot_wrap(self, kind: Type) -> bool:
         """In a well-defined program."""
@@ -147,7 +176,7 @@ class Addresses:
             self._guard.require(-self._guard.greatest(value, self.path) + greatest, reason)
 
     def element(self, load: Load, is_fixed: bool = False) -> Element:
-        pointer, offset, indirect = self._split(load.address, load)
+        pointer, offset, indirect = self._split(load.address, load.text)
         row = None
         if not self.is_steady(pointer):
             if not isinstance(pointer, Load):
@@ -176,19 +205,19 @@ class Addresses:
             address = address.operands[0]
         return isinstance(address, Var) and address.name in self._objects
 
-    def _split(self, address: Expr, load: Load) -> tuple[Expr, Polynomial, Expr | None]:
+    def _split(self, address: Expr, text: str) -> tuple[Expr, Polynomial, Expr | None]:
         """The pointer, the affine offset, and the rest of the offset."""
         if isinstance(address, Op) and address.operator == MEMBER_ARRAY and not self.is_steady(address):
-            return self._split(address.operands[0], load)
+            return self._split(address.operands[0], text)
         if not (isinstance(address, Op) and address.operator == "+"):
             return address, ZERO, None
-        pointer, offset, indirect = self._split(address.operands[0], load)
+        pointer, offset, indirect = self._split(address.operands[0], text)
         step = address.operands[1]
         try:
             return pointer, offset + self.congruent(step), indirect
         except NotAffine:
             if not self.is_index(step) or any(map(can_raise, parts(step))):
-                raise Refusal(f"the index of `{load.text}` is worked out inside the loop") from None
+                raise Refusal(f"the index of `{text}` is worked out inside the loop") from None
             rest = self._fixed_value(step)
             return pointer, offset, binary("+", indirect, rest) if indirect else rest
 
@@ -222,10 +251,10 @@ class Addresses:
         known = self._defined.get(address, address)
         return known.name if isinstance(known, Var) else ""
 
-    def _combined(self, value: Op, operands: list[Polynomial]) -> Polynomial:
+    def _combined(self, value: Op, sides: list[Polynomial]) -> Polynomial:
         if value.operator == NEGATE:
-            return -operands[0]
-        left, right = operands
+            return -sides[0]
+        left, right = sides
         result = (
             left * right if value.operator == "*" else left + right if value.operator == "+" else left - right
         )
@@ -237,3 +266,12 @@ class Addresses:
 
 def _is_widening(value: Expr) -> bool:
     return isinstance(value, Op) and value.operator == CAST and value.type.size > value.operands[0].type.size
+
+
+def _is_distance(value: Op) -> bool:
+    """Between two pointers, in bytes."""
+    sides = (
+        isinstance(each, Op) and each.operator == CAST and each.operands[0].type == POINTER
+        for each in value.operands
+    )
+    return value.operator == "-" and all(sides)

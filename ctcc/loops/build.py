@@ -10,8 +10,9 @@ class Build:
     standard: str = "gnu17"
     wraps: bool = False  # signed overflow is defined
     aliases_freely: bool = False  # a store of any type may change any object
+    has_openmp: bool = True
     sets_errno: bool = True
-    fuses: bool = False  # products and sums may become one instruction
+    fuses: bool = False  # a product and a sum in one expression become one instruction, by clang's rule
     folds_fused: bool = (
         False  # no such instruction, but `a * b + c` of constants is worked out as if there were
     )

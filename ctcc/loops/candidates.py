@@ -1,29 +1,31 @@
-"""Where a unit's `for` loops are, and a quick test of which could be worth reading. It imports nothing heavy."""
+"""Where a unit's loops are, and a quick test of which could be worth reading. It imports nothing heavy."""
 
 from __future__ import annotations
 
 import re
 
-from ctcc.program.lexical import closing_parenthesis
+from ctcc.program.lexical import closing_parenthesis, may_close_do_loop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.program.source import LoopKey, Source
 
 _STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
+_ANY_STEP = re.compile(rb"\+\+|--|[-+]=")
 _BRACE = re.compile(rb"[{}]")
 _ARITHMETIC = re.compile(rb"[-+*/^&|?]|<<|>>|\bif\b|sqrt|abs|min|max")
-_LEAVES = re.compile(rb"\b(?:break|return|goto|while|switch|throw)\b")
+_PRODUCT = re.compile(rb"[\w\])]\s*[*/]|\*\s*\w+(\+\+)?\s*[-+]=")
+_LEAVES = re.compile(rb"\b(?:break|return|goto|switch|throw)\b")
+_ENDLESS = re.compile(rb"\w+\s*\(\s*(?:[^;]*;\s*;|(?:1|true)\s*\))")
 _LONGEST_BODY = 20_000
 
 
 class Place:
-    """A `for` keyword."""
+    """A loop's keyword."""
 
-    def __init__(self, offset: int, key: LoopKey, is_in_main_file: bool, is_promising: bool) -> None:
+    def __init__(self, offset: int, key: LoopKey, is_promising: bool) -> None:
         self.offset = offset  # in the whole preprocessed text
-        self.key = key
-        self.is_in_main_file, self.is_promising = is_in_main_file, is_promising
+        self.key, self.is_promising = key, is_promising
 
     def __hash__(self) -> int:
         return self.offset
@@ -33,32 +35,36 @@ class Place:
 
 
 def places(source: Source) -> list[Place]:
-    main = source.files[0] if source.files else ""
-    return [
-        Place(
-            segment.text_start + offset - segment.start,
-            key,
-            key[0] == main,
-            _is_promising(source.masked, offset),
+    """The loops of the main file, and of those functions in the user's headers that can run."""
+    masked, main = source.masked, source.files[0] if source.files else ""
+    has_floats = b"double" in masked or b"float" in masked
+    found = [
+        (
+            offset,
+            Place(
+                segment.text_start + offset - segment.start, key, _is_promising(masked, offset, has_floats)
+            ),
         )
         for offset, segment, key in source.loop_keywords()
-        if source.masked.startswith(b"for", offset)
+        if not (masked.startswith(b"do", offset) or may_close_do_loop(masked, offset))
     ]
+    used = []
+    if any(place.is_promising and place.key[0] != main for _, place in found):
+        from ctcc.program.outline import Outline
+
+        used = [range(each.start, each.end) for each in Outline(masked).functions]
+    return [place for offset, place in found if place.key[0] == main or any(offset in each for each in used)]
 
 
-def _is_promising(masked: bytes, keyword: int) -> bool:
-    """It counts by one, and works on arrays to its end."""
+def _is_promising(masked: bytes, keyword: int, has_floats: bool) -> bool:
+    """It works on arrays to its end. One that does not count by one must look numerical too."""
     start = closing_parenthesis(masked, keyword) + 1
-    if not _STEP.search(masked, keyword, start):
+    body = masked[start : _end_of_body(masked, start)].replace(b"->", b".")
+    if b"=" not in body or len(_LEAVES.findall(body)) > bool(_ENDLESS.match(masked, keyword, start)):
         return False
-    body = masked[start : _end_of_body(masked, start)]
-    indexes = b"[" in body or b"(" in body
-    return (
-        indexes
-        and b"=" in body
-        and bool(_ARITHMETIC.search(body.replace(b"->", b"")))
-        and not _LEAVES.search(body)
-    )
+    if _STEP.search(masked, keyword, start) and (b"[" in body or b"(" in body):
+        return bool(_ARITHMETIC.search(body))
+    return has_floats and bool(_PRODUCT.search(body)) and bool(_ANY_STEP.search(masked[keyword:start] + body))
 
 
 def _end_of_body(masked: bytes, start: int) -> int:

@@ -5,11 +5,13 @@ It describes a recent x86-64 core with the data in its second-level cache, and s
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from math import prod
 
 from ctcc.loops.ir import CALL, CAST, SELECT, SQRT, Const, Element, Loop, Op
+from ctcc.loops.pairs import paired_stores, skips_one
+from ctcc.loops.transforms.transpose import transposable
+from ctcc.loops.walk import targets
 from ctcc.loops.work import CACHE_LINE, Task, is_power_of_two, stream, stride
 
 ASSUMED_TRIPS = 120
@@ -43,26 +45,44 @@ def trips(loop: Loop) -> int:
 
 def pass_cycles(loop: Loop, tasks: list[Task], lanes: Lanes, waiting: float | None) -> float:
     """Of one pass through a loop's own statements. `waiting` is an innermost loop's recurrence."""
-    used: Counter[str] = Counter({"issue": 2})
-    totals = 0.0
+    used = dict.fromkeys(_PER_CYCLE, 0.0) | {"issue": 2.0}
+    totals, rearranged = 0.0, _rearranged(loop, tasks, lanes, waiting is not None)
     for task in tasks:
         count = lanes.copies(task.counters)
         in_vectors = lanes.vector in task.counters and (lanes.is_compilers or not task.is_serial)
         if loop.counter not in task.counters and (waiting is not None or not task.is_store):
             totals += (count / lanes.width if in_vectors else count) * task.is_store
             continue
-        for resource, amount in (_in_vector(task, lanes) if in_vectors else _alone(task, lanes)).items():
+        for resource, amount in (
+            _in_vector(task, lanes, rearranged[task.is_store]) if in_vectors else _alone(task, lanes)
+        ).items():
             used[resource] += amount * (count / lanes.width if in_vectors else count)
     if waiting is None:
         return sum(amount / _PER_CYCLE[resource] for resource, amount in used.items()) / 2
     everything = prod(count for _, count in lanes.counts) / lanes.width
     spilled = max(max(totals, everything * bool(waiting)) - _REGISTERS, 0)
-    used.update({"issue": 2 * spilled, "load": spilled, "store": spilled})  # type: ignore[arg-type]
+    for resource, amount in {"issue": 2, "load": 1, "store": 1}.items():
+        used[resource] += amount * spilled
     bounds = [amount / _PER_CYCLE[resource] for resource, amount in used.items()]
     bounds.append(_memory_cycles(loop, tasks, lanes))
     # The CPU overlaps short loops by itself.
     overlap = min(trips(loop) * used["issue"] / _WINDOW, 1)
     return max(*bounds, waiting * overlap) + sum(bounds) / 8
+
+
+def _rearranged(
+    loop: Loop, tasks: list[Task], lanes: Lanes, is_innermost: bool
+) -> tuple[set[Element], set[Element]]:
+    """The loads and the stores that take whole vectors and shuffles, although their lanes lie apart."""
+    if not lanes.vector:
+        return set(), set()
+    sure = [task.value for task in tasks if isinstance(task.value, Element) and not task.is_conditional]
+    loads = {each for each in sure if skips_one(each, lanes.vector)}
+    loads.update(
+        transposable(loop, lanes.vector, lanes.width) if is_innermost and loop.counter != lanes.vector else ()
+    )
+    paired = (loop.body[place] for pair in paired_stores(loop.body, lanes.vector).items() for place in pair)
+    return loads, {each for each in targets(tuple(paired)) if isinstance(each, Element)}
 
 
 def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
@@ -87,13 +107,15 @@ def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
     return {"issue": 1 + extraction, "vector": 1 + extraction}
 
 
-def _in_vector(task: Task, lanes: Lanes) -> dict[str, float]:
+def _in_vector(task: Task, lanes: Lanes, rearranged: set[Element]) -> dict[str, float]:
     value, width = task.value, lanes.width
     if isinstance(value, Element):
         step, size = stride(value, lanes.vector), value.type.size
         port = "store" if task.is_store else "load"
         if step == size and (size >= 4 or lanes.is_compilers):
             return {"issue": 1, port: 1.3, "stall": 3 * task.is_conditional * task.is_store}
+        if task.value in rearranged and not lanes.is_compilers:
+            return {"issue": 4, port: 2, "vector": 2.5}
         if lanes.is_compilers and step <= 4 * size:
             return {"issue": 4, port: 1.3, "vector": 3}
         return {

@@ -33,7 +33,7 @@ from ctcc.loops.walk import Path, blocks, placed, reads
 ERRNO = Var(INT, "errno")
 _FIRST, _SECOND = Polynomial.of("ctcc_first"), Polynomial.of("ctcc_second")
 MOST_QUESTIONS = 400
-_ANY_DISTANCE = 1 << 40
+ANY_DISTANCE = 1 << 40
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def check_lanes(loop: Loop, path: Path, lanes: int, found: list[Access], overtak
 def carried_stores(loop: Loop) -> int:
     """How many of its stores are to an element that another iteration may read."""
     found = [each for each in accesses(loop.body, ()) if isinstance(each.cell, Element)]
-    pairs = _conflicts(loop, (), _ANY_DISTANCE, found, lambda *_: [[]])
+    pairs = _conflicts(loop, (), ANY_DISTANCE, found, lambda *_: [[]])
     return len({(one if one.writes else other).cell for one, other in pairs if one.writes != other.writes})
 
 

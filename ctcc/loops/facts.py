@@ -13,6 +13,7 @@ from ctcc.loops.guard import Guard
 from ctcc.loops.ir import Nest, Refusal
 from ctcc.loops.normalise import normalise
 from ctcc.loops.read.function import Function, function_around
+from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import read_nest
 from ctcc.loops.read.syntax import ParsedUnit
 from ctcc.loops.walk import loops
@@ -32,10 +33,8 @@ def facts_of(preprocessed: bytes, language: str, standard: str, offsets: Collect
         return {}
     found = {}
     for node in {each for offset in offsets if (each := function_around(unit, offset))}:
-        function = Function(node)
-        for loop in (
-            each for each in node.descendants() if each.kind == "FOR_STMT" and each.span[0] in offsets
-        ):
+        function = Function(node, Build())
+        for loop in (each for each in node.descendants() if each.kind in LOOPS and each.span[0] in offsets):
             try:
                 found[loop.span[0]] = _facts(read_nest(loop, function, lambda _: 0).nest)
             except (Refusal, RecursionError):

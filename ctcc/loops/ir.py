@@ -42,8 +42,11 @@ FLOAT, DOUBLE = Type("float", 4), Type("float", 8)
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 # Besides these, an Op is one of C's binary arithmetic and bitwise operators.
 CAST, SELECT, NEGATE, SQRT, ABSOLUTE, CALL = "cast", "?", "negate", "sqrt", "fabs", "call"
+FUSED = "fma"  # a * b + c, rounded once
 # The address of an array that is a member: the start of an array of its own.
 MEMBER_ARRAY = "member array"
+# The `function` of the choice that keeps a loop's count from being negative.
+COUNT = "count"
 # Which of the iterations that run side by side this is, from 0.
 LANE = "ctcc_lane"
 
@@ -134,7 +137,10 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class For:
-    """`final`, if there is one, is a variable of the source that keeps the counter's last value."""
+    """`final`, if there is one, is a variable of the source that keeps the counter's last value.
+
+    A loop that has no counter in the source gets one from 0, which its condition does not name until `induction`.
+    """
 
     origin: Origin
     counter: Var
@@ -143,6 +149,8 @@ class For:
     step: int  # 1 or -1
     body: Block
     final: Var | None
+    steps: tuple[Expr, ...] = ()  # of its other variables, which must not change while it runs
+    tested: tuple[Expr, ...] = ()  # the sides of the source's test, which must not wrap
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,6 +167,9 @@ class Loop:
     spaced: Element | None = None  # it runs only while this falls into another cache set in each iteration
     held: tuple[tuple[Var, Element], ...] = ()  # loaded before the first iteration, stored after the last
     carried: tuple[tuple[Var, Element], ...] = ()  # only loaded before the first
+    transposed: tuple[
+        tuple[Element, tuple[Var, ...]], ...
+    ] = ()  # loaded for each of its `step` iterations at once
 
     @property
     def trips(self) -> int | None:

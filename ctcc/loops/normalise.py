@@ -106,10 +106,13 @@ class _Normaliser:
         first = _resolved(source.start, known)
         _forget(known, source.body)
         test = _resolved(source.condition, known)
+        tested, steps = (
+            [_resolved(each, known) for each in group] for group in (source.tested, source.steps)
+        )
         self._note_sure(first)
         self._note_sure(test)
         try:
-            start, stop = self._limits(source, first, test)
+            start, stop = self._limits(source, first, test, tested)
         except NotAffine:
             raise Refusal(f"the limits of {source.origin} are not linear in the counters") from None
         loop = Loop(source.origin, source.counter.name, start, stop, ())
@@ -118,6 +121,12 @@ class _Normaliser:
         addresses.path = (*outer, loop)
         for condition in polyhedra.when_reached(addresses.path):
             self._guard.require(condition, f"{source.origin} never runs")
+        for step in steps:
+            self._note_sure(step)
+            try:
+                addresses.congruent(step)
+            except NotAffine:
+                raise Refusal(f"a step of {source.origin} is worked out inside the nest") from None
         result: list[Statement] = [replace(loop, body=self.block(source.body, dict(known), is_sure=True))]
         addresses.path = outer
         del addresses.counters[source.counter]
@@ -128,14 +137,16 @@ class _Normaliser:
             result.append(Assign(source.final, Op(source.final.type, SELECT, (has_run, *ends))))
         return result
 
-    def _limits(self, source: For, first: Expr, test: Expr) -> tuple[Polynomial, Polynomial]:
+    def _limits(
+        self, source: For, first: Expr, test: Expr, tested: list[Expr]
+    ) -> tuple[Polynomial, Polynomial]:
         """A loop that counts down is counted by its counter's negative."""
         assert isinstance(test, Op)
         addresses, name, kind = self.addresses, source.counter.name, source.counter.type
         start = addresses.exact(first) * source.step
         addresses.counters[source.counter] = counter = Polynomial.of(name) * source.step
         addresses.ranges = [] if addresses.cannot_wrap(kind) else [(counter, kind)]
-        left, right = map(addresses.exact, test.operands)
+        left, right, *_ = map(addresses.exact, (*test.operands, *tested))
         ranges, addresses.ranges = addresses.ranges, None
         excess, operator = left - right, test.operator
         if excess.coefficient(name) == Polynomial.of(-1):

@@ -16,6 +16,7 @@ from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, polynomials
 from ctcc.loops.ir import (
     ABSOLUTE,
     CAST,
+    FUSED,
     LONG,
     NEGATE,
     SELECT,
@@ -31,9 +32,11 @@ from ctcc.loops.ir import (
     binary,
 )
 from ctcc.loops.normalise import normalise
+from ctcc.loops.orders import in_order, interchanged, tiled
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms.jam import Jam
+from ctcc.loops.transforms.reorder import Interchange, Tile
 from ctcc.loops.transforms.vectorise import Vectorise
 from ctcc.loops.walk import Path, elements, loops, mentioned, names_in, placed, statements, values
 from ctcc.loops.work import stride
@@ -82,11 +85,12 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     nest, layout = lay_out(exactness.as_compiled(nest, build), arrays, guard)
     chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
     choice, own = chooser.choose(), chooser.own_cycles()
+    choice = choice if wish.forced else tiled(nest, interchanged(nest, build, wish.jam_lanes, choice))
     overhead = _overhead(guard, nest)
-    if choice is None or not (wish.forced or _pays(nest, own, choice, overhead)):
+    if choice is None or not (wish.forced or own >= LEAST_GAIN * (choice.cycles + overhead)):
         raise Refusal(chooser.obstacle())
     root = loops(nest.body)[0]
-    changed = {step.loop for step in choice.schedule.steps}
+    changed = {step.loop for step in choice.schedule.steps if not isinstance(step, Interchange | Tile)}
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
     unknown = exactness.must_be_unknown(nest, layout, build, long_counters)
     least = _least_trips(nest, choice, own, overhead, build)
@@ -107,7 +111,8 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
 def _for_avx512(nest: Nest, schedule: Schedule) -> tuple[Nest, ...]:
     """A second version, where longer vectors gain: for sums that stay in registers, fed by whole vectors."""
     vectorised = {step.loop for step in schedule.steps if isinstance(step, Vectorise)}
-    chosen = [loop for loop in loops(nest.body) if loop.origin in vectorised]
+    ordered = in_order(nest, schedule)
+    chosen = [loop for loop in loops(ordered.body) if loop.origin in vectorised]
     if not chosen or not all(map(_suits_long_vectors, chosen)):
         return ()
     try:
@@ -118,7 +123,7 @@ def _for_avx512(nest: Nest, schedule: Schedule) -> tuple[Nest, ...]:
 
 def _suits_long_vectors(loop: Loop) -> bool:
     is_plain = all(
-        each.operator in ("+", "-", "*", "/", NEGATE, ABSOLUTE)
+        each.operator in ("+", "-", "*", "/", FUSED, NEGATE, ABSOLUTE)
         for each in values(loop.body)
         if isinstance(each, Op)
     )
@@ -142,12 +147,6 @@ def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
     return replace(nest, inputs=tuple(each for each in nest.inputs if each.variable.name in used))
 
 
-def _pays(nest: Nest, own: float, choice: Choice, overhead: float) -> bool:
-    root, *inner = loops(nest.body)
-    # A single loop of unknown length is called only where it is long enough.
-    return own >= LEAST_GAIN * (choice.cycles + (overhead if inner or root.trips else overhead / 4))
-
-
 def _overhead(guard: Guard, nest: Nest) -> float:
     cycles = float(_CALL_CYCLES + len(nest.inputs) + len(guard.checks))
     for check in guard.checks:
@@ -157,19 +156,23 @@ def _overhead(guard: Guard, nest: Nest) -> float:
             isinstance(check, Apart) and check.first.rows and check.second.rows
         ):
             cycles += 2 * ASSUMED_TRIPS
-    return cycles
+    root, *inner = loops(nest.body)
+    # A single loop of unknown length is called only where it is long enough.
+    return cycles if inner or root.trips else cycles / 2
 
 
 def _least_trips(nest: Nest, choice: Choice, own: float, overhead: float, build: Build) -> int:
     root, *inner = loops(nest.body)
     if inner:
-        return min((_needed(step) for step in choice.schedule.steps if step.loop == root.origin), default=1)
+        return max((_needed(step) for step in choice.schedule.steps if step.loop == root.origin), default=1)
     saved = max(own - choice.cycles, 1) / trips(root)
     least = _LEAST_UNFOLDED_TRIPS if exactness.can_be_folded(nest, build) else LEAST_TRIPS
-    return max(least, round(1.5 * overhead / saved))
+    return max(least, round(3 * overhead / saved))
 
 
 def _needed(step: Step) -> int:
+    if isinstance(step, Interchange | Tile):
+        return 1
     return min(step.lanes, 4) if isinstance(step, Jam) else _LEAST_LANE_TRIPS
 
 

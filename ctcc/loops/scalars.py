@@ -103,6 +103,8 @@ def may_set_errno(value: Expr) -> bool:
 
 
 def without_dead_assignments(block: Block, outputs: Collection[Var]) -> Block:
+    wanted = set(outputs)
+
     def is_dead(statement: Statement) -> bool:
         if not (isinstance(statement, Assign) and isinstance(statement.target, Var)):
             return False
@@ -111,8 +113,6 @@ def without_dead_assignments(block: Block, outputs: Collection[Var]) -> Block:
     def pruned(inner: Block) -> Block:
         return tuple(with_blocks(each, pruned) for each in inner if not is_dead(each))
 
-    while True:
-        wanted = read_in(block).union(outputs)
-        if not any(map(is_dead, statements(block))):
-            return block
-        block = pruned(block)
+    while more := read_in(live := pruned(block)) - wanted:
+        wanted |= more
+    return live

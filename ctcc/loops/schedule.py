@@ -8,6 +8,7 @@ from typing import Protocol
 from ctcc.loops.ir import Nest, Origin
 from ctcc.loops.transforms.keep import keep_in_registers
 from ctcc.loops.transforms.retarget import Retarget
+from ctcc.loops.transforms.transpose import transpose_rows
 from ctcc.loops.transforms.vectorise import AVX512, Vectorise
 
 
@@ -35,7 +36,7 @@ class Schedule:
     def apply(self, nest: Nest) -> Nest:
         for step in self.steps:
             nest = step.apply(nest)
-        return keep_in_registers(nest)
+        return transpose_rows(keep_in_registers(nest))
 
     def widened(self) -> Schedule:
         return Schedule(

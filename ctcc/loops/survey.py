@@ -15,6 +15,7 @@ from ctcc.loops.ir import Block, For, Refusal
 from ctcc.loops.optimise import Wish, optimise
 from ctcc.loops.outcome import Outcome
 from ctcc.loops.read.function import Function, function_around
+from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import ReadNest, read_nest
 from ctcc.loops.read.syntax import Node, ParsedUnit
 from ctcc.loops.walk import loops
@@ -31,7 +32,7 @@ _LEAST_GAIN_OF_OUTER, _LEAST_GAIN_OF_DOUBTFUL = 1.04, 1.3
 _PRAGMA = re.compile(rb"^#pragma\s+(.*)", re.MULTILINE)
 _KNOWN_PRAGMA = re.compile(
     rb"once|omp |message|(push|pop)_macro|redefine_extname|weak|(end)?region|mark|warning|unroll|nounroll|ivdep|simd"
-    rb"|vector|STDC FP_CONTRACT|pack\s*\([\s\d,]*(push|pop)?[\s\d,]*\)"
+    rb"|vector|pack\s*\([\s\d,]*(push|pop)?[\s\d,]*\)"
     rb"|(GCC|clang) (diagnostic|visibility|system_header|poison|warning|unroll|ivdep|novector|loop|deprecated)"
 )
 _OWN_CODE = re.compile(
@@ -97,7 +98,7 @@ class _Survey:
                     Outcome(place, "", "it lies in a template, a lambda or a macro that ctcc cannot read")
                 )
                 continue
-            function, done = Function(node), node.span[1]
+            function, done = Function(node, self._build), node.span[1]
             found += [each for loop in _outermost(node) for each in self._nest(loop, function)]
         return found
 
@@ -142,6 +143,10 @@ class _Survey:
             read = read_nest(loop, function, lambda offset: self._places.get(offset, place).key[1])
             if _depth(read) > _MOST_LEVELS and not wish.forced:
                 return Outcome(place, name)
+            if _depth(read) == 1 and not read.limits:
+                return Outcome(
+                    place, name, "its length cannot be tested before it, and a short loop would lose"
+                )
             self._attempts += 1
             return Outcome(place, name, "", read, optimise(read.nest, self._build, wish))
         except Refusal as refusal:
@@ -158,11 +163,11 @@ def _depth(read: ReadNest) -> int:
 
 
 def _outermost(node: Node) -> Iterator[Node]:
-    """The `for` loops under a node that lie in no other."""
+    """The loops under a node that lie in no other."""
     pending = node.children[::-1]
     while pending:
         child = pending.pop()
-        if child.kind == "FOR_STMT":
+        if child.kind in LOOPS:
             yield child
         elif child.kind.endswith("_STMT"):
             pending += reversed(child.children)

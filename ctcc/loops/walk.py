@@ -66,7 +66,7 @@ def expressions(statement: Statement) -> tuple[Expr, ...]:
     if isinstance(statement, Assign):
         return statement.target, statement.value
     if isinstance(statement, For):
-        return statement.start, statement.condition
+        return statement.start, statement.condition, *statement.steps, *statement.tested
     return (statement.condition,) if isinstance(statement, If) else ()
 
 
@@ -160,6 +160,8 @@ def with_parts(block: Block, change: Callable[[Expr], Expr]) -> Block:
             return assignment(rebuilt(statement.target, change), rebuilt(statement.value, change))
         if isinstance(statement, If):
             statement = replace(statement, condition=rebuilt(statement.condition, change))
+        elif isinstance(statement, For):
+            statement = _for_with_parts(statement, change)
         elif isinstance(statement, Loop):
             start, stop = (change(Affine(bound)) for bound in (statement.start, statement.stop))
             assert isinstance(start, Affine) and isinstance(stop, Affine)
@@ -167,6 +169,15 @@ def with_parts(block: Block, change: Callable[[Expr], Expr]) -> Block:
         return with_blocks(statement, lambda inner: with_parts(inner, change))
 
     return tuple(map(one, block))
+
+
+def _for_with_parts(loop: For, change: Callable[[Expr], Expr]) -> For:
+    condition, final = rebuilt(loop.condition, change), loop.final and change(loop.final)
+    assert isinstance(condition, Op) and (final is None or isinstance(final, Var))
+    steps, tested = (tuple(rebuilt(each, change) for each in group) for group in (loop.steps, loop.tested))
+    return replace(
+        loop, start=rebuilt(loop.start, change), condition=condition, final=final, steps=steps, tested=tested
+    )
 
 
 def replaced(block: Block, replacements: Mapping[Expr, Expr]) -> Block:

@@ -9,6 +9,7 @@ from ctcc.loops.ir import (
     CALL,
     CAST,
     COMPARISONS,
+    FUSED,
     SELECT,
     SQRT,
     Assign,
@@ -28,7 +29,7 @@ from ctcc.loops.scalars import assigned, dependent
 from ctcc.loops.walk import blocks, loops, names_in, operands, reads, statements
 
 CACHE_LINE = 64
-_LATENCY = {"+": 3.5, "-": 3.5, "*": 3.5, "/": 13, SQRT: 18, CALL: 60, CAST: 4, SELECT: 2}
+_LATENCY = {"+": 3.5, "-": 3.5, "*": 3.5, FUSED: 4, "/": 13, SQRT: 18, CALL: 60, CAST: 4, SELECT: 2}
 _FORWARDING = 4
 
 

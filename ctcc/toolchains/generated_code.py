@@ -32,8 +32,8 @@ _FUSED = re.compile(r"^\s*vfn?m(add|sub)", re.MULTILINE)
 _FOREIGN_CALL = re.compile(r"^\s*(call|jmp)q?\s+\*?(?!ctcc_|\.L|%)[A-Za-z_]", re.MULTILINE)
 
 
-def assembly_of(compiler: Compiler, code: str, vectorises: bool) -> str | None:
-    """None if the compiler fails, fuses operations, or calls a library on its own account."""
+def assembly_of(compiler: Compiler, code: str, vectorises: bool, may_fuse: bool) -> str | None:
+    """None if the compiler fails, fuses operations unasked, or calls a library on its own account."""
     flags = f"{_FLAGS} {_FAMILY_FLAGS[compiler.family]} {_LEVELS[compiler.family, vectorises]}".split()
     key = ("generated code", compiler.command[0], compiler.version, flags, steering(), code)
     if (assembly := cache.recall(key)) is None:
@@ -45,7 +45,11 @@ def assembly_of(compiler: Compiler, code: str, vectorises: bool) -> str | None:
             return None
         assembly = os.fsdecode(done.stdout)
         cache.remember(key, assembly, cache.stamps([compiler.command[0]]))
-    return None if _FUSED.search(assembly) or _FOREIGN_CALL.search(assembly) else str(assembly)
+    return (
+        None
+        if (_FUSED.search(assembly) and not may_fuse) or _FOREIGN_CALL.search(assembly)
+        else str(assembly)
+    )
 
 
 def uses_wide_vectors(assembly: str, entry: str) -> bool:

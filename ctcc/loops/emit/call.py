@@ -16,10 +16,10 @@ def call_lines(entry: str, read: ReadNest, optimised: Optimised) -> Lines:
     texts = {each.variable.name: each.text for each in nest.inputs}
     tests = list(read.premises)
     if read.limits and optimised.least_trips > 1:
-        # One short of the least, for a loop that includes its limit. The compiler drops a call that is never made.
+        # The compiler drops a call that is never made.
         low, high = map(closed, read.limits)
         length = f"(unsigned long){high}" + f" - (unsigned long){low}" * (low != "0")
-        tests.insert(0, f"(long)({length}) >= {optimised.least_trips - 1}")
+        tests.insert(0, f"(long)({length}) >= {optimised.least_trips - 2}")
     for names in optimised.must_be_unknown:
         tests.append(f"!({' && '.join(f'__builtin_constant_p({texts[name]})' for name in sorted(names))})")
     # A variable that the nest assigns first may have no value yet.

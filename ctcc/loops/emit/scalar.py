@@ -11,6 +11,7 @@ from ctcc.loops.ir import (
     CALL,
     CAST,
     COMPARISONS,
+    FUSED,
     INT,
     LONG,
     MEMBER_ARRAY,
@@ -88,7 +89,10 @@ class Scalars:
         assert isinstance(value, Op)
         if value.operator == SELECT:
             return self._choice(value, is_conditional)
-        operands = [self.text(each, is_conditional) for each in value.operands]
+        function, given = (
+            self.helpers.fused(value, 1) if value.operator == FUSED else ("", list(value.operands))
+        )
+        operands = [self.text(each, is_conditional) for each in given]
         if is_conditional and can_raise(value) and self.helpers.ignores_exceptions:
             pinned = next(
                 (index for index, each in enumerate(value.operands) if not isinstance(each, Const)), 0
@@ -96,7 +100,7 @@ class Scalars:
             operands[pinned] = (
                 f"{self.helpers.scalar('pinned', value.operands[pinned].type)}({operands[pinned]})"
             )
-        return self._operation(value, operands)
+        return f"{function}({', '.join(operands)})" if function else self._operation(value, operands)
 
     def address(self, element: Element) -> str:
         text = self._element(element)

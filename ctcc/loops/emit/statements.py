@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import takewhile
 
 from ctcc.loops.emit.helpers import c_type, mask_type
 from ctcc.loops.emit.scalar import Scalars, closed
 from ctcc.loops.emit.vector import Mask, Vectors, vector_name
 from ctcc.loops.ir import LANE, Assign, Block, EachLane, Element, Expr, If, Loop, Statement, Var, Vector
+from ctcc.loops.pairs import paired_stores
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.walk import expressions, names_in, substitution, sure_parts, targets, with_parts
 
@@ -33,13 +35,34 @@ def block_lines(block: Block, scalars: Scalars, copies: Copies, is_conditional: 
         copies = [
             replace(each, readable=each.readable | sure, writable=each.writable | stored) for each in copies
         ]
-    chains: list[list[Statement]] = []
-    for statement in block:
-        if isinstance(statement, Loop) and statement.resumes:
-            chains[-1].append(statement)
-        else:
-            chains.append([statement])
-    return [line for chain in chains for line in _chain(chain, scalars, copies, is_conditional)]
+    pairs = paired_stores(block, LANE) if copies and not copies[0].active else {}
+    lines: Lines = []
+    for place, statement in enumerate(block):
+        if place in pairs or place in pairs.values():
+            lines += _half_of_pair(block, place, pairs, copies)
+        elif not (isinstance(statement, Loop) and statement.resumes):
+            resuming = takewhile(lambda each: isinstance(each, Loop) and each.resumes, block[place + 1 :])
+            lines += _chain([statement, *resuming], scalars, copies, is_conditional)
+    return lines
+
+
+def _half_of_pair(block: Block, place: int, pairs: dict[int, int], copies: Copies) -> Lines:
+    stores = {
+        index: (each.target, each.value)
+        for index, each in enumerate(block)
+        if isinstance(each, Assign) and isinstance(each.target, Element)
+    }
+    target, value = stores[place]
+    lines = [
+        f"{each.type_of(target.type)} ctcc_half{place}_{each.copy} = {each.text(value)};" for each in copies
+    ]
+    for first in (first for first, second in pairs.items() if second == place):
+        low, high = sorted((first, place), key=lambda index: stores[index][0].offset.constant)
+        lines += [
+            each.pair_store(stores[low][0], f"ctcc_half{low}_{each.copy}", f"ctcc_half{high}_{each.copy}")
+            for each in copies
+        ]
+    return lines
 
 
 def _chain(chain: list[Statement], scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
@@ -82,7 +105,16 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
     kept = (*loop.held, *loop.carried)
     in_vectors = frozenset(variable for variable, element in kept if LANE in names_in(element))
     copies = [replace(each, varying=each.varying | in_vectors) for each in copies]
-    lines = braced(f"for ({start}; {test}; {step})", block_lines(loop.body, scalars, copies))
+    blocks = [
+        line
+        for element, names in loop.transposed
+        for each in copies
+        for line in each.transposed(element, names)
+    ]
+    inside = [
+        replace(each, varying=each.varying.union(*(names for _, names in loop.transposed))) for each in copies
+    ]
+    lines = braced(f"for ({start}; {test}; {step})", [*blocks, *block_lines(loop.body, scalars, inside)])
     if not kept:
         return lines
     loads: Lines = []

@@ -18,8 +18,8 @@ _OPENING = f"""\
 /* Faster versions of loop nests, written by ctcc with the macros expanded.
    Make this file again if you change those loops, their types or their macros. */
 
-/* With fused multiply-adds or fast maths, the compiler would round these differently from the loops. */
-#if defined __GNUC__ && defined __x86_64__ && defined __LP64__ && !defined __FMA__ && !defined __FAST_MATH__
+/* With other multiply-adds, or with fast maths, the compiler would round these differently from the loops. */
+#if defined __GNUC__ && defined __x86_64__ && defined __LP64__ && {{fusing}} && !defined __FAST_MATH__
 #define {_SWITCH}
 #pragma GCC system_header
 
@@ -65,7 +65,8 @@ def for_reader(outcomes: list[Outcome], build: Build) -> tuple[str, list[Lines]]
         for entry, each in zip(entries, outcomes, strict=True)
         if each.read and each.optimised
     ]
-    return f"{_OPENING}{code}\n#endif\n", calls
+    fusing = "defined __clang__ && defined __FMA__" if build.fuses else "!defined __FMA__"
+    return f"{_OPENING.format(fusing=fusing)}{code}\n#endif\n", calls
 
 
 def _code(outcomes: list[Outcome], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:

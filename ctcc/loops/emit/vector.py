@@ -15,6 +15,7 @@ from ctcc.loops.ir import (
     ABSOLUTE,
     CAST,
     COMPARISONS,
+    FUSED,
     INT,
     LANE,
     MEMBER_ARRAY,
@@ -30,6 +31,7 @@ from ctcc.loops.ir import (
     Var,
     can_raise,
 )
+from ctcc.loops.pairs import skips_one
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.walk import names_in, parts, rebuilt, substitution
 
@@ -148,6 +150,16 @@ class Vectors:
         tests = [f"if ({closed(active.text)}[{lane}]) " if active else "" for lane in range(self.width)]
         return [f"{test}{self._lane(target, lane)} = {value}[{lane}];" for lane, test in enumerate(tests)]
 
+    def pair_store(self, first: Element, even: str, odd: str) -> str:
+        return self._call("store_pairs", first.type, self._lowest(first, 1), even, odd) + ";"
+
+    def transposed(self, element: Element, variables: tuple[Var, ...]) -> list[str]:
+        """Declares each variable with the element of one more iteration."""
+        names = [vector_name(each, self.copy) for each in variables]
+        rows = [self._address(element, lane) for lane in range(self.width)]
+        loading = self._call("transpose", element.type, *(f"&{name}" for name in names), *rows)
+        return [f"{self.type_of(element.type)} {', '.join(names)};", f"{loading};"]
+
     def _is_scalar(self, value: Expr) -> bool:
         """Whether one scalar, worked out whatever the mask, serves all lanes."""
         if self.varies(value):
@@ -169,6 +181,8 @@ class Vectors:
         if step and active and kind.size >= 4:
             mask = self._ordered(self.sized(active, kind.size), mask_type(kind.size), step)
             return self._ordered(self._call("load", kind, mask, self._lowest(element, step)), kind, step)
+        if skips_one(element, LANE) and not active:
+            return self._call("every_other", kind, self._lowest(element, 1))
         if not self.varies(element):
             return self._call("all", kind, f"{self.any_active()} ? {self.scalars.text(element)} : 0")
         lanes = [self._lane(element, lane) for lane in range(self.width)]
@@ -202,6 +216,9 @@ class Vectors:
             return self._call("fabs", kind, self.text(first))
         if value.operator == SQRT:
             return self._call("sqrt", kind, self._zeroed(first), "&ctcc_negative")
+        if value.operator == FUSED:
+            function, given = self.scalars.helpers.fused(value, self.width)
+            return f"{function}({', '.join(map(self._zeroed, given))})"
         second = value.operands[1]
         if self.active and can_raise(value):
             right = self._zeroed(second)
@@ -242,10 +259,13 @@ class Vectors:
         return scalars.text(rebuilt(value, change))
 
     def _lowest(self, element: Element, step: int) -> str:
-        scalars, change = self.in_lane(0 if step > 0 else self.width - 1)
-        lowest = rebuilt(element, change)
-        assert isinstance(lowest, Element)
-        return scalars.address(lowest)
+        return self._address(element, 0 if step > 0 else self.width - 1)
+
+    def _address(self, element: Element, lane: int) -> str:
+        scalars, change = self.in_lane(lane)
+        own = rebuilt(element, change)
+        assert isinstance(own, Element)
+        return scalars.address(own)
 
     def _ordered(self, text: str, kind: Type, step: int) -> str:
         return text if step > 0 else self._call("reversed", kind, text)

@@ -15,6 +15,7 @@ from ctcc.loops.ir import (
     POINTER,
     SELECT,
     SQRT,
+    Assign,
     Const,
     Expr,
     Load,
@@ -28,6 +29,7 @@ from ctcc.loops.ir import (
     is_true,
 )
 from ctcc.loops.read import library
+from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.places import Local, Memory, Place, advanced, check_base, field_offset, moved
 from ctcc.loops.read.syntax import Node, SourceType
 from ctcc.loops.read.variables import Variables
@@ -49,6 +51,8 @@ class Expressions:
         self.variables, self._depth = variables, depth
         self.bound: dict[Node, Meaning] = {}
         self._this: tuple[Place, SourceType] | None = None
+        # The `++` and `--` within the expression being read, each as an assignment to follow it; or None.
+        self.effects: list[Assign] | None = None
         self._quote = ""  # the call in the nest's own text, which names what a callee reads
         self._readers: dict[str, Callable[[Node], Meaning]] = {
             **dict.fromkeys(_CASTS, self._cast),
@@ -105,8 +109,8 @@ class Expressions:
     def arithmetic(self, operator: str, left: Expr, right: Expr, node: Node) -> Expr:
         if POINTER not in (left.type, right.type):
             return binary(operator, left, right)
-        if operator not in ("+", "-"):
-            raise Refusal(f"{node.quoted} compares pointers")
+        if operator in COMPARISONS:
+            return binary(operator, left, right)
         pointer = node.children[left.type != POINTER]
         size = self.variables.size_of_element(pointer, pointer.type.inner, self.bound)
         if left.type == right.type:
@@ -175,7 +179,8 @@ class Expressions:
         if node.referenced.kind != "FIELD_DECL":
             raise Refusal(f"it uses {node.quoted}")
         place, record = self._owner(node)
-        return moved(place, field_offset(record, node.referenced))
+        place = moved(place, field_offset(record, node.referenced))
+        return Memory(self.cell(place, node, POINTER)) if node.referenced.type.is_reference else place
 
     def _subscript(self, node: Node) -> Meaning:
         array, index = node.children
@@ -194,6 +199,8 @@ class Expressions:
             return self._object()[0] if inner.bare.kind == "CXX_THIS_EXPR" else Memory(self.value(inner))
         if operator == "&":
             return self._address(self.place(inner), node)
+        if operator in ("++", "--") and self.effects is not None and _always_runs(node):
+            return self._stepped(node, self.effects)
         if operator not in ("+", "-", "~", "!"):
             raise Refusal(f"{node.quoted} changes a value inside an expression")
         value = self.value(inner)
@@ -206,6 +213,18 @@ class Expressions:
             return Const(kind, -float(value.value)) if kind.is_float else integer(kind, -int(value.value))
         return Op(value.type, NEGATE, (value,)) if operator == "-" else value
 
+    def _stepped(self, node: Node, effects: list[Assign]) -> Expr:
+        name = node.children[0].bare
+        place = self.meaning(name) if name.kind == "DECL_REF_EXPR" else None
+        if not isinstance(place, Local) or name.type.scalar.size < 4 or name.type.scalar.is_float:
+            raise Refusal(f"{node.quoted} changes a value inside an expression")
+        old = place.fields[place.offset]
+        new = self.arithmetic(
+            node.operator[0], old, Const(LONG if old.type == POINTER else old.type, 1), node
+        )
+        effects.append(Assign(old, new))
+        return old if node.is_postfix else new
+
     def _binary(self, node: Node) -> Expr:
         operator = node.operator
         if operator not in (*_ARITHMETIC, *COMPARISONS, "&&", "||"):
@@ -215,7 +234,8 @@ class Expressions:
             return _choice(is_true(left), is_true(right), Const(INT, 0))
         if operator == "||":
             return _choice(is_true(left), Const(INT, 1), is_true(right))
-        return self.arithmetic(operator, left, right, node)
+        value = self.arithmetic(operator, left, right, node)
+        return contracted(value, *node.children) if self.variables.function.build.fuses else value
 
     def _conditional(self, node: Node) -> Expr:
         condition, then, otherwise = map(self.value, node.children)
@@ -294,6 +314,22 @@ class Expressions:
             return meaning.fields[meaning.offset]
         assert not isinstance(meaning, Local)
         return meaning
+
+
+def _always_runs(change: Node) -> bool:
+    """And only once, with no other use of its variable in the whole expression."""
+    whole = change
+    for node in change.ancestors():
+        if node.kind.endswith(("_STMT", "_DECL")) or node.operator == ",":
+            break
+        if node.kind in ("CONDITIONAL_OPERATOR", "CALL_EXPR", "CXX_UNARY_EXPR") or node.operator in (
+            "&&",
+            "||",
+        ):
+            return False
+        whole = node
+    name = change.children[0].bare.text
+    return sum(node.kind == "DECL_REF_EXPR" and node.text == name for node in whole.descendants()) == 1
 
 
 def _is_to_reference(cast_node: Node) -> bool:

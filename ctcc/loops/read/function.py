@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
+from ctcc.loops.build import Build
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.syntax import Node, ParsedUnit
 
@@ -18,12 +19,15 @@ _WRITES = ("=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "+
 _DIRECTIVE = re.compile(rb"#pragma (?!(?:GCC|clang) diagnostic)[^\n]*|\[\[[^\n]*")
 # Those after which no statement follows.
 _STANDALONE = re.compile(rb"#pragma omp (barrier|taskwait|flush|taskyield)")
+# Those whose threads each run the statements inside as they are written.
+_REGION = re.compile(rb"#pragma omp (parallel|for|single|master|sections?|critical|task)\b")
+_CLAIMS_MORE = re.compile(rb"\b(simd|loop|collapse|ordered|linear|lastprivate|copyprivate|inscan)\b")
 
 
 def function_around(unit: ParsedUnit, offset: int) -> Node | None:
     """Of the loop at an offset, unless that is in a template or in a function within a function."""
     loop = unit.at(offset)
-    if loop.kind != "FOR_STMT" or loop.cursor.semantic_parent is None:
+    if loop.kind not in _LOOPS or loop.cursor.semantic_parent is None:
         return None
     node = scope = loop.scope
     while scope.kind != "TRANSLATION_UNIT":
@@ -35,26 +39,37 @@ def function_around(unit: ParsedUnit, offset: int) -> Node | None:
 
 
 class Function:
-    def __init__(self, node: Node) -> None:
-        self.node = node
+    def __init__(self, node: Node, build: Build) -> None:
+        self.node, self.build = node, build
 
-    def check_place(self, loop: Node) -> None:
-        """That a call may stand before the loop."""
+    def check_place(self, loop: Node) -> bool:
+        """That a call may stand before the loop. Whether it lies in a parallel region."""
         head = self.node.unit.text_of(self.node.span[0], self.node.children[-1].span[0])
         if re.search(r"\bconst(expr|eval)\b", head):
             raise Refusal("its function is constexpr")
+        is_parallel = False
         for node in (loop, *loop.ancestors()):
             if node is self.node or node.parent is None:
                 break
             if node.kind not in _AROUND_LOOPS:
                 raise Refusal("it lies in a lambda, a local class, an expression or under an attribute")
             before = [each.span[1] for each in node.parent.children if each.span[1] <= node.span[0]]
-            self.check_directives(max(before, default=node.parent.span[0]), node.span[0], "under")
+            for directive in self._directives(max(before, default=node.parent.span[0]), node.span[0]):
+                is_region = (
+                    node is not loop and _REGION.match(directive) and not _CLAIMS_MORE.search(directive)
+                )
+                if not (is_region or _STANDALONE.match(directive)):
+                    raise Refusal(f"it lies under `{directive.decode(errors='replace').strip()[:40]}`")
+                is_parallel = True
+        return is_parallel
 
-    def check_directives(self, start: int, end: int, relation: str) -> None:
-        for found in _DIRECTIVE.finditer(self.node.unit.preprocessed, start, end):
-            if relation != "under" or not _STANDALONE.match(found[0]):
-                raise Refusal(f"it lies {relation} `{found[0].decode(errors='replace').strip()[:40]}`")
+    def check_inside(self, loop: Node) -> None:
+        for directive in self._directives(*loop.span):
+            raise Refusal(f"it holds `{directive.decode(errors='replace').strip()[:40]}`")
+
+    def _directives(self, start: int, end: int) -> list[bytes]:
+        found = (each[0] for each in _DIRECTIVE.finditer(self.node.unit.preprocessed, start, end))
+        return [each for each in found if self.build.has_openmp or not each.startswith(b"#pragma omp")]
 
     def can_name(self, declared: Node) -> bool:
         """Whether a global's plain name means that global throughout the function."""
@@ -85,7 +100,7 @@ class Function:
     @cached_property
     def escaping(self) -> set[Node]:
         """The variables that a pointer or a reference may lead to."""
-        return {use.referenced for use in self._uses if _may_escape(use)}
+        return {use.referenced for use in self._uses if _may_escape(use) or use.referenced.has_attributes}
 
 
 def _may_escape(use: Node) -> bool:
@@ -100,8 +115,8 @@ def _may_escape(use: Node) -> bool:
             is_discarded = parent.kind.endswith("_STMT") and "ASM" not in parent.kind
             is_kept = parent.kind in ("RETURN_STMT", "CXX_FOR_RANGE_STMT")
             return is_kept or not (is_discarded or parent.kind == "CXX_UNARY_EXPR")
-        # In C an assignment is no lvalue.
-        if is_written and not use.unit.is_cxx:
+        # In C an assignment is no lvalue, nor is `p++` in C++.
+        if is_written and (not use.unit.is_cxx or (len(parent.children) == 1 and parent.is_postfix)):
             return False
         node = parent
     return True

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Op, Refusal, Type, Var, cast
-from ctcc.loops.read.syntax import Node, SourceType
+from ctcc.loops.read.syntax import Node, SourceType, kind_of
 
 _MOST_FIELDS = 16
 
@@ -38,8 +39,8 @@ def moved(place: Place, offset: int) -> Place:
 
 def field_offset(record: SourceType, member: Node) -> int:
     """Of a member of `record`, of an anonymous record within it, or of a base class that fills it."""
-    if member.cursor.is_bitfield() or member.type.is_reference:
-        raise Refusal(f"`{member.name}` is a bit-field or a reference")
+    if member.cursor.is_bitfield():
+        raise Refusal(f"`{member.name}` is a bit-field")
     owner = member.scope
     while (
         owner.cursor.is_anonymous()
@@ -55,9 +56,35 @@ def field_offset(record: SourceType, member: Node) -> int:
 
 
 def check_base(derived: SourceType, base: SourceType) -> None:
-    """libclang does not say where a base class lies, but one as large as the object lies at its start."""
-    if not derived.is_same_record(base) and derived.size != base.size:
-        raise Refusal(f"it uses the base class of `{derived.clang.spelling}`")
+    """libclang does not say where a base class lies. These lie at the start: one as large as the object, and a
+    sole base that is not virtual, unless the object puts a table of virtual functions before it.
+    """
+    while not derived.is_same_record(base) and derived.size != base.size:
+        bases = _members(derived, "CXX_BASE_SPECIFIER")
+        only = SourceType(bases[0].type) if len(bases) == 1 and not _is_virtual(bases[0]) else None
+        if only is None or (_has_table(derived) and not _has_table(only)):
+            raise Refusal(f"it uses the base class of `{derived.clang.spelling}`")
+        derived = only
+
+
+def _members(record: SourceType, *kinds: str) -> list[Any]:
+    """Raises Refusal for a template's instance, whose members libclang does not list."""
+    declaration = record.clang.get_declaration()
+    if declaration.get_num_template_arguments() >= 0 or "<" in record.clang.spelling:
+        raise Refusal(f"it uses the base class of `{record.clang.spelling}`")
+    return [each for each in declaration.get_children() if kind_of(each) in kinds]
+
+
+def _is_virtual(base: Any) -> bool:
+    return any(token.spelling == "virtual" for token in base.get_tokens())
+
+
+def _has_table(record: SourceType) -> bool:
+    methods = _members(record, "CXX_METHOD", "DESTRUCTOR", "CONVERSION_FUNCTION")
+    bases = _members(record, "CXX_BASE_SPECIFIER")
+    return any(each.is_virtual_method() for each in methods) or any(
+        _is_virtual(each) or _has_table(SourceType(each.type)) for each in bases
+    )
 
 
 def scalar_fields(whole: SourceType) -> dict[int, Type]:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import product
 
+from ctcc.loops.induction import with_closed_forms
 from ctcc.loops.ir import (
     INT,
+    LONG,
     POINTER,
     Assign,
     Block,
@@ -28,21 +32,24 @@ from ctcc.loops.ir import (
     integer,
     is_true,
 )
+from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.expressions import Expressions, Meaning, branches, copied_from, does_nothing
 from ctcc.loops.read.function import Function
+from ctcc.loops.read.head import LOOPS, Head, head_of, started, unit_step
 from ctcc.loops.read.places import Local, Memory, Place, moved, scalar_fields
 from ctcc.loops.read.syntax import Node
 from ctcc.loops.read.variables import Variables
-from ctcc.loops.scalars import assigned, exposed
+from ctcc.loops.scalars import assigned, exposed, surely_assigned
 from ctcc.loops.walk import statements
 
 MOST_DEPTH = 8
 MOST_STATEMENTS = 150
 # A loop this short, as over x, y and z, is written out, so that the loop around it is innermost.
 _MOST_WRITTEN_OUT = 4
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!="}
 _JUMPS = {"BREAK_STMT": "break", "RETURN_STMT": "return", "GOTO_STMT": "goto", "CONTINUE_STMT": "continue"}
 _OTHER_CONTROL = {
-    **dict.fromkeys(("WHILE_STMT", "DO_STMT"), "a `while` loop"),
+    "DO_STMT": "a `do` loop",
     "CXX_FOR_RANGE_STMT": "a range-based `for`",
     "SWITCH_STMT": "a `switch`",
     "LABEL_STMT": "a label",
@@ -59,15 +66,18 @@ class ReadNest:
 
 
 def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> ReadNest:
-    function.check_place(loop)
-    function.check_directives(*loop.span, "around")
+    is_shared = function.check_place(loop)
+    function.check_inside(loop)
     reader = _Reader(loop, function, line_of)
     body = tuple(reader.loop(loop))
     inputs = tuple(reader.variables.inputs.values())
     later, again = function.names_used_after(loop), exposed(body)
     wanted = {each.variable for each in inputs if each.text in later or each.variable in again}
     outputs = frozenset(wanted & assigned(body))
-    return ReadNest(Nest(inputs, outputs, body), tuple(reader.variables.premises), _limits(loop))
+    if is_shared and (unsure := outputs - surely_assigned(body) - again):
+        raise Refusal(f"another thread might set `{min(each.name for each in unsure)}` meanwhile")
+    nest = with_closed_forms(Nest(inputs, outputs, body))
+    return ReadNest(nest, tuple(reader.variables.premises), head_of(loop).limits())
 
 
 class _Reader:
@@ -75,55 +85,76 @@ class _Reader:
         self.variables = Variables(function)
         self._read = Expressions(self.variables)
         self._line_of = line_of
-        self._offsets = [node.span[0] for node in root.descendants() if node.kind == "FOR_STMT"]
+        self._offsets = [node.span[0] for node in root.descendants() if node.kind in LOOPS]
         self._depth = self._count = 0
 
     def loop(self, node: Node) -> list[Statement]:
-        if len(node.children) != 4:
-            raise Refusal("a `for` lacks its start, its test or its step")
-        first, test, increment, body = node.children
-        declared, start, final = self._start(first)
-        step, outer = self._step(increment, declared), self._read.bound.get(declared)
-        if (values := self._few_values(declared, start, test, step)) is not None and self._depth:
-            block = [each for value in values[:-1] for each in self._iteration(declared, value, body)]
+        head = head_of(node)
+        for start, step in product(head.starts, head.steps if head.before_test is None else ()):
+            found, unit = started(start), unit_step(step)
+            if found and unit and unit[0].referenced == found[0] and _is_counter(found[0], start, head):
+                rest = replace(
+                    head, starts=head.starts[:-1], steps=[each for each in head.steps if each is not step]
+                )
+                return self._counted(node, rest, start, unit)
+        return self._uncounted(node, head)
+
+    def _origin(self, node: Node, name: str) -> Origin:
+        offset = node.span[0]
+        return Origin(bisect_left(self._offsets, offset), self._line_of(offset), name, offset)
+
+    def _counted(self, node: Node, head: Head, setting: Node, unit: tuple[Node, int]) -> list[Statement]:
+        (name, step), block = unit, self._sequence(head.starts)
+        declared, given = started(setting) or (name, name)
+        place = None if setting.kind == "VAR_DECL" else self._read.meaning(name)
+        if not (place is None or isinstance(place, Local)):
+            raise Refusal(f"the counter `{name.name}` is global, or its address is taken")
+        final, start, outer = (
+            place.fields[place.offset] if place else None,
+            self._read.value(given),
+            self._read.bound.get(declared),
+        )
+        if (values := self._few_values(declared, start, head.test, step)) is not None and self._depth:
+            for value in values[:-1]:
+                self._read.bound[declared] = value
+                block += self._iteration(head)
             block += [Assign(final, values[-1])] if final else []
         else:
-            counter = self.variables.new(start.type, declared.name)
-            self._read.bound[declared] = counter
-            condition = self._read.value(test)
-            if not isinstance(condition, Op) or condition.operator not in ("<", "<=", ">", ">=", "!="):
-                raise Refusal(f"the test {test.quoted} is not one comparison")
-            offset = node.span[0]
-            origin = Origin(bisect_left(self._offsets, offset), self._line_of(offset), declared.name, offset)
-            inner = tuple(self._iteration(declared, counter, body))
-            block = [For(origin, counter, start, condition, step, inner, final)]
+            self._read.bound[declared] = counter = self.variables.new(start.type, declared.name)
+            condition = _comparison(self._read.value(head.test), head.test)
+            body = tuple(self._iteration(head))
+            block.append(For(self._origin(node, declared.name), counter, start, condition, step, body, final))
         del self._read.bound[declared]
         self._read.bound |= {declared: outer} if outer else {}
         return block
 
-    def _start(self, node: Node) -> tuple[Node, Expr, Var | None]:
-        """The counter, its first value, and the variable that holds it outside the loop."""
-        if node.kind == "DECL_STMT" and len(node.children) == 1 and (given := node.children[0].initialiser):
-            declared, final = node.children[0], None
-        elif node.operator == "=" and node.children[0].bare.kind == "DECL_REF_EXPR":
-            name, given = node.children[0].bare, node.children[1]
-            if not isinstance(place := self._read.meaning(name), Local):
-                raise Refusal(f"the counter `{name.name}` is global, or its address is taken")
-            declared, final = name.referenced, place.fields[0]
-        else:
-            raise Refusal(f"{node.quoted} does not set one counter")
-        kind = declared.type.scalar
-        if kind.is_float or kind == POINTER or declared.type.kind in ("BOOL", "ENUM"):
-            raise Refusal(f"the counter `{declared.name}` is not an integer")
-        return declared, self._read.value(given), final
+    def _uncounted(self, node: Node, head: Head) -> list[Statement]:
+        """What comes before the test runs once ahead of the loop, and then ends each iteration."""
+        block, ahead = self._sequence(head.starts), self._sequence(head.before_test or [])
+        if any(isinstance(each, For) for each in ahead):
+            raise Refusal("it holds a `break`")
+        with self._collecting() as effects:
+            test = is_true(self._read.value(head.test))
+        condition = _comparison(test if head.before_test is None else _negated(test), head.test)
+        name = next((each.name for each in head.test.descendants() if each.kind == "DECL_REF_EXPR"), "while")
+        body = (*effects, *self._iteration(head), *ahead)
+        loop = For(
+            self._origin(node, name),
+            self.variables.new(LONG, "trip"),
+            Const(LONG, 0),
+            condition,
+            1,
+            body,
+            None,
+        )
+        return [*block, *ahead, loop, *effects]
 
-    def _step(self, node: Node, counter: Node) -> int:
-        name = node.children[0].bare if node.children else node
-        if name.kind == "DECL_REF_EXPR" and name.referenced == counter:
-            by_one = node.operator in ("+=", "-=") and node.children[1].bare.text == "1"
-            if by_one or node.operator in ("++", "--"):
-                return 1 if node.operator[0] == "+" else -1
-        raise Refusal(f"{node.quoted} does not step the counter by one")
+    @contextmanager
+    def _collecting(self) -> Iterator[list[Assign]]:
+        effects: list[Assign] = []
+        self._read.effects = effects
+        yield effects
+        self._read.effects = None
 
     def _few_values(self, counter: Node, start: Expr, test: Node, step: int) -> list[Const] | None:
         """A short loop's counter in each iteration, and after the last."""
@@ -139,12 +170,11 @@ class _Reader:
                 return values
         return None
 
-    def _iteration(self, counter: Node, value: Expr, body: Node) -> list[Statement]:
-        self._read.bound[counter] = value
+    def _iteration(self, head: Head) -> list[Statement]:
         self._depth += 1
         if self._depth > MOST_DEPTH:
             raise Refusal(f"it is more than {MOST_DEPTH} loops deep")
-        block = self._sequence(body.children if body.kind == "COMPOUND_STMT" else [body], ends_iteration=True)
+        block = [*self._sequence(head.body, ends_iteration=True), *self._sequence(head.steps)]
         self._depth -= 1
         return block
 
@@ -167,7 +197,7 @@ class _Reader:
         self._count += 1
         if self._count > MOST_STATEMENTS:
             raise Refusal(f"it has more than {MOST_STATEMENTS} statements")
-        if node.kind == "FOR_STMT":
+        if node.kind in LOOPS:
             return self.loop(node)
         if node.kind == "COMPOUND_STMT" or node.operator == "," or node.bare is not node:
             return self._sequence(node.children)
@@ -177,17 +207,17 @@ class _Reader:
                 is_true(self._read.value(condition)), self._statement(then), self._sequence(otherwise)
             )
         if node.kind == "DECL_STMT":
-            return [each for declared in node.children for each in self._declaration(declared)]
+            return self._sequence(node.children)
         if does_nothing(node):
             return []
         if node.kind in _JUMPS or node.kind in _OTHER_CONTROL:
             raise Refusal(f"it holds {_OTHER_CONTROL.get(node.kind) or f'a `{_JUMPS[node.kind]}`'}")
-        return self._assignment(node)
+        with self._collecting() as effects:
+            block = self._declaration(node) if node.kind.endswith("_DECL") else self._assignment(node)
+        return [*block, *effects]
 
     def _declaration(self, declared: Node) -> list[Statement]:
-        if not declared.is_automatic or any(
-            child.kind.is_attribute() for child in declared.cursor.get_children()
-        ):
+        if not declared.is_automatic or declared.has_attributes:
             raise Refusal(f"it declares `{declared.name}`, which is not a plain variable")
         given, kind = declared.initialiser, declared.type
         if kind.is_reference and given:
@@ -243,6 +273,8 @@ class _Reader:
         if operator != "=":
             symbol = operator[0] if not given else operator[:-1]
             value = self._updated(symbol, self._read.loaded(place, written), value, node)
+            if given and self.variables.function.build.fuses:
+                value = contracted(value, None, given[0])
             value = self._read.converted(value, written.type, node)
         return [*block, Assign(target, cast(target.type, value))]
 
@@ -288,15 +320,37 @@ def _known_comparison(test: Expr) -> bool | None:
     return None
 
 
-def _limits(loop: Node) -> tuple[str, str] | None:
-    """The lower and the upper, if the test compares the bare counter."""
-    first, test, increment, _ = loop.children
-    declared = first.children[0] if first.kind == "DECL_STMT" else first.children[0].bare.referenced
-    start, test = declared.initialiser if first.kind == "DECL_STMT" else first.children[1], test.bare
-    if start is None or test.kind != "BINARY_OPERATOR":
-        return None
-    counter, bound = (side.bare for side in test.children)
-    names = [node.referenced for node in bound.descendants() if node.kind == "DECL_REF_EXPR"]
-    if counter.kind != "DECL_REF_EXPR" or counter.referenced != declared or declared in names:
-        return None
-    return (start.text, bound.text) if increment.operator[0] == "+" else (bound.text, start.text)
+def _is_counter(declared: Node, start: Node, head: Head) -> bool:
+    """An integer that is set last, that the test names, and that the test does not change."""
+    kind = declared.type
+    is_integer = (
+        kind.kind not in ("BOOL", "ENUM", "POINTER") and not kind.is_array and not kind.scalar.is_float
+    )
+    tested = list(head.test.descendants())
+    is_named = any(node.kind == "DECL_REF_EXPR" and node.referenced == declared for node in tested)
+    return (
+        is_integer
+        and is_named
+        and start is head.starts[-1]
+        and not any(node.operator in ("++", "--") for node in tested)
+    )
+
+
+def _comparison(test: Expr, node: Node) -> Op:
+    test = is_true(test)
+    if (
+        not isinstance(test, Op)
+        or test.operator not in ("<", "<=", ">", ">=", "!=")
+        or test.operands[0].type.is_float
+    ):
+        raise Refusal(f"the test {node.quoted} is not one comparison of integers or pointers")
+    return test
+
+
+def _negated(test: Expr) -> Expr:
+    match test:
+        case Op(operator="?", operands=(inner, Const(value=0), Const(value=1))):
+            return inner
+        case Op(operator=operator) if operator in _OPPOSITES:
+            return replace(test, operator=_OPPOSITES[operator])
+    return Const(INT, 0)

@@ -67,6 +67,10 @@ def _known_kind(kinds: Any, number: int) -> str:
     return str(kinds.from_id(number).name)
 
 
+def kind_of(cursor: Any) -> str:
+    return _kind_name(cindex.CursorKind, cursor._kind_id)
+
+
 class SourceType:
     """A type of the source, with typedefs resolved."""
 
@@ -136,7 +140,7 @@ class Node:
 
     def __init__(self, cursor: Any, unit: ParsedUnit, parent: Node | None = None) -> None:
         self.cursor, self.unit, self.parent = cursor, unit, parent
-        self.kind = _kind_name(cindex.CursorKind, cursor._kind_id)
+        self.kind = kind_of(cursor)
 
     def __hash__(self) -> int:
         return int(self.cursor.hash)
@@ -212,6 +216,10 @@ class Node:
         return ""
 
     @property
+    def is_postfix(self) -> bool:
+        return self.span[0] == self.children[0].span[0]
+
+    @property
     def is_implicit(self) -> bool:
         """Whether it is a conversion or a temporary that has no text of its own."""
         return self.kind == "UNEXPOSED_EXPR" and [each.span for each in self.children] == [self.span]
@@ -233,6 +241,13 @@ class Node:
         """Whether it declares a variable that lives in a function's frame."""
         is_static = _function("clang_Cursor_hasVarDeclGlobalStorage", ctypes.c_int)(self.cursor)
         return self.kind == "PARM_DECL" or (self.kind == "VAR_DECL" and not is_static)
+
+    @property
+    def has_attributes(self) -> bool:
+        return any(
+            kind_of(each).endswith("_ATTR") and kind_of(each) != "ALIGNED_ATTR"
+            for each in self.cursor.get_children()
+        )
 
     @property
     def is_inline(self) -> bool:
