@@ -35,7 +35,7 @@ _OF_EXPLAIN = ("--explain", "--json")
 _SWITCHES = (*_OF_EXPLAIN, "--higher-is-better")
 _WITH_OPERAND = (
     *("--explore", "--time", "--run", "--output", "--check", "--ignore", "--metric"),
-    *("--ignore-file", "--abs-tolerance", "--exit-status", "--clock"),
+    *("--ignore-file", "--abs-tolerance", "--exit-status", "--clock", "--memory-growth"),
     *("--tolerance", "--objective", "--timeout", "--report", "--emit-patch", "--cluster", "--send"),
 )
 

@@ -25,6 +25,7 @@ from ctcc.cli.searching import (
     HigherIsBetter,
     Ignore,
     IgnoreFile,
+    MemoryGrowth,
     Metric,
     Outputs,
     Timeout,
@@ -83,6 +84,7 @@ def on(
     abs_tolerance: AbsTolerance = None,
     exit_status: ExitStatus = None,
     clock: ClockOption = Clock.wall,
+    memory_growth: MemoryGrowth = 10,
     timeout: Timeout = 60,
 ) -> None:
     """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
@@ -99,7 +101,15 @@ def on(
     if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
         commands.setdefault("clean", "make clean")
     rules = Rules(
-        check, tuple(ignore or ()), metric, higher_is_better, tolerance, "time", timeout, clock=clock.value
+        check,
+        tuple(ignore or ()),
+        metric,
+        higher_is_better,
+        tolerance,
+        "time",
+        timeout,
+        clock=clock.value,
+        memory_growth=memory_growth / 100,
     )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(Path.cwd(), **commands, outputs=tuple(output or ()), rules=rules)

@@ -15,6 +15,7 @@ from ctcc.cli.searching import (
     HigherIsBetter,
     Ignore,
     IgnoreFile,
+    MemoryGrowth,
     Metric,
     Objective,
     ObjectiveOption,
@@ -55,6 +56,7 @@ def explore(
     exit_status: ExitStatus = None,
     objective: ObjectiveOption = Objective.time,
     clock: ClockOption = Clock.wall,
+    memory_growth: MemoryGrowth = 10,
     timeout: Timeout = 60,
     report: Report = None,
     emit_patch: EmitPatch = None,
@@ -82,6 +84,7 @@ def explore(
         objective.value,
         timeout,
         clock=clock.value,
+        memory_growth=memory_growth / 100,
     )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     workloads = Workloads(tuple(run or ()), tuple(output or ()), rules)

@@ -80,6 +80,10 @@ IgnoreFile = Annotated[
 ClockOption = Annotated[
     Clock, typer.Option(help="What to time. Other users of a machine disturb CPU time less.")
 ]
+MemoryGrowth = Annotated[
+    float,
+    typer.Option(metavar="PERCENT", help="How far memory knobs may raise peak memory, if above 32 MiB."),
+]
 ObjectiveOption = Annotated[Objective, typer.Option(help="What to make smaller.")]
 Timeout = Annotated[
     float, typer.Option(parser=duration, metavar="TIME", help="The limit for one run of the baseline.")

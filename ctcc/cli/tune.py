@@ -26,6 +26,7 @@ from ctcc.cli.searching import (
     HigherIsBetter,
     Ignore,
     IgnoreFile,
+    MemoryGrowth,
     Metric,
     Objective,
     ObjectiveOption,
@@ -75,6 +76,7 @@ def tune(
     exit_status: ExitStatus = None,
     objective: ObjectiveOption = Objective.time,
     clock: ClockOption = Clock.wall,
+    memory_growth: MemoryGrowth = 10,
     timeout: Timeout = 60,
     report: Report = None,
     emit_patch: EmitPatch = None,
@@ -113,6 +115,7 @@ def tune(
         objective.value,
         timeout,
         clock=clock.value,
+        memory_growth=memory_growth / 100,
     )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
@@ -122,7 +125,7 @@ def tune(
         )
     trials = budget or (None if seconds else _DEFAULT_TRIALS)
     if cluster is None:
-        tuned = tune_project(project, Budget(trials, seconds), Progress(trials))
+        tuned = tune_project(project, Budget(trials, seconds), Progress(trials), tries_native=True)
     else:
         from ctcc.tuners.cluster.tune import tune_on_cluster
 
@@ -139,7 +142,7 @@ def tune(
 
 
 def shims() -> None:
-    """Print a folder that, first on PATH, sends calls of gcc, clang and cc through ctcc."""
+    """Print a folder that, first on PATH, sends calls of gcc, clang, cc and gfortran through ctcc."""
     from ctcc.tuners.project.shims import shims_folder
 
     print(shims_folder())

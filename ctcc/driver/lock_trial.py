@@ -43,7 +43,11 @@ class TrialPlanner(LockPlanner):
         plan, purpose = super().plan(), os.environ[PURPOSE_VARIABLE]
         tunable = bool(plan and self._facts and not self.reason)
         if self.sources:
-            self._log(tunable)
+            self._log_compile(tunable)
+        if self._is_link():
+            self._log(
+                {"compiler": self.command.compiler, "output": os.path.abspath(self.invocation.outputs()[0])}
+            )
         if plan is None:
             return pass_through(self.reason or Reason.NOTHING_TO_ADD)
         if purpose == Purpose.COVERAGE and tunable:
@@ -101,7 +105,7 @@ class TrialPlanner(LockPlanner):
     def _digests(self, files: Any) -> dict[str, str | None]:
         return {file: content_digest(f"{self.root}/{file}") for file in files}
 
-    def _log(self, tunable: bool) -> None:
+    def _log_compile(self, tunable: bool) -> None:
         entry = {
             "folder": os.getcwd(),
             "compiler": self.command.compiler,
@@ -110,6 +114,9 @@ class TrialPlanner(LockPlanner):
             "sources": self.sources,
             "facts": self._facts if tunable else None,
         }
+        self._log(entry)
+
+    def _log(self, entry: dict[str, Any]) -> None:
         write_atomically(_in_trial(LOG, os.urandom(8).hex()), marshal.dumps(entry))
 
 

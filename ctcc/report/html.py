@@ -9,7 +9,7 @@ from itertools import accumulate, count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ctcc.report.terminal import describe_settings
+from ctcc.report.terminal import describe_extras, describe_settings
 from ctcc.searching.summary import Summary
 
 _MOST_TICKS = 6
@@ -59,6 +59,7 @@ def render_report(summary: Summary) -> str:
     page = templates().get_template("search.html.jinja")
     return page.render(
         search=summary,
+        extras=describe_extras(summary),
         finished=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(summary["finished_at"])),
         axis=RatioAxis.around([summary["speedup"], *filter(None, (each["speedup"] for each in candidates))]),
         contribution_axis=RatioAxis.around(

@@ -28,7 +28,8 @@ def describe_search(summary: Summary) -> str:
         verdict = "Interrupted" if summary["interrupted"] else "Nothing beat the baseline"
         if before := summary.get("without_search"):
             baseline = f"what you get without this search, {describe_settings(before['settings'])}"
-        return "\n".join([f"{verdict}. {counts}", f"Kept{kept}: {baseline}", *_about_noise(summary)])
+        remarks = [*describe_extras(summary), *_about_noise(summary)]
+        return "\n".join([f"{verdict}. {counts}", f"Kept{kept}: {baseline}", *remarks])
     if summary["objective"] == "size":
         lines = [f"Confirmed: {summary['speedup']:.2f}× smaller than {baseline}"]
     else:
@@ -42,7 +43,7 @@ def describe_search(summary: Summary) -> str:
         lines += [f"  {speedup:.2f}×  {workload}" for workload, speedup in each]
     lines += [counts, f"Winner{kept}: {describe_settings(summary['best'])}"]
     lines += [f"  {each['speedup']:.2f}× from {' '.join(each['flags'])}" for each in summary["contributions"]]
-    lines += summary.get("cautions", ())
+    lines += [*summary.get("cautions", ()), *describe_extras(summary)]
     if retired := retired_in(summary["best"]):
         lines.append(f"ctcc no longer has {' '.join(retired)}, which can give wrong results. Search again.")
     first = ", once the patch from --emit-patch is applied" if summary["patch"] else ""
@@ -50,6 +51,19 @@ def describe_search(summary: Summary) -> str:
     how = "To run it without ctcc" if "tuner" in summary else how
     lines += [f"{how}:", *(f"  {line}" for line in summary["reproduce"])]
     return "\n".join(lines)
+
+
+def describe_extras(summary: Summary) -> list[str]:
+    """What the memory knobs cost, and what a portable winner forgoes."""
+    lines = []
+    if peak := summary.get("peak_memory"):
+        lines.append(f"Peak memory: {peak['winner'] >> 20} MiB, against {peak['baseline'] >> 20} MiB before.")
+    if allocator := summary["best"].get("allocator"):
+        lines.append(f"It needs {allocator}'s shared library wherever it runs.")
+    if native := summary.get("native"):
+        figure = describe_gain(native["speedup"], native["interval"])
+        lines.append(f"CTCC_TARGET=native adds {figure}, for a program that needs this machine's CPU.")
+    return lines
 
 
 def _over_incumbent(summary: Summary) -> list[str]:

@@ -3,8 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, split_loop_knob
-from ctcc.tuning.space import Condition, Knob, Space
+from ctcc.searching.clones import HOT_CLONES, WITH_CLONES
+from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, MEMORY_KNOBS, Settings, split_loop_knob
+from ctcc.tuning.space import ABSENT, Condition, Knob, Space
+
+# The likeliest first. The later ones are for when that takes too much memory, or is slower.
+_MEMORY_SETS: tuple[Settings, ...] = (
+    {"huge_pages": "on", "keep_freed": "on"},
+    {"huge_pages": "on", "allocator": "mimalloc"},
+    {"keep_freed": "on"},
+    {"huge_pages": "on", "keep_freed": "on", "allocator": "jemalloc"},
+    {"allocator": "mimalloc"},
+    {"huge_pages": "on"},
+)
+_MEMORY_WEIGHT = 1.5
+_LINK_COST = 0.25
 
 
 class Offers:
@@ -16,6 +29,10 @@ class Offers:
     def add(self, compiler: str, name: str, value: str, weight: float, cost: float = 1.0) -> None:
         self._compilers[name][value].append(compiler)
         self._weights[name], self._costs[name] = weight, cost
+
+    def add_memory(self, compiler: str, choices: list[tuple[str, str]]) -> None:
+        for name, value in choices:
+            self.add(compiler, name, value, _MEMORY_WEIGHT, _LINK_COST)
 
     def space(self, compiler: Knob, user_knobs: Collection[str] = ()) -> Space:
         knobs = [
@@ -33,12 +50,23 @@ class Offers:
         return Space([compiler, *knobs])
 
 
+def memory_sets(space: Space) -> list[Settings]:
+    """The combinations of memory knobs to try, as far as the space has them."""
+    offered = {(name, value) for name, knob in space.knobs.items() for value in knob.values}
+    sets = [dict(setting for setting in each.items() if setting in offered) for each in _MEMORY_SETS]
+    return [each for index, each in enumerate(sets) if each and each not in sets[:index]]
+
+
 def _ordered_values(name: str) -> tuple[str, ...]:
-    return (LOOP_KNOBS if split_loop_knob(name) else KNOBS)[name.rpartition(".")[2]]
+    if name == HOT_CLONES:
+        return (WITH_CLONES[name],)
+    return (LOOP_KNOBS if split_loop_knob(name) else KNOBS | MEMORY_KNOBS)[name.rpartition(".")[2]]
 
 
 def _condition(name: str, value: str, compilers: list[str], user_knobs: Collection[str]) -> Condition:
     condition: dict[str, tuple[str, ...]] = {"compiler": tuple(compilers)}
     if name == "vector_width" and "target" not in user_knobs and value != "128":
         condition["target"] = ("full",)
+    if name == HOT_CLONES:
+        condition["math"] = (ABSENT,)
     return condition

@@ -44,7 +44,9 @@ def search_and_record(
         strategy = other_strategy(space)
     else:
         similar = history(store, records.experiment)
-        strategy = StagedStrategy(space, survey.seeds, similar, budget.trials, len(earlier))
+        strategy = StagedStrategy(
+            space, survey.seeds, similar, budget.trials, len(earlier), survey.additions, survey.plain
+        )
     recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
     result = search(runner, space, strategy, plan, recorder)
     store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))

@@ -62,6 +62,13 @@ class FileSummary(TypedDict):
     share: float
 
 
+class PeakSummary(TypedDict):
+    """Bytes of memory."""
+
+    baseline: int
+    winner: int
+
+
 class Seconds(TypedDict):
     building: float
     running: float
@@ -71,6 +78,8 @@ class Seconds(TypedDict):
 class _Occasional(TypedDict, total=False):
     without_search: IncumbentSummary  # unless that is the baseline
     clock: str  # unless it is the wall's
+    peak_memory: PeakSummary  # if the winner has a memory knob
+    native: Gain  # over a portable winner, if CTCC_TARGET=native adds any
     cluster: dict[str, Any]
     profile: dict[str, float]  # of an MPI job
 

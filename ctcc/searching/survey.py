@@ -17,3 +17,4 @@ class Survey:
     race_share: float = 0.0
     earlier_winner: Settings | None = None  # that builds get now
     plain: Settings = field(default_factory=dict)  # what a compile gets with no winner
+    additions: list[Settings] = field(default_factory=list)  # to try on the best seed

@@ -60,7 +60,7 @@ class Trial:
     timings: Timings | None = None  # None for duplicates and failures
     size: int | None = None
     number: int = 0  # from 1, in this search
-    origin: str = ""  # what proposed it: incumbent, seed, similar, surrogate, random, prune, plain, earlier
+    origin: str = ""  # what proposed it: incumbent, seed, addition, similar, surrogate, prune, plain...
     detail: str = ""  # why it failed, or what it duplicates
     blamed: tuple[str, ...] = ()  # as in a BuildFailure
 

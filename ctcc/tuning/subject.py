@@ -58,8 +58,11 @@ class Rules:
     ignore_files: tuple[str, ...] = field(default=(), repr=False)  # globs for written files
     watch_files: bool = field(default=True, repr=False)  # False for our own programs, which write none
     clock: Literal["wall", "cpu"] = field(default="wall", repr=False)
+    memory_growth: float = field(default=0.1, repr=False)  # the share that memory knobs may add to the peak
 
     def __post_init__(self) -> None:
+        if not 0 <= self.memory_growth < math.inf:
+            raise CtccError("--memory-growth is a percentage of the baseline's peak memory; give, say, 50")
         if self.clock == "cpu" and self.metric:
             raise CtccError("--clock cpu and --metric each replace the wall clock; give one of them")
         if self.tolerance is not None and not 0 <= self.tolerance < 1:

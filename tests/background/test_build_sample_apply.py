@@ -120,3 +120,17 @@ def test_a_failed_rebuild_sets_the_winner_aside(project):
     assert "set aside" in refusal(project.background("apply"))
     assert not (project.root / "main.o").exists()
     assert plan(project)["source"] != "lock"
+
+
+def test_a_winner_that_never_met_the_rewritten_nests_is_not_applied(project):
+    project.on()
+    product = "for (int k = 0; k < n; k++) out[i] += matrix[k * n + i] * in[k];"
+    with (project.root / "work.c").open("a") as source:
+        source.write(
+            "void apply(int n, double *out, const double *matrix, const double *in) {\n"
+            f"  for (int i = 0; i < n; i++)\n    {product}\n}}\n"
+        )
+    promote(project, lock_of(project, "gcc", level="3"))
+    assert not project.status()["rebuild_pays"]
+    refused = project.background("apply")
+    assert (refused.returncode, "ctcc background now" in refused.stderr) == (1, True)

@@ -9,7 +9,7 @@ import pytest
 
 from ctcc.toolchains.knobs import without
 from ctcc.tuners.project.builds import ProjectBuilds
-from ctcc.tuners.project.hot import find_hot_files
+from ctcc.tuners.project.hot import find_hot_code
 from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.space import build_space
 from ctcc.tuning.local import LocalRunner
@@ -50,7 +50,7 @@ def test_a_trial_for_a_hot_file_compiles_only_that_file(project, monkeypatch):
     builds = ProjectBuilds(Project(project.folder, "make", ("./prog",)), scratch)
     with LocalRunner(builds) as runner:
         runner.build([builds.baseline])
-        builds.hot = find_hot_files(builds, runner)
+        builds.hot, _ = find_hot_code(builds, runner)
         assert [(hot.path, [each.loop.line for each in hot.loops]) for hot in builds.hot] == [
             ("lib/mix.c", [4])
         ]

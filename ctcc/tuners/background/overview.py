@@ -10,7 +10,7 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.tuners.background import host, winners
 from ctcc.tuners.background.idle import Idleness
-from ctcc.tuners.background.rebuild import why_unused
+from ctcc.tuners.background.rebuild import may_lose_to_plain, why_unused
 from ctcc.tuners.background.state import Approval, folder_of, read_approval, read_findings
 
 # Over the winner that was last applied. The two were not timed against each other.
@@ -35,7 +35,13 @@ def overview(root: Path) -> dict[str, Any]:
         "applied": applied and describe_winner(applied, root),
         "in_use": not unused and winners.read(folder, IN_USE) is not None,
         "unused_because": unused,
-        "rebuild_pays": bool(approval and found and not unused and _pays(found, applied, root)),
+        "rebuild_pays": bool(
+            approval
+            and found
+            and not unused
+            and _pays(found, applied, root)
+            and not may_lose_to_plain(approval, found)
+        ),
     }
 
 

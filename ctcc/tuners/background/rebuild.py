@@ -6,13 +6,18 @@ from pathlib import Path
 
 from ctcc import cache
 from ctcc.driver.background import host_folder
+from ctcc.driver.job import Job
 from ctcc.driver.lock import Lock
+from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.preferences import Preferences
+from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import find_lock
+from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.tuners.background import winners
-from ctcc.tuners.background.state import Approval
+from ctcc.tuners.background.state import Approval, read_findings
 from ctcc.tuners.project.shims import find_name_test, through_ctcc
 
 
@@ -23,12 +28,40 @@ def why_unused(root: Path) -> str | None:
     return "builds here are frozen" if Preferences(str(root), Watched()).frozen else None
 
 
+def may_lose_to_plain(approval: Approval, lock: Lock) -> bool:
+    """Whether this winner was never timed against a plain compile, which rewrites nests here."""
+    if read_findings(approval.folder).beat_plain:
+        return False
+    root = approval.project.root
+    folders = sorted({f"-I{(root / path).parent}" for path in lock.inputs})
+    sources = (root / source for source in lock.builds[lock.family].checked)
+    return any(_may_have_nests(source, folders, lock.compiler) for source in sources if source.is_file())
+
+
+def _may_have_nests(source: Path, folders: list[str], compiler_name: str) -> bool:
+    """The lock does not hold the source's command, so one that fails without it counts too."""
+    invocation = parse_gnu(["-O2", *folders, "-c", str(source)])
+    path = find_compiler(compiler_name, cxx=any(each.language == "c++" for each in invocation.sources))
+    if not (compiler := identify([path], is_nvcc=False) if path else None):
+        return True
+    job = Job(compiler, invocation, Preferences(str(source.parent), Watched()), Watched())
+    try:
+        return bool(job.edits({"nests": "on"}))
+    except DoesNotPreprocess:
+        return True
+
+
 def apply(approval: Approval) -> Lock:
     project, folder = approval.project, approval.folder
     if not (lock := winners.read(folder, winners.FOUND)):
         raise CtccError("There is no winner to apply yet. `ctcc background now` looks for one.")
     if reason := why_unused(project.root):
         raise CtccError(f"A rebuild would not use the winner: {reason}. Change that first.")
+    if may_lose_to_plain(approval, lock):
+        raise CtccError(
+            "An earlier ctcc found this winner, and never compared it with a plain compile, whose rewritten "
+            "loop nests may be faster. Run `ctcc background now` first."
+        )
     if not _succeeds(project.clean, project.root):
         raise CtccError(f"`{project.clean}` failed, so old objects may remain. Correct it, and apply again.")
     winners.use_in_full(folder, lock)

@@ -13,7 +13,7 @@ from ctcc.errors import CtccError
 from ctcc.searching.budget import Budget
 from ctcc.searching.installed import installed_compilers
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES
-from ctcc.toolchains.knobs import KNOBS
+from ctcc.toolchains.knobs import KNOBS, MEMORY_KNOBS
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
 from ctcc.tuners.background.retraining import retrain_if_due
@@ -74,6 +74,7 @@ def _search(books: Books, observer: Observer) -> str:
         winners.withdraw(approval.folder)
         return "nothing beat a plain compile" if before else "nothing beat the project's own flags"
     winners.promote(approval.folder, tuned.lock, tuned.profiles, tuned.own_family)
+    books.findings.beat_plain = True
     return "confirmed a winner"
 
 
@@ -87,7 +88,7 @@ def _version_of(approval: Approval) -> str:
     hardware = Preferences(str(approval.project.root), Watched()).target(cross=False)[0]
     # The knobs too: a winner that names a retired one has to be found anew.
     machines = this_machine().key(), hardware and hardware.key()
-    return cache.digest(digests, compilers, machines, list(KNOBS.items()), encode(approval))
+    return cache.digest(digests, compilers, machines, list((KNOBS | MEMORY_KNOBS).items()), encode(approval))
 
 
 class _Counter(Observer):

@@ -55,6 +55,7 @@ class Findings(Versioned):
     outcome: str = ""
     not_compared: tuple[str, ...] = ()  # what the last round left out of the output
     over_earlier: float | None = None  # its winner's gain over what builds got before that round
+    beat_plain: bool = False  # False if its winner comes from a release that did not compare them
     trials: int = 0
     discarded: int = 0  # timings
     day: str = ""

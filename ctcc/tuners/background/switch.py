@@ -17,7 +17,7 @@ from ctcc.tuning.results import Observer
 
 # What builds commonly need. The rest of an environment may hold secrets, so it is not stored.
 _RECORDED = re.compile(
-    r"\w*PATH|USER|LOGNAME|LANG|LC_\w+|TMPDIR|CC|CXX|(C|CXX|CPP|LD)FLAGS|LDLIBS|LIBS|OMP_\w+"
+    r"\w*PATH|USER|LOGNAME|LANG|LC_\w+|TMPDIR|CC|CXX|FC|(C|CXX|CPP|F|FC|LD)FLAGS|LDLIBS|LIBS|OMP_\w+"
     r"|CTCC_(CC|CXX|TARGET|MATH|SYSTEM_ROOT)"
 )
 

@@ -4,21 +4,30 @@ import itertools
 import os
 import re
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ctcc import cache
 from ctcc.driver.edited_sources import EditedSources, SourceChanged
 from ctcc.driver.job import Job
+from ctcc.driver.preferences import Preferences
+from ctcc.driver.target import this_machine
 from ctcc.driver.unit import DoesNotPreprocess
+from ctcc.driver.watched import Watched
+from ctcc.searching.clones import HOT_CLONES, clones_of, hot_functions
 from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size
 from ctcc.searching.openmp.host import this_host
 from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.peak_memory import PeakMemory
 from ctcc.searching.profiles import PROFILING, merge_command
 from ctcc.toolchains.compiler import without_dependency_variables
-from ctcc.toolchains.knobs import Settings, split_openmp
+from ctcc.toolchains.knobs import MEMORY_KNOBS, Settings, split_openmp, without
+from ctcc.toolchains.memory import memory_words
+from ctcc.toolchains.spelling import Speller
+from ctcc.tuners.file.counts import count_lines
 from ctcc.tuners.file.request import Sources, Workloads
+from ctcc.tuners.hot_loops import Line
 from ctcc.tuning.processes import Finished, Launch
 from ctcc.tuning.space import SettingsKey, key_of
 from ctcc.tuning.subject import Build, BuildFailure, Workshop
@@ -26,7 +35,7 @@ from ctcc.tuning.subject import Build, BuildFailure, Workshop
 _NO_MAIN = re.compile(rb"undefined (reference to|symbol:) \W*main\b")
 _BASELINE_SECONDS = 3600.0
 # These shape the code before it is instrumented, so a profile serves all settings that agree on them.
-_PROFILE_KNOBS = ("compiler", "level", "inline", "math", "nests")
+_PROFILE_KNOBS = ("compiler", "level", "inline", "math", "nests", HOT_CLONES)
 
 
 class _Failed(Exception):
@@ -53,15 +62,38 @@ class FileBuilds:
         self._environment = without_dependency_variables() | {"TMPDIR": str(scratch)}
         self._compile_seconds = _BASELINE_SECONDS
         self._fusion: FusionCheck
+        self._jobs = sources.jobs
+        self._counts: Counter[Line] | None = None
+        self._counting = threading.Lock()
+        self.hot_functions: list[str] = []  # known once the lines are counted
+        self.peaks: PeakMemory
 
     def artefact(self, settings: Settings) -> Artefact:
         return self._artefacts[key_of(split_openmp(settings)[0])]
 
     def job(self, settings: Settings) -> Job:
-        return self.sources.jobs[settings["compiler"]]
+        return (self._jobs if "target" in settings else self.sources.jobs)[settings["compiler"]]
+
+    def aim_at_this_cpu(self) -> None:
+        """From now on the full target is this machine's, though the user named none."""
+        self._jobs = {}
+        for name, job in self.sources.jobs.items():
+            self._jobs[name] = Job(job.compiler, job.invocation, Preferences(".", Watched()), Watched())
+            self._jobs[name].speller = Speller(job.compiler, this_machine())
+
+    def line_counts(self, workshop: Workshop) -> Counter[Line]:
+        with self._counting:
+            if self._counts is None:
+                self._counts = counts = count_lines(self, workshop)
+                self.hot_functions = hot_functions(self.sources.own, counts, counts.total()) if counts else []
+            return self._counts
+
+    def with_named_clones(self, settings: Settings) -> Settings:
+        clones = clones_of(self.hot_functions) if HOT_CLONES in settings else {}
+        return without(settings, {HOT_CLONES}) | clones
 
     def flags(self, settings: Settings) -> list[str]:
-        """All but those for a profile. A command with no level counts as -O2."""
+        """All but those for a profile and for memory. A command with no level counts as -O2."""
         return self.job(settings).flags(
             settings if self.sources.invocation.level else {"level": "2"} | settings
         )
@@ -74,6 +106,9 @@ class FileBuilds:
             except _Failed as failure:
                 return BuildFailure(*failure.args)
         build = self.artefact(compiled).build
+        has_memory_knobs = settings.keys() & MEMORY_KNOBS.keys()
+        if has_memory_knobs and (objection := self.peaks.objection(build, workshop)):
+            return objection
         if not starting:
             return build
         return replace(
@@ -96,6 +131,10 @@ class FileBuilds:
 
     def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
         job, flags = self.job(settings), self.flags(settings)
+        if (memory := memory_words(job.compiler, settings)) is None:
+            raise _Failed("its memory knobs cannot be built here", "", tuple(MEMORY_KNOBS))
+        if HOT_CLONES in settings:  # A cluster's worker may not have counted yet.
+            self.line_counts(workshop)
         try:
             profile = self._profile(settings, workshop) if "pgo" in settings else None
         except _Failed as failure:
@@ -103,21 +142,24 @@ class FileBuilds:
         folder = self.new_folder()
         edited = self._edited(settings, folder)
         flags += job.speller.profile_flags(str(profile), generate=False) if profile else []
+        flags += memory
         program = folder / self.sources.output.name
         seconds = self._compile(job, [*flags, "-w"] if edited else flags, program, workshop, edited)
         may_fuse = settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse
+        build = Build(*fingerprint_and_size(program), self.launches(program))
         if not self._artefacts:
+            self.peaks = PeakMemory(build, self._workloads.rules.memory_growth)
             self._compile_seconds = 4 + 15 * seconds
             self._fusion = FusionCheck([program], workshop.processes)
         elif may_fuse and not self._fusion.passes([program], workshop.processes):
             raise _Failed(*FusionCheck.FAILURE)
-        return Artefact(Build(*fingerprint_and_size(program), self.launches(program)), program, profile)
+        return Artefact(build, program, profile)
 
     def _edited(self, settings: Settings, folder: Path) -> EditedSources | None:
         job = self.job(settings)
         try:
             with self._editing:
-                edits = job.edits(settings)
+                edits = job.edits(self.with_named_clones(settings))
             return EditedSources(edits, job.compiler.family, str(folder)) if edits else None
         except (SourceChanged, DoesNotPreprocess) as error:
             raise _Failed("the source changed during the search") from error

@@ -11,6 +11,8 @@ from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.machine.detect import detect_hardware
 from ctcc.searching.budget import Budget
+from ctcc.searching.native_gain import has_room_for_native, native_gain
+from ctcc.searching.offers import memory_sets
 from ctcc.searching.openmp.rejections import with_rejections_explained
 from ctcc.searching.recording import search_and_record
 from ctcc.searching.scratch import scratch_folder
@@ -21,7 +23,7 @@ from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.hot import find_hot_loops, with_remarks
 from ctcc.tuners.file.records import FileRecords
 from ctcc.tuners.file.request import Sources, Workloads, require_writable
-from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds
+from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds, with_memory_and_clones
 from ctcc.tuners.file.summary import summarise
 from ctcc.tuners.file.winners import earlier_winner, keep_winners
 from ctcc.tuners.hot_loops import HotLoop
@@ -62,7 +64,23 @@ def explore(
         hot = hot_loops_of(builds, workloads, runner)
         survey = survey_program(builds, workloads, hot, runner.workers)
         result = search_and_record(runner, survey, budget, observer, other_strategy)
-        return with_rejections_explained(conclude(builds, workloads, hot, result, runner), observer)
+        summary = with_rejections_explained(conclude(builds, workloads, hot, result, runner), observer)
+        if (
+            has_room_for_native(budget, result)
+            and not summary["interrupted"]
+            and _could_be_native(builds, workloads)
+        ):
+            builds.aim_at_this_cpu()
+            if gain := native_gain(runner, result.best, observer):
+                summary["native"] = gain
+        return summary
+
+
+def _could_be_native(builds: FileBuilds, workloads: Workloads) -> bool:
+    job = builds.sources.own
+    is_open = job.speller.hardware is None and "target" not in job.invocation.user_knobs
+    is_for_this_cpu = job.is_whole_program and not job.is_cross and job.compiler.family != "nvcc"
+    return is_open and is_for_this_cpu and workloads.rules.objective == "time"
 
 
 def hot_loops_of(builds: FileBuilds, workloads: Workloads, runner: LocalRunner) -> list[HotLoop]:
@@ -76,10 +94,12 @@ def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop],
     starting = joint.space_for(builds.artefact(sources.baseline).program, workloads)
     is_for_speed = workloads.rules.objective == "time"
     plain = {"nests": "on"} if is_for_speed and "nests" in flags.knobs else {}
-    first = joint.with_openmp_seeds(seeds(sources, workloads.rules, load_model(frozen=False), hot), starting)
+    first, memory = seeds(sources, workloads.rules, load_model(frozen=False), hot), memory_sets(flags)
+    first = joint.with_openmp_seeds(with_memory_and_clones(first, flags, memory), starting)
     knobs = [*flags.knobs.values(), *starting.knobs.values()]
     survey = Survey(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))
-    return replace(survey, earlier_winner=earlier_winner(sources) if is_for_speed else None, plain=plain)
+    earlier = earlier_winner(sources) if is_for_speed else None
+    return replace(survey, earlier_winner=earlier, plain=plain, additions=memory)
 
 
 def conclude(

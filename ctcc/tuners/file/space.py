@@ -6,10 +6,12 @@ from pathlib import Path
 
 from ctcc.driver.job import Job
 from ctcc.learning.model import Model
+from ctcc.searching.clones import HOT_CLONES, WITH_CLONES
 from ctcc.searching.installed import major_version
 from ctcc.searching.machine_code import may_read_math_errors
 from ctcc.searching.offers import Offers
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, SEARCHED_LEVELS, Settings
+from ctcc.toolchains.memory import memory_choices
 from ctcc.toolchains.portfolio import LOOP_BASE
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.predicted_loops import predicted_loops
@@ -26,6 +28,7 @@ _WEIGHTS = {
     "math": 5.0,
     "target": 3.0,
     "pgo": 2.5,
+    HOT_CLONES: 2.5,
     "level": 1.5,
     "vector_width": 1.5,
     "unroll": 1.5,
@@ -55,9 +58,15 @@ def build_space(builds: FileBuilds, rules: Rules, hot: list[HotLoop], workers: i
         for (job, name, value), works in zip(pairs, pool.map(lambda pair: _works(*pair), pairs), strict=True):
             if works:
                 offers.add(job.compiler.name, name, value, _WEIGHTS.get(name, _SELDOM), _COSTS.get(name, 1.0))
+    # Asking about the link takes a build, and every compiler's link has the same inputs.
+    takes_memory = rules.objective == "time" and memory_choices(sources.own.compiler, sources.invocation)
     for job in sources.jobs.values():
         for choice in loop_choices(job, hot):
             offers.add(job.compiler.name, *choice)
+        if builds.hot_functions:
+            offers.add(job.compiler.name, HOT_CLONES, WITH_CLONES[HOT_CLONES], _WEIGHTS[HOT_CLONES])
+        if takes_memory:
+            offers.add_memory(job.compiler.name, memory_choices(job.compiler))
     compiler = Knob("compiler", tuple(sources.jobs), _WEIGHTS["compiler"], required=sources.own.compiler.name)
     return offers.space(compiler, sources.invocation.user_knobs)
 
@@ -89,6 +98,13 @@ def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> l
         return ordered
     # Without its nests, a seed would start behind a plain compile.
     return [settings | {"nests": "on"} for settings in (sources.baseline, *ordered)]
+
+
+def with_memory_and_clones(first: list[Settings], space: Space, memory: list[Settings]) -> list[Settings]:
+    """The first of `first` is a plain compile's build, and the next two lead their compilers."""
+    clones = [settings | WITH_CLONES for settings in first[1:3]] if HOT_CLONES in space.knobs else []
+    # The last needs only a link, so the strategy moves it to the front.
+    return [*first[:3], *clones, *first[3:], *(first[0] | each for each in memory[:1])]
 
 
 def _ranking(job: Job, rules: Rules, model: Model) -> list[tuple[Settings, float]]:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from ctcc.driver.nests import additions
 from ctcc.program.patch import render_patch
+from ctcc.searching.clones import HOT_CLONES
 from ctcc.searching.profiles import merge_command
 from ctcc.searching.summary import ProgramSummary, summarise_result
 from ctcc.toolchains.gnu_options import Trait
-from ctcc.toolchains.knobs import NEST_KNOBS, Settings, split_loop_knob
+from ctcc.toolchains.knobs import MEMORY_KNOBS, NEST_KNOBS, Settings, split_loop_knob
+from ctcc.toolchains.memory import memory_words
 from ctcc.tuners.file import joint
 from ctcc.tuners.file.builds import FileBuilds, profile_settings
 from ctcc.tuners.file.request import Workloads
@@ -24,7 +26,7 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
     sources = builds.sources
     job = builds.job(result.best)
     changes = job.changes(result.best)
-    return {
+    summary: ProgramSummary = {
         **summarise_result(result, workloads.rules, lambda name: _spelling(builds, name, result.best)),
         "sources": [source.path for source in sources.invocation.sources],
         "output": str(sources.output),
@@ -38,6 +40,9 @@ def summarise(builds: FileBuilds, workloads: Workloads, result: Result, hot: lis
         "cautions": [*_cautions(builds, result.best), *joint.how_to_start(result.best, sources.output)],
         "start_with": joint.starting_words(result.best),
     }
+    if peak := builds.peaks.summary(builds.artefact(result.best).build):
+        summary["peak_memory"] = peak
+    return summary
 
 
 def _cautions(builds: FileBuilds, best: Settings) -> list[str]:
@@ -45,6 +50,8 @@ def _cautions(builds: FileBuilds, best: Settings) -> list[str]:
     own, cautions = builds.sources.own, []
     if "target" in best:
         cautions.append(f"It needs the CPU of its target: {own.target_description}.")
+    if HOT_CLONES in best:
+        cautions.append("Only a compile through ctcc makes its AVX2 clones.")
     if Trait.OPENMP in own.invocation.traits and builds.job(best).compiler.family != own.compiler.family:
         cautions.append(
             f"It uses {builds.job(best).compiler.family}'s OpenMP runtime. Name your compiler to keep yours."
@@ -58,6 +65,10 @@ def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
         return [_compiler_name(job.compiler.command[0])]
     if name == "pgo":
         return ["-fprofile-use"]
+    if name in MEMORY_KNOBS:
+        return [f"{name}={settings[name]}"]
+    if name == HOT_CLONES:
+        return [f"AVX2 clones of {', '.join(builds.hot_functions)}"]
     if name.startswith("omp_"):
         return joint.spelling(name, settings)
     if split_loop_knob(name) or name in NEST_KNOBS:
@@ -68,7 +79,7 @@ def _spelling(builds: FileBuilds, name: str, settings: Settings) -> list[str]:
 
 def _command(builds: FileBuilds, settings: Settings, extra: list[str] | None = None) -> list[str]:
     job = builds.job(settings)
-    added = [*builds.flags(settings), *(extra or [])]
+    added = [*builds.flags(settings), *(extra or []), *(memory_words(job.compiler, settings) or [])]
     return [_compiler_name(job.compiler.command[0]), *job.invocation.with_added(added)]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
+from ctcc.searching.clones import as_switch
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
 from ctcc.toolchains.retired import retired_in, successor
 from ctcc.tuners.file.builds import FileBuilds
@@ -21,7 +22,7 @@ def earlier_winner(sources: Sources) -> Settings | None:
     job = sources.own
     for full_target in (True, False) if job.speller.hardware else (False,):
         if winner := read_winner(job.program_winner_path(full_target)):
-            return successor(winner.settings)
+            return as_switch(successor(winner.settings))
     return None
 
 
@@ -34,15 +35,15 @@ def keep_winners(builds: FileBuilds, result: Result, runner: Runner) -> None:
         job = builds.sources.jobs[name]
         _keep_for_program(job, confirmed, builds)
         if for_lone_object(confirmed.settings) == confirmed.settings:
-            _keep_for_units(job, confirmed)
+            _keep_for_units(job, confirmed, builds)
         elif not result.interrupted and name in (own.compiler.name, result.best["compiler"]):
             alone = _confirm_for_units(job, confirmed, result, runner)
             if alone or not _rival(job, result):
-                _keep_for_units(job, alone)
+                _keep_for_units(job, alone, builds)
     tried = [trial for trial in result.trials if trial.settings["compiler"] == own.compiler.name]
     if tried and own.compiler.name not in result.partition and not result.interrupted:
         if not _rival(own, result):
-            _keep_for_units(own, None)
+            _keep_for_units(own, None, builds)
         earlier = earlier_winner(builds.sources)
         is_deposed = earlier is not None and any(_same(own, each, earlier) for each in result.deposed)
         if is_deposed or not _still_stands(own.program_winner_path(full_target=False)):
@@ -108,15 +109,16 @@ def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> Non
     shutil.rmtree(profile_folder(path), ignore_errors=True)
     if profile := builds.artefact(confirmed.settings).profile:
         shutil.copytree(profile, profile_folder(path), ignore=shutil.ignore_patterns("*.profraw"))
-    write_winner(path, _winner(job, confirmed.settings, confirmed))
+    write_winner(path, _winner(job, builds.with_named_clones(confirmed.settings), confirmed))
 
 
-def _keep_for_units(job: Job, confirmed: Confirmed | None) -> None:
+def _keep_for_units(job: Job, confirmed: Confirmed | None, builds: FileBuilds) -> None:
     """With no winner, the baseline, unless an earlier search confirmed something."""
     for index, unit in enumerate(job.units):
         path = job.unit_winner_path(unit)
         if confirmed:
-            write_winner(path, _winner(job, _settings_of_unit(confirmed.settings, index), confirmed))
+            settings = _settings_of_unit(builds.with_named_clones(confirmed.settings), index)
+            write_winner(path, _winner(job, settings, confirmed))
         elif not _still_stands(path):
             write_winner(path, _winner(job, {}, None))
 

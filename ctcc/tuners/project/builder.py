@@ -44,9 +44,16 @@ class Compile:
 
 
 @dataclass(frozen=True)
+class Link:
+    compiler: str
+    output: str
+
+
+@dataclass(frozen=True)
 class Built:
     tree: str
     compiles: list[Compile]
+    links: list[Link]
     files: list[Path]  # that the build wrote, as they lie while the tree is in place
 
 
@@ -90,9 +97,14 @@ class Builder:
             raise
         if self._seconds == _FIRST_BUILD_SECONDS:
             self._seconds = 120 + 30 * seconds
-        compiles = [Compile(**marshal.loads(path.read_bytes())) for path in (self._trial / LOG).iterdir()]
+        entries = [marshal.loads(path.read_bytes()) for path in (self._trial / LOG).iterdir()]
+        links = [Link(**entry) for entry in entries if "output" in entry]
+        compiles = [Compile(**entry) for entry in entries if "output" not in entry]
         compiles.sort(key=lambda each: (each.sources, each.folder, each.arguments))
-        return Built(name, compiles, self.trees.built_since(lock.compiler))
+        return Built(name, compiles, links, self.trees.built_since(lock.compiler))
+
+    def aim_at_this_cpu(self) -> None:
+        self._environment["CTCC_TARGET"] = "native"
 
     def shell(self, command: str) -> tuple[str, ...]:
         return "/bin/sh", "-c", self.trees.relocated(command)

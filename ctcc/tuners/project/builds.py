@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ctcc.driver.command import resolve
-from ctcc.driver.lock import Lock, LockedBuild, content_digest, instructions_of
+from ctcc.driver.lock import Lock, LockedBuild, content_digest, instructions_of, program_name
 from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.lock_file import Profile, profile_name
 from ctcc.driver.lock_trial import Purpose
@@ -17,14 +17,18 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
+from ctcc.searching.clones import HOT_CLONES, clones_of
 from ctcc.searching.installed import installed_compilers
 from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size, is_linked
+from ctcc.searching.peak_memory import PeakMemory
 from ctcc.searching.profiles import PROFILE_SUFFIXES, PROFILING, merge_command
 from ctcc.toolchains.compiler import Compiler, identify
-from ctcc.toolchains.knobs import KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
+from ctcc.toolchains.knobs import KNOBS, MEMORY_KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
 from ctcc.tuners.project.builder import Builder, Built, Compile, Failed
+from ctcc.tuners.project.programs import programs_among, watching_opens
 from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.shims import RECIPE, named_compilers
+from ctcc.tuners.project.time_shares import describe_time
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Confirmed
 from ctcc.tuning.space import SettingsKey, key_of
@@ -34,6 +38,7 @@ if TYPE_CHECKING:
     from ctcc.tuners.project.hot import HotFile
 
 _SHAPING_KNOBS: set[str] = {"compiler", "level", "math", "pgo"}
+_FORTRAN_DRIVER = re.compile(r"fort|f(77|9[05])")
 _TARGET_MACROS = re.compile(rb"__(AVX|SSE[34]|SSSE3|FMA|BMI|POPCNT|LZCNT|ARM_)|FAST_FMA|intrin\.h|Eigen")
 
 
@@ -57,6 +62,9 @@ class ProjectBuilds:
         self.compilers = {self.own.name: self.own}
         self.builder = Builder(project, scratch, moved)
         self.hot: list[HotFile] = []
+        self.hot_functions: dict[str, list[str]] = {}  # to clone, by source
+        self.programs: list[str] | None = None
+        self.peaks: PeakMemory
         self.profiles: dict[str, Profile] = {}
         self.notes: list[str] = []
         self._artefacts: dict[SettingsKey, Artefact] = {}
@@ -74,6 +82,12 @@ class ProjectBuilds:
     def has_nests(self) -> bool:
         return any(each.facts["has_nests"] for each in self.compiles if each.facts)
 
+    @property
+    def has_fortran(self) -> bool:
+        built = self.artefact(self.baseline).built
+        drivers = [each.compiler for each in built.compiles] + [each.compiler for each in built.links]
+        return any(_FORTRAN_DRIVER.search(Path(driver).name) for driver in drivers)
+
     def artefact(self, settings: Settings) -> Artefact:
         return self._artefacts[key_of(settings)]
 
@@ -85,7 +99,24 @@ class ProjectBuilds:
                 return BuildFailure(*failure.args)
             if len(self._artefacts) == 1:
                 self._learn_from_baseline()
-        return self.artefact(settings).build
+        build = self.artefact(settings).build
+        has_memory_knobs = settings.keys() & MEMORY_KNOBS.keys()
+        return (self.peaks.objection(build, workshop) if has_memory_knobs else None) or build
+
+    def watch_workloads(self, workshop: Workshop) -> None:
+        """Learns which programs they run, and where their time goes."""
+        baseline = self.artefact(self.baseline)
+        self.builder.trees.bring(baseline.built.tree)
+        linked = [path for path in baseline.built.files if path.is_file() and is_linked(path)]
+        with watching_opens(linked) as opened:
+            time_shares = describe_time(baseline.build.launches, linked, workshop)
+        self.programs = programs_among(baseline.built, opened)
+        self.notes += [time_shares] if time_shares else []
+
+    def aim_at_this_cpu(self) -> None:
+        """For later builds. It comes after the lock is made, which stays portable."""
+        self.hardware = this_machine()
+        self.builder.aim_at_this_cpu()
 
     def launch(self, settings: Settings, run: str) -> Launch:
         return self._launch(self.artefact(settings).built, run)
@@ -138,8 +169,11 @@ class ProjectBuilds:
         return lock
 
     def locked_build(self, settings: Settings) -> LockedBuild:
-        whole = {name: settings[name] for name in KNOBS if name in settings}
+        whole = {name: settings[name] for name in (*KNOBS, *MEMORY_KNOBS) if name in settings}
         build = LockedBuild(self.compilers[settings["compiler"]].version, whole)
+        build.programs = self.programs
+        if HOT_CLONES in settings:
+            build.files = {source: clones_of(names) for source, names in self.hot_functions.items()}
         for name, value in sorted(settings.items()):
             if loop := split_loop_knob(name):
                 build.files.setdefault(self.hot[loop[0]].path, {})[loop_knob(0, *loop[1:])] = value
@@ -183,7 +217,7 @@ class ProjectBuilds:
 
     def _measurable(self, lock: Lock, lto: bool, workshop: Workshop) -> Built:
         """Objects for LTO alone are quicker to make, if the project's archiver and linker take them."""
-        tries_slim = lto and lock.family not in self._need_fat_objects
+        tries_slim = lto and lock.family not in self._need_fat_objects and self._checks_every_link()
         if tries_slim:
             try:
                 return self.builder.build(lock, self.profiles, Purpose.MEASURE_SLIM, workshop.processes)
@@ -193,6 +227,11 @@ class ProjectBuilds:
         if tries_slim:
             self._need_fat_objects.add(lock.family)
         return built
+
+    def _checks_every_link(self) -> bool:
+        """Any other needs ordinary code."""
+        links = self.artefact(self.baseline).built.links
+        return self.programs is None or all(program_name(each.output) in self.programs for each in links)
 
     def _profile(self, settings: Settings, workshop: Workshop) -> str:
         shaping = self._shaping(settings)
@@ -210,9 +249,9 @@ class ProjectBuilds:
         shaping = {name: value for name, value in settings.items() if name in _SHAPING_KNOBS}
         if self.compilers[settings["compiler"]].family == "clang" and shaping.get("level", "2") in "23":
             shaping["level"] = "2"
-        # A function's counts fit only its own text. gcc's units with rewritten nests get no profile.
-        if "nests" in settings and self.compilers[settings["compiler"]].family == "clang":
-            shaping["nests"] = "on"
+        # A function's counts fit only its own text. gcc's units with nests or clones get no profile.
+        if self.compilers[settings["compiler"]].family == "clang":
+            shaping |= {name: settings[name] for name in ("nests", HOT_CLONES) if name in settings}
         if settings.get("inline") == "less":
             shaping["inline"] = "less"
         if settings.get("target") == "full" and self._tests_the_target:
@@ -236,6 +275,7 @@ class ProjectBuilds:
         return name
 
     def _learn_from_baseline(self) -> None:
+        self.peaks = PeakMemory(self.artefact(self.baseline).build, self.project.rules.memory_growth)
         tuned = [each for each in self.compiles if each.facts]
         inputs = {
             self.builder.trees.place / path for each in tuned if each.facts for path in each.facts["inputs"]
@@ -247,7 +287,11 @@ class ProjectBuilds:
             self.notes.append(
                 f"The target is {self.target_description}. Set CTCC_TARGET=native to use this CPU."
             )
-        if not any(each.named for each in tuned):
+        if self.has_fortran:
+            self.notes.append(
+                "The build has Fortran, which shares LTO and profiles only with gcc, so no other is tried."
+            )
+        elif not any(each.named for each in tuned):
             needs_cxx = any("++" in Path(each.compiler).name for each in tuned)
             for other in installed_compilers():
                 is_new = all(other.family != known.family for known in self.compilers.values())

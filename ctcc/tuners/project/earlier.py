@@ -6,8 +6,9 @@ from ctcc.driver.lock import PROFILES_FOLDER, Lock, content_digest, read_lock
 from ctcc.driver.lock_settings import settings_in_force
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
+from ctcc.searching.clones import WITH_CLONES
 from ctcc.searching.profiles import damaged_profiles
-from ctcc.toolchains.knobs import Settings, loop_knob, split_loop_knob
+from ctcc.toolchains.knobs import Settings, is_clone_knob, loop_knob, split_loop_knob
 from ctcc.toolchains.retired import retired_in
 from ctcc.tuners.project.builds import ProjectBuilds
 
@@ -32,9 +33,12 @@ def earlier_settings(lock: Lock | None, builds: ProjectBuilds) -> Settings | Non
     )[0]
     for unit, hot in enumerate(builds.hot):
         for name, value in lock.builds[family].files.get(hot.path, {}).items():
-            loop = split_loop_knob(name)
-            settings[loop_knob(unit, *loop[1:]) if loop else f"file.{unit}.{name}"] = value
-    return settings
+            if loop := split_loop_knob(name):
+                settings[loop_knob(unit, *loop[1:])] = value
+            elif not is_clone_knob(name):
+                settings[f"file.{unit}.{name}"] = value
+    has_clones = any(is_clone_knob(name) for own in lock.builds[family].files.values() for name in own)
+    return settings | (WITH_CLONES if has_clones else {})
 
 
 def is_sound(lock: Lock, builds: ProjectBuilds) -> bool:
@@ -45,6 +49,7 @@ def is_sound(lock: Lock, builds: ProjectBuilds) -> bool:
         and not damaged_profiles(str(root / LOCK_FILE))
         and all(
             not retired_in(build.settings)
+            and (build.programs is not None or "lto" not in build.settings)
             and versions.get(family, build.compiler_version) == build.compiler_version
             and (not build.profile or (root / PROFILES_FOLDER / build.profile).is_dir())
             for family, build in lock.builds.items()

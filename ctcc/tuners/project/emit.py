@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ctcc.atomic import write_atomically
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock
+from ctcc.driver.lock import PROFILES_FOLDER, Lock, LockedBuild, read_lock
 from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.lock_flags import profile_flags, project_flags
 from ctcc.driver.lock_settings import settings_in_force
@@ -15,13 +15,21 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
-from ctcc.toolchains.compiler import identify
-from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS
+from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.invocation import LANGUAGES
+from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, Settings, is_clone_knob, split_loop_knob, split_memory
+from ctcc.toolchains.memory import memory_words
 from ctcc.toolchains.spelling import Speller
 
 # Stands for the project's folder until each format spells it.
 _ROOT = "@ROOT@"
 _PLAIN_PATH = re.compile(r"[\w./+-]+")
+_LIBRARY = re.compile(r".*\.so(\.\d+)*")
+_MEMORY_FOLDER = "ctcc-memory"
+_UNSAFE_LTO = (
+    "Its LTO flags reach every link, with none of a lock's checks: "
+    "they can undo --wrap, objcopy's edits and top-level assembly."
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class _Flags:
     compilers: tuple[str, str]
     shared: list[str]
     by_source: dict[str, list[str]]
+    memory: dict[str, list[str]]  # for the link of each executable
     notes: list[str]
 
 
@@ -53,7 +62,13 @@ def _flags(root: Path, lock: Lock) -> _Flags:
     notes = [f"It has {sentence}." for sentence in left_out]
     if NEST_KNOBS & settings.keys():
         notes.append("Rewritten nests are left out. `ctcc tune --emit-patch FILE` writes the hot ones.")
-    if any(name not in KNOBS for own in build.files.values() for name in own):
+    if "lto" in settings:
+        notes.append(_UNSAFE_LTO)
+    if any(is_clone_knob(name) for own in build.files.values() for name in own):
+        notes.append("Clones of hot functions are left out. Only a compile through ctcc makes them.")
+    if any(LANGUAGES.get(Path(source).suffix) == "fortran" for source in build.checked):
+        notes.append("Fortran sources keep your flags. Only a compile through ctcc tunes them.")
+    if any(split_loop_knob(name) for own in build.files.values() for name in own):
         notes.append("Loop directives are left out. `ctcc tune --emit-patch FILE` writes them as a diff.")
     folder = f"{PROFILES_FOLDER}/{build.profile}"
     for source, codes in sorted(build.checked.items()):
@@ -70,7 +85,27 @@ def _flags(root: Path, lock: Lock) -> _Flags:
         if words:
             by_source[source] = words
     c, cxx = (Path(path or "c++").name for path in paths)
-    return _Flags(lock, (c, cxx), project_flags(speller, settings), by_source, notes)
+    settings, memory = split_memory(settings)
+    links = _memory_links(root, compiler, build, memory, notes) if memory else {}
+    return _Flags(lock, (c, cxx), project_flags(speller, settings), by_source, links, notes)
+
+
+def _memory_links(
+    root: Path, compiler: Compiler, build: LockedBuild, memory: Settings, notes: list[str]
+) -> dict[str, list[str]]:
+    names = [name for name in build.programs or () if not _LIBRARY.fullmatch(name)]
+    if not names or not all(map(_PLAIN_PATH.fullmatch, names)):
+        notes.append("Memory knobs are left out: the lock has no plain name of an executable for them.")
+        return {}
+    if (words := memory_words(compiler, memory, str(root / _MEMORY_FOLDER))) is None:
+        notes.append("Memory knobs are left out: they cannot be built here. Install the lock's allocator.")
+        return {}
+    notes.append(
+        f"The memory knobs are in {_MEMORY_FOLDER}/ctcc-memory.o, for {', '.join(names)}. Ship it too. "
+        "Take out any of these programs that is linked statically or has its own malloc."
+    )
+    libraries = [word for word in words if word != "-Xlinker" and not word.endswith("/ctcc-memory.o")]
+    return {name: ["-Xlinker", f"{_ROOT}/{_MEMORY_FOLDER}/ctcc-memory.o", *libraries] for name in names}
 
 
 def _for_make(flags: _Flags) -> list[str]:
@@ -88,6 +123,13 @@ def _for_make(flags: _Flags) -> list[str]:
         "override CFLAGS += $(ctcc_flags) $(ctcc_own)",
         "override CXXFLAGS += $(ctcc_flags) $(ctcc_own)",
         "override LDFLAGS += $(ctcc_flags)",
+        # Without `private`, a library that is made for the program would get them too.
+        *(
+            f"{target}: private override LDFLAGS += {text(words)}"
+            for name, words in flags.memory.items()
+            for target in (name, f"%/{name}")
+        ),
+        *([f"# {_UNSAFE_LTO}"] if _UNSAFE_LTO in flags.notes else []),
     ]
 
 
@@ -117,12 +159,35 @@ def _for_cmake(flags: _Flags) -> list[str]:
             f' APPEND PROPERTY COMPILE_OPTIONS "{text(words)}")'
             for source, words in flags.by_source.items()
         ),
+        *_cmake_memory(flags.memory),
         '  get_property(children DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)',
         "  foreach(child IN LISTS children)",
         '    ctcc_tune_sources("${child}")',
         "  endforeach()",
         "endfunction()",
         'cmake_language(DEFER CALL ctcc_tune_sources "${CMAKE_CURRENT_SOURCE_DIR}")',
+        *([f"# {_UNSAFE_LTO}"] if _UNSAFE_LTO in flags.notes else []),
+    ]
+
+
+def _cmake_memory(memory: dict[str, list[str]]) -> list[str]:
+    if not memory:
+        return []
+    words = " ".join(f'\\"{word}\\"' for word in next(iter(memory.values()))).replace(_ROOT, "${ctcc_root}")
+    return [
+        f"  set(programs {' '.join(memory)})",
+        '  get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)',
+        "  foreach(target IN LISTS targets)",
+        "    get_target_property(type ${target} TYPE)",
+        "    get_target_property(name ${target} OUTPUT_NAME)",
+        "    if(NOT name)",
+        "      set(name ${target})",
+        "    endif()",
+        '    list(FIND programs "${name}" found)',
+        '    if(type STREQUAL "EXECUTABLE" AND found GREATER -1)',
+        f'      set_property(TARGET ${{target}} APPEND PROPERTY LINK_OPTIONS "SHELL:{words}")',
+        "    endif()",
+        "  endforeach()",
     ]
 
 

@@ -1,4 +1,4 @@
-"""Finds a project's hot files, and their hot loops, from coverage counts."""
+"""Finds a project's hot files, loops and functions from coverage counts."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.lock_trial import Purpose
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
+from ctcc.searching.clones import LEAST_SHARE, hot_functions
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.invocation import Role
@@ -53,12 +54,12 @@ def where_compiled(hot: HotFile, builds: ProjectBuilds) -> Iterator[None]:
         yield
 
 
-def find_hot_files(builds: ProjectBuilds, workshop: Workshop) -> list[HotFile]:
-    """Hottest first. Empty if the project cannot be built or run with coverage."""
+def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> tuple[list[HotFile], dict[str, list[str]]]:
+    """Files, hottest first, and each source's functions to clone. Empty if a run with coverage fails."""
     try:
         built = builds.trained(builds.baseline, Purpose.COVERAGE, workshop)
     except Failed:
-        return []
+        return [], {}
     counted = [
         (_count_lines(each, index, builds.own, workshop), each, index)
         for each in built.compiles
@@ -77,8 +78,16 @@ def find_hot_files(builds: ProjectBuilds, workshop: Workshop) -> list[HotFile]:
                 hot[path] = HotFile(
                     path, counts.total() / total, each, jobs, loops, own.features() if own else None
                 )
+    functions: dict[str, list[str]] = {}
+    for counts, each, index in counted:
+        path = each.sources[index]
+        if counts.total() > LEAST_SHARE * total and not path.startswith("../"):
+            with working_in(each.folder), contextlib.suppress(DoesNotPreprocess):
+                job = _job(builds, each, index, builds.own.name)
+                if job and (names := hot_functions(job, counts, total)):
+                    functions[path] = sorted({*functions.get(path, ()), *names})
     builds.builder.trees.discard(built.tree)
-    return list(hot.values())
+    return list(hot.values()), functions
 
 
 def _count_lines(command: Compile, index: int, compiler: Compiler, workshop: Workshop) -> Counter[Line]:
@@ -96,14 +105,22 @@ def _count_lines(command: Compile, index: int, compiler: Compiler, workshop: Wor
 
 
 def _jobs(builds: ProjectBuilds, command: Compile, index: int) -> dict[str, Job]:
-    invocation, jobs = parse_gnu(command.arguments), {}
-    invocation.sources = [invocation.sources[index]]
+    jobs = {}
     for name in builds.compilers:
-        cxx = invocation.sources[0].language == "c++"
-        path = command.compiler if name == builds.own.name else find_compiler(name, cxx)
-        if compiler := path and identify([path, *invocation.words(Role.MACHINE)], is_nvcc=False):
-            job = Job(compiler, invocation, builds.preferences, Watched())
+        if job := _job(builds, command, index, name):
             with contextlib.suppress(DoesNotPreprocess):
                 job.loops(0)
                 jobs[name] = job
     return jobs
+
+
+def _job(builds: ProjectBuilds, command: Compile, index: int, name: str) -> Job | None:
+    """None for Fortran, whose text is never edited."""
+    invocation = parse_gnu(command.arguments)
+    if invocation.is_fortran:
+        return None
+    invocation.sources = [invocation.sources[index]]
+    cxx = invocation.sources[0].language == "c++"
+    path = command.compiler if name == builds.own.name else find_compiler(name, cxx)
+    compiler = identify([path, *invocation.words(Role.MACHINE)], is_nvcc=False) if path else None
+    return Job(compiler, invocation, builds.preferences, Watched()) if compiler else None

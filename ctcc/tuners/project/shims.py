@@ -1,4 +1,4 @@
-"""Puts ctcc in a build's way: through CC, and through links that have compilers' names."""
+"""Puts ctcc in a build's way: through CC and FC, and through links that have compilers' names."""
 
 import contextlib
 import os
@@ -12,8 +12,8 @@ from ctcc.driver.command import OWN_NAMES
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
 
-_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++")
-_VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+)-\d+")
+_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f95")
+_VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+|gfortran)-\d+")
 _MAKEFILE = re.compile(r"(GNU)?[Mm]ake(file)?([._].*)?|.*\.(mk|mak|make)")
 # make's ways to look at the name, or to make another name of it.
 _NAME_TEST = re.compile(
@@ -61,7 +61,19 @@ def through_ctcc(by_name: bool) -> dict[str, str]:
         program = (os.environ.get(name, "").split() or [default])[0]
         if not by_name or "/" in program or not (shims / program).exists():
             variables[name] = own_script(script)
+    if fortran := fortran_compiler(own_script("ctcc")):
+        variables["FC"] = fortran
     return variables
+
+
+def fortran_compiler(ctcc: str) -> str:
+    """FC for a build with the shims on PATH. It is one word where that can be, as some Makefiles need."""
+    chosen = os.environ.get("FC", "").strip()
+    if not chosen:
+        return "gfortran" if shutil.which("gfortran") else ""
+    program = chosen.split()[0]
+    has_shim = program in _NAMES or _VERSIONED.fullmatch(program)
+    return chosen if has_shim or os.path.basename(program) in OWN_NAMES else f"{ctcc} {chosen}"
 
 
 def find_name_test(root: Path) -> str | None:

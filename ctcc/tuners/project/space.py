@@ -1,6 +1,7 @@
 """The knobs of a search over a project, and the settings to try first. Each build is dear."""
 
 from ctcc.driver.lock_flags import lto_flags
+from ctcc.searching.clones import HOT_CLONES, WITH_CLONES
 from ctcc.searching.offers import Offers
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import (
@@ -12,6 +13,7 @@ from ctcc.toolchains.knobs import (
     loop_knob,
     split_loop_knob,
 )
+from ctcc.toolchains.memory import memory_choices
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.project.builds import ProjectBuilds
@@ -40,6 +42,7 @@ _WEIGHTS = {
     "alias": 0.3,
 }
 _COMPILER_WEIGHT = 4.0
+_CLONES_WEIGHT = 2.0
 # In whole builds. A profile takes another, and a run; objects that a knob leaves alone are not made again.
 _COSTS = {"pgo": 2.0, "nests": 0.5, "jam_lanes": 0.5}
 _ONE_FILE_COST = 0.5
@@ -68,10 +71,14 @@ def build_space(builds: ProjectBuilds) -> Space:
             offers.add(compiler.name, name, value, _WEIGHTS[name], _COSTS.get(name, 1.0))
         for choice in _hot_choices(builds, compiler.name, working):
             offers.add(compiler.name, *choice, _ONE_FILE_COST)
+        if builds.hot_functions:
+            offers.add(compiler.name, HOT_CLONES, WITH_CLONES[HOT_CLONES], _CLONES_WEIGHT)
+        if builds.project.rules.objective == "time":
+            offers.add_memory(compiler.name, memory_choices(compiler))
     return offers.space(Knob("compiler", tuple(builds.compilers), _COMPILER_WEIGHT, required=builds.own.name))
 
 
-def seeds(builds: ProjectBuilds) -> list[Settings]:
+def seeds(builds: ProjectBuilds, memory: list[Settings]) -> list[Settings]:
     rules = builds.project.rules
     entries = _SEEDS[rules.objective]
     nests = plain_settings(builds)
@@ -80,7 +87,21 @@ def seeds(builds: ProjectBuilds) -> list[Settings]:
     fresh = [entry | nests | {"compiler": name} for entry in entries for name in builds.compilers]
     if nests:
         fresh.insert(2 * len(builds.compilers), builds.baseline | nests | {"jam_lanes": "8"})
-    return fresh
+    if builds.hot_functions:
+        fresh = _with_clones(builds, fresh)
+    # It needs only a link, so the strategy moves it to the front.
+    return fresh + [builds.baseline | nests | each for each in memory[:1]]
+
+
+def _with_clones(builds: ProjectBuilds, fresh: list[Settings]) -> list[Settings]:
+    """clang's first seed gets them. With gcc they cost their files' profiles, so they are a seed apart."""
+    first, apart = fresh[: len(builds.compilers)], []
+    for index, settings in enumerate(first):
+        if builds.compilers[settings["compiler"]].family == "clang":
+            first[index] = settings | WITH_CLONES
+        else:
+            apart.append(settings | WITH_CLONES)
+    return [*first, *apart, *fresh[len(first) :]]
 
 
 def plain_settings(builds: ProjectBuilds) -> Settings:
@@ -88,7 +109,7 @@ def plain_settings(builds: ProjectBuilds) -> Settings:
     return {"nests": "on"} if builds.project.rules.objective == "time" and builds.has_nests else {}
 
 
-def _may_use_full_target(builds: ProjectBuilds) -> bool:
+def may_use_full_target(builds: ProjectBuilds) -> bool:
     """It changes macros and layouts, so every object has to get it."""
     return not builds.preferences.has_exclusions and all(each.facts for each in builds.compiles)
 
@@ -108,7 +129,7 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
         for name in _WEIGHTS
         for value in KNOBS[name]
         if name not in closed and (name != "level" or value in SEARCHED_LEVELS[rules.objective])
-        if value != "full" or _may_use_full_target(builds)
+        if value != "full" or may_use_full_target(builds)
     ]
 
 

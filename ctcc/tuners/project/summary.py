@@ -7,12 +7,20 @@ from collections.abc import Callable, Iterator
 from ctcc.driver.job import Job
 from ctcc.driver.nests import additions
 from ctcc.program.patch import Addition, render_patch
+from ctcc.searching.clones import HOT_CLONES
 from ctcc.searching.summary import LoopSummary, ProjectSummary, gain_of, summarise_result
-from ctcc.toolchains.knobs import NEST_KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
+from ctcc.toolchains.knobs import (
+    MEMORY_KNOBS,
+    NEST_KNOBS,
+    Settings,
+    loop_knob,
+    split_file_knob,
+    split_loop_knob,
+)
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import HotFile, where_compiled, working_in
-from ctcc.tuners.project.shims import RECIPE
+from ctcc.tuners.project.shims import RECIPE, fortran_compiler
 from ctcc.tuning.results import Comparison, Result
 
 Place = tuple[str, int, int]
@@ -23,10 +31,12 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
     commands = " && ".join(filter(None, (project.clean, project.configure, project.build)))
     named = any(each.named for each in builds.compiles)
     variables = RECIPE if named else "CC=ctcc CXX=ctcc++"
+    if builds.has_fortran:
+        variables = f"{RECIPE} FC={shlex.quote(fortran_compiler('ctcc'))}"
     pragmas, nests = _by_place(builds, best, Job.directives), _additions(builds, best)
     with working_in(project.root):
         patch = render_patch(pragmas, nests).diff
-    return {
+    summary: ProjectSummary = {
         **summarise_result(result, project.rules, lambda name: _spelling(builds, name, best)),
         "project": str(project.root),
         "sources": [project.root.name],
@@ -46,6 +56,9 @@ def summarise(builds: ProjectBuilds, result: Result, held_out: Comparison | None
         "notes": [*builds.notes, *result.notes],
         "cautions": [],
     }
+    if peak := builds.peaks.summary(builds.artefact(best).build):
+        summary["peak_memory"] = peak
+    return summary
 
 
 def _hot_loops(builds: ProjectBuilds, settings: Settings) -> Iterator[LoopSummary]:
@@ -96,6 +109,12 @@ def _spelling(builds: ProjectBuilds, name: str, settings: Settings) -> list[str]
     speller = Speller(builds.compilers[settings["compiler"]], builds.hardware)
     if name in ("compiler", "pgo"):
         return [settings[name] if name == "compiler" else "-fprofile-use"]
+    if name in MEMORY_KNOBS:
+        return [f"{name}={settings[name]}"]
+    if name == HOT_CLONES:
+        return [
+            f"AVX2 clones of {', '.join(each for names in builds.hot_functions.values() for each in names)}"
+        ]
     if split_loop_knob(name):
         places = _by_place(builds, {"compiler": settings["compiler"], name: settings[name]}, Job.changes)
         return [f"{lines[0]} at {place[0]}:{place[1]}" for place, lines in places.items()]

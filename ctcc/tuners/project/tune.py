@@ -1,5 +1,6 @@
 """`ctcc tune`: searches for the best way to build a whole project, on a copy of it."""
 
+import contextlib
 import re
 from dataclasses import dataclass, replace
 
@@ -7,25 +8,26 @@ from ctcc.driver.lock import Lock
 from ctcc.driver.lock_file import Profile
 from ctcc.errors import CtccError
 from ctcc.searching.budget import Budget
+from ctcc.searching.native_gain import has_room_for_native, native_gain
+from ctcc.searching.offers import memory_sets
 from ctcc.searching.recording import search_and_record
 from ctcc.searching.scratch import scratch_folder
 from ctcc.searching.summary import ProjectSummary
 from ctcc.searching.survey import Survey
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.earlier import earlier_lock, earlier_settings, is_sound
-from ctcc.tuners.project.hot import find_hot_files
+from ctcc.tuners.project.hot import find_hot_code
 from ctcc.tuners.project.records import project_records
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.space import build_space, plain_settings, seeds
+from ctcc.tuners.project.space import build_space, may_use_full_target, plain_settings, seeds
 from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.results import Comparison, Confirmed, Incumbent, Observer, Result
+from ctcc.tuning.strategies.staged import FEWEST_TRIALS_FOR_EXTRAS
 from ctcc.tuning.subject import BuildFailure
 
 BUILDING_A_COPY = "Building a copy of the project as it is..."
-# A smaller budget is spent before single files have their turn.
-_FEWEST_TRIALS_FOR_FILES = 12
 # Real programs gain a few percent, which takes many runs to show, and runs are cheap beside builds.
 _PATIENCE = 4.0
 _RACE_SHARE = 0.3
@@ -51,6 +53,7 @@ def tune_project(
     observer: Observer,
     make_runner: MakeRunner = LocalRunner,
     earlier: Lock | None = None,
+    tries_native: bool = False,
 ) -> Tuned:
     """Stores all that it measures, and writes nothing in the project. `earlier` stands in for its lock."""
     with scratch_folder() as scratch:
@@ -59,7 +62,23 @@ def tune_project(
             observer.note(BUILDING_A_COPY)
             prepare(builds, runner, budget, observer, earlier)
             result = search_and_record(runner, survey_project(builds, earlier), budget, observer)
-        return conclude(builds, result, observer, make_runner)
+        tuned = conclude(builds, result, observer, make_runner)
+        if tries_native and has_room_for_native(budget, result):
+            _add_native_gain(builds, tuned.summary, observer, make_runner)
+        return tuned
+
+
+def _add_native_gain(
+    builds: ProjectBuilds, summary: ProjectSummary, observer: Observer, make_runner: MakeRunner
+) -> None:
+    rules = builds.project.rules
+    if builds.hardware or rules.objective != "time" or not may_use_full_target(builds):
+        return
+    builds.aim_at_this_cpu()
+    with contextlib.suppress(KeyboardInterrupt, CtccError), make_runner(builds, rules) as runner:
+        runner.calibrate(builds.artefact(builds.baseline).build)
+        if gain := native_gain(runner, summary["best"], observer):
+            summary["native"] = gain
 
 
 def prepare(
@@ -69,31 +88,34 @@ def prepare(
     observer: Observer,
     earlier: Lock | None = None,
 ) -> None:
-    """Builds and runs the baseline, and finds the hot files."""
+    """Builds and runs the baseline, and finds what the workloads run."""
     [baseline] = runner.build([builds.baseline])
     if isinstance(baseline, BuildFailure):
         raise CtccError(f"In a copy of the project, {baseline.reason}.\n{baseline.detail}".strip())
     runner.calibrate(baseline)
     if builds.project.held_out:
         builds.require_success(builds.launch(builds.baseline, builds.project.held_out), runner)
+    builds.watch_workloads(runner)
     for note in builds.notes:
         observer.note(note)
-    wants_files = (budget.trials or _FEWEST_TRIALS_FOR_FILES) >= _FEWEST_TRIALS_FOR_FILES
+    wants_files = budget.trials is None or budget.trials >= FEWEST_TRIALS_FOR_EXTRAS
     # Their knobs hold the schedules of single nests, and are part of what an earlier lock gives.
     earlier = earlier or earlier_lock(builds.project.root)
     wants_files |= builds.has_nests or bool(earlier and any(each.files for each in earlier.builds.values()))
     if wants_files and builds.project.rules.objective == "time":
-        builds.hot = find_hot_files(builds, runner)
+        builds.hot, builds.hot_functions = find_hot_code(builds, runner)
         if builds.hot:
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
 
 
 def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> Survey:
-    knobs, records = list(build_space(builds).knobs.values()), project_records(builds)
-    kept = tuple(builds.compilers)
-    survey = Survey(knobs, seeds(builds), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE)
+    space, records, kept = build_space(builds), project_records(builds), tuple(builds.compilers)
+    knobs, memory = list(space.knobs.values()), memory_sets(space)
+    survey = Survey(
+        knobs, seeds(builds, memory), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE
+    )
     winner = earlier_settings(earlier or earlier_lock(builds.project.root), builds)
-    return replace(survey, earlier_winner=winner, plain=plain_settings(builds))
+    return replace(survey, earlier_winner=winner, plain=plain_settings(builds), additions=memory)
 
 
 def conclude(builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner) -> Tuned:

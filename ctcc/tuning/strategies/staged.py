@@ -1,4 +1,4 @@
-"""The default strategy: the seeds, then what similar programs responded to, then a surrogate."""
+"""The default strategy: seeds, additions to the best, what similar programs responded to, a surrogate."""
 
 import itertools
 import math
@@ -22,6 +22,10 @@ _PARENTS = 5
 _QUICK = 0.5  # builds. A seed that costs less goes first.
 _RUNS_COST = 0.5  # builds, for timing any trial
 _OFFSPRING = 150
+# A smaller budget is better spent on the first seeds alone.
+FEWEST_TRIALS_FOR_EXTRAS = 6
+_LOSES_BELOW = 0.95
+_DEFAULT_LOSES_BELOW = 0.9
 
 
 class StagedStrategy:
@@ -32,16 +36,26 @@ class StagedStrategy:
         history: History = (),
         trials: int | None = None,
         seed: int = 0,
+        additions: Sequence[Settings] = (),
+        default: Settings | None = None,
     ) -> None:
-        """`seeds` come best first. `trials` is the search's budget, if it has one in trials."""
+        """`seeds` come best first. `trials` is the search's budget, if it has one in trials.
+
+        `additions`, also best first, gain or lose whatever the other knobs are, so the best seed gets them.
+        `default` is what builds get without a search. The seeds go without it if it proves a loss.
+        """
         self._space, self._rng = space, random.Random(seed)
         self._seeds = list({key_of(s): s for s in map(space.canonical, seeds)}.values())
         self._similar = SimilarPrograms(space, history)
         self._surrogate = Surrogate(space)
         self._daring = itertools.cycle(_DARING)
         budget = 40 if trials is None else trials
+        self._has_room = budget >= FEWEST_TRIALS_FOR_EXTRAS
+        self._additions, self._default = additions, default or {}
         self._quota = Counter(
-            seed=max(budget * 3 // 10, min(6, math.ceil(0.6 * budget))), similar=2 + budget // 12
+            seed=max(budget * 3 // 10, min(6, math.ceil(0.6 * budget))),
+            addition=2 + budget // 20 if self._has_room else 0,
+            similar=2 + budget // 12,
         )
         baseline = Trial(space.baseline, outcome=Outcome.MEASURED, speedup=1.0)
         self._trials: dict[SettingsKey, Trial] = {key_of(space.baseline): baseline}
@@ -49,7 +63,8 @@ class StagedStrategy:
         self._pool: list[Settings] | None = None  # None once a trial has made it and the fit stale
 
     def ask(self) -> Proposal | None:
-        for origin, propose in (("seed", self._next_seed), ("similar", self._borrow)):
+        stages = (("seed", self._next_seed), ("addition", self._add_to_best), ("similar", self._borrow))
+        for origin, propose in stages:
             if self._quota[origin] > 0 and (settings := propose()) is not None:
                 self._quota[origin] -= 1
                 return self._hand_out(settings, origin)
@@ -65,6 +80,10 @@ class StagedStrategy:
         self._pending.pop(key, None)
         self._trials[key] = trial
         self._pool = None
+        is_default = bool(self._default) and trial.settings == self._space.canonical(self._default)
+        if is_default and trial.merit < _DEFAULT_LOSES_BELOW:
+            seeds = (self._space.without(each, self._default) for each in self._seeds)
+            self._seeds = list({key_of(each): each for each in seeds}.values())
 
     def _hand_out(self, settings: Settings, origin: str) -> Proposal:
         self._pending[key_of(settings)] = settings
@@ -76,12 +95,30 @@ class StagedStrategy:
 
     def _next_seed(self) -> Settings | None:
         left = [settings for settings in self._seeds if self._is_new(settings)]
-        if quick := [each for each, cost in zip(left, self._costs(left), strict=True) if cost < _QUICK]:
+        quick = [each for each, cost in zip(left, self._costs(left), strict=True) if cost < _QUICK]
+        if quick and (self._has_room or not self._has_additions(quick[0])):
             return quick[0]
-        if not left or len(self._seeds) - len(left) < _SEEDS_IN_ORDER or len(left) <= self._quota["seed"]:
+        tried = sum(each not in left and not self._has_additions(each) for each in self._seeds)
+        if not left or tried < _SEEDS_IN_ORDER or len(left) <= self._quota["seed"]:
             return next(iter(left), None)
         self._surrogate.fit(list(self._trials.values()))
         return left[int(np.argmax(self._improvement(left) * _SEED_RANK_DECAY ** np.arange(len(left))))]
+
+    def _add_to_best(self) -> Settings | None:
+        bare = [trial for trial in self._trials.values() if not self._has_additions(trial.settings)]
+        best = max(bare, key=lambda trial: trial.merit).settings
+        combined = (self._space.canonical(best | each) for each in self._additions if not self._loses(each))
+        return next(filter(self._is_new, combined), None)
+
+    def _has_additions(self, settings: Settings) -> bool:
+        return any(name in settings for each in self._additions for name in each)
+
+    def _loses(self, addition: Settings) -> bool:
+        for trial in self._trials.values():
+            added = self._space.canonical(trial.settings | addition)
+            if not self._has_additions(trial.settings) and (tried := self._trials.get(key_of(added))):
+                return tried.merit < _LOSES_BELOW * trial.merit
+        return False
 
     def _borrow(self) -> Settings | None:
         gains = {key: math.log(trial.merit) for key, trial in self._trials.items() if trial.merit}
