@@ -96,7 +96,16 @@ class Checker:
                 wrong.setdefault(call.nest, []).append(index)
         # The plain compiler has faults too; an unoptimised build tells whose this one is.
         referee = self._plain(unit, folder, "unoptimised", [*unit.flags, "-O0"]) if wrong else []
-        for nest, (first, *others) in wrong.items():
+        for nest, indices in wrong.items():
+            if not (
+                left := [
+                    each
+                    for each in indices
+                    if not _is_the_sources_own(plain[each], ours[each], referee[each])
+                ]
+            ):
+                continue
+            first, *others = left
             sides = {"plain": plain[first], "ctcc": ours[first], "plain -O0": referee[first]}
             lines = [
                 f"Nest {nest} differs under {shlex.join(command)}",
@@ -142,3 +151,9 @@ def _agree(unit: Unit, call: Call, plain: _Answer, ours: _Answer) -> bool:
     # In C, `<` raises "invalid" for a NaN. clang's vector code does so, and its scalar code does not.
     allowed = plain.exceptions + "i" * (call.has_nans and unit.compiler.startswith("clang"))
     return plain[:2] == ours[:2] and set(ours.exceptions) <= set(allowed)
+
+
+def _is_the_sources_own(plain: _Answer, ours: _Answer, unoptimised: _Answer) -> bool:
+    """The user's loop ran, and raised an exception that its source calls for and the plain build optimised away."""
+    allowed = set(plain.exceptions + unoptimised.exceptions)
+    return plain[:2] == ours[:2] and ours.runs == "0" and set(ours.exceptions) <= allowed

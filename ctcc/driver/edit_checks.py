@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from ctcc import cache
 from ctcc.driver.edited_sources import EditedSources, SourceChanged
 from ctcc.driver.unit import DoesNotPreprocess, Unit
+from ctcc.loops.emit import unit_code
 from ctcc.program.lexical import words
 from ctcc.program.outline import Outline
+from ctcc.program.real_text import RealText
 from ctcc.toolchains.worked_out import NO_SHORT_CUTS, numbers_in
 
 if TYPE_CHECKING:
     from ctcc.driver.job import Job
-    from ctcc.driver.plan import Edits
+    from ctcc.driver.plan import Edit, Edits
     from ctcc.program.source import Source
 
 _MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
+_PROBE = re.compile(rb'ctcc_macro (\d+) "([^"]*)"\s*("(?:[^"\\]|\\.)*")')
 _TABLE = re.compile(rb"\]\s*=?\s*\{(?:[^,;]*,){7}")
 # The maths functions that a library need not round correctly, as the compilers do.
 _INEXACT_CALL = re.compile(
@@ -36,6 +41,26 @@ def preprocesses_to(job: Job, unit: Unit, flags: list[str], edits: Edits, head: 
     except (SourceChanged, DoesNotPreprocess):
         return False
     return _tokens(text).replace(_tokens(head), b"", 1) == _tokens(meant)
+
+
+def macros_in_loops(
+    job: Job, unit: Unit, flags: list[str], real: RealText, loops: list[tuple[int, int]]
+) -> list[dict[str, str]]:
+    """For each loop, given by its offset and last line, its macros without arguments and their text, in quotes."""
+    insertions = [(real.start, unit_code.TEXT_OF_MACRO.encode() + b"\n#line 1\n")]
+    for number, (offset, last_line) in enumerate(loops):
+        probes = (
+            b'ctcc_macro %d "%s" CTCC_TEXT(%s)' % (number, name, name)
+            for name in real.names_between(offset, last_line)
+        )
+        insertions.append(real.before(offset, probes))
+    file: Edit = {"digest": cache.digest(real.content), "insertions": insertions}
+    with _edited(job, {"files": {unit.source.path: file}, "included": unit.included}) as edited:
+        text = unit.preprocess(flags, lambda arguments: edited.command(job.invocation, arguments))
+    found: list[dict[str, str]] = [{} for _ in loops]
+    for place, name, meaning in _PROBE.findall(_MARKERS.sub(b"", text)):
+        found[int(place)] |= {} if meaning == b'"%s"' % name else {os.fsdecode(name): os.fsdecode(meaning)}
+    return found
 
 
 def inlined_with_formulas(source: Source, functions: set[str], folds_fused: bool) -> set[str]:

@@ -21,6 +21,7 @@ def obstacle_to_edits(compiler: Compiler, invocation: Invocation, settings: Sett
     """Why the compiler cannot be given edited text."""
     side = [words[0] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
     side += ["-gsplit-dwarf or -dumpbase"] * (Trait.SIDE_FILES in invocation.traits)
+    side += [word for word in invocation.words(Role.CODE) if word == "-fverbose-asm"]
     if option := next((each for each in side if not each.startswith(DEPENDENCY_OPTIONS)), None):
         return f"{option} writes a file or a report that must describe the object"
     has_profile = any(

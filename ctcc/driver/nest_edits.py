@@ -9,7 +9,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ctcc import cache
-from ctcc.driver.edit_checks import inlined_with_formulas, preprocesses_to, works_out_the_same
+from ctcc.driver.edit_checks import (
+    inlined_with_formulas,
+    macros_in_loops,
+    preprocesses_to,
+    works_out_the_same,
+)
 from ctcc.driver.nest_conditions import build_for_nests
 from ctcc.loops.candidates import Place, places
 from ctcc.loops.emit import unit_code
@@ -35,6 +40,7 @@ _OTHER_NUMBERS = "with a call in its function, the compiler would work out other
 _HEADER_OUT_OF_REACH = (
     "its header is read more than once by this command, or by a path that ctcc cannot redirect"
 )
+_PASSED_OVER = "a compile reads only loops that count by one or look numerical, and this does neither"
 _NOT_WRITTEN_OUT = "it comes from a macro, or follows a #line, so ctcc cannot put a call before it"
 
 
@@ -107,8 +113,12 @@ class UnitRewrite:
         ]
         if not chosen or isinstance(self._build, str):
             return []
-        header, calls = unit_code.for_reader(chosen, self._build)
         starts = [self._starts[each.place] for each in chosen]
+        spans = [
+            (start, each.read.last_line) for start, each in zip(starts, chosen, strict=True) if each.read
+        ]
+        macros = macros_in_loops(self._job, self._unit, self._flags, self._text(self._path), spans)
+        header, calls = unit_code.for_reader(chosen, self._build, macros)
         return [Addition(self._path, header, list(zip(starts, calls, strict=True)))]
 
     def predicts_a_gain(self) -> bool:
@@ -121,6 +131,8 @@ class UnitRewrite:
         every = [Place(each.offset, each.key, True) for each in self._places]
         told = {tuple(row["key"]) for row in rows}
         found = [each for each in self._outcomes(every) if each.place.key not in told]
+        passed_over = {each for each in self._places if not each.is_promising}
+        found = [_refused(each, _PASSED_OVER) if each.place in passed_over else each for each in found]
         return [_row(each) for each in found if each.reason]
 
     @cached_property

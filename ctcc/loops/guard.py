@@ -86,6 +86,10 @@ class Guard:
         elif isinstance(known := self.checks[place], Require) and value.constant < known.value.constant:
             self.checks[place] = Require(value)
 
+    def cheapest_first(self) -> tuple[Check, ...]:
+        """No definition or condition rests on an extent."""
+        return tuple(sorted(self.checks, key=lambda check: not isinstance(check, Define | Require)))
+
     def least(self, value: Polynomial, path: Path) -> Polynomial:
         """No iteration has less. A stride is required to have the sign that it is written with."""
         for loop in reversed(path):

@@ -31,6 +31,7 @@ from ctcc.loops.ir import (
     Var,
     binary,
 )
+from ctcc.loops.known_values import Known, better_if_known
 from ctcc.loops.normalise import normalise
 from ctcc.loops.orders import in_order, interchanged, tiled
 from ctcc.loops.polynomial import Polynomial
@@ -48,6 +49,7 @@ LEAST_TRIPS = 16  # of a loop that is a nest by itself
 _LEAST_UNFOLDED_TRIPS = 128
 _LEAST_LANE_TRIPS, _LEAST_JAMMED_TRIPS = 8, 5
 _CALL_CYCLES = 20
+_PRICE_OF_ROWS = 4  # The guard goes through their tables.
 _TOO_SHORT = "it does too little work to pay for a call"
 
 
@@ -66,7 +68,7 @@ class Optimised:
     own_cycles: float
     cycles: float
     least_trips: int  # of the outermost loop
-    must_be_unknown: list[frozenset[str]]
+    unless_known: list[Known]
 
     @property
     def gain(self) -> float:
@@ -92,12 +94,13 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     root = loops(nest.body)[0]
     changed = {step.loop for step in choice.schedule.steps if not isinstance(step, Interchange | Tile)}
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
-    unknown = exactness.must_be_unknown(nest, layout, build, long_counters)
+    unknown = [*map(Known, exactness.must_be_unknown(nest, layout, build, long_counters))]
+    unknown += better_if_known(nest, choice.schedule, build)
     least = _least_trips(nest, choice, own, overhead, build)
     _require_work(nest, choice.schedule, least, guard)
     wider = _for_avx512(nest, choice.schedule)
     nest = _with_used_inputs(nest, layout, guard)
-    rewritten = Rewritten(nest, layout, tuple(guard.checks), (choice.result, *wider), build.sets_errno)
+    rewritten = Rewritten(nest, layout, guard.cheapest_first(), (choice.result, *wider), build.sets_errno)
     return Optimised(
         rewritten,
         replace(choice.schedule, is_wide=bool(wider)),
@@ -148,7 +151,9 @@ def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
 
 
 def _overhead(guard: Guard, nest: Nest) -> float:
-    cycles = float(_CALL_CYCLES + len(nest.inputs) + len(guard.checks))
+    root, *inner = loops(nest.body)
+    # A single loop of unknown length is called only where it is long enough.
+    cycles = (_CALL_CYCLES + len(nest.inputs) + len(guard.checks)) / (1 if inner or root.trips else 2)
     for check in guard.checks:
         if isinstance(check, Inspect):
             cycles += 1.5 * prod(map(trips, check.path))
@@ -156,9 +161,7 @@ def _overhead(guard: Guard, nest: Nest) -> float:
             isinstance(check, Apart) and check.first.rows and check.second.rows
         ):
             cycles += 2 * ASSUMED_TRIPS
-    root, *inner = loops(nest.body)
-    # A single loop of unknown length is called only where it is long enough.
-    return cycles if inner or root.trips else cycles / 2
+    return cycles
 
 
 def _least_trips(nest: Nest, choice: Choice, own: float, overhead: float, build: Build) -> int:
@@ -193,13 +196,15 @@ def _require_work(nest: Nest, schedule: Schedule, least: int, guard: Guard) -> N
         guard.require(longest(deepest) - _LEAST_JAMMED_TRIPS, _TOO_SHORT)
     counts = [longest(deepest[: depth + 1]) for depth in range(len(deepest))]
     known = prod(each.constant for each in counts if not each.names)
-    if len(deepest) > 1 and known < LEAST_ITERATIONS:
-        capped = [_at_most(Affine(each), LEAST_ITERATIONS) for each in counts if each.names]
+    has_rows = any(isinstance(each, Extent) and each.rows for each in guard.checks)
+    enough = LEAST_ITERATIONS * (_PRICE_OF_ROWS if has_rows else 1)
+    if len(deepest) > 1 and known < enough:
+        capped = [_at_most(Affine(each), enough) for each in counts if each.names]
         if not capped:
             raise Refusal(_TOO_SHORT)
         work = Var(LONG, "ctcc_work")
         guard.checks.append(Define(work, reduce(lambda one, other: binary("*", one, other), capped)))
-        guard.require(Polynomial.of(work.name) * known - LEAST_ITERATIONS, _TOO_SHORT)
+        guard.require(Polynomial.of(work.name) * known - enough, _TOO_SHORT)
 
 
 def _at_most(value: Expr, limit: int) -> Expr:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ctcc.program.source import LoopKey, Source
 
 MOST_NESTS = 16
-MOST_ATTEMPTS = 200
+MOST_ATTEMPTS = 120
 # A call that takes over this many levels has long paid for itself.
 _MOST_LEVELS = 3
 # An outer loop has more to test, and so is likelier to fail its guard.
@@ -65,6 +65,8 @@ def survey(
 
 
 def _check_directives(own_code: bytes) -> None:
+    if b"ctcc_slot" in own_code:
+        raise Refusal("the file holds a patch by ctcc already")
     for pragma in _PRAGMA.finditer(own_code):
         if not _KNOWN_PRAGMA.match(pragma[1]):
             raise Refusal(f"the file has `{pragma[0][:50].decode(errors='replace').strip()}`")
@@ -100,6 +102,11 @@ class _Survey:
                 continue
             function, done = Function(node, self._build), node.span[1]
             found += [each for loop in _outermost(node) for each in self._nest(loop, function)]
+            found += [
+                Outcome(self._places[each.span[0]], node.name, "it is a range-based `for`")
+                for each in node.descendants()
+                if each.kind == "CXX_FOR_RANGE_STMT" and each.span[0] in self._promising
+            ]
         return found
 
     def _nest(self, loop: Node, function: Function) -> list[Outcome]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ctcc.program.lexical import loop_keywords, mask, may_close_do_loop
+from ctcc.program.lexical import loop_keywords, mask, may_close_do_loop, words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,6 +58,10 @@ class RealText:
                 return None
             found = tokens[len(before)]
         return None if text.count(b"(", 0, found) != text.count(b")", 0, found) else start + found
+
+    def names_between(self, offset: int, last_line: int) -> list[bytes]:
+        end = self._lines[min(last_line, len(self._lines) - 1)]
+        return sorted({word for word in words(self._masked[offset:end]) if not word[:1].isdigit()})
 
     def before(self, offset: int, lines: Iterable[bytes]) -> Insertion:
         """Lines that go before an offset, which keeps its line and column. Code among them is on that line too."""

@@ -70,7 +70,7 @@ def nests_of(job: Job, plan: Plan) -> list[NestRow]:
             )
     except DoesNotPreprocess:
         return []
-    return found
+    return list({(row["file"], row["line"], row["schedule"], row["reason"]): row for row in found}.values())
 
 
 def advise(job: Job, plan: Plan) -> list[Advice]:

@@ -171,6 +171,49 @@ def test_no_nest_is_rewritten_where_the_text_may_mean_something_else(box, before
     )
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize("include", ['"include/product.h"', "<product.h>"])
+def test_a_nest_in_a_header_is_rewritten_where_it_is_used(box, compiler, include):
+    unused = PRODUCT.replace("void product", "static inline void unused").replace("sum +=", "sum -=")
+    header = f"#pragma once\n{unused}static inline {PRODUCT}"
+    box.write({"include/product.h": header, "main.c": f"#include {include}\n#include {include}\n{DRIVER}"})
+    same_output(box, [compiler, "-O2", "-Iinclude", "main.c"])
+    assert len(set(re.findall(rb"ctcc_nest_[0-9a-f]+", (box / "a.out").read_bytes()))) == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["-fopenmp"]])
+def test_a_nest_in_a_parallel_loop_is_rewritten(box, flags):
+    before = "for (int i"
+    box.write(
+        {"product.c": PRODUCT.replace(before, f'_Pragma("omp parallel for if (out != left)")\n{before}')}
+    )
+    same_output(box, ["gcc", "-O2", *flags, "product.c", "main.c"])
+
+
+@pytest.mark.needs("clang-19")
+def test_clangs_fused_multiply_adds_are_followed(box):
+    unfused = same_output(box, "clang-19 -O2 -march=haswell -ffp-contract=off product.c main.c")
+    assert same_output(box, "clang-19 -O2 -march=haswell product.c main.c") != unfused
+
+
+@pytest.mark.needs("patch")
+def test_a_patch_builds_as_c89_and_follows_a_changed_macro(box):
+    code = """#include <stdio.h>
+double x[999] = {8}, y[999];
+int main(int count, char **words) {
+    int i;
+    for (i = 0; i < 998 + count; i++) y[i] = x[i] / SCALE;
+    return printf("%g", y[0]) < 0;
+}
+"""
+    box.write({"main.c": code})
+    job = job_in(box.folder, "gcc -O2 -std=c89 -DSCALE=5.0 main.c")
+    box.check("patch -p1", input=render_patch({}, additions(job, {"nests": "on"})).diff.encode())
+    for scale, printed in (("5.0", b"1.6"), ("4.0", b"2")):
+        box.check(f"gcc -O2 -std=c89 -DSCALE={scale} main.c")
+        assert (box.check(["./a.out"]).stdout, is_rewritten(box / "a.out")) == (printed, scale == "5.0")
+
+
 @pytest.mark.needs("patch")
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_the_patch_is_plain_indented_code_with_the_same_results(box, compiler):

@@ -124,12 +124,14 @@ def test_a_constant_with_no_definition_still_links(box, compiler):
     struct Filter {
         static constexpr double gain = 0.3;
         static const int taps = 40;
+        static constexpr double weights[2] = {0.3, 0.7};
+        void mix(int n, double *to) const { for (int j = 0; j < n; j++) to[j] = to[j] / weights[0] + to[j] / weights[1]; }
         __attribute__((noinline)) void run(int n, double *to, const double *from) const {
             for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < taps; k++) s += from[j + k]; to[j] = s * gain; }
         }
     };
     double x[999] = {1, 2, 3}, y[999];
-    int main(int count, char **) { Filter().run(900 + count, y, x); std::printf("%a\\n", y[1]); }"""
+    int main(int count, char **) { Filter().run(900 + count, y, x); Filter().mix(900 + count, y); std::printf("%a\\n", y[1]); }"""
     box.write({"main.cpp": code})
     same_output(box, [CXX[compiler], "-O2", "-std=c++14", "main.cpp"])
 
@@ -141,3 +143,45 @@ def test_a_loop_under_an_openmp_attribute_stays_the_compilers(box):
     }"""
     box.write({"main.cpp": code})
     same_output(box, "g++ -O2 -fopenmp main.cpp", rewritten=False)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", 'switch (int q = k; q) { default: printf("%d", q); }'),
+        ("", 'for (int q = k; int z : {1}) printf("%d", q * z);'),
+        ("auto last = [&q = k] { return q; };", 'printf("%d", last());'),
+        ("", '\n#pragma omp parallel num_threads(k)\nprintf("*");\n'),
+    ],
+)
+def test_a_variable_keeps_its_last_value_for_a_use_that_libclang_does_not_list(box, before, after):
+    code = f"""#include <cstdio>
+    #include <initializer_list>
+    double x[999], y[999];
+    int main(int count, char **) {{
+        int k = 1; {before}
+        for (int i = 0; i < 998 + count; i++) {{ y[i] = x[i] / 3; k = 2; }}
+        {after}
+        for (int i = 0; i < 998 + count; i++) x[i] = y[i] / 3;
+    }}"""
+    box.write({"main.cpp": code})
+    assert same_output(box, "g++ -O2 -std=c++20 -fopenmp main.cpp") in (b"2", b"**")
+
+
+def test_a_cleanup_function_sees_the_last_value(box):
+    code = """static void tell(int *last) { printf("%d", *last); }
+    int main(int count, char **words) {
+        int last __attribute__((cleanup(tell))) = -1;
+        for (int i = 0; i < 3999 + count; i++) { y[i] = x[i] / 3; last = i; }
+    }"""
+    box.write({"main.c": HEAD + code})
+    box.compare("gcc -O2 main.c")
+    assert box.check(["./a.out"]).stdout == b"3999"
+
+
+def test_a_maths_call_beside_a_nest_is_worked_out_as_before(box):
+    code = """static double step(int n, double t) { for (int i = 0; i < n; i++) y[i] = x[i] / 3; return cbrt(t); }
+    int main(int count, char **words) { printf("%a %a", step(3999 + count, 27), step(2999 + count, 3)); }"""
+    box.write({"main.c": HEAD + code})
+    box.compare("gcc -O2 main.c -lm")
+    assert box.check(["./a.out"]).stdout.split()[0] == b"0x1.8p+1"

@@ -24,6 +24,10 @@ OUTCOMES = {
     f"{EACH_I} a[i] = outside(b[i]);": "it calls `outside`",
     f"{EACH_I} {{ if (a[i] < 0) break; a[i] /= 3; }}": "it holds a `break`",
     f"{EACH_I} a[z[i]] += b[i];": "`a[z[i]]` stores at an index",
+    "while (n--) *a++ /= *b++;": "vectorise the `n` loop",
+    "for (double *end = a + n; a != end; a += 2) a[0] /= a[1], a[1] /= 3;": "vectorise the `a` loop",
+    f"{EACH_K} {EACH_I} a[i * n + k] /= b[i * n + k];": "interchange the `k` loop and the `i` loop",
+    f"{EACH_I} {EACH_K} for (int j = 0; j < n; j++) a[i * n + j] += b[i * n + k] * b[k * n + j];": "tile the `j` loop",
     f"{EACH_I} a[i] = b[i];": "only copies",
 }
 
@@ -67,3 +71,11 @@ def test_features_count_the_dependences_that_each_loop_carries(statement, outer,
     code = f"double a[99][99]; void f(void) {{ for (int i = 1; i < 98; i++) for (int j = 1; j < 98; j++) {statement}; }}"
     loops = analyse(read_preprocessed(f'# 1 "a.c"\n{code}\n'.encode()), "c").loops
     assert [loop.features["carried_dependences"] for loop in loops] == [outer, inner]
+
+
+def test_a_function_that_would_be_read_without_end_is_refused(box):
+    choices = "".join(f"if (x > {each}) {{ if (x < {each}.5) return {each}; }}" for each in range(30))
+    code = f"static inline double step(double x) {{ {choices} return 0; }} void f(int n, double *a) {{ {EACH_I} a[i] = step(a[i]) / 3; }}"
+    assert [nest["reason"] for nest in explained(box, code)["nests"]] == [
+        "it calls `step`, which is not a simple formula"
+    ]

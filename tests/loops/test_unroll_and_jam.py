@@ -50,6 +50,9 @@ int main(void) {
 }
 """
 WORKED = [
+    "JAM EACH(k, m) c[j] += *a++;",
+    "for (int j = 0; j < n; j += 2) EACH(k, m) c[j] += a[k];",
+    'JAM { _Pragma("omp simd") EACH(k, m) c[j] += a[k]; }',
     "JAM c[j] += a[j];",
     "JAM EACH(k, m) c[j] += a[k] * b[k * n + j];",
     "JAM { real s = 0; EACH(k, m) s += a[j * m + k] * b[k]; c[j] = sqrt(fabs(s)); c[2 * j + 40] = s; }",
@@ -145,7 +148,6 @@ REFUSED = [
     "int k = 0; JAM { c[j] = k; for (k = 0; k < m; k++) c[j] += a[k]; }",
     "JAM { volatile real s = 0; EACH(k, m) s += a[k]; c[j] = s; }",
     "JAM { static real s; EACH(k, m) s += a[k]; c[j] = s; }",
-    "JAM EACH(k, m) c[j] += *a++;",
     "JAM EACH(k, m) { c[j] += a[k]; k++; }",
     "JAM { EACH(k, m) c[j] += a[k]; j++; }",
     "JAM { EACH(k, m) c[j] += a[k]; n--; }",
@@ -153,9 +155,7 @@ REFUSED = [
     "JAM EACH(k, m) c[j] += 'a';",
     "JAM EACH(k, m) if (k) c[j] += a[n / k];",
     "JAM if (a[j] > 0) EACH(k, m) c[j] += a[k];",
-    "for (int j = 0; j < n; j += 2) EACH(k, m) c[j] += a[k];",
     "real (*exp)(real) = sqrt; JAM EACH(k, m) c[j] += exp(a[k]);",
-    'JAM { _Pragma("omp simd") EACH(k, m) c[j] += a[k]; }',
 ]
 
 

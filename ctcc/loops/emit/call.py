@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from ctcc.loops.emit.function import slot_member
 from ctcc.loops.emit.scalar import closed
 from ctcc.loops.emit.statements import Lines, braced
@@ -11,17 +13,23 @@ from ctcc.loops.read.statements import ReadNest
 from ctcc.loops.scalars import assigned, exposed, surely_assigned
 
 
-def call_lines(entry: str, read: ReadNest, optimised: Optimised) -> Lines:
+def call_lines(entry: str, read: ReadNest, optimised: Optimised, also: Sequence[str] = ()) -> Lines:
+    """`also` are further conditions for the call."""
     nest = optimised.rewritten.nest
     texts = {each.variable.name: each.text for each in nest.inputs}
-    tests = list(read.premises)
+    tests = [*also, *read.premises]
     if read.limits and optimised.least_trips > 1:
         # The compiler drops a call that is never made.
         low, high = map(closed, read.limits)
         length = f"(unsigned long){high}" + f" - (unsigned long){low}" * (low != "0")
         tests.insert(0, f"(long)({length}) >= {optimised.least_trips - 2}")
-    for names in optimised.must_be_unknown:
-        tests.append(f"!({' && '.join(f'__builtin_constant_p({texts[name]})' for name in sorted(names))})")
+    for known in optimised.unless_known:
+        names = [closed(texts[name]) for name in sorted(known.inputs)]
+        holds = [
+            *(f"__builtin_constant_p({name})" for name in names),
+            *([f"({known.test.format(*names)})"] if known.test else []),
+        ]
+        tests.append(f"!({' && '.join(holds)})")
     # A variable that the nest assigns first may have no value yet.
     unset = (assigned(read.nest.body) - exposed(read.nest.body)) - (
         nest.outputs - surely_assigned(read.nest.body)
@@ -39,11 +47,18 @@ def call_lines(entry: str, read: ReadNest, optimised: Optimised) -> Lines:
     calling += braced("if (ctcc_done)", taken) if taken else []
     body = [
         "int ctcc_done = 0;",
-        *braced(f"if ({' && '.join(tests)})" if tests else "", calling),
+        *_when(tests, calling),
         "ctcc_done;",
     ]
     first, *middle, _ = braced("if (__extension__ (", body)
     return [first.replace("( {", "({"), *middle, "})) {", "} else"]
+
+
+def _when(tests: list[str], lines: Lines) -> Lines:
+    if not tests:
+        return braced("", lines)
+    *first, last = [f"if ({tests[0]}", *(f"    && {each}" for each in tests[1:])]
+    return [*first, *braced(f"{last})", lines)]
 
 
 def _handed(given: Input) -> str:

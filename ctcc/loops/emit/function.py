@@ -161,6 +161,7 @@ class _Writer:
         lines = [
             f"{c_type(each.type)} {variable_name(each)} = 0;" for each in own if variable_name(each) in words
         ]
+        lines.append(f"long {', '.join(dict.fromkeys(loop.counter for loop in loops(version.body)))};")
         lines += ["int ctcc_negative = 0;"] * ("ctcc_negative" in words) + body
         if "ctcc_negative" in words and self._rewritten.sets_errno and not self._helpers.calls_by_name:
             root = self._helpers.library("sqrt", DOUBLE)
@@ -266,11 +267,11 @@ class _Writer:
         for loop in reversed(check.path):
             name = loop.counter
             lines = braced(
-                f"for (long {name} = {loop.start.text()}; {name} < {loop.stop.text()}; {name}++)", lines
+                f"for ({name} = {loop.start.text()}; {name} < {loop.stop.text()}; {name}++)", lines
             )
         return [
             f"long {low} = __LONG_MAX__, {high} = -__LONG_MAX__;",
-            *(lines if check.path else braced("", lines)),
+            *braced("", [*(f"long {loop.counter};" for loop in check.path), *lines]),
         ]
 
 

@@ -53,7 +53,8 @@ static __inline__ unsigned long ctcc_row(const ctcc_rows *rows, long index)
 static __attribute__((noinline)) void ctcc_survey(ctcc_rows *rows)
 {
     unsigned long least = -1UL, greatest = 0;
-    for (long index = 0; index < rows->count; index++) {
+    long index;
+    for (index = 0; index < rows->count; index++) {
         unsigned long row = ctcc_row(rows, index);
         least = row < least ? row : least;
         greatest = row > greatest ? row : greatest;
@@ -76,16 +77,18 @@ static __inline__ long ctcc_end_of_run(const ctcc_rows *rows, long index)
 /* Merges each pair of runs of rising rows. It gives up where the rows are in too much disorder. */
 static __attribute__((noinline)) int ctcc_rows_apart(const ctcc_rows *one, const ctcc_rows *other)
 {
-    long budget = 16 * (one->count + other->count) + 1024;
+    long budget = 16 * (one->count + other->count) + 1024, first, last, from, to, i, j;
     if (one->end <= other->start || other->end <= one->start)
         return 1;
-    for (long first = 0, last; first < one->count; first = last) {
+    if (one != other && one->table == other->table && one->low < other->high && other->low < one->high)
+        return 0;
+    for (first = 0; first < one->count; first = last) {
         last = ctcc_end_of_run(one, first);
-        for (long from = one == other ? last : 0, to; from < other->count; from = to) {
+        for (from = one == other ? last : 0; from < other->count; from = to) {
             to = ctcc_end_of_run(other, from);
             if ((budget -= last - first + to - from) < 0)
                 return 0;
-            for (long i = first, j = from; i < last && j < to;)
+            for (i = first, j = from; i < last && j < to;)
                 if (ctcc_row(one, i) + one->high <= ctcc_row(other, j) + other->low)
                     i++;
                 else if (ctcc_row(other, j) + other->high <= ctcc_row(one, i) + one->low)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import takewhile
 
 from ctcc.loops.emit.helpers import c_type, mask_type
 from ctcc.loops.emit.scalar import Scalars, closed
-from ctcc.loops.emit.vector import Mask, Vectors, vector_name
+from ctcc.loops.emit.vector import Mask, Vectors, is_slow, vector_name
 from ctcc.loops.ir import LANE, Assign, Block, EachLane, Element, Expr, If, Loop, Statement, Var, Vector
 from ctcc.loops.pairs import paired_stores
 from ctcc.loops.polynomial import Polynomial
-from ctcc.loops.walk import expressions, names_in, substitution, sure_parts, targets, with_parts
+from ctcc.loops.walk import expressions, names_in, substitution, sure_parts, targets, values, with_parts
 
 Lines = list[str]
 Copies = list[Vectors]  # empty outside a Vector
@@ -40,9 +39,8 @@ def block_lines(block: Block, scalars: Scalars, copies: Copies, is_conditional: 
     for place, statement in enumerate(block):
         if place in pairs or place in pairs.values():
             lines += _half_of_pair(block, place, pairs, copies)
-        elif not (isinstance(statement, Loop) and statement.resumes):
-            resuming = takewhile(lambda each: isinstance(each, Loop) and each.resumes, block[place + 1 :])
-            lines += _chain([statement, *resuming], scalars, copies, is_conditional)
+        else:
+            lines += _statement(statement, scalars, copies, is_conditional)
     return lines
 
 
@@ -65,27 +63,23 @@ def _half_of_pair(block: Block, place: int, pairs: dict[int, int], copies: Copie
     return lines
 
 
-def _chain(chain: list[Statement], scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
-    first = chain[0]
-    if isinstance(first, Loop):
-        start = f"long {first.counter} = {first.start.text()}"
-        if len(chain) == 1 and not (first.held or first.carried):
-            return _loop(first, start, scalars, copies)
-        loops = [
-            line for each in chain if isinstance(each, Loop) for line in _loop(each, "", scalars, copies)
-        ]
-        return braced("", [f"{start};", *loops])
-    if isinstance(first, Vector):
-        return _vector(first, scalars)
-    if isinstance(first, EachLane):
+def _statement(statement: Statement, scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
+    if isinstance(statement, Loop):
+        start = [] if statement.resumes else [f"{statement.counter} = {statement.start.text()}"]
+        if statement.held or statement.carried:
+            return [*(f"{each};" for each in start), *_loop(statement, "", scalars, copies)]
+        return _loop(statement, "".join(start), scalars, copies)
+    if isinstance(statement, Vector):
+        return _vector(statement, scalars)
+    if isinstance(statement, EachLane):
         lanes = [each.in_lane(lane) for each in copies for lane in range(each.width)]
         return [
-            line for own, change in lanes for line in block_lines(with_parts(first.body, change), own, [])
+            line for own, change in lanes for line in block_lines(with_parts(statement.body, change), own, [])
         ]
-    if isinstance(first, If):
-        return _branch(first, scalars, copies, is_conditional)
-    assert isinstance(first, Assign)
-    return _assignment(first.target, first.value, scalars, copies, is_conditional)
+    if isinstance(statement, If):
+        return _branch(statement, scalars, copies, is_conditional)
+    assert isinstance(statement, Assign)
+    return _assignment(statement.target, statement.value, scalars, copies, is_conditional)
 
 
 def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
@@ -167,8 +161,9 @@ def _branch(branch: If, scalars: Scalars, copies: Copies, is_conditional: bool) 
         inside = [each.under(mask, is_negated) for each, mask in zip(copies, masks, strict=True)]
         body = block_lines(arm, scalars, inside)
         # A masked store is slow, and many conditions seldom hold.
-        is_slow = any(isinstance(each, Element) and each not in copies[0].writable for each in targets(arm))
-        lines += braced(f"if ({' | '.join(each.any_active() for each in inside)})", body) if is_slow else body
+        stores = any(isinstance(each, Element) and each not in copies[0].writable for each in targets(arm))
+        test = " | ".join(each.any_active() for each in inside)
+        lines += braced(f"if ({test})", body) if stores or any(map(is_slow, values(arm))) else body
     return braced("", lines)
 
 
@@ -181,6 +176,8 @@ def _assignment(target: Expr, value: Expr, scalars: Scalars, copies: Copies, is_
         return [line for each in copies for line in each.assignment(target, each.text(value))]
     if len(copies) == 1 and len(direct := first.assignment(target, first.text(value))) == 1:
         return direct
-    values = [f"{each.type_of(target.type)} ctcc_value{each.copy} = {each.text(value)};" for each in copies]
+    worked_out = [
+        f"{each.type_of(target.type)} ctcc_value{each.copy} = {each.text(value)};" for each in copies
+    ]
     stores = [line for each in copies for line in each.assignment(target, f"ctcc_value{each.copy}")]
-    return braced("", [*values, *stores])
+    return braced("", [*worked_out, *stores])

@@ -34,6 +34,7 @@ from ctcc.loops.ir import (
 from ctcc.loops.pairs import skips_one
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.walk import names_in, parts, rebuilt, substitution
+from ctcc.loops.work import is_power_of_two
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ def lane_step(element: Element, name: str = LANE) -> int | None:
     if is_scattered or slope.names or abs(slope.constant) != element.type.size:
         return None
     return 1 if slope.constant > 0 else -1
+
+
+def is_slow(value: Expr) -> bool:
+    """Worth skipping where no lane needs it."""
+    return isinstance(value, Op) and (
+        value.operator == SQRT or (value.operator == "/" and not is_power_of_two(value.operands[1]))
+    )
 
 
 def vector_name(variable: Var, copy: int) -> str:
@@ -196,15 +204,25 @@ class Vectors:
     def _choice(self, value: Op) -> str:
         condition, then, otherwise = value.operands
         if self._is_scalar(condition) and not self.scalars.helpers.ignores_exceptions:
-            return f"{closed(self.scalars.text(condition))} ? {closed(self.text(then))} : {closed(self.text(otherwise))}"
+            return self._either(self.scalars.text(condition), self.text(then), self.text(otherwise), value.type)
         found = replace(self, depth=self.depth + 1).mask(condition)
         holds = Mask(f"ctcc_choice{self.depth}", found.size)
-        arms = self.under(holds).text(then), self.under(holds, is_negated=True).text(otherwise)
+        arms = self.under(holds)._arm(then), self.under(holds, is_negated=True)._arm(otherwise)
         blend = partial(self._call, "blend", value.type)
         if not any(holds.text in arm for arm in arms):
             return blend(self.sized(found, value.type.size), *arms)
         declaration = f"{self.type_of(mask_type(found.size))} {holds.text} = {found.text};"
         return f"__extension__ ({{ {declaration} {blend(self.sized(holds, value.type.size), *arms)}; }})"
+
+    def _arm(self, value: Expr) -> str:
+        if not any(map(is_slow, parts(value))):
+            return self.text(value)
+        return self._either(self.any_active(), self.text(value), self._call("all", value.type, "0"), value.type)
+
+    def _either(self, test: str, then: str, otherwise: str, kind: Type) -> str:
+        """gcc wants the arms' types to have the same attributes."""
+        whole = self.type_of(kind)
+        return f"{closed(test)} ? ({whole}){closed(then)} : ({whole}){closed(otherwise)}"
 
     def _operation(self, value: Op) -> str:
         kind, first = value.type, value.operands[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from itertools import islice
 
@@ -40,6 +41,10 @@ Meaning = Place | Expr
 _ARITHMETIC = ("+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^")
 _CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
 _LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CXX_BOOL_LITERAL_EXPR", "CXX_UNARY_EXPR")
+_NOTHING = re.compile(
+    r";|\((\(void\)|static_cast<void>)\(0\)\)|if\(\w+[<>]\w+\)__builtin_unreachable\(\)"
+    r"|do\{(if\(std::__is_constant_evaluated\(\)&&[^;]*;)?\}while\((false|0)\)"
+)
 _DEEPEST_CALL = 8
 _MOST_PARTS = 600
 
@@ -66,9 +71,11 @@ class Expressions:
             "BINARY_OPERATOR": self._binary,
             "CONDITIONAL_OPERATOR": self._conditional,
             "CALL_EXPR": self._call,
+            "INIT_LIST_EXPR": self._braced,
         }
 
     def meaning(self, node: Node) -> Meaning:
+        self.variables.count_step()
         if reader := self._implicit if node.is_implicit else self._readers.get(node.kind):
             return reader(node)
         raise Refusal(f"it uses {node.quoted}")
@@ -129,6 +136,13 @@ class Expressions:
         if (value := node.evaluated()) is None:
             raise Refusal(f"it uses {node.quoted}")
         return value
+
+    def _braced(self, node: Node) -> Expr:
+        if len(node.children) > 1 or node.type.is_aggregate or node.type.scalar == POINTER:
+            raise Refusal(f"it uses {node.quoted}")
+        return self.converted(
+            self.value(node.children[0]) if node.children else Const(INT, 0), node.type, node
+        )
 
     def _name(self, node: Node) -> Meaning:
         declared = node.referenced
@@ -286,6 +300,9 @@ class Expressions:
         if not body:
             raise Refusal("it returns nothing")
         statement, *rest = body
+        self.variables.count_step()
+        if does_nothing(statement):
+            return self._returned(rest, result)
         if statement.kind == "RETURN_STMT" and statement.children:
             return (
                 self.meaning(statement.children[0])
@@ -303,7 +320,7 @@ class Expressions:
             if not (declared.is_automatic and declared.initialiser):
                 raise Refusal(f"it declares `{declared.name}`")
             self.bound[declared] = self._handed(declared, declared.initialiser)
-        if statement.kind != "DECL_STMT" and not does_nothing(statement):
+        if statement.kind != "DECL_STMT":
             raise Refusal(f"it runs {statement.quoted}")
         return self._returned(rest, result)
 
@@ -349,12 +366,8 @@ def branches(statement: Node) -> tuple[Node, Node, list[Node]]:
 
 def does_nothing(statement: Node) -> bool:
     """As the assertions of a library do when they are off."""
-    if statement.kind == "DO_STMT":
-        return statement.text.replace(" ", "") in ("do{}while(false)", "do{}while(0)")
-    return statement.kind == "NULL_STMT" or statement.text.replace(" ", "") in (
-        "((void)(0))",
-        "(static_cast<void>(0))",
-    )
+    may_be = statement.kind in ("DO_STMT", "IF_STMT", "NULL_STMT", "PAREN_EXPR")
+    return may_be and bool(_NOTHING.fullmatch(statement.text.replace(" ", "")))
 
 
 def copied_from(node: Node) -> Node:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from functools import cached_property
 
 from ctcc.loops.build import Build
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.syntax import Node, ParsedUnit
+from ctcc.program.lexical import mask, words
 
 _KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
@@ -16,6 +18,7 @@ _AROUND_LOOPS = (
     *("DEFAULT_STMT", "LABEL_STMT", "CXX_TRY_STMT", "CXX_CATCH_STMT"),
 )
 _WRITES = ("=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "++", "--")
+_WORD = re.compile(rb"((?<!\.)\.\s*|(?<!-)->\s*)?(?<![\w$])([A-Za-z_$\x80-\xff][\w$\x80-\xff]*)")
 _DIRECTIVE = re.compile(rb"#pragma (?!(?:GCC|clang) diagnostic)[^\n]*|\[\[[^\n]*")
 # Those after which no statement follows.
 _STANDALONE = re.compile(rb"#pragma omp (barrier|taskwait|flush|taskyield)")
@@ -85,7 +88,15 @@ class Function:
         has_jumps = any(node.kind == "LABEL_STMT" for node in self.node.descendants())
         since = 0 if has_jumps else (around[-1] if around else loop).span[0]
         start, end = loop.span
-        return {use.name for use in self._uses if since <= use.span[0] < start or use.span[0] >= end}
+        in_pragmas = {os.fsdecode(word) for each in self._directives(*self.node.span) for word in words(each)}
+        return in_pragmas | {name for offset, name in self._words if since <= offset < start or offset >= end}
+
+    @cached_property
+    def _words(self) -> list[tuple[int, str]]:
+        """From the text, since libclang's tree leaves out some parts of statements. Members are not among them."""
+        start, end = self.node.span
+        text = mask(self.node.unit.preprocessed[start:end])
+        return [(start + each.start(2), os.fsdecode(each[2])) for each in _WORD.finditer(text) if not each[1]]
 
     @cached_property
     def _uses(self) -> list[Node]:
@@ -100,7 +111,17 @@ class Function:
     @cached_property
     def escaping(self) -> set[Node]:
         """The variables that a pointer or a reference may lead to."""
-        return {use.referenced for use in self._uses if _may_escape(use) or use.referenced.has_attributes}
+        seen = {
+            node.cursor.location.offset
+            for node in self.node.descendants()
+            if node.kind.endswith(("_DECL", "_REF_EXPR"))
+        }
+        unseen = {name for offset, name in self._words if offset not in seen}
+        return {
+            use.referenced
+            for use in self._uses
+            if use.name in unseen or _may_escape(use) or use.referenced.has_attributes
+        }
 
 
 def _may_escape(use: Node) -> bool:

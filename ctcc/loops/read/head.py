@@ -29,7 +29,12 @@ class Head:
         parts = list(side.descendants())
         is_changed = any(node.kind == "DECL_REF_EXPR" and node.referenced in given for node in parts)
         has_effect = any(node.operator in ("++", "--", "=") for node in parts)
-        return None if is_changed or has_effect or len(given) < len(self.starts) else side.text
+        side = side.children[0] if side.kind == "INIT_LIST_EXPR" and side.children else side
+        return (
+            None
+            if side.kind == "INIT_LIST_EXPR" or is_changed or has_effect or len(given) < len(self.starts)
+            else side.text
+        )
 
     def limits(self) -> tuple[str, str] | None:
         """Two values at least as far apart as the loop is long, give or take two."""

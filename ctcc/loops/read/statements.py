@@ -63,6 +63,7 @@ class ReadNest:
     nest: Nest
     premises: tuple[str, ...]
     limits: tuple[str, str] | None
+    last_line: int
 
 
 def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> ReadNest:
@@ -77,7 +78,7 @@ def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> 
     if is_shared and (unsure := outputs - surely_assigned(body) - again):
         raise Refusal(f"another thread might set `{min(each.name for each in unsure)}` meanwhile")
     nest = with_closed_forms(Nest(inputs, outputs, body))
-    return ReadNest(nest, tuple(reader.variables.premises), head_of(loop).limits())
+    return ReadNest(nest, tuple(reader.variables.premises), head_of(loop).limits(), loop.last_line)
 
 
 class _Reader:

@@ -92,7 +92,7 @@ class SourceType:
 
     @property
     def is_const(self) -> bool:
-        return bool(self.clang.is_const_qualified())
+        return bool(self.clang.is_const_qualified()) or (self.is_array and self.inner.is_const)
 
     @property
     def inner(self) -> SourceType:
@@ -177,6 +177,17 @@ class Node:
     def span(self) -> tuple[int, int]:
         extent = self.cursor.extent
         return extent.start.offset, extent.end.offset
+
+    @property
+    def last_line(self) -> int:
+        """In the source, as the line markers give it."""
+        text, end = self.unit.preprocessed, self.span[1]
+        marker = text.rfind(b"\n# ", 0, end)
+        return (
+            int(text[marker : marker + 20].split()[1]) + text.count(b"\n", marker + 1, end) - 1
+            if marker >= 0
+            else 0
+        )
 
     @property
     def text(self) -> str:

@@ -12,6 +12,7 @@ from ctcc.loops.read.syntax import Node, SourceType
 
 # Words that one of C and C++ allows as a name and the other does not, and the generated code's own.
 _RESERVED = {"restrict", "typeof", "asm", "this", "ctcc", "linux", "unix", "bool", "true", "false"}
+_MOST_STEPS = 4000
 
 
 class Variables:
@@ -21,6 +22,13 @@ class Variables:
         # Constant expressions of the source, which hold if the compiler agrees with libclang.
         self.premises: dict[str, None] = {}
         self._names = set(_RESERVED)
+        self._steps = 0
+
+    def count_step(self) -> None:
+        """Functions that are read in place of their calls can multiply the work."""
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise Refusal("it is too large, with the functions that it calls")
 
     def new(self, kind: Type, hint: str) -> Var:
         """With no underscore in its name, which leaves those to derived names."""
@@ -53,6 +61,8 @@ class Variables:
         is_scalar = not (source_type.is_aggregate or declared.type.is_reference)
         if is_scalar and declared.is_automatic and declared not in self.function.escaping:
             return Local({0: self._input(source_type.scalar, text, declared.name)})
+        if source_type.is_const and declared.scope.type.kind == "RECORD" and declared.definition is None:
+            raise Refusal(f"the constant `{declared.name}` may have no definition to link with")
         address = f"__builtin_addressof({text})" if use.unit.is_cxx else f"&{text}"
         is_constant = source_type.is_const and not declared.is_automatic and not declared.type.is_reference
         is_constant |= source_type.is_array and declared.is_automatic
