@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def explain(context: typer.Context, arguments: CompilerArguments, as_json: AsJson = False) -> None:
-    """As `ctcc --explain ARGS`: build nothing; say what would run and why, and what becomes of each loop nest."""
+    """As `ctcc --explain ARGS`: build nothing; say what would run, and what becomes of each nest."""
     command = resolve(context.obj, arguments)
     invocation, plan = plan_for(command)
     words = [*command.prefix, *invocation.with_added(plan.added)]

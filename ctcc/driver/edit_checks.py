@@ -46,7 +46,7 @@ def preprocesses_to(job: Job, unit: Unit, flags: list[str], edits: Edits, head: 
 def macros_in_loops(
     job: Job, unit: Unit, flags: list[str], real: RealText, loops: list[tuple[int, int]]
 ) -> list[dict[str, str]]:
-    """For each loop, given by its offset and last line, its macros without arguments and their text, in quotes."""
+    """The plain macros of each loop, with their text in quotes. A loop is its offset and its last line."""
     insertions = [(real.start, unit_code.TEXT_OF_MACRO.encode() + b"\n#line 1\n")]
     for number, (offset, last_line) in enumerate(loops):
         probes = (
@@ -64,7 +64,7 @@ def macros_in_loops(
 
 
 def inlined_with_formulas(source: Source, functions: set[str], folds_fused: bool) -> set[str]:
-    """Those whose inlining could decide whether the compiler works a formula out, and so how it is rounded."""
+    """Those whose inlining could decide whether the compiler works a formula out."""
     if not (folds_fused or _INEXACT_CALL.search(source.masked)):
         return set()
     named = {

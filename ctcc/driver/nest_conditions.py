@@ -64,7 +64,7 @@ def build_for_nests(
     )
     is_wide = "__AVX2__" in found.macros or "target" in settings
     if found.fuses and found.contraction not in (("off",) if is_gcc else ("off", "on")):
-        return f"{compiler.family} fuses multiply-adds for your target where it chooses; -ffp-contract=off would allow it"
+        return "the compiler chooses which multiply-adds to fuse; -ffp-contract=off would allow it"
     if found.fuses and found.contraction == "on" and "__FMA__" not in found.macros:
         return "generated code has no FMA4 instructions"
     contracts = found.contraction != "off"

@@ -19,7 +19,7 @@ from ctcc.driver.nest_conditions import build_for_nests
 from ctcc.loops.candidates import Place, places
 from ctcc.loops.emit import unit_code
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX
-from ctcc.loops.exactness import can_be_folded
+from ctcc.loops.folding import can_be_folded
 from ctcc.loops.optimise import LEAST_GAIN, Wish
 from ctcc.loops.outcome import Outcome
 from ctcc.program.patch import Addition
@@ -103,7 +103,7 @@ class UnitRewrite:
         return list(map(_row, outcomes)), insertions
 
     def for_reader(self, rows: list[NestRow]) -> list[Addition]:
-        """The same nests as source that can be kept. Those in headers are left out, since other units share them."""
+        """The same nests as source that can be kept, but for those in headers, which others share."""
         wanted = {tuple(row["key"]) for row in rows if row["schedule"]}
         outcomes = self._outcomes(self._places) if wanted else []
         chosen = [

@@ -1,4 +1,4 @@
-"""Reads integers as polynomials and addresses as elements of arrays, under conditions that the guard tests."""
+"""Reads integers as polynomials and addresses as elements, under conditions that the guard tests."""
 
 from __future__ import annotations
 

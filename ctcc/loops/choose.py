@@ -117,7 +117,8 @@ class Chooser:
             each.name for each in assigned(self._root.body) & exposed(self._root.body) if each.type.is_float
         )
         if carried and self._waiting[self._root.counter]:
-            return f"each iteration needs the last one's `{carried[0]}`, and another order would round differently"
+            need = f"each iteration needs the last one's `{carried[0]}`"
+            return f"{need}, and another order would round differently"
         return next(iter(self._reasons), "no schedule is predicted to beat your flags by enough")
 
     def _best(self, loop: Loop, outer: Lanes) -> Option:

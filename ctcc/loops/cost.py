@@ -24,7 +24,7 @@ _REGISTERS, _WINDOW = 14, 150
 
 @dataclass(frozen=True)
 class Lanes:
-    """How many iterations of each counter one pass of the code does. Those of `vector` lie `width` to a vector."""
+    """How many iterations of each counter one pass does. Those of `vector` lie `width` to a vector."""
 
     counts: tuple[tuple[str, int], ...] = ()
     vector: str = ""

@@ -70,7 +70,7 @@ Overtaking = Callable[[Instance, Instance], list[Constraints]]
 
 
 def accesses(body: Block, shared: Collection[Var]) -> list[Access]:
-    """Of a body in which what runs lane after lane is in an EachLane. Lanes have their own other variables."""
+    """What runs lane after lane must be in an EachLane. Each lane has its own of the other variables."""
     found: dict[tuple[Expr, bool, int, tuple[int, ...]], Access] = {}
     slots = count()
 
@@ -177,7 +177,7 @@ def _suspects(found: list[Access], counter: str) -> Iterator[tuple[Access, Acces
 
 
 def _plainly_apart(one: Access, other: Access, counter: str) -> bool:
-    """Most pairs need no solver: a subscript differs by a constant, or is the same and tells the lanes apart."""
+    """Most pairs need no solver: a subscript differs by a constant, or tells the lanes apart."""
     if not (isinstance(one.cell, Element) and isinstance(other.cell, Element)):
         return False
     inner = {loop.counter for loop in (*one.path, *other.path)}
@@ -218,5 +218,6 @@ def _reason(loop: Loop, earlier: Access, later: Access) -> str:
         assert isinstance(earlier.cell, Var)
         return f"`{earlier.cell.name.partition('_')[0]}` carries a value through {loop.origin}"
     if not later.writes:
-        return f"`{later.cell.text}` may read what an earlier iteration of {loop.origin} stores in `{earlier.cell.text}`"
+        store = f"an earlier iteration of {loop.origin} stores in `{earlier.cell.text}`"
+        return f"`{later.cell.text}` may read what {store}"
     return f"`{later.cell.text}` may overwrite `{earlier.cell.text}` of an earlier iteration of {loop.origin}"

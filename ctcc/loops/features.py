@@ -1,4 +1,4 @@
-"""A unit's features, with what only the IR can tell of its loops: their dependences, and whether lanes would help."""
+"""A unit's features, with what only the IR can tell: its loops' dependences, and whether lanes help."""
 
 from __future__ import annotations
 

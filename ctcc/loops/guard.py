@@ -47,7 +47,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Extent:
-    """The bytes `span` after `base`, or after each pointer in the table `base`: one each `step` bytes of `rows`."""
+    """The bytes `span` after `base`; or after each pointer, `step` bytes apart, in `rows` of that table."""
 
     name: str
     base: str

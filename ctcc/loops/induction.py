@@ -1,4 +1,4 @@
-"""Gives closed forms to the integers and pointers that a loop steps, and a count to a loop that has no counter."""
+"""Gives closed forms to the integers and pointers that a loop steps, and a count to any loop."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ class Affine:
 
 @dataclass(frozen=True, slots=True)
 class Element:
-    """What lies `offset + indirect` bytes into `array`, or into the row whose pointer lies `row` bytes into it.
+    """What lies `offset + indirect` bytes into `array`, or into the row whose pointer is at `row` in it.
 
     Two elements of one array overlap only if all `subscripts` but the last are equal, and the last, in bytes,
     overlap. The guard sees to that, and that a written array overlaps no other.
@@ -139,7 +139,7 @@ class Origin:
 class For:
     """`final`, if there is one, is a variable of the source that keeps the counter's last value.
 
-    A loop that has no counter in the source gets one from 0, which its condition does not name until `induction`.
+    A loop with no counter in the source gets one from 0, which its condition names only after `induction`.
     """
 
     origin: Origin
@@ -183,7 +183,7 @@ class Loop:
 
 @dataclass(frozen=True, slots=True)
 class Vector:
-    """Runs each statement for all LANEs at once, loads before stores, in `copies` vectors of `width` lanes."""
+    """Runs each statement for all LANEs at once, loads first, in `copies` vectors of `width` lanes."""
 
     width: int
     copies: int

@@ -16,14 +16,14 @@ _USUAL_POWERS_OF_TWO = (0.25, 0.5, 2, 4, 8, 16, 32, 64, 128, 256)
 
 @dataclass(frozen=True)
 class Known:
-    """The user's loop runs if the compiler knows all these inputs, and `test` holds of the one that it names `{0}`."""
+    """The user's loop runs if the compiler knows all these inputs, and `test` holds of the first, `{0}`."""
 
     inputs: frozenset[str]
     test: str = ""
 
 
 def better_if_known(nest: Nest, schedule: Schedule, build: Build) -> list[Known]:
-    """It divides by a constant with a product or a shift, and writes out a short loop to vectorise the one around."""
+    """It divides by a constant with a product or a shift, and writes out a short inner loop."""
     given = {each.variable.name for each in nest.inputs}
     found = []
     for value in values(nest.body):

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from math import prod
 
-from ctcc.loops import exactness
 from ctcc.loops.arrays import Layout, lay_out
 from ctcc.loops.build import Build
 from ctcc.loops.choose import JAM_LANES, Choice, Chooser
 from ctcc.loops.cost import ASSUMED_TRIPS, trips
 from ctcc.loops.emit.function import Rewritten
+from ctcc.loops.exactness import as_compiled
+from ctcc.loops.folding import can_be_folded, must_be_unknown
 from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, polynomials
 from ctcc.loops.ir import (
     ABSOLUTE,
@@ -84,7 +85,7 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
         for each in values(loop.body)
     ):
         raise Refusal("it only copies or fills memory")
-    nest, layout = lay_out(exactness.as_compiled(nest, build), arrays, guard)
+    nest, layout = lay_out(as_compiled(nest, build), arrays, guard)
     chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
     choice, own = chooser.choose(), chooser.own_cycles()
     choice = choice if wish.forced else tiled(nest, interchanged(nest, build, wish.jam_lanes, choice))
@@ -94,7 +95,7 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     root = loops(nest.body)[0]
     changed = {step.loop for step in choice.schedule.steps if not isinstance(step, Interchange | Tile)}
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
-    unknown = [*map(Known, exactness.must_be_unknown(nest, layout, build, long_counters))]
+    unknown = [*map(Known, must_be_unknown(nest, layout, build, long_counters))]
     unknown += better_if_known(nest, choice.schedule, build)
     least = _least_trips(nest, choice, own, overhead, build)
     _require_work(nest, choice.schedule, least, guard)
@@ -169,7 +170,7 @@ def _least_trips(nest: Nest, choice: Choice, own: float, overhead: float, build:
     if inner:
         return max((_needed(step) for step in choice.schedule.steps if step.loop == root.origin), default=1)
     saved = max(own - choice.cycles, 1) / trips(root)
-    least = _LEAST_UNFOLDED_TRIPS if exactness.can_be_folded(nest, build) else LEAST_TRIPS
+    least = _LEAST_UNFOLDED_TRIPS if can_be_folded(nest, build) else LEAST_TRIPS
     return max(least, round(3 * overhead / saved))
 
 

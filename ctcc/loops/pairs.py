@@ -1,4 +1,4 @@
-"""Finds the stores that fill an array of pairs, such as complex numbers, so that whole vectors can be stored."""
+"""Finds the stores that fill an array of pairs, such as complex numbers, to store whole vectors."""
 
 from __future__ import annotations
 

@@ -31,9 +31,10 @@ _MOST_LEVELS = 3
 _LEAST_GAIN_OF_OUTER, _LEAST_GAIN_OF_DOUBTFUL = 1.04, 1.3
 _PRAGMA = re.compile(rb"^#pragma\s+(.*)", re.MULTILINE)
 _KNOWN_PRAGMA = re.compile(
-    rb"once|omp |message|(push|pop)_macro|redefine_extname|weak|(end)?region|mark|warning|unroll|nounroll|ivdep|simd"
-    rb"|vector|pack\s*\([\s\d,]*(push|pop)?[\s\d,]*\)"
-    rb"|(GCC|clang) (diagnostic|visibility|system_header|poison|warning|unroll|ivdep|novector|loop|deprecated)"
+    rb"once|omp |message|(push|pop)_macro|redefine_extname|weak|(end)?region|mark|warning"
+    rb"|(no)?unroll|ivdep|simd|vector|pack\s*\([\s\d,]*(push|pop)?[\s\d,]*\)"
+    rb"|(GCC|clang) (diagnostic|visibility|system_header|poison|warning|deprecated)"
+    rb"|(GCC|clang) (unroll|ivdep|novector|loop)"
 )
 _OWN_CODE = re.compile(
     rb"__attribute(?:__)?\s*\(\([^;{]*?\b(?:__)?(target|target_clones|optimize|optnone|scalar_storage_order|ms_struct"
@@ -49,7 +50,7 @@ def survey(
     wishes: Mapping[LoopKey | None, Wish],
     barred: Mapping[int, str],
 ) -> list[Outcome]:
-    """The wish for None holds for each loop that has none. No call can go before a loop whose offset is `barred`."""
+    """The wish for None holds for each loop that has none. No call can go at a `barred` offset."""
     try:
         _check_directives(source.code)
         unit = ParsedUnit(source.text, language, build.standard)

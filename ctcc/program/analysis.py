@@ -30,7 +30,7 @@ def analyse(
 ) -> Analysis:
     """`language` is "c", "c++" or "cuda". Raises TooLarge past the limits of ctcc.program.limits.
 
-    `refine` may correct the loops' features. It gives the indices of the innermost loops that jamming would help.
+    `refine` may correct the loops' features. It gives the indices of the innermost that jamming helps.
     """
     source.check_size()
     outline = Outline(source.masked)

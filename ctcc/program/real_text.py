@@ -47,7 +47,7 @@ class RealText:
         return None if may_close_do_loop(self._masked, start + keywords[key[2]]) else start + keywords[key[2]]
 
     def guess_start(self, key: LoopKey, expanded: bytes, column: int) -> int | None:
-        """Where a loop starts, perhaps as a macro. `expanded` is its line after preprocessing. Check the guess."""
+        """Where a loop starts, perhaps as a macro. `expanded` is its line after preprocessing."""
         start, text = self._line(key[1])
         keywords, before = loop_keywords(text), b"".join(mask(expanded[:column]).split())
         if len(keywords) == len(loop_keywords(mask(expanded))) > key[2]:
@@ -64,7 +64,7 @@ class RealText:
         return sorted({word for word in words(self._masked[offset:end]) if not word[:1].isdigit()})
 
     def before(self, offset: int, lines: Iterable[bytes]) -> Insertion:
-        """Lines that go before an offset, which keeps its line and column. Code among them is on that line too."""
+        """Lines that go before an offset, which keeps its line and column."""
         start = max(self.content.rfind(b"\n", 0, offset) + 1, self.start)
         renumber = b"\n#line %d\n" % (self.content.count(b"\n", 0, offset) + 1)
         padding = re.sub(rb"[^\t]", b" ", self.content[start:offset][:_MAX_COLUMN])

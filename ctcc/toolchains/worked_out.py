@@ -1,4 +1,4 @@
-"""The floating-point numbers that a compiler's optimiser leaves in a unit, those that it worked out included."""
+"""The floating-point numbers that a compiler's optimiser leaves in a unit, or works out."""
 
 from __future__ import annotations
 

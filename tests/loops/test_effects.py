@@ -27,7 +27,8 @@ def run(box, compiler, code, rewritten=True, flags=()):
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_a_guarded_operation_raises_nothing_in_the_lanes_that_skip_it(box, compiler):
     code = """APART void invert(int n, double *to, const double *from) {
-        for (int i = 0; i < n; i++) to[i] = from[i] > 0 ? sqrt(from[i]) / from[i] : from[i] == 0 ? 0 : 1 / from[i];
+        for (int i = 0; i < n; i++) to[i] = from[i] > 0 ? sqrt(from[i])
+            / from[i] : from[i] == 0 ? 0 : 1 / from[i];
     }
     int main(int count, char **words) {
         for (int i = 0; i < 4000; i++) x[i] = rand() % 5 - 2;
@@ -77,7 +78,8 @@ def test_a_formula_of_constants_keeps_the_compilers_own_rounding(box, compiler):
         for (int i = 0; i < n; i++) y[i] = (a * b + c) / (x[i] + 3);
     }
     APART void other(int n) { for (int i = 0; i < n; i++) x[i] /= y[i]; }
-    int main(int count, char **words) { fill(3999 + count, 0.1, 10, -1); printf("%a\\n", y[5]); other(count); }"""
+    int main(int count, char **words) { fill(3999 + count, 0.1, 10, -1); printf("%a\\n", y[5]);
+        other(count); }"""
     run(box, compiler, code)
 
 
@@ -99,7 +101,8 @@ def test_a_formula_beside_a_nest_is_worked_out_as_before(box):
 @pytest.mark.parametrize("operand", ["i", "from[i]"])
 def test_the_iterations_left_over_from_clangs_vectors_are_worked_out_as_before(box, operand):
     code = f"""static const double table[1001] = {{1, 2, 3, 4, 5, 6, 7, 8, [1000] = 1000}};
-    static void fill(const double *from) {{ for (int i = 0; i < 1001; i++) y[i] = ({operand} * 0.1 - 100) / x[i]; }}
+    static void fill(const double *from) {{ for (int i = 0; i < 1001; i++)
+        y[i] = ({operand} * 0.1 - 100) / x[i]; }}
     int main(int count, char **words) {{ x[1000] = count; fill(table); printf("%a\\n", y[1000]); }}"""
     assert run(box, "clang-19", code, rewritten=False) != [b"0x0p+0"]
 
@@ -107,7 +110,8 @@ def test_the_iterations_left_over_from_clangs_vectors_are_worked_out_as_before(b
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_integers_may_become_floats_in_their_own_memory(box, compiler):
     code = """APART void convert(int n, int m, double *to, const long *from) {
-        for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < m; k++) s += from[j * m + k]; to[j] = s / 3; }
+        for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < m; k++) s += from[j * m + k];
+            to[j] = s / 3; }
     }
     int main(int count, char **words) {
         long *both = malloc(8 * 4000);
@@ -125,13 +129,16 @@ def test_a_constant_with_no_definition_still_links(box, compiler):
         static constexpr double gain = 0.3;
         static const int taps = 40;
         static constexpr double weights[2] = {0.3, 0.7};
-        void mix(int n, double *to) const { for (int j = 0; j < n; j++) to[j] = to[j] / weights[0] + to[j] / weights[1]; }
+        void mix(int n, double *to) const { for (int j = 0; j < n; j++)
+            to[j] = to[j] / weights[0] + to[j] / weights[1]; }
         __attribute__((noinline)) void run(int n, double *to, const double *from) const {
-            for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < taps; k++) s += from[j + k]; to[j] = s * gain; }
+            for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < taps; k++)
+                s += from[j + k]; to[j] = s * gain; }
         }
     };
     double x[999] = {1, 2, 3}, y[999];
-    int main(int count, char **) { Filter().run(900 + count, y, x); Filter().mix(900 + count, y); std::printf("%a\\n", y[1]); }"""
+    int main(int count, char **) { Filter().run(900 + count, y, x); Filter().mix(900 + count, y);
+        std::printf("%a\\n", y[1]); }"""
     box.write({"main.cpp": code})
     same_output(box, [CXX[compiler], "-O2", "-std=c++14", "main.cpp"])
 
@@ -180,7 +187,8 @@ def test_a_cleanup_function_sees_the_last_value(box):
 
 
 def test_a_maths_call_beside_a_nest_is_worked_out_as_before(box):
-    code = """static double step(int n, double t) { for (int i = 0; i < n; i++) y[i] = x[i] / 3; return cbrt(t); }
+    code = """static double step(int n, double t) { for (int i = 0; i < n; i++) y[i] = x[i] / 3;
+        return cbrt(t); }
     int main(int count, char **words) { printf("%a %a", step(3999 + count, 27), step(2999 + count, 3)); }"""
     box.write({"main.c": HEAD + code})
     box.compare("gcc -O2 main.c -lm")

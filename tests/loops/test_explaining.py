@@ -12,22 +12,30 @@ pytestmark = needs_avx2
 EACH_I, EACH_K = "for (int i = 0; i < n; i++)", "for (int k = 0; k < n; k++)"
 OUTCOMES = {
     f"{EACH_I} a[i] += b[i] / 3;": "vectorise the `i` loop",
-    f"{EACH_I} {{ double s = 0; {EACH_K} s += b[k * n + i]; a[i] = s; }}": "vectorise the `i` loop and unroll",
+    f"{EACH_I} {{ double s = 0; {EACH_K} s += b[k * n + i]; a[i] = s; }}": (
+        "vectorise the `i` loop and unroll"
+    ),
     f"{EACH_I} {EACH_K} a[k] += b[i * n + k];": "unroll the `i` loop by",
     f"{EACH_I} {{ double s = b[i]; for (int k = 0; k < i; k++) s -= b[i * n + k + n] * a[k]; a[i] = s; }}": (
         "jam the `k` loop where the iterations share it"
     ),
-    f"static double g[99][99]; {EACH_I} {EACH_K} g[i + 1][k + 1] = g[i][k + 1] / g[i + 1][k];": "as a wavefront",
+    f"static double g[99][99]; {EACH_I} {EACH_K} g[i + 1][k + 1] = g[i][k + 1] / g[i + 1][k];": (
+        "as a wavefront"
+    ),
     f"{EACH_I} z[i] += z[i] >> 3;": "let the compiler vectorise",
     f"double s = 0; {EACH_I} s += a[i] * b[i]; *a = s;": "needs the last one's `s`",
-    f"{EACH_I} a[i + 1] = a[i] / 3;": "`a[i]` may read what an earlier iteration of the `i` loop stores in `a[i + 1]`",
+    f"{EACH_I} a[i + 1] = a[i] / 3;": (
+        "`a[i]` may read what an earlier iteration of the `i` loop stores in `a[i + 1]`"
+    ),
     f"{EACH_I} a[i] = outside(b[i]);": "it calls `outside`",
     f"{EACH_I} {{ if (a[i] < 0) break; a[i] /= 3; }}": "it holds a `break`",
     f"{EACH_I} a[z[i]] += b[i];": "`a[z[i]]` stores at an index",
     "while (n--) *a++ /= *b++;": "vectorise the `n` loop",
     "for (double *end = a + n; a != end; a += 2) a[0] /= a[1], a[1] /= 3;": "vectorise the `a` loop",
     f"{EACH_K} {EACH_I} a[i * n + k] /= b[i * n + k];": "interchange the `k` loop and the `i` loop",
-    f"{EACH_I} {EACH_K} for (int j = 0; j < n; j++) a[i * n + j] += b[i * n + k] * b[k * n + j];": "tile the `j` loop",
+    f"{EACH_I} {EACH_K} for (int j = 0; j < n; j++) a[i * n + j] += b[i * n + k] * b[k * n + j];": (
+        "tile the `j` loop"
+    ),
     f"{EACH_I} a[i] = b[i];": "only copies",
 }
 
@@ -68,14 +76,16 @@ def test_the_text_gives_the_line_and_the_schedule(box):
     ],
 )
 def test_features_count_the_dependences_that_each_loop_carries(statement, outer, inner):
-    code = f"double a[99][99]; void f(void) {{ for (int i = 1; i < 98; i++) for (int j = 1; j < 98; j++) {statement}; }}"
+    nest = f"for (int i = 1; i < 98; i++) for (int j = 1; j < 98; j++) {statement};"
+    code = f"double a[99][99]; void f(void) {{ {nest} }}"
     loops = analyse(read_preprocessed(f'# 1 "a.c"\n{code}\n'.encode()), "c").loops
     assert [loop.features["carried_dependences"] for loop in loops] == [outer, inner]
 
 
 def test_a_function_that_would_be_read_without_end_is_refused(box):
     choices = "".join(f"if (x > {each}) {{ if (x < {each}.5) return {each}; }}" for each in range(30))
-    code = f"static inline double step(double x) {{ {choices} return 0; }} void f(int n, double *a) {{ {EACH_I} a[i] = step(a[i]) / 3; }}"
+    code = f"static inline double step(double x) {{ {choices} return 0; }}"
+    code += f"void f(int n, double *a) {{ {EACH_I} a[i] = step(a[i]) / 3; }}"
     assert [nest["reason"] for nest in explained(box, code)["nests"]] == [
         "it calls `step`, which is not a simple formula"
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ctcc.loops.emit.function import slot_member
+from ctcc.loops.emit.function import slot
 from ctcc.loops.emit.scalar import closed
 from ctcc.loops.emit.statements import Lines, braced
 from ctcc.loops.ir import POINTER, Input
@@ -35,12 +35,12 @@ def call_lines(entry: str, read: ReadNest, optimised: Optimised, also: Sequence[
         nest.outputs - surely_assigned(read.nest.body)
     )
     given = [
-        f"ctcc_slots[{slot}].{slot_member(each.variable.type)} = {'0' if each.variable in unset else _handed(each)};"
-        for slot, each in enumerate(nest.inputs)
+        f"{slot(number, each.variable.type)} = {'0' if each.variable in unset else _handed(each)};"
+        for number, each in enumerate(nest.inputs)
     ]
     taken = [
-        f"{each.text} = (__typeof__({each.text}))ctcc_slots[{slot}].{slot_member(each.variable.type)};"
-        for slot, each in enumerate(nest.inputs)
+        f"{each.text} = (__typeof__({each.text})){slot(number, each.variable.type)};"
+        for number, each in enumerate(nest.inputs)
         if each.variable in nest.outputs
     ]
     calling = [f"ctcc_slot ctcc_slots[{max(len(given), 1)}];", *given, f"ctcc_done = {entry}(ctcc_slots);"]

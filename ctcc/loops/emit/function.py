@@ -7,32 +7,24 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
 from ctcc.loops.arrays import Layout
+from ctcc.loops.emit.guard import GuardWriter
 from ctcc.loops.emit.helpers import AVX2_TARGET, AVX512_TARGET, Helpers, c_type
-from ctcc.loops.emit.scalar import Scalars, closed, variable_name
+from ctcc.loops.emit.scalar import Scalars, variable_name
 from ctcc.loops.emit.statements import Lines, block_lines, braced, indented
 from ctcc.loops.guard import (
-    Apart,
     Check,
     Define,
-    Extent,
-    Inspect,
-    Require,
-    Span,
-    parameter_limit,
-    polynomials,
 )
-from ctcc.loops.ir import CALL, DOUBLE, FLOAT, LONG, POINTER, SQRT, Nest, Op, Type, Var
-from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.ir import DOUBLE, FLOAT, LONG, POINTER, Nest, Type, Var
 from ctcc.loops.scalars import assigned
-from ctcc.loops.walk import elements, loops, mentioned, values
+from ctcc.loops.walk import elements, loops, mentioned
 
 _ENTRY = "ctcc_nest_"
-_LEAVE = "return 0;"
 
 
 @dataclass(frozen=True)
@@ -46,8 +38,10 @@ class Rewritten:
     sets_errno: bool
 
 
-def slot_member(kind: Type) -> str:
-    return {DOUBLE: "ctcc_double", FLOAT: "ctcc_float", POINTER: "ctcc_pointer"}.get(kind, "ctcc_long")
+def slot(number: int, kind: Type) -> str:
+    """Where the call hands a value over, and takes it back."""
+    member = {DOUBLE: "double", FLOAT: "float", POINTER: "pointer"}.get(kind, "long")
+    return f"ctcc_slots[{number}].ctcc_{member}"
 
 
 @cache
@@ -81,25 +75,6 @@ class _Writer:
         self._arrays = rewritten.layout.arrays
         self._changed = assigned(self._nest.body)
         self._defined = [check.variable for check in rewritten.checks if isinstance(check, Define)]
-        body = self._nest.body
-        self._indices = [
-            *(
-                each
-                for element, _ in elements(body)
-                for each in (element.offset, element.row)
-                if each is not None
-            ),
-            *(limit for loop in loops(body) for limit in (loop.start, loop.stop)),
-            *polynomials(rewritten.checks),
-        ]
-        self._limited = {name for each in self._indices for name in each.names}
-        self._bits = parameter_limit(polynomials(rewritten.checks))
-        self._in_guard = Scalars(
-            helpers, {name: (f"{each.base}_at", None) for name, each in self._arrays.items()}
-        )
-        self._operations = {
-            each for each in values(body) if isinstance(each, Op) and each.operator in (CALL, SQRT)
-        }
 
     def lines(self, linkage: str) -> Lines:
         pointers, scalars = self._array_types(), self._scalars()
@@ -163,122 +138,25 @@ class _Writer:
         ]
         lines.append(f"long {', '.join(dict.fromkeys(loop.counter for loop in loops(version.body)))};")
         lines += ["int ctcc_negative = 0;"] * ("ctcc_negative" in words) + body
-        if "ctcc_negative" in words and self._rewritten.sets_errno and not self._helpers.calls_by_name:
-            root = self._helpers.library("sqrt", DOUBLE)
-            lines += [f"if (ctcc_negative && {root})", f"    {root}(-1); /* sets errno */"]
-        elif "ctcc_negative" in words and self._rewritten.sets_errno:
-            lines += braced(
-                "if (ctcc_negative)",
-                [
-                    "volatile double ctcc_sets_errno = -1;",
-                    "ctcc_sets_errno = __builtin_sqrt(ctcc_sets_errno);",
-                ],
-            )
-        for slot, each in enumerate(each.variable for each in self._nest.inputs):
-            if each in self._nest.outputs:
-                lines.append(
-                    f"ctcc_slots[{slot}].{slot_member(each.type)} = {'(void *)' * (each.type == POINTER)}{variable_name(each)};"
-                )
+        lines += self._setting_errno() if "ctcc_negative" in words and self._rewritten.sets_errno else []
+        for number, each in enumerate(each.variable for each in self._nest.inputs):
+            value = "(void *)" * (each.type == POINTER) + variable_name(each)
+            lines += [f"{slot(number, each.type)} = {value};"] * (each in self._nest.outputs)
         return lines
 
+    def _setting_errno(self) -> Lines:
+        root = self._helpers.library("sqrt", DOUBLE)
+        if self._helpers.calls_by_name:
+            return braced("if (ctcc_negative)", ["volatile double ctcc_x = -1;", f"ctcc_x = {root}(ctcc_x);"])
+        return [f"if (ctcc_negative && {root})", f"    {root}(-1);"]
+
     def _guard(self, handed_on: list[Var]) -> Lines:
-        calls = sorted(
-            {(each.function, each.type.size) for each in self._operations if each.operator == CALL}
-        )
-        missing = [
-            f"!{self._helpers.library(name, Type('float', size))}"
-            for name, size in calls
-            if not self._helpers.calls_by_name
-        ]
-        tests = _unless(
-            [
-                "ctcc_cpu() < 2",
-                *missing,
-                *(test for each in self._nest.inputs for test in self._too_large(each.variable)),
-            ]
-        )
-        failures: list[str] = []
-        for check in self._rewritten.checks:
-            if isinstance(check, Require | Apart):
-                failures.append(self._failure(check))
-                continue
-            tests += [*_unless(failures), *self._definition(check)]
-            failures = self._too_large(check.variable) if isinstance(check, Define) else []
-        tests += _unless(failures)
+        tests = GuardWriter(self._nest, self._rewritten.layout, self._rewritten.checks, self._helpers).lines()
         words = {*re.findall(r"\w+", "\n".join(tests)), *map(variable_name, handed_on)}
         words |= {f"{self._arrays[name].base}_at" for name in self._array_types()}
         lines = ["ctcc_slot *ctcc_slots = (ctcc_slot *)ctcc_given;"]
-        for slot, each in enumerate(each.variable for each in self._nest.inputs):
+        for number, each in enumerate(each.variable for each in self._nest.inputs):
             kind = self._declared(each)
-            value = f"{f'({kind})' * (not each.type.is_float and kind != 'long')}ctcc_slots[{slot}].{slot_member(each.type)}"
+            value = f"({kind})" * (not each.type.is_float and kind != "long") + slot(number, each.type)
             lines += [f"{kind} {variable_name(each)} = {value};"] * (variable_name(each) in words)
         return [*lines, *tests]
-
-    def _too_large(self, variable: Var) -> list[str]:
-        limit = 1 << self._bits
-        can_exceed = variable.type.kind in ("signed", "unsigned") and variable.type.limits[1] > limit
-        if not (can_exceed and variable.name in self._limited):
-            return []
-        return [f"{variable.name} > 1L << {self._bits} || {variable.name} < -(1L << {self._bits})"]
-
-    def _failure(self, check: Require | Apart) -> str:
-        if isinstance(check, Require):
-            owed = Polynomial({term: -factor for term, factor in check.value.terms.items() if factor < 0})
-            return f"{(check.value + owed).text()} < {owed.text()}"
-        one, other = check.first, check.second
-        if one.rows or other.rows:
-            return f"!ctcc_rows_apart(&{one.name}, &{other.name})"
-        return f"{one.name}_start < {other.name}_end && {other.name}_start < {one.name}_end"
-
-    def _definition(self, check: Define | Inspect | Extent) -> Lines:
-        if isinstance(check, Define):
-            return [
-                f"{c_type(check.variable.type)} {variable_name(check.variable)} = {self._in_guard.text(check.value)};"
-            ]
-        if isinstance(check, Inspect):
-            return self._inspection(check)
-        pairs = [
-            each
-            for each in self._rewritten.checks
-            if isinstance(each, Apart) and check in (each.first, each.second)
-        ]
-        (low, high), name, base = _ends(check.span), check.name, f"{check.base}_at"
-        if check.rows:
-            first, last = _ends(check.rows)
-            count = f"({last} - {closed(first)} - {POINTER.size}) / {check.step} + 1"
-            return [
-                f"ctcc_rows {name} = {{{base} + {closed(first)}, {check.step}, {count}, {low}, {high}, 0, 0}};",
-                f"ctcc_survey(&{name});",
-            ]
-        lines = [
-            f"unsigned long {name}_start = {base} + {closed(low)}, {name}_end = {base} + {closed(high)};"
-        ] * bool(pairs)
-        if any(each.first.rows or each.second.rows for each in pairs):
-            lines.append(
-                f"ctcc_rows {name} = {{0, 0, 1, (long){name}_start, (long){name}_end, {name}_start, {name}_end}};"
-            )
-        return lines
-
-    def _inspection(self, check: Inspect) -> Lines:
-        assert check.element.indirect
-        low, high = f"{check.name}_low", f"{check.name}_high"
-        lines = [f"long ctcc_offset = {self._in_guard.text(check.element.indirect)};"]
-        lines += [f"{low} = ctcc_min({low}, ctcc_offset);", f"{high} = ctcc_max({high}, ctcc_offset);"]
-        for loop in reversed(check.path):
-            name = loop.counter
-            lines = braced(
-                f"for ({name} = {loop.start.text()}; {name} < {loop.stop.text()}; {name}++)", lines
-            )
-        return [
-            f"long {low} = __LONG_MAX__, {high} = -__LONG_MAX__;",
-            *braced("", [*(f"long {loop.counter};" for loop in check.path), *lines]),
-        ]
-
-
-def _unless(failures: list[str]) -> Lines:
-    return [line for failure in failures for line in (f"if ({failure})", f"    {_LEAVE}")]
-
-
-def _ends(span: Span) -> tuple[str, str]:
-    low = reduce(lambda one, other: f"ctcc_min({one}, {other})", (each.text() for each in span.lows))
-    return low, reduce(lambda one, other: f"ctcc_max({one}, {other})", (each.text() for each in span.highs))

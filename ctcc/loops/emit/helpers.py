@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
+from ctcc.loops.emit import shuffles
 from ctcc.loops.ir import NEGATE, SELECT, Expr, Op, Type
 
 AVX2_TARGET = '__attribute__((target("avx2")))'
 AVX512_TARGET = '__attribute__((target("avx512f,avx512dq,avx512vl")))'
 LIBRARY_PREFIX = "ctcc_libm_"
 
-_SHUFFLE = """#ifdef __clang__
-#define CTCC_SHUFFLE(picks, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
-#else
-#define CTCC_SHUFFLE(picks, x, y, ...) __builtin_shuffle(x, y, __extension__ (picks){__VA_ARGS__})
-#endif"""
+_INLINE = "static __inline__ __attribute__((always_inline))"
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
 # The name of each comparison, and its predicate that raises nothing for a quiet NaN.
 _QUIET = {
-    **{
-        "<": ("less", "lt_oq"),
-        "<=": ("at_most", "le_oq"),
-        ">": ("greater", "gt_oq"),
-        ">=": ("at_least", "ge_oq"),
-    },
-    **{"==": ("equal", "eq"), "!=": ("unequal", "neq")},
+    "<": ("less", "lt_oq"),
+    "<=": ("at_most", "le_oq"),
+    ">": ("greater", "gt_oq"),
+    ">=": ("at_least", "ge_oq"),
+    "==": ("equal", "eq"),
+    "!=": ("unequal", "neq"),
 }
 
 
@@ -152,61 +146,13 @@ class Helpers:
         )
         return name, [factor, other, term]
 
-    def _rearranging(self, job: str, kind: Type, width: int) -> tuple[str, str, list[str]]:
-        whole, real = self.vector_type(kind, width), c_type(kind)
-        self.definitions.setdefault("shuffle", _SHUFFLE)
-
-        def shuffle(first: str, second: str, picks: Iterable[int]) -> str:
-            return f"CTCC_SHUFFLE({self.vector_type(mask_type(kind.size), width)}, {first}, {second}, {', '.join(map(str, picks))})"
-
-        if job == "every_other":  # The second load ends at the last lane's element.
-            picks = [2 * lane + (2 * lane >= width) for lane in range(width)]
-            return (
-                whole,
-                f"const {real} *from",
-                [f"return {shuffle(f'*({whole} *)from', f'*({whole} *)(from + {width - 1})', picks)};"],
-            )
-        if job == "store_pairs":
-            picks = [lane + half * width for lane in range(width) for half in (0, 1)]
-            stores = [
-                f"(({whole} *)to)[{part}] = {shuffle('even', 'odd', picks[part * width :][:width])};"
-                for part in (0, 1)
-            ]
-            return "void", f"{real} *to, {whole} even, {whole} odd", stores
-        # Each half of a vector gets a piece of one row, and then the halves are transposed side by side.
-        side, piece = width // 2, self.vector_type(kind, width // 2)
-        join = '__asm__("vmovups %1, %x0\\n\\tvinsertf128 $1, %2, %0, %0" : "=&x"(v{0}) : "m"(*({2} *)row{0}), "m"(*({2} *)row{1}));'
-        lines = [
-            f"{whole} {', '.join(f'v{row}' for row in range(side))};",
-            *(join.format(row, row + side, piece) for row in range(side)),
-        ]
-        names = [f"v{row}" for row in range(side)]
-        for stage in range(side.bit_length() - 1):
-            zips = [
-                [
-                    half + start + lane + other * width
-                    for half in (0, side)
-                    for lane in range(side // 2)
-                    for other in (0, 1)
-                ]
-                for start in (0, side // 2)
-            ]
-            merged = [
-                shuffle(names[row], names[row + side // 2], picks)
-                for row in range(side // 2)
-                for picks in zips
-            ]
-            names = [f"t{stage}{row}" for row in range(side)]
-            lines += [f"{whole} {name} = {value};" for name, value in zip(names, merged, strict=True)]
-        outputs, rows = (
-            (f"{whole} *to{row}" for row in range(side)),
-            (f"const {real} *row{row}" for row in range(width)),
-        )
-        return (
-            "void",
-            ", ".join([*outputs, *rows]),
-            [*lines, *(f"*to{row} = {name};" for row, name in enumerate(names))],
-        )
+    def _rearranging(self, job: str, kind: Type, width: int) -> shuffles.Function:
+        self.definitions.setdefault("shuffle", shuffles.MACRO)
+        whole, picks = (self.vector_type(each, width) for each in (kind, mask_type(kind.size)))
+        writer = shuffles.Shuffles(c_type(kind), whole, picks, width)
+        if job == "transpose":
+            return writer.transpose(self.vector_type(kind, width // 2))
+        return writer.every_other() if job == "every_other" else writer.store_pairs()
 
     def lane_by_lane(self, source: Type, to: Type, width: int) -> str:
         """A conversion."""
@@ -241,7 +187,7 @@ class Helpers:
         self, result: str, job: str, parameters: str, lines: list[str], target: str = AVX2_TARGET
     ) -> str:
         name = f"ctcc_{job}"
-        head = f"{target} static __inline__ __attribute__((always_inline)) {result} {name}({parameters})".lstrip()
+        head = f"{target} {_INLINE} {result} {name}({parameters})".lstrip()
         self.definitions.setdefault(name, "\n".join(["", head, "{", *(f"    {line}" for line in lines), "}"]))
         return name
 

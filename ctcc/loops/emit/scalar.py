@@ -29,6 +29,7 @@ from ctcc.loops.ir import (
     can_raise,
 )
 from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.walk import operands as operands_of
 from ctcc.loops.walk import parts, sure_parts
 
 _TIGHTNESS = {"*": 2, "/": 2, "%": 2, "+": 1, "-": 1}
@@ -131,16 +132,16 @@ class Scalars:
 
     def _choice(self, value: Op, is_conditional: bool) -> str:
         condition, *arms = value.operands
+        sides = operands_of(condition)
+        is_at_hand = all(isinstance(arm, Const | Var) or arm in sides for arm in arms)
         if (
-            self._must_be_quiet(condition)
-            and isinstance(condition, Op)
-            and condition.operands[0].type == value.type
+            isinstance(condition, Op)
+            and self._must_be_quiet(condition)
+            and sides[0].type == value.type
+            and is_at_hand
         ):
-            if all(isinstance(arm, Const | Var) or arm in condition.operands for arm in arms):
-                operands = (self.text(each, is_conditional) for each in (*condition.operands, *arms))
-                return (
-                    f"{self.helpers.scalar(condition.operator + SELECT, value.type)}({', '.join(operands)})"
-                )
+            operands = (self.text(each, is_conditional) for each in (*sides, *arms))
+            return f"{self.helpers.scalar(condition.operator + SELECT, value.type)}({', '.join(operands)})"
         read = sure_parts(condition)
         risks = (
             not (part.exists or part in read) if isinstance(part, Element) else can_raise(part)

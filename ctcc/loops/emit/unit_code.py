@@ -63,14 +63,14 @@ def call_line(entry: str, outcome: Outcome) -> str:
 def for_reader(
     outcomes: list[Outcome], build: Build, macros: list[dict[str, str]]
 ) -> tuple[str, list[Lines]]:
-    """A header, and the lines that go before each loop. `macros` gives, for each, what its macros stood for."""
+    """A header, and the lines that go before each loop. `macros` are what each loop's stood for."""
     code, entries = _code(
         outcomes, Helpers(build.ignores_exceptions, calls_by_name=True), "static CTCC_APART"
     )
     calls = [
         [
             f"#ifdef {_SWITCH}",
-            "/* A faster version of the loop below, with the same results. Delete it if you change that loop. */",
+            "/* A faster version of the loop below. Delete it if you change that loop. */",
             *call_lines(
                 entry,
                 each.read,

@@ -1,6 +1,6 @@
 """The C for one vector of lanes.
 
-Under a mask, the lanes that are off read no memory that the loop would not, and work on zeros, which raise nothing.
+Lanes that a mask turns off read no memory that the loop would not, and work on zeros, which raise nothing.
 """
 
 from __future__ import annotations
@@ -100,7 +100,8 @@ class Vectors:
         if isinstance(value, Affine):
             slope = value.value.coefficient(LANE).constant
             steps = (f"({c_type(value.type)}){closed(str(slope * lane))}" for lane in range(self.width))
-            return f"({self._call('all', value.type, self._lane(value, 0))} + {self._listed(value.type, [*steps])})"
+            first = self._call("all", value.type, self._lane(value, 0))
+            return f"({first} + {self._listed(value.type, [*steps])})"
         if isinstance(value, Element):
             return self._load(value)
         assert isinstance(value, Op)
@@ -204,7 +205,9 @@ class Vectors:
     def _choice(self, value: Op) -> str:
         condition, then, otherwise = value.operands
         if self._is_scalar(condition) and not self.scalars.helpers.ignores_exceptions:
-            return self._either(self.scalars.text(condition), self.text(then), self.text(otherwise), value.type)
+            return self._either(
+                self.scalars.text(condition), self.text(then), self.text(otherwise), value.type
+            )
         found = replace(self, depth=self.depth + 1).mask(condition)
         holds = Mask(f"ctcc_choice{self.depth}", found.size)
         arms = self.under(holds)._arm(then), self.under(holds, is_negated=True)._arm(otherwise)
@@ -217,7 +220,9 @@ class Vectors:
     def _arm(self, value: Expr) -> str:
         if not any(map(is_slow, parts(value))):
             return self.text(value)
-        return self._either(self.any_active(), self.text(value), self._call("all", value.type, "0"), value.type)
+        return self._either(
+            self.any_active(), self.text(value), self._call("all", value.type, "0"), value.type
+        )
 
     def _either(self, test: str, then: str, otherwise: str, kind: Type) -> str:
         """gcc wants the arms' types to have the same attributes."""

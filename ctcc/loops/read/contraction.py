@@ -1,4 +1,4 @@
-"""Fuses products and sums as clang does under `-ffp-contract=on`: within one expression, the left product first."""
+"""Fuses as clang does under `-ffp-contract=on`: within one expression, the left product first."""
 
 from __future__ import annotations
 

@@ -93,7 +93,7 @@ class Function:
 
     @cached_property
     def _words(self) -> list[tuple[int, str]]:
-        """From the text, since libclang's tree leaves out some parts of statements. Members are not among them."""
+        """All but members, from the text, since libclang's tree leaves out some parts of statements."""
         start, end = self.node.span
         text = mask(self.node.unit.preprocessed[start:end])
         return [(start + each.start(2), os.fsdecode(each[2])) for each in _WORD.finditer(text) if not each[1]]

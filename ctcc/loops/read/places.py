@@ -56,8 +56,9 @@ def field_offset(record: SourceType, member: Node) -> int:
 
 
 def check_base(derived: SourceType, base: SourceType) -> None:
-    """libclang does not say where a base class lies. These lie at the start: one as large as the object, and a
-    sole base that is not virtual, unless the object puts a table of virtual functions before it.
+    """libclang does not say where a base class lies. One as large as the object lies at the start.
+
+    So does a sole base that is not virtual, unless the object puts a table of virtual functions before it.
     """
     while not derived.is_same_record(base) and derived.size != base.size:
         bases = _members(derived, "CXX_BASE_SPECIFIER")

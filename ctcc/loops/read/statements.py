@@ -58,7 +58,7 @@ _OTHER_CONTROL = {
 
 @dataclass(frozen=True)
 class ReadNest:
-    """`premises` are constant expressions of the source; `limits` are its text for the outer loop's two ends."""
+    """`premises` are constant expressions of the source; `limits` are its text for the outer loop's ends."""
 
     nest: Nest
     premises: tuple[str, ...]

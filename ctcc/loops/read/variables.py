@@ -113,7 +113,7 @@ class Variables:
 
 
 def _is_array_parameter(use: Node, function: Function) -> bool:
-    """libclang gives one the array type that it was written with, and so any variable that copies its type."""
+    """libclang gives one the array type that it was written with."""
     declared = use.referenced
     if not declared.type.is_array:
         return False

@@ -46,8 +46,8 @@ Lane = Callable[[Block, int], Block]
 class Jam:
     """With no inner loop this is plain unrolling.
 
-    If `inner` is given, lanes share only the part of that loop that they have in common, each `delay` iterations
-    behind the one before, and run the rest in turn. That serves triangles and wavefronts.
+    If `inner` is given, lanes share only the part of that loop that they have in common, each `delay`
+    iterations behind the one before, and run the rest in turn: as for triangles and wavefronts.
     """
 
     loop: Origin

@@ -46,7 +46,7 @@ class Interchange:
 
 @dataclass(frozen=True)
 class Tile:
-    """All of `loop` runs for one strip of `inner` after another, so that what its iterations share stays in cache."""
+    """All of `loop` runs for one strip of `inner` after another, so that what it reuses stays in cache."""
 
     loop: Origin
     inner: Origin

@@ -1,4 +1,4 @@
-"""Where each lane walks along a row of its own, reads a piece of every row at once, and transposes the block."""
+"""Where each lane walks along a row of its own, reads a piece of every row, and transposes the block."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs iterations of a loop, at any depth, in the lanes of vectors. What must keep its order runs lane by lane."""
+"""Runs a loop at any depth in the lanes of vectors. What must keep its order runs lane by lane."""
 
 from __future__ import annotations
 
@@ -141,7 +141,8 @@ class _Staging:
     def block(self, block: Block) -> Block:
         staged: list[Statement] = []
         for is_serial, run in groupby(block, self._is_serial):
-            staged += self._in_turn(tuple(run)) if is_serial else map(self._together, run)
+            whole = tuple(run)
+            staged += self._in_turn(whole) if is_serial else map(self._together, whole)
         return tuple(staged)
 
     def _together(self, statement: Statement) -> Statement:
