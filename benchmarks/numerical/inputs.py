@@ -87,4 +87,4 @@ def _box_with_cavities(rng: random.Random, cavities: int) -> str:
 def _polar(aerofoil: str, reynolds_number: float) -> str:
     """XFOIL's commands for a viscous polar of a NACA section, without graphics."""
     commands = ["PLOP", "G", "", f"NACA {aerofoil}", "OPER", f"VISC {reynolds_number:.0f}", "ITER 100"]
-    return "\n".join([*commands, "ASEQ 0 8 0.5", "", "QUIT", ""])
+    return "\n".join([*commands, "ASEQ -3 9 0.5", "", "QUIT", ""])

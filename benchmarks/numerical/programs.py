@@ -46,6 +46,8 @@ PROGRAMS = {
         timers=r"\d+ msec",
     ),
     "fasttree": Program(
+        # It reads this table with aligned SSE loads, and crashes if a compiler happens not to align it.
+        prepare="sed -i 's/^distance_matrix_t matrixBLOSUM45 *=/ALIGNED &/' fasttree.c",
         # It has no build file of its own. This is the command at the top of its source.
         build=f"{_CC} -Wall -O3 -finline-functions -funroll-loops -o FastTree fasttree.c -lm",
         run='./FastTree -quiet -nopr "$INPUTS/aligned.fa"',
