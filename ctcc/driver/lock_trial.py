@@ -8,7 +8,7 @@ import os
 from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.driver.lock import content_digest
-from ctcc.driver.lock_flags import FAT_OBJECTS, profile_flags
+from ctcc.driver.lock_flags import FAT_OBJECTS, lto_flags, profile_flags
 from ctcc.driver.lock_plan import LockPlanner
 from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE, pass_through
 from ctcc.toolchains.invocation import Role
@@ -85,7 +85,12 @@ class TrialPlanner(LockPlanner):
             FACTS, cache.digest("memory", self.job.compiler.name, os.getcwd(), self.invocation.options)
         )
         if (known := _load(path)) is None:
-            write_atomically(path, marshal.dumps(known := [super().obstacle_to_memory()]))
+            from ctcc.toolchains.memory import obstacle_to_memory
+
+            is_slim = os.environ[PURPOSE_VARIABLE] == Purpose.MEASURE_SLIM
+            needed = lto_flags(self.job.speller) if is_slim else None
+            known = [obstacle_to_memory(self.job.compiler, self.invocation, needed)]
+            write_atomically(path, marshal.dumps(known))
         return known[0]  # type: ignore[no-any-return]
 
     def profile_words(self, code: str) -> list[str]:

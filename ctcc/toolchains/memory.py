@@ -71,8 +71,11 @@ def memory_words(compiler: Compiler, settings: Settings, folder: str = "") -> li
     return [*(["-Xlinker", path] if "," in path else [f"-Wl,{path}"]), *words]
 
 
-def obstacle_to_memory(compiler: Compiler, link: Invocation) -> str | None:
-    """Why this command's output must keep its memory as it is. It links once, aside, to find out."""
+def obstacle_to_memory(compiler: Compiler, link: Invocation, needed: list[str] | None = None) -> str | None:
+    """Why this command's output must keep its memory as it is.
+
+    It links once, aside, to find out. `needed` are flags without which its objects do not link.
+    """
     if not link.links or Trait.SHARED in link.traits:
         return "it makes no executable"
     if option := unusual_link_option(link):
@@ -81,7 +84,7 @@ def obstacle_to_memory(compiler: Compiler, link: Invocation) -> str | None:
 
     with TemporaryDirectory(prefix="ctcc-") as scratch:
         trace = "-Wl," + ",".join(f"-y,{name}" for name in _ALLOCATING)
-        words = link.aside(link.rewritten([trace, "-w"], f"{scratch}/a.out"), scratch)
+        words = link.aside(link.rewritten([*(needed or ()), trace, "-w"], f"{scratch}/a.out"), scratch)
         done = run_probe([compiler.command[0], *words], {}, seconds=_LINK_SECONDS)
     lines = os.fsdecode(done.stdout + done.stderr).splitlines() if done and not done.returncode else []
     definers = [line.rpartition(": ")[0].rpartition("/")[2] for line in lines if " definition of " in line]

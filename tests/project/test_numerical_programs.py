@@ -84,6 +84,17 @@ def test_peak_memory_may_grow_only_as_far_as_the_user_allows(box, growth, kind):
     assert kind is Build or "--memory-growth" in built.detail
 
 
+@pytest.mark.needs("clang-19")
+def test_memory_knobs_reach_a_trial_whose_objects_are_only_bitcode(box, monkeypatch):
+    monkeypatch.setenv("CC", "clang-19")
+    lay_out(box, {"Makefile": MAKEFILE, "kernel.c": KERNEL})
+    (scratch := box.root / "scratch").mkdir()
+    builds = ProjectBuilds(Project(box.folder, "make prog", ("./prog",)), scratch)
+    with LocalRunner(builds) as runner:
+        runner.build([builds.baseline, builds.baseline | {"lto": "on", "keep_freed": "on"}])
+        assert has_memory_knobs(box, builds.builder.trees.place / "prog")
+
+
 @pytest.mark.parametrize("kind", ["make", "cmake"])
 def test_emitted_memory_knobs_reach_only_the_locks_programs(box, kind):
     targets = "add_executable(app kernel.c)\nadd_executable(other kernel.c)\n"
