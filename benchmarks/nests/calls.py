@@ -6,7 +6,7 @@ from enum import IntEnum
 from random import Random
 
 from benchmarks.nests.arrays import ANY_STRIDE, COPIED, Array, Form
-from benchmarks.nests.counters import MOST_ITERATIONS, SIZE_NAMES, Sizes, size_of
+from benchmarks.nests.counters import SIZE_NAMES, Sizes, size_of
 from benchmarks.nests.statements import Nest
 
 SIZE_ORDER = (*SIZE_NAMES, "shift", "limit", "wanted")
@@ -59,7 +59,7 @@ def calls_for(nest: Nest, index: int, random: Random, may_overlap: bool) -> list
         if (attempts := attempts + 1) > _MOST_ATTEMPTS:
             return []
         sizes = _sizes(nest, random, is_small=len(calls) < _SMALL_CALLS or 2 * attempts > _MOST_ATTEMPTS)
-        if math.prod(max(size_of(loop.size, sizes) + 1, 1) for loop in nest.loops) > MOST_ITERATIONS:
+        if math.prod(max(size_of(loop.size, sizes) + 1, 1) for loop in nest.loops) > nest.most_iterations:
             continue
         is_tangled = may_overlap and len(calls) % 5 >= 3
         placed = [_place(each, sizes, fixed.get(each.name), random, is_tangled) for each in nest.arrays]
@@ -69,13 +69,13 @@ def calls_for(nest: Nest, index: int, random: Random, may_overlap: bool) -> list
 
 
 def _largest_size(nest: Nest) -> int:
-    return (max(_LONG), 70, 40, 40)[len(nest.loops) - 1]
+    return max(nest.large_sizes, default=(max(_LONG), 70, 40, 40)[len(nest.loops) - 1])
 
 
 def _sizes(nest: Nest, random: Random, is_small: bool) -> Sizes:
     most = _largest_size(nest)
-    large = [size for size in (*_AROUND_VECTORS, *_LONG * 4) if size <= most]
-    may_be_negative = all(loop.type.is_signed and "!=" not in loop.header for loop in nest.loops)
+    large = nest.large_sizes or [size for size in (*_AROUND_VECTORS, *_LONG * 4) if size <= most]
+    may_be_negative = all(x.type.is_signed and x.allows_negative and "!=" not in x.header for x in nest.loops)
     small = (-2 * may_be_negative, 0, 0, 1, 1, 2, 3, 4, 5) if is_small else (1, 2, 3, 4, 5, 6, 7, 8, 9, 12)
     share = 0.35 if is_small else 0.85
     sizes = {name: random.choice(large if random.random() < share else small) for name in SIZE_NAMES}

@@ -12,7 +12,7 @@ import msgspec
 
 from benchmarks.nests.calls import Call
 from benchmarks.nests.counting import counted
-from benchmarks.nests.units import NESTS_IN_A_UNIT, Unit, generate
+from benchmarks.nests.units import HEADER_NAME, NESTS_IN_A_UNIT, Unit, generate
 from benchmarks.real_programs.workspace import CTCC_FOR, environment
 from ctcc.atomic import write_atomically
 
@@ -63,6 +63,7 @@ class Checker:
         folder.mkdir(parents=True)
         shutil.copy(_HERE / "nests.h", folder)
         (folder / unit.file_name).write_text(unit.text)
+        (folder / HEADER_NAME).write_text(unit.header)
         (folder / "calls.txt").write_text("".join(f"{call.line}\n" for call in unit.calls))
         result = Result(number=number, compiler=unit.compiler, language=unit.language, nests=count)
         try:
@@ -154,6 +155,6 @@ def _agree(unit: Unit, call: Call, plain: _Answer, ours: _Answer) -> bool:
 
 
 def _is_the_sources_own(plain: _Answer, ours: _Answer, unoptimised: _Answer) -> bool:
-    """The user's loop ran, and raised an exception that its source calls for and the plain build optimised away."""
+    """The user's loop ran, and raised an exception of its source's that the plain build optimised away."""
     allowed = set(plain.exceptions + unoptimised.exceptions)
     return plain[:2] == ours[:2] and ours.runs == "0" and set(ours.exceptions) <= allowed

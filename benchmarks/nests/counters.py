@@ -23,6 +23,7 @@ class Loop:
     least: int  # The counter is never below this,
     top: int  # nor above size + top.
     span: Span
+    allows_negative: bool = True  # of its size, if the type is signed
 
     def narrowed(self, skipped_first: int = 0, skipped_last: int = 0, below: str = "") -> "Loop":
         """As a statement under a condition on the counter sees it."""
@@ -41,6 +42,12 @@ def size_of(size: str, sizes: Sizes) -> int:
 
 def plus(text: str, number: int) -> str:
     return f"{text} {'+' if number > 0 else '-'} {abs(number)}" if number else text
+
+
+def plain_loop(name: str, counter: Type, size: str) -> Loop:
+    return Loop(
+        name, counter, f"{name} = 0; {name} < {size}; {name}++", size, 0, -1, lambda at: (0, at[size] - 1)
+    )
 
 
 def draw_loops(random: Random, depth: int, triangular: bool, oddness: float) -> list[Loop]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from random import Random
 
 from benchmarks.nests.arrays import Array, Form, Subscript
-from benchmarks.nests.counters import Loop, draw_loops
+from benchmarks.nests.counters import MOST_ITERATIONS, Loop, draw_loops
 from benchmarks.nests.expressions import Expressions, Row, Scope
 from benchmarks.nests.values import (
     INT,
@@ -30,19 +30,26 @@ _TERM_BITS = {INT: 16, LONG: 46}
 class Nest(Expressions):
     def __init__(self, random: Random, tag: str, is_cpp: bool, has_library: bool) -> None:
         super().__init__(random, tag, is_cpp, has_library)
-        shapes = (self._map, self._carried, self._total, self._sum, self._accumulate, self._solve)
-        write = random.choices(shapes, (25, 5 + 10 * self.oddness, 7 * self.oddness, 32, 22, 5))[0]
-        depth = random.choices((1, 2, 3, 4), (12, 52, 29, 7))[0]
-        depth = max(depth, 2) if write in shapes[3:] else depth
-        self.loops = draw_loops(random, depth, write == self._solve or self.chance(0.1), self.oddness)
-        self._declares_first = self.chance(0.08 if is_cpp else 0.25)
-        self._scalars = 0
+        self.loops: list[Loop] = []
+        self.large_sizes: tuple[int, ...] = ()  # if not the usual ones
+        self.most_iterations = MOST_ITERATIONS
         self.declarations: Lines = []
         self.read_after: list[Value] = []
+        self._declares_first = False
+        self._scalars = 0
+        self.lines = self._write()
+
+    def _write(self) -> Lines:
+        shapes = (self._map, self._carried, self._total, self._sum, self._accumulate, self._solve)
+        write = self.random.choices(shapes, (25, 5 + 10 * self.oddness, 7 * self.oddness, 32, 22, 5))[0]
+        depth = self.random.choices((1, 2, 3, 4), (12, 52, 29, 7))[0]
+        depth = max(depth, 2) if write in shapes[3:] else depth
+        self.loops = draw_loops(self.random, depth, write == self._solve or self.chance(0.1), self.oddness)
+        self._declares_first = self.chance(0.08 if self.is_cpp else 0.25)
         if self._declares_first:
             for loop in self.loops:
                 self._declare(Value(loop.name, loop.type), "77", self.chance(0.5))
-        self.lines = write()
+        return write()
 
     def _map(self) -> Lines:
         return self._within(Scope(), self.loops, self._stores)
@@ -161,7 +168,7 @@ class Nest(Expressions):
             lines, scope = [*lines, line], replace(scope, values=(*scope.values, scalar))
         lines += self._within(scope, rest, body) if rest else body(scope)
         header = loop.header if self._declares_first else f"{loop.type.name} {loop.header}"
-        return _block(f"for ({header})", lines)
+        return block(f"for ({header})", lines)
 
     def _row(self, scope: Scope, column: Loop) -> tuple[Lines, Scope]:
         loop = scope.loops[-1]
@@ -180,17 +187,17 @@ class Nest(Expressions):
             condition, loop = self.narrowing(scope)
             scope = scope.replacing(loop)
             target = self._written(scope, self._output(scope.loops))
-            return _block(f"if ({condition})", [self._assign(target, self._term(scope))])
+            return block(f"if ({condition})", [self._assign(target, self._term(scope))])
         target = self._written(scope, self._output(scope.loops))
         if self.odd_chance(0.12):
             condition, value = self.protected(scope)
-            lines = _block(f"if ({condition})", [self._assign(target, value)])
+            lines = block(f"if ({condition})", [self._assign(target, value)])
         else:
             value = self._term(scope)
             value = self.combined(target, value) if self.chance(0.3) else value
             lines = self._conditional(scope, [self._assign(target, value)])
         if len(lines) > 1 and self.chance(0.5):
-            lines += _block("else", [self._assign(target, self.expression(scope, 1))])
+            lines += block("else", [self._assign(target, self.expression(scope, 1))])
         return lines
 
     def _term(self, scope: Scope) -> Value:
@@ -204,11 +211,11 @@ class Nest(Expressions):
             bits = _TERM_BITS.get(total.type)
             value, sign = self.fitted(self.expression(scope, 1), total.type, bits), self.random.choice("<>")
             if self.chance(0.5):
-                return _block(f"if ({value.text} {sign} {total.text})", [f"{total.text} = {bare(value)};"])
+                return block(f"if ({value.text} {sign} {total.text})", [f"{total.text} = {bare(value)};"])
             return [f"{total.text} = {bare(either(f'({{0}} {sign} {{1}} ? {{0}} : {{1}})', value, total))};"]
         if self.odd_chance(0.1):
             condition, value = self.protected(scope)
-            return _block(f"if ({condition})", [self._add(total, "+=", value)])
+            return block(f"if ({condition})", [self._add(total, "+=", value)])
         operators = ("+=", "+=", "+=", "-=", "+=" if total.type.is_real or total.type.can_overflow else "^=")
         return self._conditional(scope, [self._add(total, self.random.choice(operators), self._term(scope))])
 
@@ -219,7 +226,7 @@ class Nest(Expressions):
         return f"{total.text} {operator} {bare(term)};"
 
     def _conditional(self, scope: Scope, lines: Lines) -> Lines:
-        return _block(f"if ({self.condition(scope)})", lines) if self.odd_chance(0.18) else lines
+        return block(f"if ({self.condition(scope)})", lines) if self.odd_chance(0.18) else lines
 
     def _assign(self, target: Value, value: Value) -> str:
         return f"{target.text} = {bare(self.fitted(value, target.type, self.bits.get(target.type)))};"
@@ -256,7 +263,7 @@ def _any_value(text: str, kind: Type) -> Value:
     return Value(text, kind, kind.low + kind.can_overflow, kind.high)
 
 
-def _block(head: str, lines: Lines) -> Lines:
+def block(head: str, lines: Lines) -> Lines:
     indented = [f"    {line}" for line in lines]
     is_one = sum(not line.startswith((" ", "}")) for line in lines) == 1
     return [head, *indented] if is_one else [f"{head} {{", *indented, "}"]

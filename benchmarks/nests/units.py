@@ -6,21 +6,29 @@ from random import Random
 
 from benchmarks.nests.arrays import Array, Form
 from benchmarks.nests.calls import SIZE_ORDER, Call, calls_for, fixed_lengths
+from benchmarks.nests.classes import draw_holder
+from benchmarks.nests.kernels import KernelNest
 from benchmarks.nests.statements import Nest
 from benchmarks.nests.values import DOUBLE, FLOAT, INT, INTEGERS, LONG, SIZE, UNSIGNED
+from benchmarks.nests.walks import WalkingNest
 
 # ctcc rewrites at most 16 nests of a unit, and one of ours may count as two.
 NESTS_IN_A_UNIT = 14
 # Finds a nest's number in the name of its function, mangled or not.
 FUNCTION_NAME = re.compile(r"loops_(\d\d)")
+HEADER_NAME = "unit.h"
 COMPILERS = {"gcc": "g++", "gcc-15": "g++-15", "clang-14": "clang++-14", "clang-19": "clang++-19"}
 
 # On most CPUs, native lets the compiler fuse multiplications with additions.
 _TARGETS = ((), ("-march=native",), ("-march=native", "-ffp-contract=off"))
+# ctcc follows what clang fuses, and rewrites nothing where gcc may fuse.
+_TARGET_WEIGHTS = {"gcc": (88, 3, 9), "clang": (50, 45, 5)}
 _HELPERS = """
 static inline size_t place(size_t row, size_t column, size_t stride) { return row * stride + column; }
 static inline float blend_f(float x, float y) { return x * 0.75f + y; }
 static inline double blend_d(double x, double y) { return x - y * 0.3; }
+static inline float product_f(float x, float y) { return x * y; }
+static inline double product_d(double x, double y) { return x * y; }
 """
 _GRID = """template <class T> struct grid {
     T *values;
@@ -36,6 +44,7 @@ class Unit:
     language: str
     flags: tuple[str, ...]
     text: str
+    header: str  # Some of the nests are here.
     functions: list[str]
     calls: list[Call]
 
@@ -54,11 +63,14 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
     is_cpp = number % 3 == 2
     # The standard library's headers cost more than all the nests of a unit.
     has_library = is_cpp and random.random() < 0.5
-    flags = ("-O3" if random.random() < 0.3 else "-O2", *random.choices(_TARGETS, (80, 15, 5))[0])
+    compiler = list(COMPILERS)[number % len(COMPILERS)]
+    weights = _TARGET_WEIGHTS[compiler.partition("-")[0]]
+    flags = ("-O3" if random.random() < 0.3 else "-O2", *random.choices(_TARGETS, weights)[0])
     functions: list[_Function] = []
     calls: list[Call] = []
     while (index := len(functions)) < count:
-        function = _Function(Nest(random, f"{index:02}", is_cpp, has_library))
+        family = random.choices((Nest, WalkingNest, KernelNest), (64, 18, 18))[0]
+        function = _Function(family(random, f"{index:02}", is_cpp, has_library))
         if own := calls_for(function.nest, index, random, not function.is_restricted):
             functions.append(function)
             calls += own
@@ -68,9 +80,16 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
         head = "#include <algorithm>\n#include <cmath>\n#include <vector>\n#define WITH_VECTORS\n"
     types = dict.fromkeys(line for each in functions for line in each.types)
     table = ", ".join(f"call_{each.nest.tag}" for each in functions)
-    parts = [head + '#include "nests.h"', _HELPERS + _GRID * is_cpp, *types, "", *texts]
+    split = random.choice((0, 0, 2, 5))
+    parts = [
+        head + '#include "nests.h"',
+        _HELPERS + _GRID * is_cpp,
+        *types,
+        f'#include "{HEADER_NAME}"\n',
+        *texts[split:],
+    ]
     text = "\n".join([*parts, f"void (*const nests[])(const struct call *) = {{{table}}};\n"])
-    return Unit(list(COMPILERS)[number % len(COMPILERS)], "C++" if is_cpp else "C", flags, text, texts, calls)
+    return Unit(compiler, "C++" if is_cpp else "C", flags, text, "\n".join(texts[:split]), texts, calls)
 
 
 class _Function:
@@ -95,18 +114,17 @@ class _Function:
             for index, each in enumerate(nest.read_after)
         ]
         parameters, arguments = ", ".join(self._parameters), ", ".join(self._parameters.values())
-        head, call = f"__attribute__((noinline)) void {name}({parameters})", f"{name}({arguments});"
-        if nest.is_cpp and nest.chance(0.35):
-            members = " ".join(f"{each};" for each in self._parameters)
-            head = f"struct {name} {{ {members} void run(); }};\n__attribute__((noinline)) void {name}::run()"
-            call = f"{name}{{{arguments}}}.run();"
+        head, call = f"__attribute__((noinline)) void {name}({parameters})", [f"{name}({arguments});"]
+        if nest.is_cpp and nest.chance(0.45):
+            holder = draw_holder(nest.random, name, self._parameters)
+            head, call = f"{holder.definition}\n__attribute__((noinline)) void {name}::run()", holder.call
         return "".join(
             [
                 *(f"{line}\n" for line in self._statics),
                 _definition(head, [*nest.declarations, *nest.lines, *results]),
                 _definition(
                     f"static void call_{nest.tag}(const struct call *call)",
-                    [*self._before, call, *self._after],
+                    [*self._before, *call, *self._after],
                 ),
             ]
         )
