@@ -18,6 +18,7 @@ from ctcc.loops.transforms.vectorise import AVX2, Vectorise
 from ctcc.loops.walk import elements, loops, statements, values
 from ctcc.loops.work import Work, feeds_next_iteration, recurrence
 
+NO_GAIN = "no schedule is predicted to beat your flags by enough"
 JAM_LANES = (2, 4, 8)
 _COPIES = (1, 2, 4)
 _WAVE_DELAY = 2
@@ -119,7 +120,7 @@ class Chooser:
         if carried and self._waiting[self._root.counter]:
             need = f"each iteration needs the last one's `{carried[0]}`"
             return f"{need}, and another order would round differently"
-        return next(iter(self._reasons), "no schedule is predicted to beat your flags by enough")
+        return next(iter(self._reasons), NO_GAIN)
 
     def _best(self, loop: Loop, outer: Lanes) -> Option:
         inner = [self._best(each, outer) for each in _inner(loop.body)]

@@ -14,6 +14,7 @@ from ctcc.loops.ir import (
     CALL,
     COMPARISONS,
     NEGATE,
+    POINTER,
     SELECT,
     Assign,
     Block,
@@ -40,7 +41,11 @@ def must_be_unknown(
     flow = _DataFlow(nest, layout, build, long_counters)
     flow.visit(nest.body, set(), ())
     own = assigned(nest.body)
-    given = {each.variable.name for each in nest.inputs if each.variable not in own and not each.is_object}
+    given = {
+        each.variable.name
+        for each in nest.inputs
+        if each.variable not in own and each.variable.type != POINTER
+    }
     needs = []
     for formula in flow.without_data:
         if not (inputs := {name for part in _sure_leaves(formula) for name in names_in(part)} & given):

@@ -77,7 +77,7 @@ def _loop(loop: For) -> list[Statement]:
     is_counted = loop.counter in tested
     if is_counted and not steps:
         return [replace(loop, body=body)]
-    firsts = {each: Var(each.type, f"{each.name}_{name}_first") for each in (loop.counter, *steps)}
+    firsts = {each: Var(each.type, f"{each.name}_before_{name}") for each in (loop.counter, *steps)}
     count = Var(LONG, f"{name}_count")
     before = [Assign(first, loop.start if each == loop.counter else each) for each, first in firsts.items()]
     trips = _count(loop, {**steps, loop.counter: integer(loop.counter.type, loop.step)}, changing)
@@ -85,7 +85,7 @@ def _loop(loop: For) -> list[Statement]:
     trip = binary("-", cast(LONG, loop.counter), cast(LONG, firsts[loop.counter]))
     trip = binary("*", trip, Const(LONG, loop.step))
     now = {each: _advanced(firsts[each], step, trip) for each, step in steps.items()}
-    inside = {each: Var(each.type, f"{each.name}_{name}") for each in steps}
+    inside = {each: Var(each.type, f"{each.name}_in_{name}") for each in steps}
     body = (
         *(Assign(inside[each], value) for each, value in now.items()),
         *replaced(body, dict(inside.items())),

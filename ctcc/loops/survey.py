@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ctcc.loops.build import Build
 from ctcc.loops.candidates import Place
+from ctcc.loops.choose import NO_GAIN
 from ctcc.loops.cost import ASSUMED_TRIPS, trips
 from ctcc.loops.ir import Block, For, Refusal
 from ctcc.loops.optimise import Wish, optimise
@@ -29,6 +30,8 @@ MOST_ATTEMPTS = 120
 _MOST_LEVELS = 3
 # An outer loop has more to test, and so is likelier to fail its guard.
 _LEAST_GAIN_OF_OUTER, _LEAST_GAIN_OF_DOUBTFUL = 1.04, 1.3
+# A loop that is neither in another nor around one seldom matters, and each nest costs compile time.
+_LEAST_GAIN_ALONE = 1.3
 _PRAGMA = re.compile(rb"^#pragma\s+(.*)", re.MULTILINE)
 _KNOWN_PRAGMA = re.compile(
     rb"once|omp |message|(push|pop)_macro|redefine_extname|weak|(end)?region|mark|warning"
@@ -156,7 +159,11 @@ class _Survey:
                     place, name, "its length cannot be tested before it, and a short loop would lose"
                 )
             self._attempts += 1
-            return Outcome(place, name, "", read, optimise(read.nest, self._build, wish))
+            optimised = optimise(read.nest, self._build, wish)
+            is_alone = _depth(read) == 1 and not any(each.kind in LOOPS for each in loop.ancestors())
+            if is_alone and optimised.gain < _LEAST_GAIN_ALONE and not wish.forced:
+                return Outcome(place, name, NO_GAIN)
+            return Outcome(place, name, "", read, optimised)
         except Refusal as refusal:
             return Outcome(place, name, refusal.reason)
         except RecursionError:

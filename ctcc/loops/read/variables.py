@@ -64,9 +64,10 @@ class Variables:
         if source_type.is_const and declared.scope.type.kind == "RECORD" and declared.definition is None:
             raise Refusal(f"the constant `{declared.name}` may have no definition to link with")
         address = f"__builtin_addressof({text})" if use.unit.is_cxx else f"&{text}"
+        exists = not declared.has_attributes  # A weak symbol may have no address.
         is_constant = source_type.is_const and not declared.is_automatic and not declared.type.is_reference
         is_constant |= source_type.is_array and declared.is_automatic
-        return Memory(self._input(POINTER, address, declared.name, is_object=True, is_constant=is_constant))
+        return Memory(self._input(POINTER, address, declared.name, is_object=exists, is_constant=is_constant))
 
     def size_of_element(self, pointer: Node, element: SourceType, inner: Container[Node]) -> Expr:
         """A variable length is the one that the array was declared with, which only `sizeof` still knows."""
