@@ -1,8 +1,9 @@
 """Compares ctcc's build of random loop nests with the plain compiler's: `python -m benchmarks.nests`.
 
-Each nest is called with many sizes and layouts. Memory, scalars and errno must be the same, and ctcc's build
-may raise no floating-point exception that the plain build does not: invalid, divide, overflow, underflow or
-inexact, printed as i, d, o, u and x. An interrupted run carries on where it stopped, unless ctcc has changed.
+Each nest is called with many sizes and layouts. Memory, scalars and errno must be the same, and generated
+code may raise no floating-point exception that the user's loop does not, optimised or not: invalid, divide,
+overflow, underflow or inexact, printed as i, d, o, u and x. An interrupted run carries on where it stopped,
+unless ctcc has changed.
 Exits with 1 on any difference, or if generated code ran for under a third of the nests.
 """
 

@@ -102,7 +102,7 @@ class Checker:
                 left := [
                     each
                     for each in indices
-                    if not _is_the_sources_own(plain[each], ours[each], referee[each])
+                    if not _is_the_sources_own(unit, plain[each], ours[each], referee[each])
                 ]
             ):
                 continue
@@ -154,7 +154,11 @@ def _agree(unit: Unit, call: Call, plain: _Answer, ours: _Answer) -> bool:
     return plain[:2] == ours[:2] and set(ours.exceptions) <= set(allowed)
 
 
-def _is_the_sources_own(plain: _Answer, ours: _Answer, unoptimised: _Answer) -> bool:
-    """The user's loop ran, and raised an exception of its source's that the plain build optimised away."""
+def _is_the_sources_own(unit: Unit, plain: _Answer, ours: _Answer, unoptimised: _Answer) -> bool:
+    """An exception that the source calls for, and the plain build optimised away with a dead result.
+
+    Or one from the user's loop alone under clang, which moves operations with no regard to the flags.
+    """
+    is_clangs = ours.runs == "0" and unit.compiler.startswith("clang")
     allowed = set(plain.exceptions + unoptimised.exceptions)
-    return plain[:2] == ours[:2] and ours.runs == "0" and set(ours.exceptions) <= allowed
+    return plain[:2] == ours[:2] and (is_clangs or set(ours.exceptions) <= allowed)

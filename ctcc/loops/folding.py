@@ -18,6 +18,7 @@ from ctcc.loops.ir import (
     SELECT,
     Assign,
     Block,
+    Const,
     Element,
     Expr,
     If,
@@ -30,7 +31,7 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.polyhedra import is_rectangular
 from ctcc.loops.scalars import assigned
-from ctcc.loops.walk import Path, blocks, expressions, loops, names_in, parts, statements
+from ctcc.loops.walk import Path, blocks, expressions, loops, names_in, parts, statements, values
 from ctcc.loops.work import is_power_of_two
 
 
@@ -65,6 +66,11 @@ class _DataFlow:
     def __init__(self, nest: Nest, layout: Layout, build: Build, long_counters: set[str]) -> None:
         self._layout, self._build, self._long_counters = layout, build, long_counters
         self._tables = {each.variable.name for each in nest.inputs if each.is_constant}
+        # Where `x == 0.1` holds, the compiler knows x.
+        tests = (each for each in values(nest.body) if isinstance(each, Op) and each.operator in ("==", "!="))
+        self._compared = {
+            side for each in tests for side in each.operands if Const(side.type, 0) not in each.operands
+        }
         self.without_data: list[Op] = []
 
     def visit(self, block: Block, data: set[Var], path: Path) -> set[Var]:
@@ -88,6 +94,8 @@ class _DataFlow:
         return data
 
     def _is_data(self, value: Expr, variables: set[Var]) -> bool:
+        if value in self._compared:
+            return False
         if isinstance(value, Element):
             is_table = self._layout.arrays[value.array].root in self._tables
             return not is_table and bool(names_in(value) & self._long_counters)

@@ -107,6 +107,13 @@ def test_the_iterations_left_over_from_clangs_vectors_are_worked_out_as_before(b
     assert run(box, "clang-19", code, rewritten=False) != [b"0x0p+0"]
 
 
+@pytest.mark.needs("clang-19")
+def test_an_element_that_equals_a_constant_is_one_to_the_compiler(box):
+    code = """APART void mark(int n) { for (int i = 0; i < n; i++) if (x[i] == 0.1) y[i] /= x[i] * 10 - 1; }
+    int main(int count, char **words) { x[5] = 0.1, y[5] = 1, mark(3999 + count), printf("%a", y[5]); }"""
+    run(box, "clang-19", code, rewritten=False)
+
+
 @pytest.mark.parametrize("compiler", COMPILERS)
 def test_integers_may_become_floats_in_their_own_memory(box, compiler):
     code = """APART void convert(int n, int m, double *to, const long *from) {

@@ -34,6 +34,7 @@ from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.places import Local, Memory, Place, advanced, check_base, field_offset, moved
 from ctcc.loops.read.syntax import Node, SourceType
 from ctcc.loops.read.variables import Variables
+from ctcc.loops.scalars import may_set_errno
 from ctcc.loops.walk import parts, sure_parts
 
 Meaning = Place | Expr
@@ -381,6 +382,9 @@ def copied_from(node: Node) -> Node:
 
 
 def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    # The compiler drops such a comparison, and the exception that it could raise. repr tells 0.0 from -0.0.
+    if then == otherwise and repr(then) == repr(otherwise) and not may_set_errno(condition):
+        return then
     if isinstance(condition, Const):
         return then if condition.value else otherwise
     return Op(then.type, SELECT, (condition, then, otherwise))
