@@ -10,6 +10,7 @@ from ctcc.loops.dependence import accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import (
     CALL,
     COMPARISONS,
+    INT,
     LANE,
     SELECT,
     Assign,
@@ -17,6 +18,7 @@ from ctcc.loops.ir import (
     EachLane,
     Element,
     Expr,
+    If,
     Loop,
     Nest,
     Op,
@@ -25,6 +27,7 @@ from ctcc.loops.ir import (
     Statement,
     Var,
     Vector,
+    can_raise,
 )
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.scalars import assigned, dependent, live_after, private
@@ -120,7 +123,26 @@ def in_lanes(loop: Loop, nest: Nest) -> Lanes:
     }
     if not sizes:
         raise Refusal(f"each step of {loop.origin} waits for the iteration before")
-    return Lanes(body, shared, varying, sizes)
+    return Lanes(body, shared, varying, sizes | _sizes_under_masks(body))
+
+
+def _sizes_under_masks(body: Block) -> set[int]:
+    """Under a mask, even what all lanes share is a vector if it could fail. A mask may be of ints."""
+    arms = [
+        value
+        for each in statements(body)
+        if isinstance(each, If)
+        for value in values((*each.then, *each.otherwise))
+    ]
+    choices = [each for each in values(body) if isinstance(each, Op) and each.operator == SELECT]
+    arms += [part for choice in choices for arm in choice.operands[1:] for part in parts(arm)]
+    risky = (
+        each for each in arms if any(isinstance(part, Element) or can_raise(part) for part in parts(each))
+    )
+    sizes = {
+        part.type.size for each in risky for part in (each, *(each.operands if isinstance(each, Op) else ()))
+    }
+    return sizes | ({INT.size} if arms else set())
 
 
 def _is_condition(value: Expr) -> bool:
