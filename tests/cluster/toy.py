@@ -44,7 +44,7 @@ class Toy:
 
 @contextlib.contextmanager
 def open_station(toy: Toy):
-    with LocalRunner(toy, Rules(metric=r"cost (\d+)")) as runner:
+    with LocalRunner(toy, Rules(metric=r"cost (\d+)", ignore_files=("events",))) as runner:
         yield Station(runner)
 
 

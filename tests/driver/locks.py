@@ -33,7 +33,7 @@ def lock_project(box, build, settings, compiler="gcc", files=None, programs=None
     for path in sorted(set(box.folder.rglob("*")) - before, reverse=True):
         (os.rmdir if path.is_dir() else os.unlink)(path)
     for entry in (marshal.loads(path.read_bytes()) for path in (trial / LOG).iterdir()):
-        for source in entry["sources"] if entry["facts"] else ():
+        for source in entry["sources"] if entry.get("facts") else ():
             locked.checked.setdefault(source, []).append(entry["facts"]["code"])
     locked.settings, locked.files, locked.programs = settings, files or {}, programs
     write_lock(box.folder, lock, profiles)

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from ctcc.learning.model import load_model
+from ctcc.toolchains.portfolio import PORTFOLIO
 from tests.exploring import FASTER_AT_O3, METRIC, ctcc, ctcc_json, explain, explore, output_of, program
 
 pytestmark = pytest.mark.needs("gcc")
@@ -52,7 +53,7 @@ def test_exported_data_changes_the_model_in_an_empty_home(tmp_path, monkeypatch)
 
     def expected_at_o3():
         ranked = load_model(False).rank("gcc", experiment["features"], experiment["hardware"]["properties"])
-        return next(gain for entry, gain in ranked if entry == {"level": "3"})
+        return next(gain for entry, gain in ranked if entry == PORTFOLIO["gcc"][0])
 
     assert expected_at_o3() > 0.9
     assert ctcc("data", "import", "shared.jsonl", cwd=tmp_path).returncode == 0

@@ -32,7 +32,7 @@ OUTCOMES = {
     f"{EACH_I} a[z[i]] += b[i];": "`a[z[i]]` stores at an index",
     "while (n--) *a++ /= *b++;": "vectorise the `n` loop",
     "for (double *end = a + n; a != end; a += 2) a[0] /= a[1], a[1] /= 3;": "vectorise the `a` loop",
-    f"{EACH_K} {EACH_I} a[i * n + k] /= b[i * n + k];": "interchange the `k` loop and the `i` loop",
+    f"{EACH_K} {EACH_I} a[i * n + k] += b[i * n + k];": "interchange the `k` loop and the `i` loop",
     f"{EACH_I} {EACH_K} for (int j = 0; j < n; j++) a[i * n + j] += b[i * n + k] * b[k * n + j];": (
         "tile the `j` loop"
     ),
@@ -54,7 +54,9 @@ def test_each_kind_of_nest_is_explained(box):
 
 
 def test_the_predicted_gain_is_over_the_users_own_flags(box):
-    code = f"void f(int n, float *a, float *b) {{ {EACH_I} a[i] = a[i] * b[i] + b[i] / 3; }}"
+    code = (
+        f"int more(); void f(int n, float *a, float *b) {{ while (more()) {EACH_I} a[i] = a[i] * b[i] + 3; }}"
+    )
     scalar, vectorised = (explained(box, code, level)["nests"][0]["gain"] for level in ("-O2", "-O3"))
     assert scalar > 1.5 * vectorised
     assert explained(box, code, "-O3", "-mavx2")["nests"][0]["gain"] is None

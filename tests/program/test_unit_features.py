@@ -172,7 +172,7 @@ import sys
 sys.path[:] = {sys.path!r}
 import json, os, re, time
 before = set(sys.modules)
-import ctcc.program.directives
+import ctcc.program.real_text
 from ctcc.program.analysis import analyse
 from ctcc.program.source import read_preprocessed
 assert analyse(read_preprocessed({SORTING.encode()!r}), "c").loops
