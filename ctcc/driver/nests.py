@@ -24,7 +24,9 @@ _RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes"
 def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
     """What became of each nest of a unit, and what goes into each file."""
     unit, wanted = job.units[number], _for_unit(settings, number)
-    if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
+    if wanted.get("nests") == "off" or not any(
+        name in NEST_KNOBS or split_loop_knob(name) for name in wanted
+    ):
         return [], {}
     key = ("nests by file", unit.basis, len(job.units) > 1, sorted(wanted.items()), job.flags(wanted))
     known: Rewrite | None = cache.recall(key) if unit.basis else None

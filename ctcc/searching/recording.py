@@ -45,7 +45,14 @@ def search_and_record(
     else:
         similar = history(store, records.experiment)
         strategy = StagedStrategy(
-            space, survey.seeds, similar, budget.trials, len(earlier), survey.additions, survey.plain
+            space,
+            survey.seeds,
+            similar,
+            budget.trials,
+            len(earlier),
+            survey.additions,
+            survey.plain,
+            survey.seeds_if_idle,
         )
     recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
     result = search(runner, space, strategy, plan, recorder)

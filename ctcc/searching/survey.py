@@ -18,3 +18,4 @@ class Survey:
     earlier_winner: Settings | None = None  # that builds get now
     plain: Settings = field(default_factory=dict)  # what a compile gets with no winner
     additions: list[Settings] = field(default_factory=list)  # to try on the best seed
+    seeds_if_idle: list[Settings] = field(default_factory=list)  # if `plain` gains next to nothing

@@ -251,7 +251,11 @@ class ProjectBuilds:
             shaping["level"] = "2"
         # A function's counts fit only its own text. gcc's units with nests or clones get no profile.
         if self.compilers[settings["compiler"]].family == "clang":
-            shaping |= {name: settings[name] for name in ("nests", HOT_CLONES) if name in settings}
+            shaping |= {
+                name: value
+                for name, value in settings.items()
+                if name == HOT_CLONES or name.endswith("nests")
+            }
         if settings.get("inline") == "less":
             shaping["inline"] = "less"
         if settings.get("target") == "full" and self._tests_the_target:

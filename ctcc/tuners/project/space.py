@@ -17,7 +17,7 @@ from ctcc.toolchains.memory import memory_choices
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.project.builds import ProjectBuilds
-from ctcc.tuners.project.hot import where_compiled
+from ctcc.tuners.project.hot import HotFile, where_compiled
 from ctcc.tuning.space import Knob, Space
 
 # The knobs for the whole build, and how likely each is to matter in a real program.
@@ -93,6 +93,18 @@ def seeds(builds: ProjectBuilds, memory: list[Settings]) -> list[Settings]:
     return fresh + [builds.baseline | nests | each for each in memory[:1]]
 
 
+def without_hot_nests(builds: ProjectBuilds, usual: list[Settings]) -> list[Settings]:
+    """A file with rewritten nests gets no LTO, and with gcc no profile. These seeds give the hot files both."""
+    off = {f"file.{unit}.nests": "off" for unit, hot in enumerate(builds.hot) if _has_nests(hot)}
+    return [
+        each | off if "lto" in each or "pgo" in each else each for each in usual if "jam_lanes" not in each
+    ]
+
+
+def _has_nests(hot: HotFile) -> bool:
+    return len(hot.compile.sources) == 1 and bool(hot.compile.facts and hot.compile.facts["has_nests"])
+
+
 def _with_clones(builds: ProjectBuilds, fresh: list[Settings]) -> list[Settings]:
     """clang's first seed gets them. With gcc they cost their files' profiles, so they are a seed apart."""
     first, apart = fresh[: len(builds.compilers)], []
@@ -129,7 +141,7 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
         for name in _WEIGHTS
         for value in KNOBS[name]
         if name not in closed and (name != "level" or value in SEARCHED_LEVELS[rules.objective])
-        if value != "full" or may_use_full_target(builds)
+        if (value != "full" or may_use_full_target(builds)) and (name, value) != ("nests", "off")
     ]
 
 
@@ -149,8 +161,10 @@ def _hot_choices(
             choices += [
                 (f"file.{unit}.{name}", value, _WEIGHTS[name] * hot.share)
                 for name, value in working
-                if name in FILE_KNOBS
+                if name in FILE_KNOBS and name != "nests"
             ]
+        if _has_nests(hot):
+            choices.append((f"file.{unit}.nests", "off", _WEIGHTS["pgo"] * hot.share))
         with where_compiled(hot, builds):
             of_loops = loop_choices(hot.jobs[compiler], hot.loops) if compiler in hot.jobs else []
         for name, value, weight in of_loops:

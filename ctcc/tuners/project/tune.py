@@ -19,7 +19,13 @@ from ctcc.tuners.project.earlier import earlier_lock, earlier_settings, is_sound
 from ctcc.tuners.project.hot import find_hot_code
 from ctcc.tuners.project.records import project_records
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.space import build_space, may_use_full_target, plain_settings, seeds
+from ctcc.tuners.project.space import (
+    build_space,
+    may_use_full_target,
+    plain_settings,
+    seeds,
+    without_hot_nests,
+)
 from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
@@ -115,7 +121,8 @@ def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> Survey
         knobs, seeds(builds, memory), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE
     )
     winner = earlier_settings(earlier or earlier_lock(builds.project.root), builds)
-    return replace(survey, earlier_winner=winner, plain=plain_settings(builds), additions=memory)
+    plain, others = plain_settings(builds), without_hot_nests(builds, survey.seeds)
+    return replace(survey, earlier_winner=winner, plain=plain, additions=memory, seeds_if_idle=others)
 
 
 def conclude(builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner) -> Tuned:

@@ -25,7 +25,7 @@ _OFFSPRING = 150
 # A smaller budget is better spent on the first seeds alone.
 FEWEST_TRIALS_FOR_EXTRAS = 6
 _LOSES_BELOW = 0.95
-_DEFAULT_LOSES_BELOW = 0.9
+_DEFAULT_LOSES_BELOW, _DEFAULT_IDLES_BELOW = 0.9, 1.07
 
 
 class StagedStrategy:
@@ -38,14 +38,16 @@ class StagedStrategy:
         seed: int = 0,
         additions: Sequence[Settings] = (),
         default: Settings | None = None,
+        seeds_if_idle: Sequence[Settings] = (),
     ) -> None:
         """`seeds` come best first. `trials` is the search's budget, if it has one in trials.
 
         `additions`, also best first, gain or lose whatever the other knobs are, so the best seed gets them.
-        `default` is what builds get without a search. The seeds go without it if it proves a loss.
+        `default` is what builds get without a search. The seeds go without it if it proves a loss, and
+        give way to `seeds_if_idle` if it gains next to nothing.
         """
         self._space, self._rng = space, random.Random(seed)
-        self._seeds = list({key_of(s): s for s in map(space.canonical, seeds)}.values())
+        self._seeds, self._seeds_if_idle = _distinct(space, seeds), seeds_if_idle
         self._similar = SimilarPrograms(space, history)
         self._surrogate = Surrogate(space)
         self._daring = itertools.cycle(_DARING)
@@ -82,8 +84,11 @@ class StagedStrategy:
         self._pool = None
         is_default = bool(self._default) and trial.settings == self._space.canonical(self._default)
         if is_default and trial.merit < _DEFAULT_LOSES_BELOW:
-            seeds = (self._space.without(each, self._default) for each in self._seeds)
-            self._seeds = list({key_of(each): each for each in seeds}.values())
+            self._seeds = _distinct(
+                self._space, [self._space.without(each, self._default) for each in self._seeds]
+            )
+        elif is_default and trial.merit < _DEFAULT_IDLES_BELOW and self._seeds_if_idle:
+            self._seeds = _distinct(self._space, self._seeds_if_idle)
 
     def _hand_out(self, settings: Settings, origin: str) -> Proposal:
         self._pending[key_of(settings)] = settings
@@ -171,3 +176,7 @@ class StagedStrategy:
             chosen = rng.choices(names, weights, k=mutations)
             changes = {name: rng.choice((ABSENT, *space.knobs[name].values)) for name in chosen}
             yield space.changed(child, changes, rng)
+
+
+def _distinct(space: Space, seeds: Sequence[Settings]) -> list[Settings]:
+    return list({key_of(each): each for each in map(space.canonical, seeds)}.values())
