@@ -10,8 +10,7 @@ import os
 from _blake2 import blake2b  # hashlib would load OpenSSL, which costs more than a cache hit.
 
 from ctcc import __version__
-from ctcc.atomic import write_atomically
-from ctcc.locations import cache_folder, make_folder
+from ctcc.locations import cache_folder, write_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,8 +63,7 @@ def remember(key: tuple[object, ...], value: Any, watched: dict[str, Stamp] | No
     path = _path(key)
     payload = marshal.dumps((watched or {}, value))
     try:
-        make_folder(os.path.dirname(path))
-        write_atomically(path, _checksum(payload) + payload, mode=0o600)
+        write_state(path, _checksum(payload) + payload, mode=0o600)
         _trim(os.path.dirname(path))
     except OSError:
         pass

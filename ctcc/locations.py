@@ -5,20 +5,25 @@ The defaults are those of platformdirs on Linux, which takes too long to import 
 
 import os
 
+from ctcc.atomic import write_atomically
+
 LOCK_FILE = "ctcc.lock"
 # In a sampled project's state, a link to the project.
 ROOT_LINK = "project-root"
+STORE_FILE = "store.sqlite"
+# In CTCC_HOME, it says that several users are meant to use that folder.
+SHARED_MARK = "ctcc-shared"
 _WRITABLE_BY_ALL = 0o002
 
 
 def data_folder() -> str:
     """State worth keeping: the store, confirmed winners, the local model."""
-    return _chosen_home() or _xdg_folder("XDG_DATA_HOME", "~/.local/share")
+    return chosen_home() or _xdg_folder("XDG_DATA_HOME", "~/.local/share")
 
 
 def cache_folder() -> str:
     """State that can be deleted at any time."""
-    home = _chosen_home()
+    home = chosen_home()
     return f"{home}/cache" if home else _xdg_folder("XDG_CACHE_HOME", "~/.cache")
 
 
@@ -29,15 +34,62 @@ def shipped_folder(name: str) -> str:
     return installed if os.path.isdir(installed) else f"{os.path.dirname(package)}/{name}"
 
 
-def make_folder(path: str) -> None:
-    """Create a state folder. A home that does not exist means that the account wants no state."""
+def make_folder(path: str, even_the_home: bool = False) -> None:
+    """Create a private state folder. A home that does not exist means that the account wants no state."""
+    if _may_need_closing():
+        from ctcc.privacy import close_state
+
+        close_state()
+    if os.path.isabs(path) and os.path.isdir(path):
+        return
     home = os.path.expanduser("~")
-    if not os.path.isabs(path) or (path.startswith(home + "/") and not os.path.isdir(home)):
+    is_homeless = path.startswith(home + "/") and not os.path.isdir(home)
+    if not even_the_home and (is_homeless or not os.path.isabs(path)):
         raise FileNotFoundError(f"the home folder {home} does not exist")
-    os.makedirs(path, exist_ok=True)
+    _make_with_parents(os.path.abspath(path), state_mode(0o777))
 
 
-def _chosen_home() -> str | None:
+def write_state(path: str | os.PathLike[str], content: bytes, mode: int = 0o666) -> None:
+    """Atomically, with its folder."""
+    make_folder(os.path.dirname(path))
+    write_atomically(path, content, state_mode(mode))
+
+
+def state_mode(mode: int) -> int:
+    return mode if is_shared() else mode & 0o700
+
+
+def is_shared() -> bool:
+    """No mode can say so: a umask of 002 and a cluster's project folders give the same ones."""
+    home = chosen_home()
+    return home is not None and os.path.exists(f"{home}/{SHARED_MARK}")
+
+
+def is_open(status: os.stat_result) -> bool:
+    """Whether a file is ours, and lets others in."""
+    return bool(status.st_mode & 0o077) and status.st_uid == os.geteuid()
+
+
+def _may_need_closing() -> bool:
+    """Every compile asks, so the cache folder answers for all the state."""
+    try:
+        return is_open(os.stat(cache_folder())) and not is_shared()
+    except OSError:
+        return True
+
+
+def _make_with_parents(path: str, mode: int) -> None:
+    """os.makedirs gives its mode only to the last folder."""
+    if not os.path.exists(parent := os.path.dirname(path)):
+        _make_with_parents(parent, mode)
+    try:
+        os.mkdir(path, mode)
+    except OSError:
+        if not os.path.isdir(path):
+            raise
+
+
+def chosen_home() -> str | None:
     home = os.environ.get("CTCC_HOME")
     return os.path.abspath(os.path.expanduser(home)) if home else None
 

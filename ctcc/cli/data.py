@@ -1,6 +1,5 @@
 """`ctcc data`: sharing measurements."""
 
-import os
 from collections.abc import Iterator
 from enum import Enum
 from itertools import chain
@@ -9,9 +8,10 @@ from typing import Annotated
 
 import typer
 
-from ctcc.cli.saving import save_text
+from ctcc.cli.saving import prepare_to_write
 from ctcc.errors import CtccError
 from ctcc.learning.subsets.tables.from_store import tabulate
+from ctcc.saving import save_text
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_both_kinds, shipped_records, write_records
 from ctcc.store.record import Record
@@ -24,7 +24,7 @@ app = typer.Typer(help="Share measurements as JSON Lines, or write them as a tab
 def export_records(file: Annotated[Path, typer.Argument(help="Compressed if it ends in .gz.")]) -> None:
     """Write every stored measurement to FILE. It holds no source, path, user or host name."""
     store = Store()
-    _refuse_the_store(store, file, "measurements.jsonl.gz")
+    prepare_to_write([file])
     typer.echo(f"Records exported to {file}: {write_records(file, chain(store.records(), store.runs()))}")
 
 
@@ -62,7 +62,7 @@ def write_table(
 ) -> None:
     """Write the stored measurements as a table, for `ctcc metrics` or a spreadsheet."""
     store = Store()
-    _refuse_the_store(store, file, "runs.csv")
+    prepare_to_write([file])
 
     def measurements() -> Iterator[Record | RunRecord]:
         if kind in (None, Kind.BUILD):
@@ -78,8 +78,3 @@ def write_table(
     typer.echo(f"Written to {file}: {table.rows:,} rows of {table.columns} columns")
     if table.rows < table.measurements:
         typer.echo(f"They are a random sample (seed 0) of {table.measurements:,}, to fit ctcc metrics.")
-
-
-def _refuse_the_store(store: Store, file: Path, example: str) -> None:
-    if os.path.realpath(file) in (os.path.realpath(store.path) + suffix for suffix in ("", "-journal")):
-        raise CtccError(f"{file} is the store itself. Export to another file, such as {example}.")

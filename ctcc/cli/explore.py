@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from ctcc.cli.options import AsJson, ClusterOption, CompilerArguments
+from ctcc.cli.saving import leave_stdout_to
 from ctcc.cli.searching import (
     AbsTolerance,
     Check,
@@ -68,7 +69,7 @@ def explore(
     # These bring in numpy, which the other verbs can do without.
     from ctcc.searching.budget import Budget
     from ctcc.tuners.file.explore import explore as search
-    from ctcc.tuners.file.request import Workloads, read_sources, require_writable
+    from ctcc.tuners.file.request import Workloads, read_sources, require_destinations
     from ctcc.tuning.subject import Rules
 
     if trials is None and seconds is None:
@@ -89,10 +90,10 @@ def explore(
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     workloads = Workloads(tuple(run or ()), tuple(output or ()), rules)
     budget, written = Budget(trials, seconds), [path for path in (report, emit_patch) if path]
+    leave_stdout_to(written)
     if cluster is None:
         sources = read_sources(context.obj, arguments)
-        for path in written:
-            require_writable(path, sources.invocation)
+        require_destinations(sources.output, written, sources.inputs, workloads)
         summary = search(sources, workloads, budget, Progress(trials))
     else:
         from ctcc.tuners.cluster.explore import Exploration, explore_on_cluster

@@ -12,13 +12,15 @@ import msgspec
 import typer
 
 from ctcc.cli.options import INTERRUPTED_STATUS, AsJson, ClusterOption, print_json
-from ctcc.cli.saving import save_text
+from ctcc.cli.saving import prepare_to_write
 from ctcc.cli.searching import Report
 from ctcc.driver.target import target_hardware, this_machine
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.machine.detect import detect_hardware, hardware_named
 from ctcc.report.gemm import describe_result, describe_row, render_bench
+from ctcc.saving import save_text
+from ctcc.searching.destinations import require_writable_folder
 from ctcc.tuners.gemm.bench import Bench
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.emit import emit as emit_files
@@ -106,6 +108,7 @@ def emit(
     as_json: AsJson = False,
 ) -> None:
     """Write the library, its headers, and pkg-config and CMake files under DIR. It follows CTCC_TARGET."""
+    require_writable_folder(folder)
     target = target_hardware(os.environ.get("CTCC_TARGET") or "native", Watched())
     table = load_table(target or hardware_named(this_machine().architecture))
     if not target or not table.hardware.caches:  # a CPU's name tells nothing of its cores
@@ -141,10 +144,7 @@ def bench(
     timed, cores = read_shapes(sizes) if fixed else _sizes(sizes), table.hardware.cores
     if max(threads or [1]) > cores:
         raise CtccError(f"There are {cores} cores to run on here. Give --threads no more than that.")
-    if report and not report.absolute().parent.is_dir():
-        raise CtccError(
-            f"There is no folder {report.parent} for the report. Make it, or choose another place."
-        )
+    prepare_to_write([report])
     _add_shapes(table, fixed)
     results = []
     with Processes() as processes:

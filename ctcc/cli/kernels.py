@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from ctcc.cli.options import INTERRUPTED_STATUS, AsJson, print_json
-from ctcc.cli.saving import save_text
-from ctcc.cli.searching import Report, duration, require_writable
+from ctcc.cli.saving import prepare_to_write
+from ctcc.cli.searching import Report, duration
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
 from ctcc.report.terminal import describe_search
-from ctcc.tuners.kernels import all_kernels, find_kernel, mpi_programs
+from ctcc.saving import save_text
+from ctcc.tuners.kernels import all_kernels, find_kernel, loop_kernels, mpi_programs
 
 app = typer.Typer(help="The bundled benchmark programs.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -36,7 +37,7 @@ class Placement(str, Enum):
 @app.command("list")
 def list_kernels(as_json: AsJson = False) -> None:
     """Name and describe each kernel."""
-    kernels, for_mpi = all_kernels(), mpi_programs()
+    kernels, for_mpi = all_kernels() + loop_kernels(), mpi_programs()
     if as_json:
         print_json(
             {
@@ -121,7 +122,7 @@ def bench(
     from ctcc.tuners.study.course import Study
     from ctcc.tuners.study.request import choose_cases, method_for
 
-    require_writable([report])
+    prepare_to_write([report])
     method = method_for(threads or [], rounds, explore, scale)
     kernels = [find_kernel(name) for name in names or ()] or [
         kernel for kernel in all_kernels() if kernel.group == "montblanc"

@@ -10,6 +10,7 @@ import typer
 from ctcc import __version__
 from ctcc.driver.process import Interrupted
 from ctcc.errors import CtccError
+from ctcc.privacy import close_state
 
 USAGE = """\
 ctcc is a drop-in wrapper for gcc, clang and nvcc that learns which flags make your code fast.
@@ -109,6 +110,7 @@ def run_verb(called_as: str, words: list[str], misplaced: str | None) -> NoRetur
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     if words[0] == "help":
         words = [words[0], *(word.lstrip("-") for word in words[1:])]
+    close_state()
     try:
         _load(words[0])
         app(words, prog_name="ctcc", obj=called_as)

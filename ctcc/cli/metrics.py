@@ -1,6 +1,5 @@
 """`ctcc metrics`."""
 
-import os
 from dataclasses import replace
 from enum import Enum
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Annotated
 import typer
 
 from ctcc.cli.options import AsJson, print_json
-from ctcc.cli.saving import save_text
+from ctcc.cli.saving import prepare_to_write
 from ctcc.errors import CtccError
 from ctcc.learning.subsets.rough_sets import DEFAULT_BINS
 from ctcc.learning.subsets.selection import ROUGH_SET, reduce_attributes, select_metrics
 from ctcc.learning.subsets.tables.reading import read_table
 from ctcc.report.subset_text import describe_subset
+from ctcc.saving import save_text
 
 
 class Method(str, Enum):
@@ -62,8 +62,7 @@ def metrics(
     """Choose the few columns of TABLE that say most of what all of them say."""
     if method is Method.REDUCT and (decision is None or size):
         raise CtccError("--method rough-set needs --decision COLUMN, and takes no --size: it finds its own.")
-    if report and os.path.realpath(report) == os.path.realpath(path):
-        raise CtccError(f"--report would overwrite {path}. Name another file, such as metrics.html.")
+    prepare_to_write([report], inputs=[path])
     table = read_table(path, decimal.value if decimal else None)
     target = None if decision is None else table.column(decision)
     left_out = {column.name for pattern in ignore or () for column in table.matching(pattern)}

@@ -1,11 +1,11 @@
 """`ctcc mpi`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
+from ctcc.cli.saving import prepare_to_write
 from ctcc.cli.searching import (
     DEFAULT_SETTINGS,
     AbsTolerance,
@@ -22,11 +22,11 @@ from ctcc.cli.searching import (
     duration,
     present,
     require_metric,
-    require_writable,
 )
 from ctcc.driver.process import Interrupted, become, say
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
+from ctcc.searching.destinations import named_in_shell, named_in_words
 from ctcc.switches import is_set
 from ctcc.tuners.mpi.explaining import describe, explain, job_script
 from ctcc.tuners.mpi.job import Job
@@ -73,7 +73,7 @@ def tune(
 
     require_metric(metric, higher_is_better)
     job = Job(command, name)
-    require_writable([report], inputs=map(Path, job.programs))
+    prepare_to_write([report], [*job.programs, *named_in_words(command), *named_in_shell([check])])
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
     rules = rules.allowing(abs_tolerance, ignore_file)
     trials = budget or (None if seconds else DEFAULT_SETTINGS)

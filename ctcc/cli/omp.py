@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from ctcc.atomic import write_atomically
 from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
+from ctcc.cli.saving import prepare_to_write
 from ctcc.cli.searching import (
     DEFAULT_SETTINGS,
     AbsTolerance,
@@ -25,10 +25,11 @@ from ctcc.cli.searching import (
     Timeout,
     present,
     require_metric,
-    require_writable,
 )
 from ctcc.driver.process import become, say
 from ctcc.report.progress import Progress
+from ctcc.saving import save, save_text
+from ctcc.searching.destinations import named_in_shell, named_in_words
 from ctcc.searching.launch_words import as_words
 from ctcc.searching.openmp.host import this_host
 from ctcc.searching.openmp.program import Program, find_executable
@@ -70,7 +71,7 @@ def tune(
 
     require_metric(metric, higher_is_better)
     program = Program(command)
-    require_writable([report], inputs=program.inputs)
+    prepare_to_write([report], [*program.named, *named_in_words(command), *named_in_shell([check])])
     rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
     rules = rules.allowing(abs_tolerance, ignore_file)
     trials = budget or (None if seconds else DEFAULT_SETTINGS)
@@ -106,24 +107,26 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Run it once, and show how each thread works and waits."""
+    from ctcc.report.redaction import Redactor
     from ctcc.report.trace import describe_trace, render_trace
     from ctcc.tuners.openmp.trace.chrome import chrome_trace
     from ctcc.tuners.openmp.trace.recording import record
     from ctcc.tuners.openmp.trace.summary import name_regions, summarise_trace, timeline
 
     program = Program(command)
-    require_writable([file, report], inputs=program.inputs)
+    prepare_to_write([file, report], [*program.named, *named_in_words(command)])
     settings = _stored_settings(program) if tuned else {}
     launch = started_with(settings, Launch(tuple(command)), this_host())
-    recording = record(launch, output=sys.stderr.fileno() if as_json else None)
+    is_stdout_taken = as_json or sys.stdout is sys.stderr
+    recording = record(launch, output=sys.stderr.fileno() if is_stdout_taken else None)
     names = name_regions(recording.process)
     summary = summarise_trace(recording, names, this_host())
-    content, notes = chrome_trace(recording.process, shlex.join(command), names)
+    content, notes = chrome_trace(recording.process, shlex.join(Redactor().words(command)), names)
     summary |= {"command": as_words(launch), "settings": settings, "trace": str(file)}
     summary["notes"] += notes
-    write_atomically(file, content)
+    save(file, content)
     if report:
-        write_atomically(report, render_trace(summary, timeline(recording.process)).encode(errors="replace"))
+        save_text(report, render_trace(summary, timeline(recording.process)))
     if as_json:
         print_json(summary)
     else:

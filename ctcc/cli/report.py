@@ -6,10 +6,12 @@ from typing import Annotated, cast
 
 import typer
 
-from ctcc.atomic import write_atomically
 from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.saving import prepare_to_write
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_gain, describe_search
+from ctcc.saving import save_text
+from ctcc.searching.destinations import named_in_shell
 from ctcc.searching.summary import Summary
 from ctcc.store.searches import saved_searches
 
@@ -29,7 +31,11 @@ def report(
 
         if not searches:
             raise CtccError(_NONE_YET)
-        write_atomically(html, render_report(searches[0]).encode(errors="replace"))
+        latest = searches[0]
+        # Its paths may start from another folder, in which case they name nothing here.
+        inputs = [*latest["sources"], *named_in_shell(latest["workloads"])]
+        prepare_to_write([html], inputs)
+        save_text(html, render_report(latest))
     if as_json:
         print_json({"searches": searches})
         return

@@ -1,17 +1,21 @@
-"""Writing a file whose name the user gave."""
+"""What a verb does before its work, for the files that it will write."""
 
-import os
+import sys
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ctcc.atomic import write_atomically
-from ctcc.errors import CtccError
+from ctcc.saving import descriptor_named
+from ctcc.searching.destinations import require_writable
 
 
-def save_text(path: Path, text: str) -> None:
-    """Replace the file, or the one it links to, with all of `text`, or leave it as it was."""
-    if path.exists() and not path.is_file():
-        raise CtccError(f"{path} is not an ordinary file. Name one to write to.")
-    try:
-        write_atomically(os.path.realpath(path), text.encode(errors="replace"))
-    except OSError as error:
-        raise CtccError(f"cannot write {path}: {error.strerror}. Choose another place.") from error
+def prepare_to_write(
+    paths: Sequence[Path | None], inputs: Iterable[str | Path] = (), also_written: Iterable[Path] = ()
+) -> None:
+    require_writable(paths, inputs, also_written)
+    leave_stdout_to(paths)
+
+
+def leave_stdout_to(paths: Iterable[Path | None]) -> None:
+    """If one of them is standard output, what the verb prints goes to standard error, and not into it."""
+    if any(path and descriptor_named(path) == 1 for path in paths):
+        sys.stdout = sys.stderr

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterable
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ctcc.atomic import write_atomically
 from ctcc.cli.options import INTERRUPTED_STATUS, print_json
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_search
+from ctcc.saving import save, save_text
 from ctcc.searching.summary import Summary
 
 DEFAULT_SETTINGS = 20
@@ -108,24 +107,15 @@ def require_metric(metric: str | None, higher_is_better: bool) -> None:
         raise CtccError("--higher-is-better describes a --metric. Give one, or drop it.")
 
 
-def require_writable(paths: Iterable[Path | None], inputs: Iterable[Path] = ()) -> None:
-    """Checked beforehand, so that no result is lost, and no input."""
-    for path in filter(None, paths):
-        if path.is_dir() or not os.access(path.parent, os.W_OK):
-            raise CtccError(f"Cannot write {path}. Choose a folder that you can write to.")
-        if path.resolve() in inputs:
-            raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
-
-
 def present(summary: Summary, report: Path | None, patch: Path | None, as_json: bool) -> None:
     from ctcc.report.html import render_report
     from ctcc.store.searches import save_search
 
     save_search(summary)
     if report:
-        write_atomically(report, render_report(summary).encode(errors="replace"))
+        save_text(report, render_report(summary))
     if patch:
-        write_atomically(patch, os.fsencode(summary["patch"]))
+        save(patch, os.fsencode(summary["patch"]))
         if not summary["patch"]:
             typer.echo(f"The winner changes no loop, so {patch} is empty.", err=True)
     if as_json:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
@@ -11,8 +12,11 @@ from typing import Annotated
 import typer
 
 from ctcc.errors import CtccError
-from ctcc.learning.installation import install, local_path, model_bytes, roll_back, save
+from ctcc.learning.installation import install, local_path, model_bytes, roll_back
 from ctcc.learning.model import MODEL_FILE, Model, load_model
+from ctcc.privacy import close_state
+from ctcc.saving import save
+from ctcc.searching.destinations import require_writable, require_writable_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_both_kinds, shipped_records
 
@@ -58,6 +62,8 @@ def train_model(
         raise CtccError("--shipped-only uses no other measurements. Drop it, or drop the files.")
     if missing := [path for path in paths or () if not path.exists()]:
         raise CtccError(f"{missing[0]} does not exist, so nothing was trained. Check its name.")
+    if output:
+        _require_output(output, paths or [])
     # scikit-learn takes seconds to import, which --help should not.
     from ctcc.learning.card import CARD_FILE, describe_sources, model_card, score_tables
     from ctcc.learning.evaluation import evaluate
@@ -82,6 +88,8 @@ def train_model(
     target = output / MODEL_FILE if output else local_path()
     refusal = None if output or force else objection(data, model)
     if output:
+        with suppress(OSError):  # Saving reports it.
+            output.mkdir(parents=True, exist_ok=True)
         save(target, model_bytes(exported))
         save(output / CARD_FILE, model_card(data, exported, evaluations).encode())
     elif not refusal:
@@ -103,6 +111,15 @@ def train_model(
     problems.raise_if_any("These were skipped, and the model was trained on every other record.")
 
 
+def _require_output(folder: Path, inputs: list[Path]) -> None:
+    from ctcc.learning import card, mpi_card, mpi_model
+
+    require_writable_folder(folder)
+    if folder.is_dir():
+        names = (MODEL_FILE, card.CARD_FILE, mpi_model.MODEL_FILE, mpi_card.CARD_FILE)
+        require_writable([folder / name for name in names], inputs)
+
+
 def _roll_back(as_json: bool) -> None:
     roll_back()
     now = load_model(frozen=False).description
@@ -116,6 +133,7 @@ def _roll_back(as_json: bool) -> None:
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on tables this small, more only spin
+    close_state()
     try:
         app()
     except CtccError as error:

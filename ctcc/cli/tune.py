@@ -16,6 +16,7 @@ from ctcc.cli.project_options import (
     describe_commands,
     project_commands,
 )
+from ctcc.cli.saving import prepare_to_write
 from ctcc.cli.searching import (
     AbsTolerance,
     Check,
@@ -39,11 +40,13 @@ from ctcc.cli.searching import (
     present,
     require_cluster,
     require_metric,
-    require_writable,
 )
 from ctcc.driver.preferences import PROJECT_FILE
+from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.report.progress import Progress
+from ctcc.saving import save
+from ctcc.searching.destinations import named_in_shell, require_place
 
 _DEFAULT_TRIALS = 30
 
@@ -104,7 +107,6 @@ def tune(
         return
     require_metric(metric, higher_is_better)
     require_cluster(cluster, send)
-    require_writable([root / LOCK_FILE, report, emit_patch])
     commands = project_commands(root, run, build=build, configure=configure, clean=clean, held_out=held_out)
     rules = Rules(
         check,
@@ -119,6 +121,8 @@ def tune(
     )
     rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
     project = Project(root, **commands, outputs=tuple(output or ()), rules=rules)
+    named = named_in_shell([project.configure, project.build, *project.runs, project.held_out, check])
+    prepare_to_write([report, emit_patch], named, also_written=_own_files(root, emit))
     if from_file := {name: each for name, each in commands_in_file(root).items() if commands[name] == each}:
         typer.echo(
             "\n".join([f"Running these commands of {PROJECT_FILE}:", *describe_commands(from_file)]), err=True
@@ -132,7 +136,7 @@ def tune(
         tuned = tune_on_cluster(cluster, project, send or [], Budget(trials, seconds), Progress(trials))
     summary = tuned.summary
     if tuned.is_needed and (summary["confirmed"] or not summary["interrupted"]):
-        write_lock(root, tuned.lock, tuned.profiles)
+        write_lock(root, tuned.lock, tuned.profiles, write=save)
         summary["output"] = LOCK_FILE
     elif (root / LOCK_FILE).exists():
         typer.echo(f"The earlier {LOCK_FILE} is left as it was.", err=True)
@@ -146,6 +150,25 @@ def shims() -> None:
     from ctcc.tuners.project.shims import shims_folder
 
     print(shims_folder())
+
+
+def _own_files(root: Path, emit: Format | None) -> list[Path]:
+    """Those whose names ctcc chooses, checked. A link that came with the checkout could lead anywhere."""
+    from ctcc.tuners.project.emit import destination
+
+    require_place(lock := root / LOCK_FILE)
+    if lock.is_symlink() and not _is_a_lock(lock):
+        raise CtccError(f"{lock} is a link to {lock.readlink()}, which is not a lock. Remove the link.")
+    return [lock, *([destination(root, emit.value)] if emit else [])]
+
+
+def _is_a_lock(path: Path) -> bool:
+    from ctcc.driver.lock_file import read_checked
+
+    try:
+        return path.is_file() and bool(read_checked(str(path)))
+    except CtccError:
+        return False
 
 
 def _emit(root: Path, kind: Format) -> Path:

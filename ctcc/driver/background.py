@@ -11,7 +11,7 @@ import sys
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.locations import LOCK_FILE, background_folder
+from ctcc.locations import LOCK_FILE, background_folder, make_folder
 from ctcc.machine.site import runs_elsewhere
 
 # Marks every process of a sampling round, so that it queues nothing and can be found if it is orphaned.
@@ -123,6 +123,6 @@ def _root_among(file: str, folders: list[str]) -> str | None:
 
 
 def _touch(path: str) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    make_folder(os.path.dirname(path))
     with open(path, "ab", buffering=0) as file:
         os.utime(file.fileno())

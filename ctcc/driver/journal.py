@@ -18,10 +18,9 @@ def record(plan: Plan, sources: list[str]) -> None:
     try:
         path = f"{cache_folder()}/{_NAME}"
         first_source = os.path.abspath(sources[0]).replace("\n", " ") if sources else ""
-        if not os.path.isdir(cache_folder()):
-            make_folder(cache_folder())
+        make_folder(cache_folder())
         # One appending write needs no lock.
-        with open(path, "ab", buffering=0) as file:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab", buffering=0) as file:
             file.write(os.fsencode(f"{plan.source}\t{plan.reason_name or ''}\t{first_source}\n"))
             if file.tell() > _ROTATE_AT:
                 os.replace(path, f"{path}.old")

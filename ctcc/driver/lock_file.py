@@ -16,7 +16,7 @@ from ctcc.toolchains.retired import RETIRED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 # One training run's files, by their paths within its folder.
@@ -89,7 +89,12 @@ def profile_name(family: str, profile: Profile) -> str:
     return f"{family}-{cache.digest(sorted(profile.items()))[:16]}"
 
 
-def write_lock(folder: str | os.PathLike[str], lock: Lock, profiles: dict[str, Profile]) -> str:
+def write_lock(
+    folder: str | os.PathLike[str],
+    lock: Lock,
+    profiles: dict[str, Profile],
+    write: Callable[[str, bytes], None] = write_atomically,
+) -> str:
     """Gives its path. Profiles are named by their content and go first, so an earlier lock stays whole."""
     import shutil
 
@@ -99,7 +104,7 @@ def write_lock(folder: str | os.PathLike[str], lock: Lock, profiles: dict[str, P
         for file, content in profiles[name].items():
             os.makedirs(os.path.dirname(f"{profiles_folder}/{name}/{file}"), exist_ok=True)
             write_atomically(f"{profiles_folder}/{name}/{file}", content)
-    write_atomically(path, _as_text(lock).encode())
+    write(path, _as_text(lock).encode())
     for name in os.listdir(profiles_folder) if os.path.isdir(profiles_folder) else ():
         if name not in used and re.fullmatch(_PROFILE_NAME, name):
             shutil.rmtree(f"{profiles_folder}/{name}", ignore_errors=True)

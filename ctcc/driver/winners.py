@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import os
-
 from ctcc import cache
-from ctcc.atomic import write_atomically
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
 from ctcc.toolchains.knobs import is_known
 
 TYPE_CHECKING = False
@@ -59,7 +56,6 @@ def read_winner(path: str) -> Winner | None:
 def write_winner(path: str, winner: Winner) -> None:
     import json
 
-    make_folder(os.path.dirname(path))
     data = {
         "version": VERSION,
         "settings": winner.settings,
@@ -67,4 +63,4 @@ def write_winner(path: str, winner: Winner) -> None:
         "interval": winner.interval,
         "over": winner.over,
     }
-    write_atomically(path, json.dumps(data, indent=1, sort_keys=True).encode())
+    write_state(path, json.dumps(data, indent=1, sort_keys=True).encode())

@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
 from ctcc.learning.model import MODEL_FILE, load_model
-from ctcc.locations import data_folder
+from ctcc.locations import data_folder, make_folder, write_state
 
 PREVIOUS_FILE = "model.previous.json"
 _SHIPPED = b""  # as the previous model: there was no local one
@@ -24,8 +23,8 @@ def local_path() -> Path:
 def install(content: bytes) -> None:
     """Installing the same model again keeps the one before it."""
     if (current := _in_use()) != content:
-        save(local_path().with_name(PREVIOUS_FILE), current)
-        save(local_path(), content)
+        keep(local_path().with_name(PREVIOUS_FILE), current)
+        keep(local_path(), content)
 
 
 def roll_back() -> None:
@@ -38,18 +37,18 @@ def roll_back() -> None:
         if earlier == _SHIPPED:
             path.unlink(missing_ok=True)
         else:
-            save(path, earlier)
+            keep(path, earlier)
     except OSError as error:
         raise CtccError(
             f"cannot roll back {path}: {error.strerror}. Check its folder's permissions."
         ) from error
-    save(previous, current)
+    keep(previous, current)
 
 
-def save(path: Path, content: bytes) -> None:
+def keep(path: Path, content: bytes) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
+        make_folder(str(path.parent), even_the_home=True)
+        write_state(path, content)
     except OSError as error:
         raise CtccError(
             f"cannot write {path}: {error.strerror}. Choose another folder with --output or CTCC_HOME."

@@ -8,13 +8,14 @@ from typing import Any
 
 import msgspec
 
-from ctcc.learning.installation import save
+from ctcc.learning.installation import keep
 from ctcc.learning.mpi_card import CARD_FILE, describe_library, mpi_card, score_table
 from ctcc.learning.mpi_evaluation import evaluate
 from ctcc.learning.mpi_model import MODEL_FILE, MpiModel
 from ctcc.learning.mpi_table import decision_tables
 from ctcc.learning.mpi_training import train
 from ctcc.locations import data_folder, shipped_folder
+from ctcc.saving import save
 from ctcc.store.exchange import Problems, read_runs
 from ctcc.store.record import Record
 from ctcc.store.runs import RunRecord
@@ -49,7 +50,7 @@ def rebuild_mpi_model(
     tables = decision_tables(chain(shipped_runs(), runs))
     model = MpiModel(libraries={name: train(table) for name, table in tables.items()})
     scores = {name: evaluate(table) for name, table in tables.items() if with_evaluation}
-    save(path, msgspec.json.encode(model) + b"\n")
+    (save if output else keep)(path, msgspec.json.encode(model) + b"\n")
     if output:
         save(output / CARD_FILE, mpi_card(model, scores).encode())
     libraries = {

@@ -9,6 +9,7 @@ from itertools import accumulate, count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ctcc.report.redaction import redacted
 from ctcc.report.terminal import describe_extras, describe_settings
 from ctcc.searching.summary import Summary
 
@@ -55,10 +56,12 @@ def templates() -> Environment:
 
 
 def render_report(summary: Summary) -> str:
-    candidates = summary["candidates"]
+    shown = redacted(summary)
+    candidates = shown["candidates"]
     page = templates().get_template("search.html.jinja")
     return page.render(
-        search=summary,
+        search=shown,
+        is_redacted=shown != summary,
         extras=describe_extras(summary),
         finished=time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(summary["finished_at"])),
         axis=RatioAxis.around([summary["speedup"], *filter(None, (each["speedup"] for each in candidates))]),

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from ctcc.report.html import templates
+from ctcc.report.redaction import Redactor
 
 # Stacked from the bottom. What is left of a column is idle time.
 BANDS = {
@@ -53,7 +54,7 @@ def render_trace(trace: dict[str, Any], timeline: list[dict[str, list[float]]]) 
     page = templates().get_template("trace.html.jinja")
     return page.render(
         trace=trace,
-        command=shlex.join(trace["command"]),
+        command=shlex.join(Redactor().words(trace["command"])),
         extent=_extent(trace),
         bands=BANDS,
         rows=[_outlines(shares) for shares in timeline],

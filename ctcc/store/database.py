@@ -6,13 +6,13 @@ Each call opens its own connection and holds a lock for one batch only, so build
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 import msgspec
 
 from ctcc.errors import CtccError
-from ctcc.locations import data_folder
+from ctcc.locations import STORE_FILE, data_folder, make_folder, state_mode
 from ctcc.store.batch import Batch, batches
 from ctcc.store.encoding import record_of_body
 from ctcc.store.record import Experiment, Objective, Record, validated
@@ -74,7 +74,7 @@ class Store:
     """Reading a store that does not exist finds nothing, and creates nothing."""
 
     def __init__(self, path: str | None = None, wait_seconds: float = 20.0) -> None:
-        self.path = os.path.abspath(path or f"{data_folder()}/store.sqlite")
+        self.path = os.path.abspath(path or f"{data_folder()}/{STORE_FILE}")
         self._wait_seconds = wait_seconds
 
     def add(self, records: Iterable[Record]) -> int:
@@ -163,7 +163,10 @@ class Store:
     def _connect(self) -> Iterator[sqlite3.Connection]:
         """Closing rolls back whatever was not committed."""
         try:
-            os.makedirs(os.path.dirname(self.path), exist_ok=True)
+            make_folder(os.path.dirname(self.path), even_the_home=True)
+            # SQLite would make it readable by all. Its journal takes this file's mode.
+            with suppress(FileExistsError):
+                os.close(os.open(self.path, os.O_CREAT | os.O_EXCL, state_mode(0o666)))
             with closing(sqlite3.connect(self.path, self._wait_seconds, isolation_level=None)) as database:
                 if self._version(database) < len(MIGRATIONS):
                     self._migrate(database)

@@ -13,6 +13,7 @@ import msgspec
 
 from ctcc.errors import CtccError
 from ctcc.locations import shipped_folder
+from ctcc.saving import saving
 from ctcc.store.encoding import RecordEncoder, record_of_whole_line
 from ctcc.store.record import RECORD_VERSION, Record, canonical_json
 from ctcc.store.runs import RUN_VERSION, RunRecord
@@ -73,31 +74,20 @@ def shipped_records() -> Iterator[Record]:
 
 
 def write_records(path: Path, records: Iterable[Record | RunRecord]) -> int:
-    """Replace `path` with all the records or leave it as it was; returns how many."""
-    target = os.path.realpath(path)
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise CtccError(f"{path} is not an ordinary file. Name one, such as measurements.jsonl.gz.")
-    partial = f"{target}.{os.urandom(6).hex()}.partial"
+    """Returns how many. A file gets all of them, or stays as it was."""
     count, encoder = 0, RecordEncoder()
-    try:
-        # No name or time in the gzip header: equal records give equal bytes.
-        with (
-            open(partial, "xb") as file,
-            gzip.GzipFile("", "wb", 6, file, mtime=0) if _is_gzip(path) else nullcontext(file) as stream,
-        ):
-            for record in records:
-                if isinstance(record, Record):
-                    stream.write(b'{"version":%d,%b\n' % (RECORD_VERSION, encoder.json(record)[1:]))
-                else:
-                    fields = canonical_json(record)[1:]
-                    stream.write(b'{"version":%d,"kind":"run",%b\n' % (RUN_VERSION, fields))
-                count += 1
-        os.replace(partial, target)
-    except OSError as error:
-        raise CtccError(f"cannot write {path}: {error.strerror}. Choose another place.") from error
-    finally:
-        if os.path.exists(partial):
-            os.unlink(partial)
+    # No name or time in the gzip header: equal records give equal bytes.
+    with (
+        saving(path) as file,
+        gzip.GzipFile("", "wb", 6, file, mtime=0) if _is_gzip(path) else nullcontext(file) as stream,
+    ):
+        for record in records:
+            if isinstance(record, Record):
+                stream.write(b'{"version":%d,%b\n' % (RECORD_VERSION, encoder.json(record)[1:]))
+            else:
+                fields = canonical_json(record)[1:]
+                stream.write(b'{"version":%d,"kind":"run",%b\n' % (RUN_VERSION, fields))
+            count += 1
     return count
 
 

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ctcc.atomic import write_atomically
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
 
 VERSION = 1
 KEPT = 100
@@ -15,8 +14,7 @@ KEPT = 100
 
 def save_search(summary: Mapping[str, object]) -> None:
     folder = _folder()
-    make_folder(str(folder))
-    write_atomically(folder / f"{time.time_ns()}.json", json.dumps(summary).encode())
+    write_state(folder / f"{time.time_ns()}.json", json.dumps(summary).encode(), mode=0o600)
     for old in sorted(folder.glob("*.json"))[:-KEPT]:
         old.unlink(missing_ok=True)
 

@@ -6,7 +6,7 @@ import os
 
 from ctcc import cache
 from ctcc.atomic import write_atomically
-from ctcc.locations import cache_folder, make_folder
+from ctcc.locations import cache_folder, write_state
 from ctcc.toolchains.compiler import run_probe, steering
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.knobs import MEMORY_KNOBS
@@ -62,9 +62,11 @@ def memory_words(compiler: Compiler, settings: Settings, folder: str = "") -> li
         return None
     path = f"{folder}/ctcc-memory.o" if folder else f"{cache_folder()}/memory/{cache.digest(content)}.o"
     try:
-        if folder or not os.path.isfile(path):
-            make_folder(os.path.dirname(os.path.abspath(path)))
+        if folder:
+            os.makedirs(folder, exist_ok=True)
             write_atomically(path, content)
+        elif not os.path.isfile(path):
+            write_state(path, content)
     except OSError:
         return None
     # As a plain word it would fall under the command's -x.

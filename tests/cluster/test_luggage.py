@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from ctcc.errors import CtccError
+from ctcc.searching.shell_words import mentioned
 from ctcc.tuners.cluster.command import TravellingCommand
-from ctcc.tuners.cluster.packing import add_mentioned, mentioned
+from ctcc.tuners.cluster.packing import add_mentioned
 from ctcc.tuning.cluster.luggage import MIRROR_VARIABLE, MOST_BYTES, Entry, Luggage, relocated, unpack
 from ctcc.tuning.cluster.wire import decode, encode
 

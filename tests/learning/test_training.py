@@ -247,7 +247,7 @@ def test_failures_are_one_message(ctcc_train, tmp_path):
         (["--shipped-only", tmp_path], "--shipped-only"),
         (["--rollback", tmp_path], "trains nothing"),
         (["--rollback"], "no earlier model"),
-        ([tmp_path, "--output", tmp_path / "file"], "cannot write"),
+        ([tmp_path, "--output", tmp_path / "file"], "Cannot write"),
     ]:
         status, output, errors = ctcc_train(*arguments)
         assert (status, output) == (1, "") and errors.startswith("ctcc-train: ") and cause in errors

@@ -124,8 +124,8 @@ def test_export_refuses_the_store_a_folder_and_a_missing_folder(tmp_path):
     for target, cause in [
         (Store().path, "the store itself"),
         (tmp_path / "link", "the store itself"),
-        (tmp_path, "not an ordinary file"),
-        (tmp_path / "absent/out.jsonl", "cannot write"),
+        (tmp_path, "it is a folder"),
+        (tmp_path / "absent/out.jsonl", "there is no folder"),
     ]:
         with pytest.raises(CtccError, match=cause):
             data("export", target)

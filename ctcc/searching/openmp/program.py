@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ctcc import cache
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
 from ctcc.searching.machine_code import fingerprint_and_size, is_linked
 from ctcc.searching.openmp.binaries import read_use
 
@@ -30,19 +29,12 @@ class Program:
         self._note = Path(data_folder(), "openmp", cache.digest(*map(str, self.named)) + ".json")
 
     @property
-    def inputs(self) -> list[Path]:
-        """The files that the command names, which nothing of ours may overwrite."""
-        given = {part for word in self.command[1:] for part in (word, word.partition("=")[2])}
-        return [*self.named, *(Path(name).resolve() for name in given if os.path.isfile(name))]
-
-    @property
     def was_tuned(self) -> bool:
         return self._note.exists()
 
     def note_files(self, files: Sequence[Path]) -> None:
         """These hold OpenMP code that the command was seen to run."""
-        make_folder(str(self._note.parent))
-        write_atomically(self._note, json.dumps({"version": VERSION, "files": [*map(str, files)]}).encode())
+        write_state(self._note, json.dumps({"version": VERSION, "files": [*map(str, files)]}).encode())
 
     def subject(self, files: Sequence[Path] | None = None) -> str:
         """With these files of OpenMP code, or else those that were noted."""

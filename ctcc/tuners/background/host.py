@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from ctcc import cache
 from ctcc.driver.background import host_folder
+from ctcc.locations import make_folder
 from ctcc.tuners.background.state import Versioned, read, write
 
 SAMPLING = "sampling"
@@ -66,7 +67,7 @@ def is_wanted_in_foreground() -> bool:
 @contextmanager
 def taken_over() -> Iterator[None]:
     """Makes any worker leave, and keeps others from starting."""
-    os.makedirs(host_folder(), exist_ok=True)
+    make_folder(host_folder(), even_the_home=True)
     with _open(_FOREGROUND_LOCK) as foreground, _open(_WORKER_LOCK) as worker:
         fcntl.flock(foreground, fcntl.LOCK_EX)
         fcntl.flock(worker, fcntl.LOCK_EX)

@@ -7,10 +7,9 @@ from typing import TypeVar
 
 import msgspec
 
-from ctcc.atomic import write_atomically
 from ctcc.driver.background import APPROVAL_FILE, project_folder, project_name
 from ctcc.errors import CtccError
-from ctcc.locations import make_folder
+from ctcc.locations import write_state
 from ctcc.tuners.project.request import Project, commands_in_file
 
 VERSION = 1
@@ -93,8 +92,7 @@ def encode(value: object) -> bytes:
 
 
 def write(path: Path, value: Versioned) -> None:
-    make_folder(str(path.parent))
-    write_atomically(path, encode(value), mode=0o600)
+    write_state(path, encode(value), mode=0o600)
 
 
 def read_approval(folder: Path) -> Approval | None:

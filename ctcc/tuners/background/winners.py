@@ -11,7 +11,7 @@ from pathlib import Path
 from ctcc.driver.background import IN_USE
 from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock
 from ctcc.driver.lock_file import Profile, write_lock
-from ctcc.locations import LOCK_FILE
+from ctcc.locations import LOCK_FILE, make_folder
 from ctcc.searching.profiles import read_profile
 
 FOUND, APPLIED = "found", "applied"
@@ -59,7 +59,7 @@ def use_none(folder: Path) -> None:
 
 
 def _write(folder: Path, lock: Lock, profiles: dict[str, Profile]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(str(folder))
     write_lock(folder, lock, profiles)
 
 

@@ -8,29 +8,35 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ctcc.atomic import write_atomically
 from ctcc.driver.winners import read_winner
 from ctcc.learning.model import MODEL_FILE
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
+from ctcc.saving import save
 from ctcc.searching.budget import Budget
 from ctcc.searching.cluster_opening import open_cluster, read_table
 from ctcc.searching.openmp.rejections import with_rejections_explained
 from ctcc.searching.recording import search_and_record
+from ctcc.searching.shell_words import mentioned
 from ctcc.searching.summary import ProgramSummary, seconds_of
 from ctcc.searching.survey import Survey
 from ctcc.store.database import Store
 from ctcc.store.runs import RunRecord
 from ctcc.tuners.cluster.command import TravellingCommand
-from ctcc.tuners.cluster.packing import add_mentioned, describe, mentioned, pack
+from ctcc.tuners.cluster.packing import add_mentioned, describe, pack
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.explore import (
     conclude,
     hot_loops_of,
-    install,
     survey_program,
     workbench,
 )
-from ctcc.tuners.file.request import Workloads, check_command, read_sources, require_writable
+from ctcc.tuners.file.request import (
+    Workloads,
+    check_command,
+    named_inputs,
+    read_sources,
+    require_destinations,
+)
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuning.cluster.luggage import relocated
 from ctcc.tuning.cluster.station import Station
@@ -70,8 +76,10 @@ def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer:
     command = TravellingCommand(asked.called_as, asked.arguments)
     check_command(command.invocation)
     output, model = Path(command.invocation.output or "a.out"), Path(data_folder(), MODEL_FILE)
-    for path in (output, *asked.written):
-        require_writable(path, command.invocation)
+    options_files = [word[1:] for word in asked.arguments if word.startswith("@")]
+    require_destinations(
+        output, asked.written, [*named_inputs(command.invocation), *options_files], workloads
+    )
     luggage = pack(table, asked.send)
     command.pack(luggage)
     add_mentioned(luggage, mentioned([*workloads.runs, workloads.rules.check]))
@@ -82,7 +90,7 @@ def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer:
             survey = runner.call(_FileStation.survey, model.read_bytes() if model.is_file() else b"")
             result = search_and_record(runner, survey, budget, observer)
             harvest = runner.call(_FileStation.harvest, result)
-            install(harvest.program, output)
+            save(output, harvest.program, is_code=True)
             _keep_winners(harvest.winners)
             Store().add_runs(harvest.runs)
             harvest.summary.update(
@@ -96,8 +104,7 @@ def _keep_winners(files: dict[str, bytes]) -> None:
     for name, content in files.items():
         path = Path(data_folder(), "winners", name)
         if not (read_winner(str(path)) and json.loads(content)["speedup"] == 1):
-            make_folder(str(path.parent))
-            write_atomically(path, content)
+            write_state(path, content)
 
 
 class _FileStation(Station):
@@ -141,5 +148,8 @@ def _open_station(order: _Order) -> Iterator[_FileStation]:
     given = order.workloads
     rules = replace(given.rules, check=given.rules.check and moved(given.rules.check))
     workloads = Workloads(tuple(map(moved, given.runs)), tuple(map(moved, given.outputs)), rules)
-    with workbench(read_sources(order.called_as, order.arguments), workloads) as (builds, runner):
+    sources = read_sources(order.called_as, order.arguments)
+    if sources.output.exists() and not sources.output.is_file():  # Only the coordinator writes to a pipe.
+        sources = replace(sources, output=Path(os.devnull))
+    with workbench(sources, workloads) as (builds, runner):
         yield _FileStation(builds, given, runner)

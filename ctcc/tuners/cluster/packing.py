@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -44,12 +43,6 @@ def add_preferences(luggage: Luggage, folder: str) -> None:
         luggage.add(target)
 
 
-def mentioned(commands: Iterable[str | None]) -> set[str]:
-    """The words of shell text that could be paths. `--input=FILE` has one too."""
-    words = [word for command in commands for word in _words(command or "")]
-    return {name for word in words for name in (word, word.partition("=")[2]) if name}
-
-
 def add_mentioned(luggage: Luggage, names: Iterable[str]) -> None:
     """Those that are files, or folders below ours, or patterns for either."""
     for name in sorted(names):
@@ -87,12 +80,3 @@ def _add_if_needed(luggage: Luggage, path: str) -> None:
         luggage.add(path)
     elif is_below and os.path.isdir(os.path.dirname(path)):  # for a run to write in
         luggage.add_folder(os.path.dirname(path))
-
-
-def _words(command: str) -> list[str]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        return list(lexer)
-    except ValueError:  # The shell will say what is wrong with it.
-        return command.split()

@@ -15,9 +15,10 @@ from ctcc.searching.budget import Budget
 from ctcc.searching.cluster_opening import open_cluster, read_table
 from ctcc.searching.recording import search_and_record
 from ctcc.searching.scratch import scratch_folder
+from ctcc.searching.shell_words import mentioned
 from ctcc.searching.summary import ProjectSummary, seconds_of
 from ctcc.searching.survey import Survey
-from ctcc.tuners.cluster.packing import add_mentioned, add_preferences, describe, mentioned, pack
+from ctcc.tuners.cluster.packing import add_mentioned, add_preferences, describe, pack
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.configure import build_folder_at
 from ctcc.tuners.project.request import Project

@@ -4,12 +4,11 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.machine.detect import detect_hardware
+from ctcc.saving import save
 from ctcc.searching.budget import Budget
 from ctcc.searching.native_gain import has_room_for_native, native_gain
 from ctcc.searching.offers import memory_sets
@@ -22,7 +21,7 @@ from ctcc.tuners.file import joint
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.hot import find_hot_loops, with_remarks
 from ctcc.tuners.file.records import FileRecords
-from ctcc.tuners.file.request import Sources, Workloads, require_writable
+from ctcc.tuners.file.request import Sources, Workloads, require_destinations
 from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds, with_memory_and_clones
 from ctcc.tuners.file.summary import summarise
 from ctcc.tuners.file.winners import earlier_winner, keep_winners
@@ -57,7 +56,7 @@ def explore(
     other_strategy: Callable[[Space], Strategy] | None = None,
 ) -> ProgramSummary:
     """Leaves the best program at the command's output, and all that was measured in the store."""
-    require_writable(sources.output, sources.invocation)
+    require_destinations(sources.output, [], sources.inputs, workloads)
     for note in sources.notes:
         observer.note(note)
     with workbench(sources, workloads) as (builds, runner):
@@ -107,7 +106,7 @@ def conclude(
 ) -> ProgramSummary:
     """Leaves the winner at the command's output, and for later compiles."""
     sources = builds.sources
-    install(builds.artefact(result.best).program.read_bytes(), sources.output)
+    save(sources.output, builds.artefact(result.best).program.read_bytes(), is_code=True)
     if joint.space_for(builds.artefact(sources.baseline).program, workloads).knobs:
         joint.keep_for_omp_run(sources.output, workloads, result)
     try:
@@ -134,9 +133,3 @@ def examine_hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
                 hot, builds, {"compiler": job.compiler.name, "level": "3", "target": "full"}, runner
             )
     return hot
-
-
-def install(program: bytes, output: Path) -> None:
-    if output.exists() and not output.is_file():  # /dev/null
-        return
-    write_atomically(output, program, mode=0o777)

@@ -38,7 +38,7 @@ def with_openmp_seeds(flags: list[Settings], space: Space) -> list[Settings]:
 
 def keep_for_omp_run(output: Path, workloads: Workloads, result: Result) -> None:
     """The verdict on the installed program. It has no speed-up, since the flags have a share in the gain."""
-    use = read_use(output)
+    use = read_use(output) if output.is_file() else None
     if use and (result.confirmed or not result.interrupted):
         launch = workloads.launches(path := str(output.absolute()))[0]
         program = Program(launch.argv if launch.argv[0] == path else [path])

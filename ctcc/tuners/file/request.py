@@ -13,6 +13,7 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.machine.detect import detect_hardware
+from ctcc.searching.destinations import named_in_shell, require_writable, require_writable_program
 from ctcc.searching.installed import installed_compilers
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.invocation import Invocation, Role
@@ -65,14 +66,23 @@ class Sources:
     def baseline(self) -> Settings:
         return {"compiler": self.own.compiler.name}
 
+    @property
+    def inputs(self) -> list[str]:
+        included = (path for job in self.jobs.values() for unit in job.units for path in unit.included)
+        return [*named_inputs(self.invocation), *included]
 
-def require_writable(path: Path, invocation: Invocation) -> None:
-    """Checked before a search, so that its result is not lost and no input is."""
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise CtccError(f"Cannot write {path}. Name a file in a folder that you can write to.")
-    inputs = invocation.words(Role.SOURCE, Role.LINK)
-    if path.exists() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
-        raise CtccError(f"Writing {path} would overwrite an input. Choose another name.")
+
+def named_inputs(invocation: Invocation) -> list[str]:
+    """Sources, objects, options files, and what the linker is given, such as a script."""
+    linked = (part for word in invocation.words(Role.LINK) for part in (word, *re.split("[,=@]|^-T", word)))
+    options = (word[1:] for word in invocation.arguments if word.startswith("@"))
+    return [*invocation.words(Role.SOURCE), *invocation.forced_includes, *linked, *options]
+
+
+def require_destinations(program: Path, reports: list[Path], inputs: list[str], workloads: Workloads) -> None:
+    run_with = named_in_shell([*workloads.runs, workloads.rules.check])
+    require_writable_program(program, inputs, run_with)
+    require_writable(reports, [*inputs, *run_with], also_written=[program])
 
 
 def read_sources(called_as: str, arguments: list[str]) -> Sources:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
+from ctcc.locations import make_folder
 from ctcc.searching.clones import as_switch
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
 from ctcc.toolchains.retired import retired_in, successor
@@ -108,6 +109,7 @@ def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> Non
         Path(job.program_winner_path(full_target=True)).unlink(missing_ok=True)
     shutil.rmtree(profile_folder(path), ignore_errors=True)
     if profile := builds.artefact(confirmed.settings).profile:
+        make_folder(str(Path(path).parent))
         shutil.copytree(profile, profile_folder(path), ignore=shutil.ignore_patterns("*.profraw"))
     write_winner(path, _winner(job, builds.with_named_clones(confirmed.settings), confirmed))
 

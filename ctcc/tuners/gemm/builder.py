@@ -10,7 +10,7 @@ from pathlib import Path
 from ctcc import cache
 from ctcc.driver.command import resolve
 from ctcc.errors import CtccError
-from ctcc.locations import cache_folder
+from ctcc.locations import cache_folder, make_folder
 from ctcc.toolchains.compiler import Compiler, identify, without_dependency_variables
 from ctcc.tuners.gemm.shapes import BYTES, Dtype
 from ctcc.tuners.gemm.sources import FOLDER, Sources, Unit, all_text, uses_gpus
@@ -94,7 +94,7 @@ class Builder:
         product = self._folder / cache.digest(command, cache.stamp(program), text, all_text()) / name
         if product.exists():
             return product
-        product.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(str(product.parent), even_the_home=True)
         with tempfile.TemporaryDirectory(dir=product.parent) as scratch:
             Path(scratch, "input").write_text(text)
             argv = (*command, "-o", f"{scratch}/{name}")

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from ctcc import __version__
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
+from ctcc.saving import save
 from ctcc.tuners.gemm.builder import LIBRARY, Builder
 from ctcc.tuners.gemm.sources import FOLDER, render
 from ctcc.tuners.gemm.table import Table
@@ -41,10 +41,10 @@ def emit(table: Table, builder: Builder, prefix: Path) -> list[Path]:
     for path in (*files, prefix / _MANIFEST):
         path.parent.mkdir(parents=True, exist_ok=True)
     # Old and new are both listed meanwhile, so that an interruption leaves no file that looks foreign.
-    write_atomically(prefix / _MANIFEST, msgspec.json.encode(_Manifest(VERSION, sorted(own | new))))
+    save(prefix / _MANIFEST, msgspec.json.encode(_Manifest(VERSION, sorted(own | new))))
     for path, content in files.items():
-        write_atomically(path, content, 0o777 if path.name == LIBRARY else 0o666)
-    write_atomically(prefix / _MANIFEST, msgspec.json.encode(_Manifest(VERSION, sorted(new))))
+        save(path, content, is_code=path.name == LIBRARY)
+    save(prefix / _MANIFEST, msgspec.json.encode(_Manifest(VERSION, sorted(new))))
     return list(files)
 
 
@@ -59,8 +59,7 @@ def _foreign(path: Path) -> CtccError:
 
 
 def _require_own(path: Path, digests: set[str]) -> None:
-    is_plain = path.is_file() and not path.is_symlink()
-    if os.path.lexists(path) and not (is_plain and _digest(path.read_bytes()) in digests):
+    if os.path.lexists(path) and not (path.is_file() and _digest(path.read_bytes()) in digests):
         raise _foreign(path)
 
 

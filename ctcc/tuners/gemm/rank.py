@@ -10,6 +10,7 @@ from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.driver.target import this_machine
 from ctcc.errors import CtccError
+from ctcc.locations import make_folder
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.shapes import Dtype
 from ctcc.tuners.gemm.table import load_table
@@ -24,7 +25,7 @@ def prepare(dtype: Dtype, mpicc: str, prefix: str) -> str:
             f"{host} has no table for {dtype}, so its speed is unknown. Run `ctcc gemm install` there."
         )
     program = Path(f"{prefix}.{host}")
-    program.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(str(program.parent), even_the_home=True)
     # One of a node's ranks compiles, and the rest find its work in the cache.
     with open(f"{program}.lock", "w") as lock, Processes() as processes:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,6 +1,5 @@
 """The best settings of each level and size on one kind of machine, and the file that keeps them."""
 
-import os
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
@@ -9,9 +8,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
 from ctcc.machine.hardware import Hardware
 from ctcc.tuners.gemm.instruction_sets import InstructionSet, best_for
 from ctcc.tuners.gemm.knobs import Level, all_values, fixed_start, node_start, start_for
@@ -115,8 +113,7 @@ def load_table(hardware: Hardware) -> Table:
 
 def save_table(table: Table) -> None:
     path = table_path(table.hardware)
-    make_folder(os.fspath(path.parent))
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(table), indent=1))
+    write_state(path, msgspec.json.format(msgspec.json.encode(table), indent=1))
 
 
 class _Versioned(Struct):

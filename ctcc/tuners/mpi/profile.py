@@ -6,9 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
 
 VERSION = 1
 
@@ -96,8 +95,7 @@ def _total(parts: list[Calls]) -> Calls:
 
 
 def save_profile(key: str, profile: Profile) -> None:
-    make_folder(str(_path(key).parent))
-    write_atomically(_path(key), msgspec.json.encode(profile))
+    write_state(_path(key), msgspec.json.encode(profile))
 
 
 def load_profile(key: str) -> Profile | None:

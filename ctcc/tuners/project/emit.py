@@ -1,12 +1,12 @@
 """A lock as a file for CMake or make, for those who ship without ctcc."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctcc.atomic import write_atomically
 from ctcc.driver.lock import PROFILES_FOLDER, Lock, LockedBuild, read_lock
 from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.lock_flags import profile_flags, project_flags
@@ -15,6 +15,8 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
+from ctcc.saving import save
+from ctcc.searching.destinations import require_place
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.invocation import LANGUAGES
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, Settings, is_clone_knob, split_loop_knob, split_memory
@@ -26,6 +28,7 @@ _ROOT = "@ROOT@"
 _PLAIN_PATH = re.compile(r"[\w./+-]+")
 _LIBRARY = re.compile(r".*\.so(\.\d+)*")
 _MEMORY_FOLDER = "ctcc-memory"
+_HEADING = "# Written by `ctcc tune --emit"
 _UNSAFE_LTO = (
     "Its LTO flags reach every link, with none of a lock's checks: "
     "they can undo --wrap, objcopy's edits and top-level assembly."
@@ -44,11 +47,20 @@ class _Flags:
 
 def emit(root: Path, kind: str) -> tuple[Path, list[str]]:
     """Gives the file, and what it had to leave out."""
-    name, render = _FORMATS[kind]
+    path, render = destination(root, kind), _FORMATS[kind][1]
     flags = _flags(root, read_lock(str(root / LOCK_FILE)))
-    heading = f"# Written by `ctcc tune --emit {kind}`, for {flags.lock.compiler} on {flags.lock.cpu}."
-    write_atomically(root / name, "\n".join([heading, *render(flags), ""]).encode())
-    return root / name, flags.notes
+    heading = f"{_HEADING} {kind}`, for {flags.lock.compiler} on {flags.lock.cpu}."
+    save(path, "\n".join([heading, *render(flags), ""]).encode())
+    return path, flags.notes
+
+
+def destination(root: Path, kind: str) -> Path:
+    """The user did not choose its name, and a link of that name may have come with the checkout."""
+    path = root / _FORMATS[kind][0]
+    require_place(path)
+    if os.path.lexists(path) and not (path.is_file() and _HEADING.encode() in path.read_bytes()):
+        raise CtccError(f"{path} is not a file that ctcc wrote, so it is left alone. Move it.")
+    return path
 
 
 def _flags(root: Path, lock: Lock) -> _Flags:

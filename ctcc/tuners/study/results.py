@@ -5,9 +5,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ctcc.atomic import write_atomically
 from ctcc.errors import CtccError
-from ctcc.locations import data_folder, make_folder
+from ctcc.locations import data_folder, write_state
 
 VERSION = 1
 
@@ -77,8 +76,7 @@ class Unfinished:
             return Measured()
 
     def save(self, measured: Measured) -> None:
-        make_folder(str(self._path.parent))
-        write_atomically(self._path, msgspec.json.encode(measured))
+        write_state(self._path, msgspec.json.encode(measured))
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)

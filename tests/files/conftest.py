@@ -1,0 +1,2 @@
+from tests.report.conftest import make_summary  # noqa: F401
+from tests.sandbox import box  # noqa: F401
