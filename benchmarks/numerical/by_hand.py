@@ -32,9 +32,9 @@ def with_profile(trees: Trees) -> Side:
         shutil.rmtree(counts, ignore_errors=True)
         for stage in ("generate", "use"):
             tree = trees.fresh(label, source)
-            trees.build(
-                tree, _adding(trees, "profile", "gcc", f"{_NATIVE} {_GCC_LTO} -fprofile-{stage}={counts}")
-            )
+            # configure's probes all have one name, and so find each other's profiles.
+            flags = f"{_NATIVE} {_GCC_LTO} -fprofile-{stage}={counts} -Wno-coverage-mismatch"
+            trees.build(tree, _adding(trees, "profile", "gcc", flags))
             if stage == "generate":
                 trees.shell(trees.program.workload(Use.TUNING), tree, {})
 
