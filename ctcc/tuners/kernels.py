@@ -17,6 +17,8 @@ VARIANTS: tuple[Variant, ...] = get_args(Variant)
 THREADED: tuple[Variant, ...] = ("openmp", "tasks")
 # Programs for several processes, which follow other conventions.
 _MPI_GROUP = "mpi"
+# Programs for the loop rewriter alone, which no model learns from or is scored on.
+_LOOPS_GROUP = "loops"
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,22 @@ class Kernel:
     def compile_arguments(self, precision: Precision, variant: Variant = "serial") -> list[str]:
         """All that a compiler for `language` needs, but for a level and an output."""
         self.require(variant)
-        threads = ["-fopenmp"] if variant in THREADED else []
+        has_pragma = variant == "serial" and b"#pragma omp" in self.path.read_bytes()
+        threads = ["-fopenmp"] if variant in THREADED or has_pragma else []
         return [str(self.source(variant)), f"-DREAL={precision}", *threads, "-lm"]
 
 
 def all_kernels() -> list[Kernel]:
-    """Every serial program, ordered by group and name."""
+    """The serial programs that models and searches are trained and measured on, by group and name."""
+    return [kernel for kernel in _catalogue() if kernel.group != _LOOPS_GROUP]
+
+
+def loop_kernels() -> list[Kernel]:
+    """The programs that only the loop rewriter is measured on, by name."""
+    return [kernel for kernel in _catalogue() if kernel.group == _LOOPS_GROUP]
+
+
+def _catalogue() -> list[Kernel]:
     folder = Path(shipped_folder("kernels"))
     held_out = _held_out_names(folder / "held-out.txt")
     kernels: dict[str, Kernel] = {}
@@ -88,7 +100,7 @@ def mpi_programs() -> dict[str, str]:
 
 
 def find_kernel(name: str) -> Kernel:
-    kernels = {kernel.name: kernel for kernel in all_kernels()}
+    kernels = {kernel.name: kernel for kernel in _catalogue()}
     if name in kernels:
         return kernels[name]
     wanted = name.lower()

@@ -86,7 +86,7 @@ def test_a_variant_runs_by_name_and_mpi_programs_are_only_listed(tmp_path):
     listing = ctcc_json("kernels", "list", "--json", cwd=tmp_path)
     assert listing["mpi_programs"]
     assert {(each["group"], len(each["variants"])) for each in listing["kernels"]} == {
-        *(("montblanc", 4), ("dense", 1), ("irregular", 1))
+        *(("montblanc", 4), ("dense", 1), ("irregular", 1), ("loops", 1))
     }
 
 
