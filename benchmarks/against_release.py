@@ -7,29 +7,21 @@ irregular kernel's whole 95% interval is under 0.97 of the compiler's.
 """
 
 import argparse
-import hashlib
-import math
-import os
-import random
 import shutil
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, median, quantiles
 
-from benchmarks.real_programs.timing import run
-from benchmarks.real_programs.workspace import CTCC_FOR, digest_of, environment, print_table
+from benchmarks.kernel_builds import Builder
+from benchmarks.kernel_times import Times, gains_of, mean_speed, measure, median_speed
+from benchmarks.real_programs.workspace import print_table
 from benchmarks.serial_kernels import Case, add_compilers_option, cases_for
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder
-from ctcc.searching.machine_code import fingerprint_and_size
 from ctcc.tuners.kernels import all_kernels, find_kernel
-from ctcc.tuning.intervals import FEWEST_FOR_95, median_interval
-from ctcc.tuning.measure import compare_launches
-from ctcc.tuning.processes import Launch
+from ctcc.tuning.intervals import FEWEST_FOR_95
 
 LIMIT = 0.97
 NEHALEM = ("qemu-x86_64", "-cpu", "Nehalem")
@@ -40,73 +32,13 @@ COLUMNS = {
     "Release over compiler": ("released", "plain"),
     "Control": ("control", "now"),
 }
-_RESAMPLES = 1000
-
-Times = dict[str, list[float]]  # Each build's seconds, round by round.
-
-
-@dataclass(frozen=True)
-class Builder:
-    """Builds by the compiler and the release are kept in `work`, and the others made afresh in `scratch`."""
-
-    work: Path
-    scratch: Path
-    released: Path | None
-
-    def build(self, case: Case, side: str) -> Path:
-        wrapper = {"plain": [], "released": [str(self.released)], "now": [CTCC_FOR["gcc"]]}[side]
-        command = [*wrapper, case.compiler, "-O2", *case.kernel.compile_arguments("double")]
-        program = (self.scratch if side == "now" else self.work) / _key(case, command)
-        if not program.exists():
-            variables = environment(self.scratch / f"home-{side}") | {"CTCC_FROZEN": "1"}
-            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-                run([*command, "-o", "program"], Path(folder), variables)
-                shutil.copy(Path(folder, "program"), program.with_suffix(".partial"))
-            program.with_suffix(".partial").rename(program)
-        return program
-
-
-def _key(case: Case, command: list[str]) -> str:
-    source = case.kernel.path
-    tools = [os.path.realpath(shutil.which(word) or word) for word in command[: command.index("-O2")]]
-    facts = (command, digest_of(source, source.parents[1] / "harness.h", *map(Path, tools)))
-    return f"{case.kernel.name}-{hashlib.sha256(repr(facts).encode()).hexdigest()[:16]}"
-
-
-def measure(programs: dict[str, Path], rounds: int) -> Times:
-    """Builds with the same code share their runs. CtccError if an output differs from the first build's."""
-    codes = {side: fingerprint_and_size(path)[0] for side, path in programs.items()} | {"control": "control"}
-    distinct = {codes[side]: (side, path) for side, path in (programs | {"control": programs["now"]}).items()}
-    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
-        # Names of one length leave the stack at one alignment.
-        copies = [shutil.copy(path, f"{scratch}/{side:_<8}") for side, path in distinct.values()]
-        comparisons = compare_launches([Launch((str(copy),), scratch) for copy in copies], rounds)
-    times = dict(zip(distinct, comparisons, strict=True))
-    return {side: [seconds for (seconds,) in times[code].timings.costs] for side, code in codes.items()}
-
-
-def _gains(times: Times, build: str, reference: str) -> list[float]:
-    return [math.log(theirs / ours) for ours, theirs in zip(times[build], times[reference], strict=True)]
-
-
-def _speed(gains: list[float]) -> tuple[float, ...]:
-    """The median, and the ends of its 95% interval."""
-    return tuple(map(math.exp, (median(gains), *(median_interval(gains) or ()))))
-
-
-def _mean_speed(kernels: list[list[float]]) -> tuple[float, ...]:
-    """The interval is that of the timing: rounds are resampled, and kernels are not."""
-    rng = random.Random(0)
-    draws = [fmean(median(rng.choices(each, k=len(each))) for each in kernels) for _ in range(_RESAMPLES)]
-    low, *_, high = quantiles(draws, n=40)
-    return tuple(map(math.exp, (fmean(map(median, kernels)), low, high)))
 
 
 def report(title: str, group: str, results: dict[str, Times]) -> list[str]:
     """Prints a table, and gives the targets that were missed."""
-    gains = {name: [_gains(times, *pair) for pair in COLUMNS.values()] for name, times in results.items()}
-    speeds = {name: list(map(_speed, row)) for name, row in gains.items()}
-    means = [_mean_speed(list(column)) for column in zip(*gains.values(), strict=True)]
+    gains = {name: [gains_of(times, *pair) for pair in COLUMNS.values()] for name, times in results.items()}
+    speeds = {name: list(map(median_speed, row)) for name, row in gains.items()}
+    means = [mean_speed(list(column)) for column in zip(*gains.values(), strict=True)]
     rows = [
         [name, *("{:.3f} ({:.3f}–{:.3f})".format(*speed) for speed in row)]
         for name, row in (speeds | {"**geometric mean**": means}).items()
@@ -179,9 +111,8 @@ def main() -> None:
     sides = ["plain", *["released"] * (not options.nehalem), *["now"] * (not options.prepare)]
     missed: list[str] = []
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch, ThreadPoolExecutor(options.jobs) as pool:
-        builder = Builder(
-            options.work.resolve(), Path(scratch), options.released and options.released.absolute()
-        )
+        released = options.released and options.released.absolute()
+        builder = Builder(options.work.resolve(), Path(scratch), Path(scratch), released)
         print(f"Building {len(options.cases)} programs: {', '.join(sides)}.", file=sys.stderr)
         programs = pool.map(lambda case: {side: builder.build(case, side) for side in sides}, options.cases)
         built = dict(zip(options.cases, programs, strict=True))
