@@ -50,6 +50,12 @@ template <class T> __attribute__((noinline)) std::vector<std::vector<T>> vectors
     return rows;
 }
 
+template <class T> void shorten_a_row(std::vector<std::vector<T>> &rows)
+{
+    if (!rows.empty() && !rows[0].empty())
+        rows[rows.size() / 2].pop_back();
+}
+
 template <class T> void put_back(const array &to, const std::vector<T> &from)
 {
     copy_bytes(to.start, from.data(), from.size() * sizeof(T));

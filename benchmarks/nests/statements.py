@@ -33,6 +33,8 @@ class Nest(Expressions):
         self.loops: list[Loop] = []
         self.large_sizes: tuple[int, ...] = ()  # if not the usual ones
         self.most_iterations = MOST_ITERATIONS
+        self.helpers: list[str] = []  # functions that it calls
+        self.has_complex_numbers = False
         self.declarations: Lines = []
         self.read_after: list[Value] = []
         self._declares_first = False

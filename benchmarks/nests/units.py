@@ -7,8 +7,10 @@ from random import Random
 from benchmarks.nests.arrays import Array, Form
 from benchmarks.nests.calls import SIZE_ORDER, Call, calls_for, fixed_lengths
 from benchmarks.nests.classes import draw_holder
+from benchmarks.nests.idioms import IdiomNest
 from benchmarks.nests.kernels import KernelNest
 from benchmarks.nests.statements import Nest
+from benchmarks.nests.templates import in_lambda, in_template
 from benchmarks.nests.values import DOUBLE, FLOAT, INT, INTEGERS, LONG, SIZE, UNSIGNED
 from benchmarks.nests.walks import WalkingNest
 
@@ -69,7 +71,7 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
     functions: list[_Function] = []
     calls: list[Call] = []
     while (index := len(functions)) < count:
-        family = random.choices((Nest, WalkingNest, KernelNest), (64, 18, 18))[0]
+        family = random.choices((Nest, WalkingNest, KernelNest, IdiomNest), (45, 14, 14, 27))[0]
         function = _Function(family(random, f"{index:02}", is_cpp, has_library))
         if own := calls_for(function.nest, index, random, not function.is_restricted):
             functions.append(function)
@@ -77,7 +79,9 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
     texts = [each.text() for each in functions]
     head = "#include <math.h>\n"
     if has_library:
-        head = "#include <algorithm>\n#include <cmath>\n#include <vector>\n#define WITH_VECTORS\n"
+        needed = ["algorithm", "cmath", "numeric", "vector"]
+        needed += ["complex"] * any(each.nest.has_complex_numbers for each in functions)
+        head = "".join(f"#include <{each}>\n" for each in needed) + "#define WITH_VECTORS\n"
     types = dict.fromkeys(line for each in functions for line in each.types)
     table = ", ".join(f"call_{each.nest.tag}" for each in functions)
     split = random.choice((0, 0, 2, 5))
@@ -115,13 +119,19 @@ class _Function:
         ]
         parameters, arguments = ", ".join(self._parameters), ", ".join(self._parameters.values())
         head, call = f"__attribute__((noinline)) void {name}({parameters})", [f"{name}({arguments});"]
-        if nest.is_cpp and nest.chance(0.45):
+        lines = [*nest.declarations, *nest.lines, *results]
+        # A walking pointer's store also moves it, so none may be left out.
+        if nest.is_cpp and not isinstance(nest, WalkingNest) and nest.chance(0.3):
+            head, lines, call[0] = in_template(nest.random, name, head, lines, arguments)
+        elif nest.is_cpp and not any(each.form is Form.VECTOR for each in nest.arrays) and nest.chance(0.2):
+            lines = in_lambda(nest.random, lines)
+        elif nest.is_cpp and nest.chance(0.45):
             holder = draw_holder(nest.random, name, self._parameters)
             head, call = f"{holder.definition}\n__attribute__((noinline)) void {name}::run()", holder.call
         return "".join(
             [
-                *(f"{line}\n" for line in self._statics),
-                _definition(head, [*nest.declarations, *nest.lines, *results]),
+                *(f"{line}\n" for line in (*nest.helpers, *self._statics)),
+                _definition(head, lines),
                 _definition(
                     f"static void call_{nest.tag}(const struct call *call)",
                     [*self._before, *call, *self._after],
@@ -131,7 +141,7 @@ class _Function:
 
     def _add_scalars(self) -> None:
         nest = self.nest
-        words = set(re.findall(r"\w+", " ".join(nest.lines)))
+        words = set(re.findall(r"\w+", " ".join((*nest.declarations, *nest.lines))))
         kinds = {loop.size: loop.type for loop in reversed(nest.loops)}
         for index, name in enumerate(SIZE_ORDER):
             kind = kinds.get(name, INT)
@@ -147,7 +157,7 @@ class _Function:
 
     def _add_array(self, array: Array, given: str) -> None:
         name, element, form = array.name, array.element, array.form
-        if len(array.fields) > 1:
+        if len(array.fields) > 1 and not array.complex_type:
             fields = " ".join(
                 f"{kind.name} {field};" for kind, field in zip(array.fields, "xyz", strict=False)
             )
@@ -168,6 +178,7 @@ class _Function:
             kind = "std::vector<" * len(array.axes) + element + ">" * len(array.axes)
             self._before.append(f"auto {name} = vector{'s' * (len(array.axes) - 1)}_of<{element}>({given});")
             self._parameters[f"{constant}{kind} &{name}"] = name
+            self._before += [f"if (call->alpha % 4 == 0) shorten_a_row({name});"] * array.is_ragged
             self._after.append(f"put_back({given}, {name});")
         elif form is Form.MEMBER:
             kind = f"matrix_{array.layout}"

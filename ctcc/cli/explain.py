@@ -59,6 +59,7 @@ def _rows(plan: Plan) -> list[tuple[str, str]]:
 
 def _nest_row(nest: NestRow) -> tuple[str, str]:
     place = f"{nest['file']}:{nest['line']}" + (f" in {nest['function']}()" if nest["function"] else "")
+    place += f" for <{nest['instance']}>" if nest["instance"] else ""
     if nest["schedule"]:
         return (
             "Nest",

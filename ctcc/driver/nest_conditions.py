@@ -44,7 +44,8 @@ def build_for_nests(
         return "the compiler does not say which options are in force"
     if found.unknown_option:
         return f"generated code would not follow {found.unknown_option}"
-    if found.loose_math or "math" in settings:
+    is_loose = "math" in settings
+    if found.loose_math and not is_loose:
         return "with fast maths the compiler may reorder the loop itself"
     options = invocation.words(Role.CODE)
     if "lto" in settings or _is_on(options, ("-flto",), ("-fno-lto",)):
@@ -63,9 +64,10 @@ def build_for_nests(
         and int(compiler.version.partition(".")[0]) >= _FIRST_GCC_THAT_VECTORISES_AT_O2
     )
     is_wide = "__AVX2__" in found.macros or "target" in settings
-    if found.fuses and found.contraction not in (("off",) if is_gcc else ("off", "on")):
+    fuses = found.fuses and not is_loose
+    if fuses and found.contraction not in (("off",) if is_gcc else ("off", "on")):
         return "the compiler chooses which multiply-adds to fuse; -ffp-contract=off would allow it"
-    if found.fuses and found.contraction == "on" and "__FMA__" not in found.macros:
+    if fuses and found.contraction == "on" and "__FMA__" not in found.macros:
         return "generated code has no FMA4 instructions"
     contracts = found.contraction != "off"
     return Build(
@@ -73,9 +75,13 @@ def build_for_nests(
         wraps=any(option.startswith(("-fwrapv", "-fno-strict-overflow")) for option in options),
         aliases_freely="-fno-strict-aliasing" in options,
         has_openmp=any(option.startswith("-fopenmp") for option in options),
+        interposes=("__PIC__" in found.macros and "__PIE__" not in found.macros)
+        or any(option.startswith("-fno-inline") for option in options),
         sets_errno=found.math_errno and "math_errors" not in settings,
-        fuses=found.fuses and contracts,
-        folds_fused=not is_gcc and contracts and not found.fuses,
+        fuses=is_loose or (fuses and contracts),
+        folds_fused=not (is_gcc or is_loose or found.fuses) and contracts,
+        fuses_complex_products=is_gcc and (fuses or ("target" in settings and not is_loose)),
+        is_loose=is_loose,
         loses_rounding_to_float=compiler.loses_rounding_to_float(),
         ignores_exceptions=not is_gcc,
         vector_size=(_AVX2 if is_wide else _SSE2) * (is_full or is_cheap),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -62,16 +61,16 @@ class UnitRewrite:
         if not entries or isinstance(self._build, str):
             return list(map(_row, outcomes)), {}
         job, unit, real = self._job, self._unit, self._text(self._path)
-        calls = {
-            each.place: unit_code.call_line(entries[each.place], each).encode()
-            for each in outcomes
-            if each.optimised
-        }
-        head = unit_code.declarations(entries.values(), unit.source.language).encode()
+        code = unit_code.Calls(
+            [(each, entries[each.site]) for each in outcomes if each.optimised], unit.source.language
+        )
+        calls = {place: call.encode() for place, call in code.before_loops().items()}
+        head, tail = code.head().encode(), b"\n\n" + code.tail().encode()
         insertions = {self._path: [(real.start, head + b"\n#line 1\n")]}
         for place, call in calls.items():
             path = self._file(place)
             insertions.setdefault(path, []).append(self._text(path).before(self._starts[place], [call]))
+        insertions[self._path].append((len(real.content), tail))
         edits: Edits = {
             "files": {
                 path: {"digest": cache.digest(self._text(path).content), "insertions": own}
@@ -80,12 +79,12 @@ class UnitRewrite:
             "included": self._source.user_files,
         }
         meant = with_insertions(self._source.text, [(place.offset, call) for place, call in calls.items()])
-        if not preprocesses_to(job, unit, self._flags, edits, head, meant):
+        if not preprocesses_to(job, unit, self._flags, edits, head, meant + tail):
             if len(insertions) == 1:
-                return [_row(_refused(each, _MACRO_IN_CALL)) for each in outcomes], {}
+                return [_row(each.refused(_MACRO_IN_CALL)) for each in outcomes], {}
             return self._checked(
                 [
-                    each if self._file(each.place) == self._path else _refused(each, _HEADER_OUT_OF_REACH)
+                    each if self._file(each.place) == self._path else each.refused(_HEADER_OUT_OF_REACH)
                     for each in outcomes
                 ]
             )
@@ -96,20 +95,20 @@ class UnitRewrite:
         )
         if inlined and not works_out_the_same(job, unit, [*self._level, *self._flags], edits, has_formulas):
             return self._checked(
-                [_refused(each, _OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
+                [each.refused(_OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
             )
-        tail = b"\n\n" + embedded(assemblies, LIBRARY_PREFIX).encode()
-        insertions[self._path].append((len(real.content), tail))
+        insertions[self._path][-1] = len(real.content), tail + embedded(assemblies, LIBRARY_PREFIX).encode()
         return list(map(_row, outcomes)), insertions
 
     def for_reader(self, rows: list[NestRow]) -> list[Addition]:
-        """The same nests as source that can be kept, but for those in headers, which others share."""
+        """The same nests as source that can be kept, but for those in templates, and in shared headers."""
         wanted = {tuple(row["key"]) for row in rows if row["schedule"]}
         outcomes = self._outcomes(self._places) if wanted else []
         chosen = [
             each
             for each in outcomes
             if each.optimised and each.place.key in wanted and self._file(each.place) == self._path
+            if not each.instance
         ]
         if not chosen or isinstance(self._build, str):
             return []
@@ -132,7 +131,7 @@ class UnitRewrite:
         told = {tuple(row["key"]) for row in rows}
         found = [each for each in self._outcomes(every) if each.place.key not in told]
         passed_over = {each for each in self._places if not each.is_promising}
-        found = [_refused(each, _PASSED_OVER) if each.place in passed_over else each for each in found]
+        found = [each.refused(_PASSED_OVER) if each.place in passed_over else each for each in found]
         return [_row(each) for each in found if each.reason]
 
     @cached_property
@@ -197,9 +196,9 @@ class UnitRewrite:
                 wishes[self._job.loops(self._number)[knob[1]].key] = Wish(forced=int(lanes))
         return wishes
 
-    def _compiled(self, outcomes: list[Outcome]) -> tuple[list[Outcome], dict[Place, str], list[str]]:
+    def _compiled(self, outcomes: list[Outcome]) -> tuple[list[Outcome], dict[object, str], list[str]]:
         """The outcomes that stand, the entry point of each, and their assembly."""
-        entries: dict[Place, str] = {}
+        entries: dict[object, str] = {}
         assemblies = []
         for vectorises in (False, True):
             group = [
@@ -210,14 +209,14 @@ class UnitRewrite:
             while group and not isinstance(self._build, str):
                 code, names = unit_code.for_compiler(group, self._build)
                 assembly = assembly_of(self._job.compiler, code, vectorises, self._build.fuses)
-                named = dict(zip((each.place for each in group), names, strict=True))
+                named = dict(zip((each.site for each in group), names, strict=True))
                 good = [
                     each
                     for each in group
-                    if assembly and (not vectorises or uses_wide_vectors(assembly, named[each.place]))
+                    if assembly and (not vectorises or uses_wide_vectors(assembly, named[each.site]))
                 ]
                 if assembly and len(good) == len(group):
-                    entries |= named
+                    entries.update(named.items())
                     assemblies.append(assembly)
                     break
                 reason = (
@@ -225,16 +224,12 @@ class UnitRewrite:
                     if assembly
                     else "the compiler refuses the generated code"
                 )
-                failed = {each.place for each in group} - {each.place for each in good}
+                failed = {each.site for each in group} - {each.site for each in good}
                 outcomes, group = (
-                    [_refused(each, reason) if each.place in failed else each for each in outcomes],
+                    [each.refused(reason) if each.site in failed else each for each in outcomes],
                     good,
                 )
         return outcomes, entries, assemblies
-
-
-def _refused(outcome: Outcome, reason: str) -> Outcome:
-    return replace(outcome, optimised=None, reason=reason) if outcome.optimised else outcome
 
 
 def _row(outcome: Outcome) -> NestRow:
@@ -244,6 +239,7 @@ def _row(outcome: Outcome) -> NestRow:
         "file": os.path.normpath(key[0]),
         "line": key[1],
         "function": outcome.function,
+        "instance": str(outcome.instance) if outcome.instance else None,
         "schedule": str(optimised.schedule) if optimised else None,
         "reason": outcome.reason or None,
         "gain": round(optimised.gain, 1) if optimised else None,

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         file: str
         line: int
         function: str
+        instance: str | None  # a template's class and arguments
         schedule: str | None
         reason: str | None
         gain: float | None

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ctcc.loops.guard import Define, Guard
+from ctcc.loops.guard import Define, Guard, Uniform
 from ctcc.loops.ir import (
     CAST,
     COUNT,
@@ -28,9 +28,10 @@ from ctcc.loops.ir import (
     cast,
     integer,
 )
+from ctcc.loops.polyhedra import is_rectangular
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.scalars import assigned
-from ctcc.loops.walk import Path, operands, parts
+from ctcc.loops.walk import Path, names_in, operands, parts, rebuilt, substitution
 
 _HIGHEST_DEGREE = 5
 
@@ -158,6 +159,26 @@ class Addresses:
         if indirect or also or not (one == other or self.is_steady(between)):
             raise NotAffine
         return ahead - behind + (0 if one == other else self._define(between).name)
+
+    def with_uniform_lengths(self, value: Expr) -> Expr:
+        """With the first row's length in place of each row's, on condition that all are alike."""
+        if not isinstance(value, Op):
+            return value
+        ends = [operands(each)[0] for each in value.operands] if _is_distance(value) else []
+        is_length = bool(ends) and all(isinstance(each, Load) for each in ends) and self.is_index(value)
+        if not (is_length and is_rectangular(self.path)) or self.is_steady(value):
+            return replace(value, operands=tuple(map(self.with_uniform_lengths, value.operands)))
+        self.risks.append((value, self.path, True))
+        first = fixed = self._fixed_value(value)
+        if any(isinstance(part, Element) and part.row is not None for part in parts(fixed)):
+            raise NotAffine
+        path = tuple(loop for loop in self.path if loop.counter in names_in(fixed))
+        for loop in path:
+            first = rebuilt(first, substitution(loop.counter, loop.start))
+        length = Var(LONG, f"length_{len(self._guard.checks)}_each")
+        self._guard.checks += [Define(length, first), Uniform(length, fixed, path)]
+        self._steady.add(length)
+        return length
 
     def cannot_wrap(self, kind: Type) -> bool:
         """In a well-defined program."""

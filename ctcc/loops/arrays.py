@@ -12,7 +12,7 @@ from math import gcd
 
 from ctcc.loops import polyhedra
 from ctcc.loops.addresses import Array
-from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Span, span_between
+from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Span, Uniform, span_between
 from ctcc.loops.ir import POINTER, Element, Expr, Nest, Refusal
 from ctcc.loops.polynomial import ZERO, Monomial, Polynomial, without
 from ctcc.loops.walk import Path, elements, loops, names_in, parts, targets, with_parts
@@ -64,8 +64,9 @@ def _by_array(uses: list[Use]) -> dict[str, list[Use]]:
 
 
 def _read_by(guard: Guard) -> list[Use]:
-    values = (check.value for check in guard.checks if isinstance(check, Define))
-    return [(part, ()) for value in values for part in parts(value) if isinstance(part, Element)]
+    values: list[tuple[Expr, Path]] = [(each.value, ()) for each in guard.checks if isinstance(each, Define)]
+    values += [(each.value, each.path) for each in guard.checks if isinstance(each, Uniform)]
+    return [(part, path) for value, path in values for part in parts(value) if isinstance(part, Element)]
 
 
 def _parts_of(uses: list[Use], counters: set[str], guard: Guard) -> list[dict[Element, Element]]:
@@ -230,4 +231,5 @@ def _is_doubtful(uses: list[Use], arrays: dict[str, Array], written: frozenset[s
         each.row is not None and each.array in written and not polyhedra.is_rectangular(path)
         for each, path in uses
     )
+    is_ragged |= any(isinstance(check, Uniform) for check in guard.checks)
     return is_ragged or any(owner(one) == owner(other) for one in written for other in used - {one})

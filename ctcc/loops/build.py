@@ -11,11 +11,14 @@ class Build:
     wraps: bool = False  # signed overflow is defined
     aliases_freely: bool = False  # a store of any type may change any object
     has_openmp: bool = True
+    interposes: bool = True  # a call may reach another definition than the unit's own
     sets_errno: bool = True
     fuses: bool = False  # a product and a sum in one expression become one instruction, by clang's rule
     folds_fused: bool = (
         False  # no such instruction, but `a * b + c` of constants is worked out as if there were
     )
+    fuses_complex_products: bool = False
+    is_loose: bool = False  # the user has allowed fast maths
     loses_rounding_to_float: bool = False
     ignores_exceptions: bool = False  # its optimiser takes no care of the floating-point flags
     vector_size: int = 0  # the bytes in which it vectorises an innermost loop itself

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
 _STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
 _ANY_STEP = re.compile(rb"\+\+|--|[-+]=")
 _BRACE = re.compile(rb"[{}]")
-_ARITHMETIC = re.compile(rb"[-+*/^&|?]|<<|>>|\bif\b|sqrt|abs|min|max")
+_ARITHMETIC = re.compile(rb"[-+*/^&|?]|<<|>>|\bif\b|sqrt|abs|min|max|inner_product|accumulate")
 _PRODUCT = re.compile(rb"[\w\])+]\s*[*/]|\*\s*\w+(\+\+)?\s*[-+]=")
 _LEAVES = re.compile(rb"\b(?:break|return|goto|switch|throw)\b")
 _ENDLESS = re.compile(rb"\w+\s*\(\s*(?:[^;]*;\s*;|(?:1|true)\s*\))")
-_LONGEST_BODY = 20_000
+_ACCESS = re.compile(rb"[\[(]|^\W*\*\w")
+_RANGE = re.compile(rb"for\s*\([^;]*")
+_CALLED = re.compile(rb"(\w+)\s*\(")
+_LONGEST_BODY, _LONGEST_HELPER = 20_000, 1000
 
 
 class Place:
@@ -49,10 +52,15 @@ def places(source: Source) -> list[Place]:
         if not (masked.startswith(b"do", offset) or may_close_do_loop(masked, offset))
     ]
     used = []
-    if any(place.is_promising and place.key[0] != main for _, place in found):
+    if promising := [offset for offset, place in found if place.is_promising]:
         from ctcc.program.outline import Outline
 
-        used = [range(each.start, each.end) for each in Outline(masked).functions]
+        functions = Outline(masked).functions
+        used = [range(each.start, each.end) for each in functions]
+        small = (each for each in functions if each.end - each.start < _LONGEST_HELPER)
+        helpers = {each.name for each in small if any(each.start < offset < each.end for offset in promising)}
+        for offset, place in found:
+            place.is_promising = place.is_promising or _calls_one_of(helpers, masked, offset)
     return [place for offset, place in found if place.key[0] == main or any(offset in each for each in used)]
 
 
@@ -62,9 +70,17 @@ def _is_promising(masked: bytes, keyword: int, has_floats: bool) -> bool:
     body = masked[start : _end_of_body(masked, start)].replace(b"->", b".")
     if b"=" not in body or len(_LEAVES.findall(body)) > bool(_ENDLESS.match(masked, keyword, start)):
         return False
-    if _STEP.search(masked, keyword, start) and (b"[" in body or b"(" in body):
+    is_range = _RANGE.fullmatch(masked, keyword, start)
+    if is_range or (_STEP.search(masked, keyword, start) and _ACCESS.search(body)):
         return bool(_ARITHMETIC.search(body))
     return has_floats and bool(_PRODUCT.search(body)) and bool(_ANY_STEP.search(masked[keyword:start] + body))
+
+
+def _calls_one_of(functions: set[bytes], masked: bytes, keyword: int) -> bool:
+    start = closing_parenthesis(masked, keyword) + 1
+    body = masked[start : _end_of_body(masked, start)]
+    is_counted = _STEP.search(masked, keyword, start) and not _LEAVES.search(body)
+    return bool(is_counted) and not functions.isdisjoint(_CALLED.findall(body))
 
 
 def _end_of_body(masked: bytes, start: int) -> int:

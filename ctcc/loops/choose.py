@@ -8,7 +8,20 @@ from functools import cache
 
 from ctcc.loops.build import Build
 from ctcc.loops.cost import LOOP_ENTRY, Lanes, pass_cycles, trips
-from ctcc.loops.ir import CALL, SQRT, Block, EachLane, Element, If, Loop, Nest, Op, Refusal, can_raise
+from ctcc.loops.ir import (
+    CALL,
+    PRODUCT_PARTS,
+    SQRT,
+    Block,
+    EachLane,
+    Element,
+    If,
+    Loop,
+    Nest,
+    Op,
+    Refusal,
+    can_raise,
+)
 from ctcc.loops.scalars import assigned, exposed
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms import vectorise
@@ -98,12 +111,12 @@ class Chooser:
             return cycles
         is_integer = not any(part.type.is_float for part in values(loop.body))
         is_held_back = any(
-            (part.operator == CALL or (part.operator == SQRT and build.sets_errno))
+            (part.operator in (CALL, *PRODUCT_PARTS) or (part.operator == SQRT and build.sets_errno))
             for part in values(loop.body)
             if isinstance(part, Op)
         ) or any(isinstance(each, If) and _stops_vectoriser(each, build) for each in statements(loop.body))
         waits = self._waiting[loop.counter] and not (
-            is_integer and any(isinstance(each, EachLane) for each in lanes.body)
+            (is_integer or build.is_loose) and any(isinstance(each, EachLane) for each in lanes.body)
         )
         return cycles if is_held_back or waits else min(cycles, self._by_compiler(loop, lanes, size, Lanes()))
 

@@ -16,6 +16,7 @@ from ctcc.loops.read.function import Function, function_around
 from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import read_nest
 from ctcc.loops.read.syntax import ParsedUnit
+from ctcc.loops.read.templates import is_templated
 from ctcc.loops.walk import loops
 
 
@@ -33,6 +34,8 @@ def facts_of(preprocessed: bytes, language: str, standard: str, offsets: Collect
         return {}
     found = {}
     for node in {each for offset in offsets if (each := function_around(unit, offset))}:
+        if is_templated(node):
+            continue
         function = Function(node, Build())
         for loop in (each for each in node.descendants() if each.kind in LOOPS and each.span[0] in offsets):
             try:

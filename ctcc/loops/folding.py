@@ -1,7 +1,8 @@
 """The formulas of a nest that the user's compiler might work out ahead, and round in its own way.
 
-clang works out `a * b + c` as if fused, and gcc a maths call more exactly than the library. They do so for a
-loop's first and last iterations too, so a counter is no protection. They cannot know what a long loop reads.
+clang works out `a * b + c` as if fused, and gcc a maths call or a complex product more exactly than a run
+does. They do so for a loop's first and last iterations too, so a counter is no protection. They cannot know
+what a long loop reads.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from ctcc.loops.ir import (
     COMPARISONS,
     NEGATE,
     POINTER,
+    PRODUCT_PARTS,
     SELECT,
     Assign,
     Block,
@@ -110,7 +112,11 @@ def _formulas(statement: Statement, build: Build) -> Iterator[Op]:
     for value in (part for each in expressions(statement) for part in parts(each) if isinstance(part, Op)):
         is_sum = build.folds_fused and value.type.is_float and value.operator in ("+", "-")
         is_inexact_call = value.operator == CALL and value.function.removesuffix("f") != "sqrt"
-        if is_inexact_call or (is_sum and any(map(_is_rounded_product, value.operands))):
+        if (
+            is_inexact_call
+            or value.operator in PRODUCT_PARTS
+            or (is_sum and any(map(_is_rounded_product, value.operands)))
+        ):
             yield value
 
 

@@ -29,6 +29,15 @@ class Require:
 
 
 @dataclass(frozen=True)
+class Uniform:
+    """That the value equals the variable in every iteration, as the lengths of a matrix's rows do."""
+
+    variable: Var
+    value: Expr
+    path: Path
+
+
+@dataclass(frozen=True)
 class Inspect:
     """Finds the least and the greatest offset of an indirect element, as `{name}_low` and `{name}_high`."""
 
@@ -64,7 +73,7 @@ class Apart:
     second: Extent
 
 
-Check = Define | Require | Inspect | Extent | Apart
+Check = Define | Require | Uniform | Inspect | Extent | Apart
 
 
 class Guard:

@@ -43,6 +43,9 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 # Besides these, an Op is one of C's binary arithmetic and bitwise operators.
 CAST, SELECT, NEGATE, SQRT, ABSOLUTE, CALL = "cast", "?", "negate", "sqrt", "fabs", "call"
 FUSED = "fma"  # a * b + c, rounded once
+# A part of a complex product, from `a * c - b * d`, `a * d + b * c`, a, b, c and d. It is the first or the
+# second of those unless both are NaN, where C's Annex G looks for an infinity.
+PRODUCT_PARTS = ("real part", "imaginary part")
 # The address of an array that is a member: the start of an array of its own.
 MEMBER_ARRAY = "member array"
 # The `function` of the choice that keeps a loop's count from being negative.
@@ -246,6 +249,8 @@ def binary(operator: str, left: Expr, right: Expr) -> Expr:
         known = {"+": first + second, "-": first - second, "*": first * second}
         known |= {"/": first // second, "%": first % second} if first >= 0 and second > 0 else {}
         known |= {"<<": first << second, ">>": first >> second} if 0 <= second < 64 else {}
+        known |= {"<": first < second, "<=": first <= second, ">": first > second, ">=": first >= second}
+        known |= {"==": first == second, "!=": first != second}
         if operator in known:
             return integer(result, known[operator])
     return Op(result, operator, (left, right))

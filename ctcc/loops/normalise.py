@@ -112,7 +112,7 @@ class _Normaliser:
         self._note_sure(first)
         self._note_sure(test)
         try:
-            start, stop = self._limits(source, first, test, tested)
+            start, stop = self._limits(source, first, addresses.with_uniform_lengths(test), tested)
         except NotAffine:
             raise Refusal(f"the limits of {source.origin} are not linear in the counters") from None
         loop = Loop(source.origin, source.counter.name, start, stop, ())

@@ -13,7 +13,7 @@ from ctcc.loops.cost import ASSUMED_TRIPS, trips
 from ctcc.loops.emit.function import Rewritten
 from ctcc.loops.exactness import as_compiled
 from ctcc.loops.folding import can_be_folded, must_be_unknown
-from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, polynomials
+from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Uniform, polynomials
 from ctcc.loops.ir import (
     ABSOLUTE,
     CAST,
@@ -144,7 +144,7 @@ def _suits_long_vectors(loop: Loop) -> bool:
 
 def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
     """To hand one over would keep alive the user's code that works it out."""
-    in_guard = [check.value for check in guard.checks if isinstance(check, Define)]
+    in_guard = [check.value for check in guard.checks if isinstance(check, Define | Uniform)]
     used = mentioned(nest.body) | {name for value in in_guard for name in names_in(value)}
     used |= {name for value in polynomials(guard.checks) for name in value.names}
     used |= {each.base for each in layout.arrays.values()} | {each.name for each in nest.outputs}
@@ -156,7 +156,7 @@ def _overhead(guard: Guard, nest: Nest) -> float:
     # A single loop of unknown length is called only where it is long enough.
     cycles = (_CALL_CYCLES + len(nest.inputs) + len(guard.checks)) / (1 if inner or root.trips else 2)
     for check in guard.checks:
-        if isinstance(check, Inspect):
+        if isinstance(check, Inspect | Uniform):
             cycles += 1.5 * prod(map(trips, check.path))
         elif (isinstance(check, Extent) and check.rows) or (
             isinstance(check, Apart) and check.first.rows and check.second.rows

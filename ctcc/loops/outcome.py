@@ -2,13 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ctcc.loops.candidates import Place
     from ctcc.loops.optimise import Optimised
     from ctcc.loops.read.statements import ReadNest
+
+# An integer as a type, so that one list holds all of a template's arguments.
+CONSTANT = "ctcc_constant<{}>"
+
+
+@dataclass(frozen=True)
+class Instance:
+    """Of a template: its class and its parameters as its own text names them, and what they stand for."""
+
+    parameters: tuple[str, ...]
+    arguments: tuple[str, ...]
+
+    def __str__(self) -> str:
+        before, after = CONSTANT.split("{}")
+        plain = (
+            each[len(before) : -len(after)] if each.startswith(before) else each for each in self.arguments
+        )
+        return ", ".join(plain)
 
 
 @dataclass(frozen=True)
@@ -21,6 +39,14 @@ class Outcome:
     read: ReadNest | None = None
     optimised: Optimised | None = None
     runs: float = 1  # how often it is thought to run in one call of its function
+    instance: Instance | None = None
+
+    @property
+    def site(self) -> tuple[Place, Instance | None]:
+        return self.place, self.instance
+
+    def refused(self, reason: str) -> Outcome:
+        return replace(self, optimised=None, reason=reason) if self.optimised else self
 
     @property
     def saving(self) -> float:

@@ -19,6 +19,7 @@ from ctcc.loops.read.function import Function, function_around
 from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import ReadNest, read_nest
 from ctcc.loops.read.syntax import Node, ParsedUnit
+from ctcc.loops.read.templates import Instances, identify, is_templated
 from ctcc.loops.walk import loops
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 MOST_NESTS = 16
 MOST_ATTEMPTS = 120
+MOST_INSTANCES = 4
 # A call that takes over this many levels has long paid for itself.
 _MOST_LEVELS = 3
 # An outer loop has more to test, and so is likelier to fail its guard.
@@ -61,11 +63,9 @@ def survey(
         return [Outcome(place, "", refusal.reason) for place in places if place.is_promising]
     outcomes = _Survey(unit, places, build, wishes, barred).outcomes()
     ranked = sorted((each for each in outcomes if each.optimised), key=lambda each: -each.saving)
-    surplus = {each.place for each in ranked[MOST_NESTS:]}
+    surplus = {each.site for each in ranked[MOST_NESTS:]}
     reason = f"{MOST_NESTS} other nests of this file are predicted to gain more"
-    return [
-        Outcome(each.place, each.function, reason) if each.place in surplus else each for each in outcomes
-    ]
+    return [each.refused(reason) if each.site in surplus else each for each in outcomes]
 
 
 def _check_directives(own_code: bytes) -> None:
@@ -90,7 +90,7 @@ class _Survey:
         self._unit, self._build, self._wishes, self._barred = unit, build, wishes, barred
         self._places = {place.offset: place for place in places}
         self._promising = sorted(place.offset for place in places if place.is_promising)
-        self._attempts = 0
+        self._instances, self._attempts = Instances(unit), 0
 
     def outcomes(self) -> list[Outcome]:
         found: list[Outcome] = []
@@ -98,30 +98,52 @@ class _Survey:
         for offset, place in sorted(self._places.items()):
             if offset < done or not place.is_promising:
                 continue
-            node = function_around(self._unit, offset)
-            if node is None:
-                found.append(
-                    Outcome(place, "", "it lies in a template, a lambda or a macro that ctcc cannot read")
-                )
+            if (node := function_around(self._unit, offset)) is None:
+                found.append(Outcome(place, "", "it lies outside a function, or where libclang sees no loop"))
                 continue
-            function, done = Function(node, self._build), node.span[1]
-            found += [each for loop in _outermost(node) for each in self._nest(loop, function)]
-            found += [
-                Outcome(self._places[each.span[0]], node.name, "it is a range-based `for`")
-                for each in node.descendants()
-                if each.kind == "CXX_FOR_RANGE_STMT" and each.span[0] in self._promising
-            ]
+            done = node.span[1]
+            if self._unit.is_cxx and is_templated(node):
+                found += self._in_template(node, place)
+            else:
+                found += self._in_function(Function(node, self._build))
         return found
+
+    def _in_function(self, function: Function) -> list[Outcome]:
+        return [each for loop in self._outermost(function.node) for each in self._nest(loop, function)]
+
+    def _in_template(self, pattern: Node, first: Place) -> list[Outcome]:
+        if self._build.standard.endswith("++98"):
+            return [Outcome(first, pattern.name, "it lies in a template, which needs C++11 or later")]
+        if not (nodes := self._instances.of(pattern)):
+            return [Outcome(first, pattern.name, "no function of this file uses its template by name")]
+        found: dict[object, Outcome] = {}
+        for node in nodes[:MOST_INSTANCES]:
+            try:
+                instance = identify(node, pattern)
+                own = self._in_function(Function(node, self._build, pattern))
+            except Refusal as refusal:
+                instance, own = None, [Outcome(first, node.name, refusal.reason)]
+            for each in (replace(each, instance=instance) for each in own):
+                found.setdefault(each.site if each.optimised else (each.place, each.reason), each)
+        return list(found.values())
+
+    def _outermost(self, node: Node) -> Iterator[Node]:
+        """The loops under a node that lie in no other, and are or hold one that is promising."""
+        pending = node.children[::-1]
+        while pending:
+            start, end = (child := pending.pop()).span
+            if bisect_left(self._promising, start) == bisect_left(self._promising, end):
+                continue
+            if child.kind in LOOPS:
+                yield child
+            else:
+                pending += reversed(child.children)
 
     def _nest(self, loop: Node, function: Function) -> list[Outcome]:
         """The outcomes in and under a loop."""
-        start, end = loop.span
-        if (
-            bisect_left(self._promising, start) == bisect_left(self._promising, end)
-            or start not in self._places
-        ):
+        if (start := loop.span[0]) not in self._places:
             return []
-        inner = [each for child in _outermost(loop) for each in self._nest(child, function)]
+        inner = [each for child in self._outermost(loop) for each in self._nest(child, function)]
         place = self._places[start]
         wish = self._wishes.get(place.key) or self._wishes.get(None)
         if wish is None:
@@ -175,14 +197,3 @@ def _depth(read: ReadNest) -> int:
         return max((1 + depth(each.body) for each in block if isinstance(each, For)), default=0)
 
     return depth(read.nest.body)
-
-
-def _outermost(node: Node) -> Iterator[Node]:
-    """The loops under a node that lie in no other."""
-    pending = node.children[::-1]
-    while pending:
-        child = pending.pop()
-        if child.kind in LOOPS:
-            yield child
-        elif child.kind.endswith("_STMT"):
-            pending += reversed(child.children)

@@ -10,6 +10,7 @@ from ctcc.loops.ir import (
     CAST,
     COMPARISONS,
     FUSED,
+    PRODUCT_PARTS,
     SELECT,
     SQRT,
     Assign,
@@ -124,6 +125,8 @@ def _latency(value: Op) -> float:
     is_float = value.type.is_float or operands(value)[0].type.is_float
     if not is_float:
         return 15 if value.operator in ("/", "%") else {"*": 3, CAST: 0}.get(value.operator, 1)
+    if value.operator in PRODUCT_PARTS:
+        return 0
     is_halving = value.operator == "/" and is_power_of_two(value.operands[1])
     return 2 if value.operator in COMPARISONS else _LATENCY.get("*" if is_halving else value.operator, 1)
 

@@ -57,7 +57,9 @@ class RealText:
             if len(tokens) <= len(before) or b"".join(text[: tokens[len(before)]].split()) != before:
                 return None
             found = tokens[len(before)]
-        return None if text.count(b"(", 0, found) != text.count(b")", 0, found) else start + found
+        # No `#line` can go in a macro's argument. A function's, such as a lambda, is the same once expanded.
+        is_in_argument = text.count(b"(", 0, found) != text.count(b")", 0, found)
+        return None if is_in_argument and b"".join(text[:found].split()) != before else start + found
 
     def names_between(self, offset: int, last_line: int) -> list[bytes]:
         end = self._lines[min(last_line, len(self._lines) - 1)]

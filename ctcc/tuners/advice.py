@@ -70,7 +70,8 @@ def nests_of(job: Job, plan: Plan) -> list[NestRow]:
             )
     except DoesNotPreprocess:
         return []
-    return list({(row["file"], row["line"], row["schedule"], row["reason"]): row for row in found}.values())
+    distinct = {(row["key"][:2], row["instance"], row["schedule"], row["reason"]): row for row in found}
+    return list(distinct.values())
 
 
 def advise(job: Job, plan: Plan) -> list[Advice]:

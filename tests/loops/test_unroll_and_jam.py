@@ -171,13 +171,14 @@ def program(bodies, head=HEAD):
 @pytest.fixture(autouse=True)
 def every_nest_is_taken_and_tells(monkeypatch):
     """However small it is, and however many there are."""
-    call_line = unit_code.call_line
+    before_loops = unit_code.Calls.before_loops
 
-    def telling(entry, outcome):
-        report = f'if (ctcc_done) __builtin_printf("ran {outcome.place.key[1]}\\n"); ctcc_done; }}))'
-        return call_line(entry, outcome).replace("ctcc_done; }))", report)
+    def telling(calls):
+        report = 'if (ctcc_done) __builtin_printf("ran {}\\n"); ctcc_done; }}))'
+        lines = before_loops(calls).items()
+        return {place: line.replace("ctcc_done; }))", report.format(place.key[1])) for place, line in lines}
 
-    monkeypatch.setattr(unit_code, "call_line", telling)
+    monkeypatch.setattr(unit_code.Calls, "before_loops", telling)
     monkeypatch.setattr("ctcc.loops.optimise._require_work", lambda *_: None)
     monkeypatch.setattr("ctcc.loops.optimise._least_trips", lambda *_: 1)
     monkeypatch.setattr("ctcc.loops.survey.MOST_NESTS", 100)

@@ -13,8 +13,10 @@ from ctcc.loops.read.statements import ReadNest
 from ctcc.loops.scalars import assigned, exposed, surely_assigned
 
 
-def call_lines(entry: str, read: ReadNest, optimised: Optimised, also: Sequence[str] = ()) -> Lines:
-    """`also` are further conditions for the call."""
+def call_lines(
+    entry: str, read: ReadNest, optimised: Optimised, also: Sequence[str] = (), instance_test: str = ""
+) -> Lines:
+    """`also` are further conditions for the call. Another instance of a template does not even compile it."""
     nest = optimised.rewritten.nest
     texts = {each.variable.name: each.text for each in nest.inputs}
     tests = [*also, *read.premises]
@@ -45,11 +47,9 @@ def call_lines(entry: str, read: ReadNest, optimised: Optimised, also: Sequence[
     ]
     calling = [f"ctcc_slot ctcc_slots[{max(len(given), 1)}];", *given, f"ctcc_done = {entry}(ctcc_slots);"]
     calling += braced("if (ctcc_done)", taken) if taken else []
-    body = [
-        "int ctcc_done = 0;",
-        *_when(tests, calling),
-        "ctcc_done;",
-    ]
+    calling = _when(tests, calling)
+    calling = braced(f"if constexpr ({instance_test})", calling) if instance_test else calling
+    body = ["int ctcc_done = 0;", *calling, "ctcc_done;"]
     first, *middle, _ = braced("if (__extension__ (", body)
     return [first.replace("( {", "({"), *middle, "})) {", "} else"]
 

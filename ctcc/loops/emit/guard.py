@@ -16,12 +16,13 @@ from ctcc.loops.guard import (
     Inspect,
     Require,
     Span,
+    Uniform,
     parameter_limit,
     polynomials,
 )
 from ctcc.loops.ir import CALL, POINTER, Nest, Op, Var
 from ctcc.loops.polynomial import ZERO, Polynomial
-from ctcc.loops.walk import elements, loops, values
+from ctcc.loops.walk import Path, elements, loops, values
 
 
 class GuardWriter:
@@ -62,7 +63,10 @@ class GuardWriter:
             return []
         return [f"{variable.name} > 1L << {self._bits} || {variable.name} < -(1L << {self._bits})"]
 
-    def _definition(self, check: Define | Inspect | Extent) -> Lines:
+    def _definition(self, check: Define | Uniform | Inspect | Extent) -> Lines:
+        if isinstance(check, Uniform):
+            differs = f"{self._scalars.text(check.value)} != {check.variable.name}"
+            return _throughout(check.path, _unless([differs]))
         if isinstance(check, Define):
             declared = f"{c_type(check.variable.type)} {variable_name(check.variable)}"
             return [f"{declared} = {self._scalars.text(check.value)};"]
@@ -91,13 +95,14 @@ class GuardWriter:
         low, high = f"{check.name}_low", f"{check.name}_high"
         lines = [f"long ctcc_offset = {self._scalars.text(check.element.indirect)};"]
         lines += [f"{low} = ctcc_min({low}, ctcc_offset);", f"{high} = ctcc_max({high}, ctcc_offset);"]
-        for loop in reversed(check.path):
-            name = loop.counter
-            lines = braced(
-                f"for ({name} = {loop.start.text()}; {name} < {loop.stop.text()}; {name}++)", lines
-            )
-        counters = [f"long {loop.counter};" for loop in check.path]
-        return [f"long {low} = __LONG_MAX__, {high} = -__LONG_MAX__;", *braced("", [*counters, *lines])]
+        return [f"long {low} = __LONG_MAX__, {high} = -__LONG_MAX__;", *_throughout(check.path, lines)]
+
+
+def _throughout(path: Path, lines: Lines) -> Lines:
+    for loop in reversed(path):
+        name = loop.counter
+        lines = braced(f"for ({name} = {loop.start.text()}; {name} < {loop.stop.text()}; {name}++)", lines)
+    return braced("", [*(f"long {loop.counter};" for loop in path), *lines])
 
 
 def _failure(check: Require | Apart) -> str:

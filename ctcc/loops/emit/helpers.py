@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ctcc.loops.emit import shuffles
-from ctcc.loops.ir import NEGATE, SELECT, Expr, Op, Type
+from ctcc.loops.emit import complex_products, shuffles
+from ctcc.loops.ir import NEGATE, PRODUCT_PARTS, SELECT, Expr, Op, Type
 
 AVX2_TARGET = '__attribute__((target("avx2")))'
 AVX512_TARGET = '__attribute__((target("avx512f,avx512dq,avx512vl")))'
@@ -145,6 +145,21 @@ class Helpers:
             whole, f"{job}_{_short(kind)}{width}", f"{whole} x, {whole} y, {whole} z", lines, target
         )
         return name, [factor, other, term]
+
+    def product_part(self, value: Op, width: int) -> str:
+        kind, which = value.type, PRODUCT_PARTS.index(value.operator)
+        whole = self.vector_type(kind, width) if width > 1 else c_type(kind)
+        rescue = f"ctcc_infinite_product_{_short(kind)}"
+        self.definitions.setdefault(rescue, complex_products.rescue(rescue, c_type(kind), AVX2_TARGET))
+        if width == 1:
+            lines = complex_products.of_scalars(rescue, which)
+        else:
+            mask = mask_type(kind.size)
+            lines = complex_products.of_vectors(
+                rescue, which, width, self.vector_type(mask, width), self.vector("any", mask, width)
+            )
+        parameters = ", ".join(f"{whole} {each}" for each in "xyabcd")
+        return self._function(whole, f"product{which}_{_short(kind)}{width}", parameters, lines)
 
     def _rearranging(self, job: str, kind: Type, width: int) -> shuffles.Function:
         self.definitions.setdefault("shuffle", shuffles.MACRO)

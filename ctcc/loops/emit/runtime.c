@@ -10,16 +10,16 @@ static __inline__ void ctcc_cpuid(unsigned leaf, unsigned *b, unsigned *c, unsig
     __asm__("cpuid" : "=a"(*a), "=b"(*b), "=c"(*c), "=d"(d) : "a"(leaf), "c"(0));
 }
 
-/* 1 without AVX2, 2 with it, and 3 with the AVX-512 of a CPU that does not lower its clock much for it. */
+/* 1 without AVX2 and FMA, 2 with them, and 3 with the AVX-512 of a CPU that does not lower its clock much for it. */
 static __attribute__((noinline)) int ctcc_find_cpu(void)
 {
-    const unsigned avx_and_xgetbv = 3u << 27, avx2 = 1u << 5, avx512 = 3u << 16 | 1u << 31, vbmi2 = 1u << 6;
+    const unsigned avx_fma_and_xgetbv = 3u << 27 | 1u << 12, avx2 = 1u << 5, avx512 = 3u << 16 | 1u << 31, vbmi2 = 1u << 6;
     unsigned a, b, c, saved;
     ctcc_cpuid(0, &b, &c, &a);
     if (a < 7)
         return 1;
     ctcc_cpuid(1, &b, &c, &a);
-    if ((c & avx_and_xgetbv) != avx_and_xgetbv)
+    if ((c & avx_fma_and_xgetbv) != avx_fma_and_xgetbv)
         return 1;
     __asm__ __volatile__("xgetbv" : "=a"(saved), "=d"(a) : "c"(0));
     ctcc_cpuid(7, &b, &c, &a);

@@ -17,6 +17,7 @@ from ctcc.loops.ir import (
     MEMBER_ARRAY,
     NEGATE,
     POINTER,
+    PRODUCT_PARTS,
     SELECT,
     SQRT,
     Affine,
@@ -119,6 +120,8 @@ class Scalars:
             return f"{self.helpers.scalar('root', kind)}({first}, &ctcc_negative)"
         if value.operator == CALL:
             return f"{self.helpers.library(value.function, kind)}({first})"
+        if value.operator in PRODUCT_PARTS:
+            return f"{self.helpers.product_part(value, 1)}({', '.join(operands)})"
         if self._must_be_quiet(value):
             return f"{self.helpers.scalar(value.operator, kind)}({', '.join(operands)})"
         return infix(value, *operands)

@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from ctcc.loops.build import Build
+from ctcc.loops.candidates import Place
 from ctcc.loops.emit.call import call_lines
 from ctcc.loops.emit.function import nest_text, runtime, unit_text
 from ctcc.loops.emit.helpers import Helpers
 from ctcc.loops.emit.statements import Lines
-from ctcc.loops.outcome import Outcome
+from ctcc.loops.outcome import Instance, Outcome
 
 # Units that hold the same nest share it, and no shared library exports it.
 _SHARED = '__attribute__((weak, visibility("hidden")))'
 _SWITCH = "CTCC_NESTS"
+_ANY_INSTANCE = (
+    "template <long> struct ctcc_constant; template <class...> struct ctcc_instance {}; char ctcc_which(...);"
+)
 TEXT_OF_MACRO = "#define CTCC_QUOTED(...) #__VA_ARGS__\n#define CTCC_TEXT(...) CTCC_QUOTED(__VA_ARGS__)"
 _OPENING = f"""\
 /* Faster versions of loop nests, written by ctcc with the macros expanded.
    Make this file again if you change those loops, their types or what they call. */
 
 /* With other multiply-adds, or with fast maths, the compiler would round these differently from the loops. */
-#if defined __GNUC__ && defined __x86_64__ && defined __LP64__ && {{fusing}} && !defined __FAST_MATH__
+#if defined __GNUC__ && defined __x86_64__ && defined __LP64__ && {{rounding}}
 #define {_SWITCH}
 #pragma GCC system_header
 
@@ -43,21 +45,43 @@ def for_compiler(outcomes: list[Outcome], build: Build) -> tuple[str, list[str]]
     return _code(outcomes, Helpers(build.ignores_exceptions), _SHARED)
 
 
-def declarations(entries: Iterable[str], language: str) -> str:
-    """On one line."""
-    linkage = 'extern "C" ' * (language == "c++")
-    attributes = '__attribute__((__visibility__("hidden"), __nothrow__))'
-    return " ".join(
-        [
-            runtime()["slots"],
-            *(f"{linkage}int {each}(void *) {attributes};" for each in dict.fromkeys(entries)),
-        ]
-    )
+class Calls:
+    """What goes into the user's text. Each piece is one line.
 
+    A template's call asks which instance it is in, by overloads at the end of the file, where every type has
+    been declared. Compilers make most instances only then; one that is made earlier runs the user's loop.
+    """
 
-def call_line(entry: str, outcome: Outcome) -> str:
-    assert outcome.read and outcome.optimised
-    return " ".join(line.strip() for line in call_lines(entry, outcome.read, outcome.optimised))
+    def __init__(self, entries: list[tuple[Outcome, str]], language: str) -> None:
+        self._entries, self._language = entries, language
+        self._instances = list(dict.fromkeys(each.instance.arguments for each, _ in entries if each.instance))
+
+    def head(self) -> str:
+        linkage = 'extern "C" ' * (self._language == "c++")
+        attributes = '__attribute__((__visibility__("hidden"), __nothrow__))'
+        names = dict.fromkeys(entry for _, entry in self._entries)
+        declared = (f"{linkage}int {each}(void *) {attributes};" for each in names)
+        return " ".join([runtime()["slots"], *declared, *[_ANY_INSTANCE] * bool(self._instances)])
+
+    def before_loops(self) -> dict[Place, str]:
+        lines: dict[Place, Lines] = {}
+        for each, entry in self._entries:
+            assert each.read and each.optimised
+            own = call_lines(entry, each.read, each.optimised, instance_test=self._test(each.instance))
+            lines.setdefault(each.place, []).extend(line.strip() for line in own)
+        return {place: " ".join(own) for place, own in lines.items()}
+
+    def tail(self) -> str:
+        return " ".join(
+            f"char (&ctcc_which(ctcc_instance<{', '.join(arguments)}> *))[{number + 2}];"
+            for number, arguments in enumerate(self._instances)
+        )
+
+    def _test(self, instance: Instance | None) -> str:
+        if instance is None:
+            return ""
+        number = self._instances.index(instance.arguments)
+        return f"sizeof ctcc_which((ctcc_instance<{', '.join(instance.parameters)}> *)0) == {number + 2}"
 
 
 def for_reader(
@@ -83,7 +107,8 @@ def for_reader(
         if each.read and each.optimised
     ]
     fusing = "defined __clang__ && defined __FMA__" if build.fuses else "!defined __FMA__"
-    return f"{_OPENING.format(fusing=fusing)}{code}\n#endif\n", calls
+    rounding = "1" if build.is_loose else f"{fusing} && !defined __FAST_MATH__"
+    return f"{_OPENING.format(rounding=rounding)}{code}\n#endif\n", calls
 
 
 def _code(outcomes: list[Outcome], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:

@@ -20,6 +20,7 @@ from ctcc.loops.ir import (
     LANE,
     MEMBER_ARRAY,
     NEGATE,
+    PRODUCT_PARTS,
     SELECT,
     SQRT,
     Affine,
@@ -242,6 +243,9 @@ class Vectors:
         if value.operator == FUSED:
             function, given = self.scalars.helpers.fused(value, self.width)
             return f"{function}({', '.join(map(self._zeroed, given))})"
+        if value.operator in PRODUCT_PARTS:
+            function = self.scalars.helpers.product_part(value, self.width)
+            return f"{function}({', '.join(map(self._zeroed, value.operands))})"
         second = value.operands[1]
         if self.active and can_raise(value):
             right = self._zeroed(second)

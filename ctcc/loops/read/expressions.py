@@ -17,6 +17,7 @@ from ctcc.loops.ir import (
     SELECT,
     SQRT,
     Assign,
+    Block,
     Const,
     Expr,
     Load,
@@ -29,10 +30,11 @@ from ctcc.loops.ir import (
     integer,
     is_true,
 )
-from ctcc.loops.read import library
+from ctcc.loops.read import complex_numbers, library
+from ctcc.loops.read.callees import DEEPEST_CALL, definition_of, needs_statements
 from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.places import Local, Memory, Place, advanced, check_base, field_offset, moved
-from ctcc.loops.read.syntax import Node, SourceType
+from ctcc.loops.read.syntax import CASTS, Node, SourceType
 from ctcc.loops.read.variables import Variables
 from ctcc.loops.scalars import may_set_errno
 from ctcc.loops.walk import parts, sure_parts
@@ -40,13 +42,17 @@ from ctcc.loops.walk import parts, sure_parts
 Meaning = Place | Expr
 
 _ARITHMETIC = ("+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^")
-_CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
-_LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CXX_BOOL_LITERAL_EXPR", "CXX_UNARY_EXPR")
+_LITERALS = (
+    "INTEGER_LITERAL",
+    "FLOATING_LITERAL",
+    "CHARACTER_LITERAL",
+    "CXX_BOOL_LITERAL_EXPR",
+    "CXX_UNARY_EXPR",
+)
 _NOTHING = re.compile(
     r";|\((\(void\)|static_cast<void>)\(0\)\)|if\(\w+[<>]\w+\)__builtin_unreachable\(\)"
     r"|do\{(if\(std::__is_constant_evaluated\(\)&&[^;]*;)?\}while\((false|0)\)"
 )
-_DEEPEST_CALL = 8
 _MOST_PARTS = 600
 
 
@@ -56,14 +62,19 @@ class Expressions:
     def __init__(self, variables: Variables, depth: int = 0) -> None:
         self.variables, self._depth = variables, depth
         self.bound: dict[Node, Meaning] = {}
-        self._this: tuple[Place, SourceType] | None = None
+        self.this: tuple[Place, SourceType] | None = None
+        self._closure: Node | None = None  # the lambda whose body is being read in place of a call
+        # What goes before the present statement, and how a call is read into that. None where nothing can.
+        self.ahead: list[Block] | None = None
+        self.hoist: Callable[[Node, Node], Meaning] | None = None
         # The `++` and `--` within the expression being read, each as an assignment to follow it; or None.
         self.effects: list[Assign] | None = None
         self._quote = ""  # the call in the nest's own text, which names what a callee reads
         self._readers: dict[str, Callable[[Node], Meaning]] = {
-            **dict.fromkeys(_CASTS, self._cast),
+            **dict.fromkeys(CASTS, self._cast),
             **dict.fromkeys(_LITERALS, self._literal),
             "PAREN_EXPR": lambda node: self.meaning(node.children[0]),
+            "COPY": lambda node: self.value(node.children[0]),
             "DECL_REF_EXPR": self._name,
             "CXX_THIS_EXPR": lambda node: self._address(self._object()[0], node),
             "MEMBER_REF_EXPR": self._member,
@@ -77,6 +88,8 @@ class Expressions:
 
     def meaning(self, node: Node) -> Meaning:
         self.variables.count_step()
+        if node.unit.has_complex_numbers and (found := complex_numbers.meaning(self, node)) is not None:
+            return found
         if reader := self._implicit if node.is_implicit else self._readers.get(node.kind):
             return reader(node)
         raise Refusal(f"it uses {node.quoted}")
@@ -91,6 +104,12 @@ class Expressions:
         if isinstance(place := self.meaning(node), Place):
             return place
         raise Refusal(f"it changes {node.quoted}, or takes its address")
+
+    def held(self, value: Expr, node: Node) -> Var:
+        if self.ahead is None or not _is_unconditional(node):
+            raise Refusal(f"it works {node.quoted} out in a loop's head, or only under a condition")
+        self.ahead.append((Assign(variable := self.variables.new(value.type, "part"), value),))
+        return variable
 
     def loaded(self, meaning: Meaning, node: Node) -> Expr:
         if not isinstance(meaning, Place):
@@ -153,6 +172,9 @@ class Expressions:
             return self._literal(node)
         if declared.kind not in ("VAR_DECL", "PARM_DECL"):
             raise Refusal(f"it uses {node.quoted}")
+        if self._depth and declared.is_automatic:
+            self.variables.function.check_capture(declared, self._closure)
+            return self.variables.outside(node, in_callee=False)
         return self.variables.outside(node, in_callee=self._depth > 0)
 
     def _implicit(self, node: Node) -> Meaning:
@@ -167,7 +189,7 @@ class Expressions:
         return self._cast(node)
 
     def _cast(self, node: Node) -> Expr:
-        if not node.children or _is_to_reference(node):
+        if not node.is_conversion:
             raise Refusal(f"it uses {node.quoted}")
         inner = node.children[-1]
         if inner.type.kind == node.type.kind == "POINTER" and node.unit.is_cxx:
@@ -177,9 +199,9 @@ class Expressions:
         return self.converted(self.value(inner), node.type, node)
 
     def _object(self) -> tuple[Place, SourceType]:
-        return self._this or (Memory(self.variables.this()), self.variables.function.node.scope.type)
+        return self.this or (Memory(self.variables.this()), self.variables.function.node.scope.type)
 
-    def _owner(self, member: Node) -> tuple[Place, SourceType]:
+    def owner(self, member: Node) -> tuple[Place, SourceType]:
         """The object before `.` or `->`."""
         if not member.children:
             return self._object()
@@ -193,7 +215,7 @@ class Expressions:
     def _member(self, node: Node) -> Meaning:
         if node.referenced.kind != "FIELD_DECL":
             raise Refusal(f"it uses {node.quoted}")
-        place, record = self._owner(node)
+        place, record = self.owner(node)
         place = moved(place, field_offset(record, node.referenced))
         return Memory(self.cell(place, node, POINTER)) if node.referenced.type.is_reference else place
 
@@ -260,23 +282,40 @@ class Expressions:
         function = node.referenced
         if library.is_known(function):
             return library.call(function, self.value(node.arguments[0]))
-        definition = function.definition if function.kind in ("FUNCTION_DECL", "CXX_METHOD") else None
-        if definition is None or not _cannot_be_replaced(definition) or self._depth == _DEEPEST_CALL:
+        if function.name in ("move", "forward") and function.is_in_system_header and len(node.arguments) == 1:
+            return self.meaning(node.arguments[0])
+        build = self.variables.function.build
+        if (definition := definition_of(function, build)) is None or self._depth == DEEPEST_CALL:
             raise Refusal(f"it calls `{function.name}`")
-        callee, arguments = Expressions(self.variables, self._depth + 1), node.arguments
-        callee._quote = self._quote or node.text
-        if function.kind == "CXX_METHOD":
-            callee._this = self._receiver(node, arguments, len(definition.arguments))
-        if len(arguments) != len(definition.arguments):
-            raise Refusal(f"it calls `{function.name}`")
-        for parameter, argument in zip(definition.arguments, arguments, strict=True):
-            callee.bound[parameter] = self._handed(parameter, argument)
+        if needs_statements(definition, build):
+            if not (self.hoist and _is_unconditional(node)):
+                raise Refusal(f"it calls `{function.name}` in a loop's head, or only under a condition")
+            return self.hoist(node, definition)
+        callee, given = self.enter(node, definition)
+        for parameter, argument in given:
+            callee.bound[parameter] = self.handed(parameter, argument)
         try:
             result = callee._returned(definition.children[-1:], SourceType(definition.cursor.result_type))
         except Refusal as refusal:
             raise Refusal(f"it calls `{function.name}`, which is not a simple formula") from refusal
         _check_effects(callee, result, function)
         return result
+
+    def enter(self, call: Node, definition: Node) -> tuple[Expressions, list[tuple[Node, Node]]]:
+        """A reader for the body, and each parameter with its argument."""
+        callee, arguments = Expressions(self.variables, self._depth + 1), call.arguments
+        callee._quote = self._quote or call.text
+        if definition.kind == "CXX_METHOD" and definition.scope.name.startswith("(lambda"):
+            owner = arguments.pop(0) if len(arguments) > len(definition.arguments) else call
+            is_own = not self._depth or self._closure
+            callee._closure = self.variables.function.closure_in(owner) if is_own else None
+            if not callee._closure and (owner.bare.kind != "DECL_REF_EXPR" or owner.type.size > 1):
+                raise Refusal("it calls a lambda whose captures it cannot see")
+        elif definition.kind == "CXX_METHOD":
+            callee.this = self._receiver(call, arguments, len(definition.arguments))
+        if len(arguments) != len(definition.arguments):
+            raise Refusal(f"it calls `{definition.name}`")
+        return callee, list(zip(definition.arguments, arguments, strict=True))
 
     def _receiver(self, call: Node, arguments: list[Node], count: int) -> tuple[Place, SourceType] | None:
         """An operator's object is its first argument, which is taken from the list."""
@@ -285,15 +324,17 @@ class Expressions:
             return self.place(owner), owner.type
         callee = call.children[0].bare
         if callee.kind == "MEMBER_REF_EXPR":
-            return self._owner(callee)
+            return self.owner(callee)
         if not call.referenced.cursor.is_static_method():
             raise Refusal(f"it uses {call.quoted}")
         return None
 
-    def _handed(self, declared: Node, given: Node) -> Meaning:
+    def handed(self, declared: Node, given: Node) -> Meaning:
         """Nothing changes while an expression is worked out, so a record needs no copy."""
         if declared.type.is_reference:
             return self.meaning(given)
+        if declared.type.part:
+            return self.place(given)
         return self.place(copied_from(given)) if declared.type.kind == "RECORD" else self.value(given)
 
     def _returned(self, body: list[Node], result: SourceType) -> Meaning:
@@ -320,7 +361,7 @@ class Expressions:
         for declared in statement.children if statement.kind == "DECL_STMT" else ():
             if not (declared.is_automatic and declared.initialiser):
                 raise Refusal(f"it declares `{declared.name}`")
-            self.bound[declared] = self._handed(declared, declared.initialiser)
+            self.bound[declared] = self.handed(declared, declared.initialiser)
         if statement.kind != "DECL_STMT":
             raise Refusal(f"it runs {statement.quoted}")
         return self._returned(rest, result)
@@ -332,6 +373,19 @@ class Expressions:
             return meaning.fields[meaning.offset]
         assert not isinstance(meaning, Local)
         return meaning
+
+
+def _is_unconditional(call: Node) -> bool:
+    """Whether its statement always evaluates it."""
+    node = call
+    for parent in call.ancestors():
+        if parent.kind.endswith(("_STMT", "_DECL")):
+            break
+        may_skip = parent.kind == "CONDITIONAL_OPERATOR" or parent.operator in ("&&", "||")
+        if may_skip and node is not parent.children[0]:
+            return False
+        node = parent
+    return True
 
 
 def _always_runs(change: Node) -> bool:
@@ -348,12 +402,6 @@ def _always_runs(change: Node) -> bool:
         whole = node
     name = change.children[0].bare.text
     return sum(node.kind == "DECL_REF_EXPR" and node.text == name for node in whole.descendants()) == 1
-
-
-def _is_to_reference(cast_node: Node) -> bool:
-    """Whether an explicit cast is to a reference, and so reinterprets an object."""
-    start, end = cast_node.span[0], cast_node.children[-1].span[0]
-    return cast_node.unit.is_cxx and not cast_node.is_implicit and "&" in cast_node.unit.text_of(start, end)
 
 
 def branches(statement: Node) -> tuple[Node, Node, list[Node]]:
@@ -388,13 +436,6 @@ def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     if isinstance(condition, Const):
         return then if condition.value else otherwise
     return Op(then.type, SELECT, (condition, then, otherwise))
-
-
-def _cannot_be_replaced(function: Node) -> bool:
-    """By the linker, or by a derived class."""
-    cursor = function.cursor
-    is_own = function.is_inline or function.is_template_instance or cursor.linkage.name == "INTERNAL"
-    return is_own and not (function.kind == "CXX_METHOD" and cursor.is_virtual_method())
 
 
 def _check_effects(callee: Expressions, result: Meaning, function: Node) -> None:

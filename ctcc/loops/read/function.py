@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from functools import cached_property
 
 from ctcc.loops.build import Build
 from ctcc.loops.ir import Refusal
-from ctcc.loops.read.syntax import Node, ParsedUnit
+from ctcc.loops.read.head import LOOPS
+from ctcc.loops.read.syntax import FUNCTIONS, Node, ParsedUnit
 from ctcc.program.lexical import mask, words
 
-_KINDS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
-_LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
+_KINDS = (*FUNCTIONS, "FUNCTION_TEMPLATE")
 _AROUND_LOOPS = (
-    *(*_LOOPS, "COMPOUND_STMT", "IF_STMT", "SWITCH_STMT", "CASE_STMT"),
+    *(*LOOPS, "DO_STMT", "COMPOUND_STMT", "IF_STMT", "SWITCH_STMT", "CASE_STMT"),
     *("DEFAULT_STMT", "LABEL_STMT", "CXX_TRY_STMT", "CXX_CATCH_STMT"),
 )
+_BY_REFERENCE = re.compile(r"\[(\s*(&\s*\w*|this)\s*,?)*\]")
 _WRITES = ("=", "*=", "/=", "%=", "+=", "-=", "<<=", ">>=", "&=", "^=", "|=", "++", "--")
 _WORD = re.compile(rb"((?<!\.)\.\s*|(?<!-)->\s*)?(?<![\w$])([A-Za-z_$\x80-\xff][\w$\x80-\xff]*)")
 _DIRECTIVE = re.compile(rb"#pragma (?!(?:GCC|clang) diagnostic)[^\n]*|\[\[[^\n]*")
@@ -28,36 +30,55 @@ _CLAIMS_MORE = re.compile(rb"\b(simd|loop|collapse|ordered|linear|lastprivate|co
 
 
 def function_around(unit: ParsedUnit, offset: int) -> Node | None:
-    """Of the loop at an offset, unless that is in a template or in a function within a function."""
+    """The outermost one, or its template, of the loop at an offset."""
     loop = unit.at(offset)
-    if loop.kind not in _LOOPS or loop.cursor.semantic_parent is None:
+    if loop.kind not in LOOPS or loop.cursor.semantic_parent is None:
         return None
-    node = scope = loop.scope
+    node, scope = None, loop.scope
     while scope.kind != "TRANSLATION_UNIT":
-        is_local = scope is not node and scope.kind in _KINDS
-        if "TEMPLATE" in scope.kind or is_local or scope.cursor.semantic_parent is None:
+        if scope.cursor.semantic_parent is None:
             return None
-        scope = scope.scope
-    return node if node.kind in _KINDS and node.span[0] <= offset < node.span[1] else None
+        node, scope = scope if scope.kind in _KINDS else node, scope.scope
+    return _as_written(node, offset) if node and node.span[0] <= offset < node.span[1] else None
+
+
+def _as_written(function: Node, offset: int) -> Node | None:
+    """libclang may find the loop in one instance, though its text serves all."""
+    written, template = function, function.template
+    while template:
+        found = template.definition or template
+        written = found if found.span[0] <= offset < found.span[1] else written
+        template = template.template
+    is_own = written is not function or not function.template or re.match(r"template ?< ?>", function.text)
+    return written if is_own else None
+
+
+def lambda_around(node: Node) -> Node | None:
+    return next((each for each in node.ancestors() if each.kind == "LAMBDA_EXPR"), None)
 
 
 class Function:
-    def __init__(self, node: Node, build: Build) -> None:
-        self.node, self.build = node, build
+    """For a template's instance, `pattern` is the template."""
+
+    def __init__(self, node: Node, build: Build, pattern: Node | None = None) -> None:
+        self.node, self.build, self._written = node, build, pattern or node
 
     def check_place(self, loop: Node) -> bool:
         """That a call may stand before the loop. Whether it lies in a parallel region."""
-        head = self.node.unit.text_of(self.node.span[0], self.node.children[-1].span[0])
-        if re.search(r"\bconst(expr|eval)\b", head):
+        if re.search(r"\bconst(expr|eval)\b", _head(self._written)):
             raise Refusal("its function is constexpr")
         is_parallel = False
         for node in (loop, *loop.ancestors()):
             if node is self.node or node.parent is None:
                 break
+            if node.parent.kind == "LAMBDA_EXPR":
+                self._check_lambda(node.parent, loop)
+                break
             if node.kind not in _AROUND_LOOPS:
-                raise Refusal("it lies in a lambda, a local class, an expression or under an attribute")
+                raise Refusal("it lies in a local class, in an expression or under an attribute")
             before = [each.span[1] for each in node.parent.children if each.span[1] <= node.span[0]]
-            for directive in self._directives(max(before, default=node.parent.span[0]), node.span[0]):
+            since = self._written.span[0] if node.parent is self.node else node.parent.span[0]
+            for directive in self._directives(max([since, *before]), node.span[0]):
                 is_region = (
                     node is not loop and _REGION.match(directive) and not _CLAIMS_MORE.search(directive)
                 )
@@ -65,6 +86,43 @@ class Function:
                     raise Refusal(f"it lies under `{directive.decode(errors='replace').strip()[:40]}`")
                 is_parallel = True
         return is_parallel
+
+    def _check_lambda(self, closure: Node, loop: Node) -> None:
+        around = [closure, *(each for each in closure.ancestors() if each.kind == "LAMBDA_EXPR")]
+        if any(re.search(r"\b(auto|const(expr|eval))\b|\]\s*<", _head(each)) for each in around):
+            raise Refusal("it lies in a generic or constexpr lambda")
+        if any(each.kind in _KINDS and each is not self.node for each in closure.ancestors()):
+            raise Refusal("it lies in a local class")
+        # A call would stop the compiler from running the lambda itself, which it cannot with such a variable.
+        names = (each for each in loop.descendants() if each.kind == "DECL_REF_EXPR")
+        has_this = any(
+            each.kind == "CXX_THIS_EXPR" or (each.kind == "MEMBER_REF_EXPR" and not each.children)
+            for each in loop.descendants()
+        )
+        if not has_this and not any(
+            is_captured(each.referenced, around[-1])
+            and each.referenced.span[0] < around[-1].span[0]
+            and (each.referenced.kind == "PARM_DECL" or not each.referenced.type.is_const)
+            for each in names
+        ):
+            raise Refusal("it lies in a lambda and uses no capture, so the compiler might run it itself")
+
+    def check_capture(self, declared: Node, closure: Node | None) -> None:
+        """That a variable's name means at the nest what it does in a lambda that the nest calls."""
+        is_named = closure and self._declarations[declared.name] == 1 and declared.span[0] < closure.span[0]
+        if not (closure and is_named and (_BY_REFERENCE.match(closure.text) or self._is_fixed(declared))):
+            raise Refusal(f"a lambda that it calls may have its own `{declared.name}`")
+
+    def closure_in(self, owner: Node) -> Node | None:
+        """The lambda that a variable of this function holds, if the use is in no lambda."""
+        if owner.bare.kind != "DECL_REF_EXPR" or lambda_around(owner):
+            return None
+        declared = owner.bare.referenced
+        given = declared.initialiser if declared.kind == "VAR_DECL" and declared.is_automatic else None
+        while given and given.kind != "LAMBDA_EXPR":
+            given = next((each for each in given.children if each.span == given.span), None)
+        is_here = self._written.span[0] < declared.span[0] < self._written.span[1]
+        return given if given and is_here and not re.search(r"mutable|\*\s*this", _head(given)) else None
 
     def check_inside(self, loop: Node) -> None:
         for directive in self._directives(*loop.span):
@@ -78,23 +136,25 @@ class Function:
         """Whether a global's plain name means that global throughout the function."""
         return (
             self.node.scope.kind == declared.scope.kind == "TRANSLATION_UNIT"
-            and declared.span[1] < self.node.span[0]
-            and declared.name not in self._local_names
+            and declared.span[1] < self._written.span[0]
+            and declared.name not in self._declarations
         )
 
     def names_used_after(self, loop: Node) -> set[str]:
         """Outside the loop, in code that may run after it."""
-        around = [node for node in loop.ancestors() if node.kind in _LOOPS]
+        around = [node for node in loop.ancestors() if node.kind in (*LOOPS, "DO_STMT")]
         has_jumps = any(node.kind == "LABEL_STMT" for node in self.node.descendants())
         since = 0 if has_jumps else (around[-1] if around else loop).span[0]
         start, end = loop.span
-        in_pragmas = {os.fsdecode(word) for each in self._directives(*self.node.span) for word in words(each)}
+        in_pragmas = {
+            os.fsdecode(word) for each in self._directives(*self._written.span) for word in words(each)
+        }
         return in_pragmas | {name for offset, name in self._words if since <= offset < start or offset >= end}
 
     @cached_property
     def _words(self) -> list[tuple[int, str]]:
         """All but members, from the text, since libclang's tree leaves out some parts of statements."""
-        start, end = self.node.span
+        start, end = self._written.span
         text = mask(self.node.unit.preprocessed[start:end])
         return [(start + each.start(2), os.fsdecode(each[2])) for each in _WORD.finditer(text) if not each[1]]
 
@@ -103,29 +163,52 @@ class Function:
         return [node for node in self.node.descendants() if node.kind == "DECL_REF_EXPR"]
 
     @cached_property
-    def _local_names(self) -> set[str]:
-        return {
-            node.name for node in self.node.descendants() if node.kind.endswith(("_DECL", "_DECLARATION"))
-        }
+    def _declarations(self) -> Counter[str]:
+        kinds = ("_DECL", "_DECLARATION", "_PARAMETER")
+        return Counter(node.name for node in self._written.descendants() if node.kind.endswith(kinds))
+
+    @cached_property
+    def _unseen(self) -> set[str]:
+        """The names in parts of the text that libclang's tree leaves out."""
+        # An instance's parameters lie where its template was first declared.
+        nodes = (*self.node.descendants(), *self._written.children)
+        seen = {node.cursor.location.offset for node in nodes if node.kind.endswith(("_DECL", "_REF_EXPR"))}
+        return {name for offset, name in self._words if offset not in seen}
+
+    def _is_fixed(self, declared: Node) -> bool:
+        """Whether it is a number or a pointer that keeps its first value."""
+        if declared.type.is_aggregate or declared.type.is_reference or declared.name in self._unseen:
+            return False
+        return all(is_only_read(use) for use in self._uses if use.referenced == declared)
 
     @cached_property
     def escaping(self) -> set[Node]:
         """The variables that a pointer or a reference may lead to."""
-        seen = {
-            node.cursor.location.offset
-            for node in self.node.descendants()
-            if node.kind.endswith(("_DECL", "_REF_EXPR"))
-        }
-        unseen = {name for offset, name in self._words if offset not in seen}
         return {
             use.referenced
             for use in self._uses
-            if use.name in unseen or _may_escape(use) or use.referenced.has_attributes
+            if use.name in self._unseen or _may_escape(use) or use.referenced.has_attributes
         }
 
 
+def is_captured(declared: Node, closure: Node) -> bool:
+    """Whether it is an automatic variable, and neither a parameter of the lambda nor declared in its body."""
+    start = closure.span[0] if declared.kind == "PARM_DECL" else closure.children[-1].span[0]
+    return declared.is_automatic and not start <= declared.span[0] < closure.span[1]
+
+
+def is_only_read(use: Node) -> bool:
+    user = next(node for node in use.ancestors() if node.kind != "PAREN_EXPR")
+    is_copied = user.kind == "LAMBDA_EXPR" and "&" not in user.text.partition("]")[0]
+    return user.is_implicit or is_copied
+
+
+def _head(function: Node) -> str:
+    return function.unit.text_of(function.span[0], function.children[-1].span[0])
+
+
 def _may_escape(use: Node) -> bool:
-    if use.unit.is_cxx and any(node.kind == "LAMBDA_EXPR" for node in use.ancestors()):
+    if use.unit.is_cxx and (closure := lambda_around(use)) and is_captured(use.referenced, closure):
         return True
     node = use
     for parent in use.ancestors():

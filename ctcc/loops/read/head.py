@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.syntax import Node
 
-LOOPS = ("FOR_STMT", "WHILE_STMT")
+RANGE_LOOP = "CXX_FOR_RANGE_STMT"
+LOOPS = ("FOR_STMT", "WHILE_STMT", RANGE_LOOP)
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,9 @@ class Head:
         is_changed = any(node.kind == "DECL_REF_EXPR" and node.referenced in given for node in parts)
         has_effect = any(node.operator in ("++", "--", "=") for node in parts)
         side = side.children[0] if side.kind == "INIT_LIST_EXPR" and side.children else side
-        return (
-            None
-            if side.kind == "INIT_LIST_EXPR" or is_changed or has_effect or len(given) < len(self.starts)
-            else side.text
-        )
+        if side.kind == "INIT_LIST_EXPR" or is_changed or has_effect or len(given) < len(self.starts):
+            return None
+        return f"({side.text}).base()" if side.bare.type.is_iterator else side.text
 
     def limits(self) -> tuple[str, str] | None:
         """Two values at least as far apart as the loop is long, give or take two."""

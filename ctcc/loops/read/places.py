@@ -92,9 +92,11 @@ def scalar_fields(whole: SourceType) -> dict[int, Type]:
     """By their offsets, for a type that can be copied field by field."""
     if whole.kind == "BOOL":
         raise Refusal("it copies a record or an array that holds a bool")
+    if whole.part:
+        return {0: whole.part, whole.part.size: whole.part}
     if not whole.is_aggregate:
         return {0: whole.scalar}
-    if whole.size > 8 * _MOST_FIELDS or not whole.clang.is_pod():
+    if whole.size > 8 * _MOST_FIELDS or whole.kind == "COMPLEX" or not whole.clang.is_pod():
         raise Refusal(f"it declares or copies a `{whole.clang.spelling}`")
     if whole.is_array:
         members = [(offset, whole.inner) for offset in range(0, whole.size, whole.inner.size)]

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
+from itertools import count, product
 
 from ctcc.loops.induction import with_closed_forms
 from ctcc.loops.ir import (
@@ -32,14 +31,17 @@ from ctcc.loops.ir import (
     integer,
     is_true,
 )
+from ctcc.loops.read import complex_numbers
 from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.expressions import Expressions, Meaning, branches, copied_from, does_nothing
 from ctcc.loops.read.function import Function
-from ctcc.loops.read.head import LOOPS, Head, head_of, started, unit_step
-from ctcc.loops.read.places import Local, Memory, Place, moved, scalar_fields
+from ctcc.loops.read.head import LOOPS, RANGE_LOOP, Head, head_of, started, unit_step
+from ctcc.loops.read.inlining import check_errno_order, inlined
+from ctcc.loops.read.places import Local, Memory, Place, advanced, moved, scalar_fields
+from ctcc.loops.read.ranges import range_of
 from ctcc.loops.read.syntax import Node
 from ctcc.loops.read.variables import Variables
-from ctcc.loops.scalars import assigned, exposed, surely_assigned
+from ctcc.loops.scalars import assigned, exposed, may_set_errno, surely_assigned
 from ctcc.loops.walk import statements
 
 MOST_DEPTH = 8
@@ -50,7 +52,6 @@ _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!="}
 _JUMPS = {"BREAK_STMT": "break", "RETURN_STMT": "return", "GOTO_STMT": "goto", "CONTINUE_STMT": "continue"}
 _OTHER_CONTROL = {
     "DO_STMT": "a `do` loop",
-    "CXX_FOR_RANGE_STMT": "a range-based `for`",
     "SWITCH_STMT": "a `switch`",
     "LABEL_STMT": "a label",
 }
@@ -73,12 +74,13 @@ def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> 
     body = tuple(reader.loop(loop))
     inputs = tuple(reader.variables.inputs.values())
     later, again = function.names_used_after(loop), exposed(body)
-    wanted = {each.variable for each in inputs if each.text in later or each.variable in again}
+    wanted = {each.variable for each in inputs if each.text.split()[-1] in later or each.variable in again}
     outputs = frozenset(wanted & assigned(body))
     if is_shared and (unsure := outputs - surely_assigned(body) - again):
         raise Refusal(f"another thread might set `{min(each.name for each in unsure)}` meanwhile")
     nest = with_closed_forms(Nest(inputs, outputs, body))
-    return ReadNest(nest, tuple(reader.variables.premises), head_of(loop).limits(), loop.last_line)
+    head = range_of(loop) if loop.kind == RANGE_LOOP else head_of(loop)
+    return ReadNest(nest, tuple(reader.variables.premises), head.limits(), loop.last_line)
 
 
 class _Reader:
@@ -88,8 +90,11 @@ class _Reader:
         self._line_of = line_of
         self._offsets = [node.span[0] for node in root.descendants() if node.kind in LOOPS]
         self._depth = self._count = 0
+        self._called = count(len(self._offsets))  # numbers for the loops of the functions that it calls
 
     def loop(self, node: Node) -> list[Statement]:
+        if node.kind == RANGE_LOOP:
+            return self._over_range(node)
         head = head_of(node)
         for start, step in product(head.starts, head.steps if head.before_test is None else ()):
             found, unit = started(start), unit_step(step)
@@ -102,7 +107,25 @@ class _Reader:
 
     def _origin(self, node: Node, name: str) -> Origin:
         offset = node.span[0]
-        return Origin(bisect_left(self._offsets, offset), self._line_of(offset), name, offset)
+        number = self._offsets.index(offset) if offset in self._offsets else next(self._called)
+        return Origin(number, self._line_of(offset), name, offset)
+
+    def _over_range(self, node: Node) -> list[Statement]:
+        source, new = range_of(node), self.variables.new
+        first, trips = source.extent(self._read.place(source.whole))
+        start, length = new(POINTER, source.element.name), new(LONG, "length")
+
+        def iteration(index: Expr) -> list[Statement]:
+            self._read.bound[source.position] = advanced(start, binary("*", index, Const(LONG, source.step)))
+            return self._iteration(Head([], node, [], [source.element, *source.body]))
+
+        if isinstance(trips, Const) and trips.value <= _MOST_WRITTEN_OUT and self._depth:
+            bodies = (iteration(Const(LONG, index)) for index in range(int(trips.value)))
+            return [Assign(start, first), *(each for body in bodies for each in body)]
+        counter, origin = new(LONG, "trip"), self._origin(node, source.element.name)
+        test = Op(INT, "<", (counter, length))
+        loop = For(origin, counter, Const(LONG, 0), test, 1, tuple(iteration(counter)), None)
+        return [Assign(start, first), Assign(length, trips), loop]
 
     def _counted(self, node: Node, head: Head, setting: Node, unit: tuple[Node, int]) -> list[Statement]:
         (name, step), block = unit, self._sequence(head.starts)
@@ -165,9 +188,9 @@ class _Reader:
         for trip in range(_MOST_WRITTEN_OUT + 1):
             values.append(integer(start.type, int(start.value) + trip * step))
             self._read.bound[counter] = values[-1]
-            if (holds := _known_comparison(self._read.value(test))) is None:
+            if not isinstance(holds := self._read.value(test), Const):
                 return None
-            if not holds:
+            if not holds.value:
                 return values
         return None
 
@@ -200,22 +223,68 @@ class _Reader:
             raise Refusal(f"it has more than {MOST_STATEMENTS} statements")
         if node.kind in LOOPS:
             return self.loop(node)
-        if node.kind == "COMPOUND_STMT" or node.operator == "," or node.bare is not node:
+        if does_nothing(node):
+            return []
+        is_discarded = node.kind == "CSTYLE_CAST_EXPR" and node.type.kind == "VOID"
+        is_group = node.kind in ("COMPOUND_STMT", "DECL_STMT") or node.operator == "," or is_discarded
+        if is_group or node.bare is not node:
             return self._sequence(node.children)
         if node.kind == "IF_STMT":
             condition, then, otherwise = branches(node)
-            return _branch(
-                is_true(self._read.value(condition)), self._statement(then), self._sequence(otherwise)
-            )
-        if node.kind == "DECL_STMT":
-            return self._sequence(node.children)
-        if does_nothing(node):
-            return []
+            before, test = self._with_calls(condition)
+            return [*before, *_branch(is_true(test), self._statement(then), self._sequence(otherwise))]
         if node.kind in _JUMPS or node.kind in _OTHER_CONTROL:
             raise Refusal(f"it holds {_OTHER_CONTROL.get(node.kind) or f'a `{_JUMPS[node.kind]}`'}")
-        with self._collecting() as effects:
+        with self._collecting() as effects, self._hoisting(node) as calls:
             block = self._declaration(node) if node.kind.endswith("_DECL") else self._assignment(node)
-        return [*block, *effects]
+        return [*_joined(calls, block), *effects]
+
+    def _with_calls(self, node: Node) -> tuple[list[Statement], Expr]:
+        """An expression, after the statements of the functions that it calls."""
+        with self._hoisting(None) as calls:
+            value = self._read.value(node)
+        return _joined(calls, [If(value, ())])[:-1], value
+
+    @contextmanager
+    def _hoisting(self, statement: Node | None) -> Iterator[list[Block]]:
+        calls: list[Block] = []
+        caller = self._read
+
+        def read_body(callee: Expressions, body: Node, result: Local | None) -> list[Statement]:
+            self._read = callee
+            block = self._until_return([body], result)
+            self._read = caller
+            return block
+
+        def hoist(call: Node, definition: Node) -> Meaning:
+            block, result = inlined(caller, call, definition, read_body, may_store=call is statement)
+            calls.append(block)
+            return result
+
+        caller.ahead, caller.hoist = calls, hoist
+        yield calls
+        caller.ahead = caller.hoist = None
+
+    def _until_return(self, nodes: list[Node], result: Local | None) -> list[Statement]:
+        """What follows an `if` that may return goes into its arms."""
+        block: list[Statement] = []
+        for position, node in enumerate(nodes):
+            rest = nodes[position + 1 :]
+            if node.kind == "COMPOUND_STMT":
+                return [*block, *self._until_return([*node.children, *rest], result)]
+            if node.kind == "RETURN_STMT" and result and node.children:
+                with self._hoisting(None) as calls:
+                    own = self._initialised(result, node.children[0])
+                return [*block, *_joined(calls, own)]
+            if node.kind == "RETURN_STMT":
+                return [*block, *self._sequence(node.children)]
+            if node.kind == "IF_STMT" and any(each.kind == "RETURN_STMT" for each in node.descendants()):
+                condition, then, otherwise = branches(node)
+                before, test = self._with_calls(condition)
+                arms = [self._until_return([*arm, *rest], result) for arm in ([then], otherwise)]
+                return [*block, *before, *_branch(is_true(test), *arms)]
+            block += self._statement(node)
+        return block
 
     def _declaration(self, declared: Node) -> list[Statement]:
         if not declared.is_automatic or declared.has_attributes:
@@ -231,16 +300,31 @@ class _Reader:
         types = scalar_fields(kind) if kind.is_aggregate else {0: kind.scalar}
         local = Local({offset: self.variables.new(each, declared.name) for offset, each in types.items()})
         self._read.bound[declared] = local
-        if given is None or (given.kind == "CALL_EXPR" and kind.is_aggregate and given.text == declared.name):
+        if given and (kind.part or not kind.is_aggregate):
+            return self._initialised(local, given)
+        if given is None or (given.kind == "CALL_EXPR" and given.text == declared.name):
             return []
-        if not kind.is_aggregate:
-            return [Assign(local.fields[0], self._read.value(given))]
         if given.kind != "INIT_LIST_EXPR":
             return self._copy(local, declared, copied_from(given))
         if len(given.children) != len(types) or any(each.type.is_aggregate for each in given.children):
             raise Refusal(f"the initialiser of `{declared.name}` does not list each value")
         pairs = zip(local.fields.values(), given.children, strict=True)
         return [Assign(variable, cast(variable.type, self._read.value(each))) for variable, each in pairs]
+
+    def _initialised(self, local: Local, given: Node) -> list[Statement]:
+        """A number, real or complex."""
+        halves = complex_numbers.parts_of(self._read, given)
+        pairs = zip(local.fields.values(), halves, strict=False)
+        return [Assign(each, cast(each.type, value or Const(each.type, 0.0))) for each, value in pairs]
+
+    def _complex_assignment(self, node: Node, kind: Type) -> list[Statement]:
+        read, (written, given) = self._read, node.children
+        if node.operator == "=":
+            value = complex_numbers.parts_of(read, given)
+        else:
+            value = complex_numbers.combined(read, node, node.operator[0])
+        halves, target = complex_numbers.held(read, node, kind, value).fields, read.place(written)
+        return [Assign(read.cell(moved(target, at), written, kind), half) for at, half in halves.items()]
 
     def _copy(self, target: Place, written: Node, source: Node) -> list[Statement]:
         """Through temporaries, since the target's address may rest on what is copied."""
@@ -261,10 +345,16 @@ class _Reader:
                 raise Refusal("it calls `operator=`")
             written, source = node.arguments
             return self._copy(self._read.place(written), written, source)
+        if node.kind == "CALL_EXPR":
+            if isinstance(unused := self._read.meaning(node), Place) or not may_set_errno(unused):
+                return []
+            raise Refusal(f"it calls `{node.name}`")
         operator = node.operator
         if operator not in ("=", "++", "--") and node.kind != "COMPOUND_ASSIGNMENT_OPERATOR":
-            raise Refusal(f"it calls `{node.name}`" if node.kind == "CALL_EXPR" else f"it runs {node.quoted}")
+            raise Refusal(f"it runs {node.quoted}")
         written, *given = node.children
+        if written.type.part and given:
+            return self._complex_assignment(node, written.type.part)
         if written.type.kind == "RECORD":
             return self._copy(self._read.place(written), written, given[0])
         block, value = self._operand(given[0]) if given else ([], Const(INT, 1))
@@ -299,6 +389,11 @@ class _Reader:
         return binary(operator, cast(common, old), cast(common, operand))
 
 
+def _joined(ahead: list[Block], own: list[Statement]) -> list[Statement]:
+    check_errno_order([*ahead, tuple(own)])
+    return [*(each for block in ahead for each in block), *own]
+
+
 def _common(first: Type, second: Type) -> Type:
     """By C's usual arithmetic conversions."""
     return max(first, second, key=lambda kind: (kind.is_float, kind.size, kind.kind == "unsigned"))
@@ -311,14 +406,6 @@ def _branch(condition: Expr, then: list[Statement], otherwise: list[Statement]) 
     if any(isinstance(each, For) for arm in arms for each in statements(arm)):
         raise Refusal("an inner loop runs only under a condition")
     return [If(condition, *arms)]
-
-
-def _known_comparison(test: Expr) -> bool | None:
-    match test:
-        case Op(operator=operator, operands=(Const(value=left), Const(value=right))):
-            outcomes = {"<": left < right, "<=": left <= right, ">": left > right, ">=": left >= right}
-            return outcomes.get(operator)
-    return None
 
 
 def _is_counter(declared: Node, start: Node, head: Head) -> bool:

@@ -15,6 +15,8 @@ from clang import cindex
 
 from ctcc.loops.ir import DOUBLE, FLOAT, INT, POINTER, Const, Refusal, Type, integer
 
+CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
 _FILE = "unit"
 _FLAGS = (
     "-undef",
@@ -45,6 +47,22 @@ _UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _SIMPLE = {"FLOAT": FLOAT, "DOUBLE": DOUBLE, "POINTER": POINTER, "BOOL": INT}
 _ARRAYS = ("CONSTANTARRAY", "VARIABLEARRAY", "INCOMPLETEARRAY")
 _LONGEST_QUOTE = 48
+# libstdc++'s iterator of a vector or a span is its pointer, in all that it does.
+_ITERATOR = "__normal_iterator"
+_ITERATOR_CALLS = {
+    (_ITERATOR, 1): "COPY",
+    ("->", 1): "COPY",
+    ("[]", 2): "ARRAY_SUBSCRIPT_EXPR",
+    **dict.fromkeys([("*", 1), ("++", 1), ("++", 2), ("--", 1), ("--", 2)], "UNARY_OPERATOR"),
+    **dict.fromkeys([("+=", 2), ("-=", 2)], "COMPOUND_ASSIGNMENT_OPERATOR"),
+    **{(each, 2): "BINARY_OPERATOR" for each in ("=", "+", "-", "==", "!=", "<", "<=", ">", ">=")},
+}
+# And std::complex does what C's complex types do.
+_COMPLEX_CALLS = {
+    **dict.fromkeys([("+", 1), ("-", 1)], "UNARY_OPERATOR"),
+    **{(each, 2): "BINARY_OPERATOR" for each in "=+-*/"},
+    **{(f"{each}=", 2): "COMPOUND_ASSIGNMENT_OPERATOR" for each in "+-*/"},
+}
 
 
 @cache
@@ -77,6 +95,23 @@ class SourceType:
     def __init__(self, written: Any) -> None:
         self.clang = written.get_canonical()
         self.kind = _kind_name(cindex.TypeKind, self.clang._kind_id)
+        declaration = self.clang.get_declaration() if self.kind == "RECORD" else None
+        is_libraries = declaration is not None and declaration.location.is_in_system_header
+        self.library_class = str(declaration.spelling) if declaration and is_libraries else ""
+        self.is_iterator: bool = self.library_class == _ITERATOR and self._argument().kind == "POINTER"
+        self.kind = "POINTER" if self.is_iterator else self.kind
+
+    @cached_property
+    def part(self) -> Type | None:
+        """The type of each half, if it is a complex number."""
+        is_standard = self.library_class == "complex" and "std::complex<" in self.clang.spelling
+        if not (is_standard or self.kind == "COMPLEX") or self.clang.is_volatile_qualified():
+            return None
+        half = self._argument() if is_standard else SourceType(self.clang.element_type)
+        return {"FLOAT": FLOAT, "DOUBLE": DOUBLE}.get(half.kind)
+
+    def _argument(self) -> SourceType:
+        return SourceType(self.clang.get_template_argument_type(0))
 
     @property
     def is_array(self) -> bool:
@@ -88,7 +123,7 @@ class SourceType:
 
     @property
     def is_aggregate(self) -> bool:
-        return self.kind == "RECORD" or self.is_array
+        return self.kind in ("RECORD", "COMPLEX") or self.is_array
 
     @property
     def is_const(self) -> bool:
@@ -97,6 +132,8 @@ class SourceType:
     @property
     def inner(self) -> SourceType:
         """What it points or refers to, or is an array of."""
+        if self.is_iterator:
+            return self._argument().inner
         return SourceType(self.clang.get_array_element_type() if self.is_array else self.clang.get_pointee())
 
     @property
@@ -141,6 +178,33 @@ class Node:
     def __init__(self, cursor: Any, unit: ParsedUnit, parent: Node | None = None) -> None:
         self.cursor, self.unit, self.parent = cursor, unit, parent
         self.kind = kind_of(cursor)
+        if unit.is_cxx:
+            self._as_in_c()
+
+    def _as_in_c(self) -> None:
+        """Gives what C++ spells in its own way the kind, the operator and the children that it has in C."""
+        if self.kind == "DECL_REF_EXPR" and self.cursor.referenced is None:
+            self.kind = "PAREN_EXPR" if len(self.children) == 1 else "UNKNOWN"  # a template's constant
+        elif self.kind == "BINARY_OPERATOR" and len(self.children) == 1:
+            # From C++20, `a != b` stands for `!(a == b)`.
+            negation = self.children[0].bare
+            equality = negation.children[0].bare if negation.operator == "!" else negation
+            if (self.operator, equality.operator) == ("!=", "=="):
+                self.children = equality.children
+            else:
+                self.kind, self.operator = "UNKNOWN", ""
+        elif self.kind == "CALL_EXPR" and (callee := self.cursor.referenced) is not None:
+            symbol = str(callee.spelling).removeprefix("operator")
+            is_libraries = symbol == _ITERATOR or (
+                symbol != callee.spelling and callee.location.is_in_system_header
+            )
+            given = self.arguments if is_libraries else []
+            owner = self if symbol == _ITERATOR else next(iter(given), self)
+            calls = _ITERATOR_CALLS if owner.type.is_iterator else {}
+            calls = _COMPLEX_CALLS if self.type.part and any(each.type.part for each in given) else calls
+            if kind := calls.get((symbol, len(given))):
+                self.kind, self.children = kind, given[:1] if kind == "UNARY_OPERATOR" else given
+                self.operator = symbol if kind.endswith("_OPERATOR") else ""
 
     def __hash__(self) -> int:
         return int(self.cursor.hash)
@@ -236,9 +300,16 @@ class Node:
         return self.kind == "UNEXPOSED_EXPR" and [each.span for each in self.children] == [self.span]
 
     @property
+    def is_conversion(self) -> bool:
+        """Written or not. A cast to a reference is none, since it reinterprets an object."""
+        if self.kind not in CASTS or not self.children:
+            return self.is_implicit
+        return not (self.unit.is_cxx and "&" in self.unit.text_of(self.span[0], self.children[-1].span[0]))
+
+    @property
     def bare(self) -> Node:
         """Without parentheses and implicit conversions."""
-        return self.children[0].bare if self.kind == "PAREN_EXPR" or self.is_implicit else self
+        return self.children[0].bare if self.kind in ("PAREN_EXPR", "COPY") or self.is_implicit else self
 
     @property
     def initialiser(self) -> Node | None:
@@ -265,8 +336,10 @@ class Node:
         return bool(_function("clang_Cursor_isFunctionInlined", ctypes.c_uint)(self.cursor))
 
     @property
-    def is_template_instance(self) -> bool:
-        return cindex.conf.lib.clang_getSpecializedCursorTemplate(self.cursor) is not None
+    def template(self) -> Node | None:
+        """What it is an instance or a specialisation of."""
+        cursor = cindex.conf.lib.clang_getSpecializedCursorTemplate(self.cursor)
+        return None if cursor is None else self.unit.declaration(cursor)
 
     @property
     def is_in_system_header(self) -> bool:
@@ -307,6 +380,7 @@ class ParsedUnit:
         except cindex.TranslationUnitLoadError as error:
             raise Refusal("libclang cannot parse the file") from error
         self._declarations: dict[Node, Node] = {}
+        self.with_statements: dict[Node, bool] = {}  # for each function that has been looked through
         for each in self._unit.diagnostics:
             if each.severity >= cindex.Diagnostic.Error and not each.location.is_in_system_header:
                 raise Refusal(f"libclang cannot parse the file: {each.spelling}")
@@ -314,6 +388,18 @@ class ParsedUnit:
     def declaration(self, cursor: Any) -> Node:
         node = Node(cursor, self)
         return self._declarations.setdefault(node, node)
+
+    @cached_property
+    def has_complex_numbers(self) -> bool:
+        return b"omplex" in self.preprocessed
+
+    @cached_property
+    def has_weak_pragma(self) -> bool:
+        return b"#pragma weak" in self.preprocessed
+
+    @property
+    def root(self) -> Any:
+        return self._unit.cursor
 
     def at(self, offset: int) -> Node:
         location = cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)

@@ -30,6 +30,10 @@ class Variables:
         if self._steps > _MOST_STEPS:
             raise Refusal("it is too large, with the functions that it calls")
 
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset(self._names)
+
     def new(self, kind: Type, hint: str) -> Var:
         """With no underscore in its name, which leaves those to derived names."""
         stem = re.sub(r"[^A-Za-z0-9]", "", hint)
@@ -46,7 +50,8 @@ class Variables:
     def outside(self, use: Node, in_callee: bool) -> Place | Expr:
         """A variable that is declared outside the nest."""
         declared, source_type = use.referenced, use.type
-        is_fixed = source_type.is_const and not (source_type.is_aggregate or declared.type.is_reference)
+        is_scalar = not (source_type.is_aggregate or source_type.is_iterator or declared.type.is_reference)
+        is_fixed = source_type.is_const and is_scalar
         if is_fixed and (known := self._constant(use)):
             return known
         if in_callee and not self.function.can_name(declared):
@@ -58,9 +63,14 @@ class Variables:
             return self._input(source_type.scalar, text, declared.name)
         if is_pointer:
             return self._input(POINTER, text, declared.name)
-        is_scalar = not (source_type.is_aggregate or declared.type.is_reference)
-        if is_scalar and declared.is_automatic and declared not in self.function.escaping:
-            return Local({0: self._input(source_type.scalar, text, declared.name)})
+        part = declared.type.part if declared.type.kind == "COMPLEX" else None
+        if (is_scalar or part) and declared.is_automatic and declared not in self.function.escaping:
+            if part is None:
+                return Local({0: self._input(source_type.scalar, text, declared.name)})
+            halves = {0: "__real__", part.size: "__imag__"}
+            return Local(
+                {at: self._input(part, f"{half} {text}", declared.name) for at, half in halves.items()}
+            )
         if source_type.is_const and declared.scope.type.kind == "RECORD" and declared.definition is None:
             raise Refusal(f"the constant `{declared.name}` may have no definition to link with")
         address = f"__builtin_addressof({text})" if use.unit.is_cxx else f"&{text}"

@@ -1,0 +1,164 @@
+"""Nests in templates and lambdas, and through functions, containers and complex numbers."""
+
+import pytest
+
+from tests.loops.programs import COMPILERS, CXX, explained, same_output
+from tests.sandbox import CTCC, needs_avx2
+
+pytestmark = needs_avx2
+
+HEAD = """#include <stdio.h>
+#define APART __attribute__((noinline))
+double x[4000], y[4000], z[4000];
+"""
+MAIN = """int main(int count, char **words) {
+    for (int i = 0; i < 4000; i++) x[i] = i %% 7 - 2.7, y[i] = i %% 11 * 0.3;
+    int n = 59 + count;
+    %s;
+    for (int i = 0; i < 4000; i += 13) printf("%%a %%a\\n", y[i], z[i]);
+}
+"""
+
+
+def run(box, compiler, code, calls, *flags, rewritten=True):
+    name = "main.cpp" if "++" in compiler else "main.c"
+    box.write({name: HEAD + code + MAIN % calls})
+    return same_output(box, [compiler, "-O2", *flags, name, "-lm"], rewritten)
+
+
+def rows_of(box, code, *flags, name="nest.cpp"):
+    return explained(box, code, *flags, compiler="g++" if name.endswith("pp") else "gcc", name=name)["nests"]
+
+
+SHIFTED = """template <class Array, int By> void shifted(int n, Array &to, const double *from);
+template <class Array, int By> APART void shifted(int n, Array &to, const double *from) {
+    for (int i = 0; i < n; i++) to[i] += from[i + By] / 3;
+}
+namespace { struct Backwards { double *last; double &operator[](int i) { return last[-i]; } }; }
+"""
+SHIFTS = """double *p = z; Backwards b = {z + 3999};
+    shifted<double *, 1>(n * n, p, x); shifted<double *, 2>(n * n, p, y);
+    shifted<Backwards, 1>(n * n, b, x)"""
+
+
+@pytest.mark.parametrize("standard", ["11", "20"])
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_each_instance_of_a_template_gets_its_own_code(box, compiler, standard):
+    run(box, CXX[compiler], SHIFTED, SHIFTS, f"-std=c++{standard}", "-pedantic-errors")
+
+
+@pytest.mark.needs("g++")
+def test_explain_names_each_instance(box):
+    rows = rows_of(box, HEAD + SHIFTED + MAIN % SHIFTS)
+    found = {row["instance"] for row in rows if row["function"] == "shifted" and row["schedule"]}
+    assert found == {"double *, 1", "double *, 2", "Backwards, 1"}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_local_class_is_not_taken_for_a_global_one_of_its_name(box, compiler):
+    code = """struct Scale { static double of(double v) { return v / 3; } };
+    template <class S> APART void scaled(int n) { for (int i = 0; i < n; i++) z[i] += S::of(x[i]); }
+    APART void local(int n) {
+        struct Scale { static double of(double v) { return v / 7; } };
+        scaled<Scale>(n);
+    }
+    """
+    run(box, CXX[compiler], code, "local(n * n); scaled<Scale>(n * n)")
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_lambda_keeps_what_it_copied_and_the_object_that_it_captured(box, compiler):
+    code = """struct Holder {
+        double *from;
+        APART void fill(int n, double by) {
+            auto at = [this](int i) { return from[i]; };
+            auto divided = [=](double v) { return v / by; };
+            for (int i = 0; i < n; i++) y[i] = at(i) / 3;
+            by += 1;
+            for (int i = 0; i < n; i++) z[i] = divided(x[i]) + by;
+        }
+    };
+    """
+    run(box, CXX[compiler], code, "Holder h = {x}; h.fill(n * n, n)")
+
+
+DOT = """double dot(const double *a, const double *b, int n) {
+    double s = 0;
+    while (n--) s += *a++ * *b++;
+    return s;
+}
+void gram(int n, double *to, const double *from) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) to[i * n + j] = dot(from + i * n, from + j * n, n);
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_function_that_holds_the_inner_loop_is_read_in_place(box, compiler):
+    run(box, compiler, DOT, "gram(n, z, x); gram(n, y, y)")
+
+
+@pytest.mark.needs("gcc")
+@pytest.mark.parametrize(
+    "prefix, flags", [("", ["-fPIC"]), ("__attribute__((weak)) ", []), ("#pragma weak dot\n", [])]
+)
+def test_a_function_that_another_may_replace_is_not(box, prefix, flags):
+    rows = [row for row in rows_of(box, prefix + DOT, *flags, name="nest.c") if row["function"] == "gram"]
+    assert {row["reason"] for row in rows} == {"it calls `dot`"}
+
+
+@pytest.mark.needs("gcc")
+def test_a_function_that_stores_is_not_moved_ahead_of_the_rest_of_its_expression(box):
+    code = """static double bump(double *p) { *p += 1; return *p; }
+    void f(int n, double *a, double *b) { for (int i = 0; i < n; i++) b[i] = a[i] / 3 + bump(a + i); }"""
+    [row] = rows_of(box, code, name="nest.c")
+    assert row["reason"] == "`bump` stores, which might change the rest of the expression"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_containers_are_read_through_their_iterators_and_rows_may_differ_in_length(box, compiler):
+    code = """#include <array>
+    #include <span>
+    #include <vector>
+    APART void sums(const std::vector<std::vector<double>> &rows, double *to) {
+        for (const auto &row : rows) { double sum = 0; for (double v : row) sum += v * v; *to++ = sum; }
+    }
+    APART void thirds(std::span<double> all) { for (auto it = all.begin(); it != all.end(); ++it) *it /= 3; }
+    APART void fifths(std::span<double> all) { for (double &v : all) v = v / 5 + 1; }
+    """
+    calls = """std::vector<std::vector<double>> rows;
+        for (int i = 0; i < n; i++) rows.emplace_back(x + i, x + i + n);
+        sums(rows, z); rows[13].pop_back(); sums(rows, z + 130); thirds({y, 3000}); fifths({y, 2000})"""
+    run(box, CXX[compiler], code, calls, "-std=c++20")
+    rows = rows_of(box, HEAD + code, "-std=c++20")
+    assert {row["function"] for row in rows if row["schedule"]} == {"sums", "thirds", "fifths"}
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_complex_product_with_an_infinite_factor_is_infinite(box, compiler):
+    code = """#include <complex.h>
+    #include <math.h>
+    complex double a[512], b[512], c[512];
+    APART void times(int n) { for (int i = 0; i < n; i++) c[i] = a[i] * b[i] / 3.0; }
+    static double tidy(double v) { return v == v ? v : 99; }
+    """
+    calls = """double some[] = {1.5, 0, INFINITY, -INFINITY, NAN, 1e300};
+        for (int i = 0; i < 512; i++) {
+            int k = (i * 41) % 1296;
+            a[i] = __builtin_complex(some[k % 6], some[k / 6 % 6]);
+            b[i] = __builtin_complex(some[k / 36 % 6], some[k / 216]);
+        }
+        times(450 + n);
+        for (int i = 0; i < 512; i++) printf("%a %a\\n", tidy(creal(c[i])), tidy(cimag(c[i])))"""
+    assert b"inf" in run(box, compiler, code, calls)
+
+
+@pytest.mark.needs("gcc")
+def test_fast_maths_keeps_the_nests(box):
+    box.write({"main.c": HEAD + DOT + MAIN % "gram(n, z, x)"})
+    box.check(["gcc", "-O2", "main.c", "-o", "exact"])
+    box.check(["env", "CTCC_MATH=fast", CTCC, "gcc", "-O2", "main.c", "-o", "fast"])
+    assert b"ctcc_nest_" in (box / "fast").read_bytes()
+    exact, fast = (box.check([f"./{each}"]).stdout.decode().split() for each in ("exact", "fast"))
+    assert list(map(float.fromhex, fast)) == pytest.approx(list(map(float.fromhex, exact)), rel=1e-9)
