@@ -69,7 +69,8 @@ class TrialPlanner(LockPlanner):
         facts = _load(path)
         if not facts or facts["inputs"] != self._digests(facts["inputs"]):
             facts = super().facts()
-            facts["has_nests"] = bool(self.job.edits({"nests": "on"}))
+            # Only the baseline's answer is used, and it can take several compiles.
+            facts["has_nests"] = not self.build.settings and bool(self.job.edits({"nests": "on"}))
             read = {self.relative(file) for file, stamp in self.job.watched.stamps.items() if stamp}
             facts["inputs"] = self._digests(sorted(file for file in read if not file.startswith("../")))
             write_atomically(path, marshal.dumps(facts))

@@ -14,6 +14,9 @@ from ctcc.tuning.runner import Rejected, repeated_if_moved
 MARGIN = 1.01  # that the interval's low end has to clear
 _FEWEST_FINALISTS, _MOST_FINALISTS = 4, 12
 _RUNS_OF_A_FINALIST = 10
+# On a shared machine one pair in four can be far out, and a dozen then prove no gain of a tenth.
+_LATER_LOOKS = (0.99, 0.995, 0.995)
+_MOST_PATIENCE = 12  # times the seconds that were planned
 
 
 @dataclass(frozen=True)
@@ -78,10 +81,15 @@ def confirm(bench: Bench, reference: Trial, trial: Trial, seconds: float) -> Ver
     if bench.runner.exact:
         return Verdict(pairing.comparison(), pairing.gains[0] > 0, slows_a_workload=False)
     gains = _clears_margin(pairing, 0.95)
-    if not gains and median(pairing.gains) > 2 * math.log(MARGIN):
-        # A second look is a second chance to be fooled, so it faces a stricter test.
+    # Each further look is another chance to be fooled, so it faces a stricter test.
+    for look, confidence in enumerate(_LATER_LOOKS):
+        is_affordable = (
+            look == 0 or 2 * pairs * bench.timer.seconds(pairing.builds) < _MOST_PATIENCE * seconds
+        )
+        if gains or median(pairing.gains) <= 2 * math.log(MARGIN) or not is_affordable:
+            break
         pairing.add(pairs)
-        gains = _clears_margin(pairing, 0.99)
+        gains, pairs = _clears_margin(pairing, confidence), 2 * pairs
     comparison = pairing.comparison()
     workloads = range(len(comparison.workload_speedups))
     slows = len(workloads) > 1 and any(_is_slower(pairing.workload_gains(index)) for index in workloads)
