@@ -44,7 +44,7 @@ class Array:
     is_written: bool = False
     is_alone: bool = False  # Values from another array would break what the nest assumes of this one's.
     is_ragged: bool = False  # In some calls one row is shorter.
-    complex_type: str = ""  # of two fields
+    pair_type: str = ""  # a type of the nest's own for two fields
     accesses: list[tuple[Sequence[Loop], Sequence[Subscript]]] = field(default_factory=list)
 
     @property
@@ -53,7 +53,7 @@ class Array:
 
     @property
     def element(self) -> str:
-        return self.fields[0].name if len(self.fields) == 1 else self.complex_type or f"record_{self.layout}"
+        return self.fields[0].name if len(self.fields) == 1 else self.pair_type or f"record_{self.layout}"
 
     @property
     def element_bytes(self) -> int:

@@ -17,7 +17,7 @@ class IdiomNest(KernelNest):
         self._real = self.random.choice((FLOAT, DOUBLE))
         self.types, self.oddness = (self._real,), 0.1
         shapes = {self._dots: 20, self._rows_added: 12, self._updates: 16, self._complex: 40}
-        shapes |= {self._lambdas: 16} if self.is_cpp else {}
+        shapes |= {self._lambdas: 16, self._points: 30, self._views: 12} if self.is_cpp else {}
         shapes |= {self._ranges: 30, self._sizes: 30} if self.has_library else {}
         return self.random.choices(list(shapes), list(shapes.values()))[0]()
 
@@ -121,6 +121,60 @@ class IdiomNest(KernelNest):
         body = [f"{real} sum = 0;", *self._for(j, [f"sum += at(i, j) * {self._at((j,))};"])]
         return [head, *changed, *self._for(i, [*body, f"{self._at((i,), is_written=True)} = sum + {scale};"])]
 
+    def _points(self) -> Lines:
+        i, j = self._wide_loops(2)
+        name, real = f"point_{self.tag}", self._real.name
+        made, constructors = self.random.choice(
+            (
+                ("{{{}, {}}}", ""),
+                (f"{name}({{}}, {{}})", f"{name}(REAL a, REAL b) : x(a), y(b) {{}}"),
+                (f"{name}({{}}, {{}})", f"{name}(REAL a, const REAL &b) : x(b), y(a - 1) {{}}"),
+            )
+        )
+        given = self.random.choice((f"const {name} &", f"{name} "))
+        members = (
+            f"REAL x, y; {constructors}",
+            f"{name} operator-({given}o) const {{ return {made.format('x - o.x', 'y - o.y')}; }}",
+            f"{name} operator*(REAL by) const",
+            f"{{ {name} r = *this; r.x *= by; r.y = r.y * by + x; return r; }}",
+            f"{name} &operator+=({given}o) {{ x += o.y; y += o.x; return *this; }}",
+            "REAL squared() const { return x * x + y * y; }",
+        )
+        self.helpers.append(f"struct {name} {{ {' '.join(members)} }};".replace("REAL", real))
+
+        def point(axes: Sequence[Loop], is_written: bool = False) -> str:
+            array = self.new_array(axes, self._real, Form.FLAT)
+            array.fields, array.pair_type, array.is_written = array.fields * 2, name, is_written
+            return self._touch(array)
+
+        own, target = point((i,)), point((i,), is_written=True)
+        term = self.random.choice(("d * (1 / (d.squared() + 1))", "d", "sum * 0.5f - d", f"{target} - d"))
+        inner = [f"{name} d = {own} - {point((j,))};", f"sum += {term};"]
+        inner += [self.random.choice(("d += d; sum += d;", f"d += {name}(d); sum = sum - d;"))] * self.chance(
+            0.2
+        )
+        last = f"{target} {self.random.choice(('=', '+='))} sum;"
+        return self._for(i, [f"{name} sum = {made.format(0, 1)};", *self._for(j, inner), last])
+
+    def _views(self) -> Lines:
+        i, j = self._wide_loops(2)
+        name = f"view_{self.tag}"
+        self.helpers.append(
+            f"template <class T> struct {name} {{ T *first; long count; "
+            "T &operator[](long at) const { return first[at]; } };"
+        )
+        view = self._helper(
+            f"{name}<const REAL>", "const REAL *first, long count", ["return {first, count};"]
+        )
+        lines = [
+            "REAL sum = 0;",
+            "for (long at = 0; at < x.count; at++) sum += x[at] * y[at];",
+            "return sum;",
+        ]
+        dot = self._helper("REAL", f"{name}<const REAL> x, const {name}<const REAL> &y", lines)
+        views = (f"{view}({self._row_of(outer, j)}, {j.size})" for outer in (i, None))
+        return self._for(i, [f"{self._at((i,), is_written=True)} = {dot}({', '.join(views)});"])
+
     def _vector(self, axes: Sequence[Loop], is_written: bool = False) -> Array:
         array = self.new_array(axes, self._real, Form.VECTOR)
         array.is_written, array.is_ragged = is_written, len(axes) > 1
@@ -186,7 +240,7 @@ class IdiomNest(KernelNest):
 
         def element(axes: Sequence[Loop], is_written: bool = False) -> str:
             array = self.new_array(axes, self._real, Form.FLAT)
-            array.fields, array.complex_type, array.is_written = array.fields * 2, whole, is_written
+            array.fields, array.pair_type, array.is_written = array.fields * 2, whole, is_written
             return self._touch(array)
 
         scale = f"alpha_{self._real.code}"

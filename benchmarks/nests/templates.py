@@ -11,7 +11,7 @@ _TEMPLATES = (
     ("int N", "N == 2", ("2", "-3")),
     ("bool B, class T", "B", ("true, float", "false, float")),
     ("class T", "T(0.5) > 0", ("float", "int")),
-    ("typename T, unsigned char N", "N + sizeof(T) > 205", ("grid<double>, 200", "const char, 200")),
+    ("typename T, unsigned short N", "N + sizeof(T) > 40005", ("grid<double>, 40000", "const char, 40000")),
 )
 
 

@@ -157,7 +157,7 @@ class _Function:
 
     def _add_array(self, array: Array, given: str) -> None:
         name, element, form = array.name, array.element, array.form
-        if len(array.fields) > 1 and not array.complex_type:
+        if len(array.fields) > 1 and not array.pair_type:
             fields = " ".join(
                 f"{kind.name} {field};" for kind, field in zip(array.fields, "xyz", strict=False)
             )

@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 _MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
 _PROBE = re.compile(rb'ctcc_macro (\d+) "([^"]*)"\s*("(?:[^"\\]|\\.)*")')
 _TABLE = re.compile(rb"\]\s*=?\s*\{(?:[^,;]*,){7}")
-# The maths functions that a library need not round correctly, as the compilers do.
-_INEXACT_CALL = re.compile(
-    rb"(?:\b|_)(?:a?(?:sin|cos|tan)h?|atan2|sincos|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|cbrt|hypot|erfc?|[lt]gamma)"
-    rb"[fl]?\s*\("
+# The maths functions that a library need not round correctly, as the compilers do; and complex products.
+_INEXACT = re.compile(
+    rb"\b(?:__builtin_)?c?(?:a?(?:sin|cos|tan)h?|atan2|sincos|exp(?:2|10|m1)?|log(?:2|10|1p)?|pow|cbrt"
+    rb"|hypot|erfc?|[lt]gamma)[fl]?\s*\(|\b(?:_Complex|__complex__)\b|\bcomplex\s*<"
 )
 
 
@@ -65,7 +65,7 @@ def macros_in_loops(
 
 def inlined_with_formulas(source: Source, functions: set[str], folds_fused: bool) -> set[str]:
     """Those whose inlining could decide whether the compiler works a formula out."""
-    if not (folds_fused or _INEXACT_CALL.search(source.masked)):
+    if not (folds_fused or _INEXACT.search(source.masked)):
         return set()
     named = {
         word

@@ -221,9 +221,7 @@ class Addresses:
 
     def is_in_object(self, load: Load) -> bool:
         """Whether it reads a variable, or a member of one or of `this`."""
-        address = load.address
-        while isinstance(address, Op) and address.operator == "+" and isinstance(address.operands[1], Const):
-            address = address.operands[0]
+        address, _ = split_constant(load.address)
         return isinstance(address, Var) and address.name in self._objects
 
     def _split(self, address: Expr, text: str) -> tuple[Expr, Polynomial, Expr | None]:
@@ -283,6 +281,15 @@ class Addresses:
         if result.degree > _HIGHEST_DEGREE or not result.is_affine_in(counters):
             raise NotAffine
         return result
+
+
+def split_constant(address: Expr) -> tuple[Expr, int]:
+    offset = 0
+    while (
+        isinstance(address, Op) and address.operator == "+" and isinstance(last := address.operands[1], Const)
+    ):
+        address, offset = address.operands[0], offset + int(last.value)
+    return address, offset
 
 
 def _is_widening(value: Expr) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ctcc.loops import polyhedra
-from ctcc.loops.addresses import Addresses, Array, NotAffine
+from ctcc.loops.addresses import Addresses, Array, NotAffine, split_constant
 from ctcc.loops.build import Build
 from ctcc.loops.guard import Guard
 from ctcc.loops.ir import (
@@ -31,9 +31,10 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.scalars import assigned, without_dead_assignments
-from ctcc.loops.walk import Path, assignment, parts, rebuilt, sure_parts, targets
+from ctcc.loops.walk import Path, assignment, expressions, parts, rebuilt, sure_parts, targets
 
 _MOST_PARTS = 120
+_PAGE = 4096
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 
@@ -60,6 +61,8 @@ class _Normaliser:
                 result += self._loop(statement, known)
             elif isinstance(statement, If):
                 condition = self._value(statement.condition, known, is_sure)
+                if is_sure:
+                    self._note_common(statement)
                 arms = [self.block(arm, dict(known), False) for arm in (statement.then, statement.otherwise)]
                 result.append(_branch(condition, *arms))
                 _forget(known, (statement,))
@@ -100,6 +103,16 @@ class _Normaliser:
 
     def _note_sure(self, value: Expr) -> None:
         self._sure.setdefault(self.addresses.path, set()).update(sure_parts(value))
+
+    def _note_common(self, branch: If) -> None:
+        """What both arms evaluate, and neither can change."""
+
+        def evaluated(arm: Block) -> set[Expr]:
+            found = (each for statement in arm for each in expressions(statement))
+            return {part for each in found for part in sure_parts(each) if self.addresses.is_steady(part)}
+
+        for value in evaluated(branch.then) & evaluated(branch.otherwise):
+            self._note_sure(value)
 
     def _loop(self, source: For, known: dict[Var, Expr]) -> list[Statement]:
         addresses, outer = self.addresses, self.addresses.path
@@ -172,7 +185,7 @@ class _Normaliser:
             risky = [part for part in parts(value) if self._can_fault(part)]
             sure = set().union(*(self._sure.get(path[:depth], ()) for depth in range(len(path) + 1)))
             quoted = next((f"`{part.text}`" for part in risky if isinstance(part, Load)), "a division")
-            if value not in sure and not sure.issuperset(risky):
+            if value not in sure and not all(part in sure or _lies_between(part, sure) for part in risky):
                 raise Refusal(f"{quoted} gives an address, and is evaluated only under a condition")
             # Until its addresses are known to lie apart, a store might have changed what leads here.
             is_later = is_repeated or position >= (first_change or 0) or not polyhedra.is_rectangular(path)
@@ -188,6 +201,16 @@ class _Normaliser:
         if self._build.aliases_freely or stored.size == 1:
             return bool(fixed)
         return not stored.is_float and any(each != POINTER and each.size == stored.size for each in fixed)
+
+
+def _lies_between(value: Expr, sure: set[Expr]) -> bool:
+    """Whether it reads a member between two that are sure to be read, and so from one of their pages."""
+    if not isinstance(value, Load):
+        return False
+    base, own = split_constant(value.address)
+    places = (split_constant(each.address) for each in sure if isinstance(each, Load))
+    near = [offset for other, offset in places if other == base and abs(offset - own) < _PAGE // 2]
+    return bool(near) and min(near) <= own <= max(near) - value.type.size
 
 
 def _resolved(value: Expr, known: dict[Var, Expr]) -> Expr:

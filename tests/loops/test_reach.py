@@ -162,3 +162,41 @@ def test_fast_maths_keeps_the_nests(box):
     assert b"ctcc_nest_" in (box / "fast").read_bytes()
     exact, fast = (box.check([f"./{each}"]).stdout.decode().split() for each in ("exact", "fast"))
     assert list(map(float.fromhex, fast)) == pytest.approx(list(map(float.fromhex, exact)), rel=1e-9)
+
+
+POINTS = """struct Point {
+    double x, y;
+    Point(double x, double y) : x(x), y(y) {}
+    Point operator-(const Point &other) const { return Point(x - other.x, y - other.y); }
+    Point &operator+=(Point other) { x += other.y; y += other.x; return *this; }
+    %s
+};
+APART void pull(int n, Point *to, const Point *from) {
+    for (int i = 0; i < n; i++) {
+        Point sum(0, 0);
+        for (int j = 0; j < n; j++) { Point d = from[i] - from[j]; d += d; d.x /= 3; sum += d; }
+        to[i] += sum;
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_small_records_are_read_as_their_members(box, compiler):
+    run(box, CXX[compiler], POINTS % "", "pull(n, (Point *)z, (Point *)x)")
+
+
+@pytest.mark.needs("g++")
+@pytest.mark.parametrize("member", ["~Point() { z[0] += 1; }", "Point(const Point &p) : x(p.y), y(p.x) {}"])
+def test_a_record_that_runs_code_when_it_is_copied_or_destroyed_is_not(box, member):
+    [row] = rows_of(box, HEAD + POINTS % member)
+    assert row["reason"] == "it declares or copies a `Point`"
+
+
+@pytest.mark.needs("gcc")
+def test_a_member_is_read_ahead_only_between_members_that_the_loop_reads(box):
+    code = """struct field { int n; double *inside, *to, *beyond; };
+    void f(struct field *p) { for (int i = 0; i < p->n; i++) p->to[i] = p->to[i] > 0 ? p->%s[i] / 3 : 1; }"""
+    [inside], [beyond] = (rows_of(box, code % each, name="nest.c") for each in ("inside", "beyond"))
+    assert inside["schedule"]
+    assert beyond["reason"] == "`p->beyond` gives an address, and is evaluated only under a condition"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ctcc.loops.build import Build
 from ctcc.loops.read.complex_numbers import is_operation
 from ctcc.loops.read.head import LOOPS
+from ctcc.loops.read.records import is_copy, is_made_by
 from ctcc.loops.read.syntax import Node, SourceType
 
 DEEPEST_CALL = 8
@@ -28,14 +29,14 @@ def needs_statements(definition: Node, build: Build, depth: int = 0) -> bool:
     if definition not in known:
         known[definition] = True  # for a function that calls itself
         result = SourceType(definition.cursor.result_type)
-        known[definition] = (result.kind == "VOID" or result.part is not None) or any(
+        known[definition] = (result.kind == "VOID" or result.is_aggregate) or any(
             _is_statement(node, build, depth) for node in definition.descendants()
         )
     return known[definition]
 
 
 def _is_statement(node: Node, build: Build, depth: int) -> bool:
-    if node.unit.has_complex_numbers and is_operation(node):
+    if (node.unit.has_complex_numbers and is_operation(node)) or (is_made_by(node) and not is_copy(node)):
         return True
     if node.kind != "CALL_EXPR":
         return node.kind in (*LOOPS, "COMPOUND_ASSIGNMENT_OPERATOR") or node.operator in _CHANGES

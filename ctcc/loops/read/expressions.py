@@ -30,7 +30,7 @@ from ctcc.loops.ir import (
     integer,
     is_true,
 )
-from ctcc.loops.read import complex_numbers, library
+from ctcc.loops.read import complex_numbers, library, records
 from ctcc.loops.read.callees import DEEPEST_CALL, definition_of, needs_statements
 from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.places import Local, Memory, Place, advanced, check_base, field_offset, moved
@@ -74,6 +74,7 @@ class Expressions:
             **dict.fromkeys(CASTS, self._cast),
             **dict.fromkeys(_LITERALS, self._literal),
             "PAREN_EXPR": lambda node: self.meaning(node.children[0]),
+            "COMPOUND_LITERAL_EXPR": lambda node: self.meaning(node.children[-1]),
             "COPY": lambda node: self.value(node.children[0]),
             "DECL_REF_EXPR": self._name,
             "CXX_THIS_EXPR": lambda node: self._address(self._object()[0], node),
@@ -90,6 +91,8 @@ class Expressions:
         self.variables.count_step()
         if node.unit.has_complex_numbers and (found := complex_numbers.meaning(self, node)) is not None:
             return found
+        if records.is_made_by(node):
+            return records.made(self, node)
         if reader := self._implicit if node.is_implicit else self._readers.get(node.kind):
             return reader(node)
         raise Refusal(f"it uses {node.quoted}")
@@ -188,7 +191,15 @@ class Expressions:
             return self.meaning(inner)
         return self._cast(node)
 
-    def _cast(self, node: Node) -> Expr:
+    def _cast(self, node: Node) -> Meaning:
+        if node.kind == "CXX_CONST_CAST_EXPR" and not node.is_conversion:
+            return self.meaning(node.children[-1])
+        if (
+            node.is_conversion
+            and node.type.kind == "RECORD"
+            and node.type.is_same_record(node.children[-1].type)
+        ):
+            return self.meaning(node.children[-1])
         if not node.is_conversion:
             raise Refusal(f"it uses {node.quoted}")
         inner = node.children[-1]
@@ -298,7 +309,7 @@ class Expressions:
             result = callee._returned(definition.children[-1:], SourceType(definition.cursor.result_type))
         except Refusal as refusal:
             raise Refusal(f"it calls `{function.name}`, which is not a simple formula") from refusal
-        _check_effects(callee, result, function)
+        callee.check_uses([] if isinstance(result, Place) else [result], function)
         return result
 
     def enter(self, call: Node, definition: Node) -> tuple[Expressions, list[tuple[Node, Node]]]:
@@ -333,9 +344,15 @@ class Expressions:
         """Nothing changes while an expression is worked out, so a record needs no copy."""
         if declared.type.is_reference:
             return self.meaning(given)
-        if declared.type.part:
-            return self.place(given)
-        return self.place(copied_from(given)) if declared.type.kind == "RECORD" else self.value(given)
+        return self.place(given) if declared.type.kind in ("RECORD", "COMPLEX") else self.value(given)
+
+    def check_uses(self, results: list[Expr], function: Node) -> None:
+        """An argument sets errno even where the function does not use it."""
+        values = (each for each in self.bound.values() if not isinstance(each, Place))
+        failing = {part for value in values for part in sure_parts(value) if isinstance(part, Op)}
+        used = {part for result in results for part in sure_parts(result)}
+        if any(part.operator in (SQRT, CALL) for part in failing - used):
+            raise Refusal(f"`{function.name}` does not always use the maths call that it is given")
 
     def _returned(self, body: list[Node], result: SourceType) -> Meaning:
         """Of statements that only declare, choose and return."""
@@ -419,16 +436,6 @@ def does_nothing(statement: Node) -> bool:
     return may_be and bool(_NOTHING.fullmatch(statement.text.replace(" ", "")))
 
 
-def copied_from(node: Node) -> Node:
-    """The record that this copies."""
-    bare = node.bare
-    if bare.kind == "CALL_EXPR" and bare.referenced.kind == "CONSTRUCTOR":
-        if not (bare.referenced.cursor.is_copy_constructor() and bare.type.clang.is_pod()):
-            raise Refusal(f"it constructs a `{bare.type.clang.spelling}`")
-        return bare.children[0]
-    return node
-
-
 def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     # The compiler drops such a comparison, and the exception that it could raise. repr tells 0.0 from -0.0.
     if then == otherwise and repr(then) == repr(otherwise) and not may_set_errno(condition):
@@ -436,12 +443,3 @@ def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     if isinstance(condition, Const):
         return then if condition.value else otherwise
     return Op(then.type, SELECT, (condition, then, otherwise))
-
-
-def _check_effects(callee: Expressions, result: Meaning, function: Node) -> None:
-    """An argument sets errno even where the function does not use it."""
-    values = (each for each in callee.bound.values() if not isinstance(each, Place))
-    failing = {part for value in values for part in sure_parts(value) if isinstance(part, Op)}
-    failing = {part for part in failing if part.operator in (SQRT, CALL)}
-    if failing and (isinstance(result, Place) or not failing <= sure_parts(result)):
-        raise Refusal(f"`{function.name}` does not always use the maths call that it is given")

@@ -8,6 +8,7 @@ from ctcc.loops.ir import CALL, INT, SQRT, Assign, Block, Const, Expr, Op, Refus
 from ctcc.loops.read.expressions import Expressions, Meaning
 from ctcc.loops.read.function import is_only_read
 from ctcc.loops.read.places import Local, Memory, Place, moved, scalar_fields
+from ctcc.loops.read.records import is_copy, is_made_by
 from ctcc.loops.read.syntax import Node, SourceType
 from ctcc.loops.walk import targets, values
 
@@ -37,9 +38,10 @@ def inlined(
     if callee.this and isinstance(place := callee.this[0], Memory):
         callee.this = Memory(held(place.address, "object")), callee.this[1]
     for parameter, meaning in meanings:
-        if isinstance(meaning, Place) and (part := parameter.type.part):
-            halves = {at: caller.cell(moved(meaning, at), parameter, part) for at in (0, part.size)}
-            callee.bound[parameter] = Local({at: held(each, parameter.name) for at, each in halves.items()})
+        if isinstance(meaning, Place) and not parameter.type.is_reference:
+            fields = scalar_fields(parameter.type)
+            cells = {at: caller.cell(moved(meaning, at), parameter, each) for at, each in fields.items()}
+            callee.bound[parameter] = Local({at: held(each, parameter.name) for at, each in cells.items()})
         elif isinstance(meaning, Place) or not _is_changed(parameter, definition):
             callee.bound[parameter] = settled(meaning, parameter.name)
         elif parameter.type.is_array:
@@ -48,23 +50,27 @@ def inlined(
             callee.bound[parameter] = Local({0: held(meaning, parameter.name)})
     try:
         variables.function.check_inside(definition)
-        if kind.is_reference or (kind.is_aggregate and not kind.part):
-            raise Refusal("it returns a reference or a record")
-        types = {} if kind.kind == "VOID" else scalar_fields(kind) if kind.part else {0: kind.scalar}
+        if kind.is_reference and not may_store:
+            raise Refusal("it returns a reference")
+        is_unused = kind.kind == "VOID" or kind.is_reference
+        types = {} if is_unused else scalar_fields(kind) if kind.is_aggregate else {0: kind.scalar}
         result = (
             Local({offset: variables.new(each, name) for offset, each in types.items()}) if types else None
         )
         block += read_body(callee, definition.children[-1], result)
     except Refusal as refusal:
         raise Refusal(f"it calls `{name}`, and there {refusal.reason}") from refusal
+    is_on_copy = any(is_made_by(each) and is_copy(each) for each in call.children[0].descendants())
     stores = any(not isinstance(each, Var) or each.name in before for each in targets(tuple(block)))
-    is_shared = any(
+    is_shared = is_on_copy or any(
         _may_differ_later(*pair, meaning) for pair, (_, meaning) in zip(given, meanings, strict=True)
     )
     if stores and (is_shared or not may_store):
         what = "an argument that it has a copy of" if may_store else "the rest of the expression"
         raise Refusal(f"`{name}` stores, which might change {what}")
-    return tuple(block), Const(INT, 0) if result is None else result if kind.part else result.fields[0]
+    return tuple(block), Const(INT, 0) if result is None else result if kind.is_aggregate else result.fields[
+        0
+    ]
 
 
 def check_errno_order(pieces: list[Block]) -> None:
@@ -82,7 +88,9 @@ def _is_changed(parameter: Node, function: Node) -> bool:
 
 
 def _may_differ_later(parameter: Node, argument: Node, meaning: Meaning) -> bool:
-    """A record is read where it lies, without its copy; and a choice between references as a value."""
+    """A choice between references is read as a value, and a record's temporary copy where the record lies."""
     if not parameter.type.is_reference:
-        return isinstance(meaning, Place) and not parameter.type.part
-    return not isinstance(meaning, Place) and argument.bare.kind in ("CONDITIONAL_OPERATOR", "CALL_EXPR")
+        return False
+    if isinstance(meaning, Place):
+        return any(is_made_by(each) and is_copy(each) for each in argument.descendants())
+    return argument.bare.kind in ("CONDITIONAL_OPERATOR", "CALL_EXPR")

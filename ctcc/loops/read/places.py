@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from clang import cindex
+
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Op, Refusal, Type, Var, cast
 from ctcc.loops.read.syntax import Node, SourceType, kind_of
 
@@ -88,6 +90,32 @@ def _has_table(record: SourceType) -> bool:
     )
 
 
+def is_plain(whole: SourceType) -> bool:
+    """Whether copying it, assigning it and destroying it run no code of its own."""
+    if whole.clang.is_pod() or whole.is_array:
+        return bool(whole.clang.is_pod())
+    declaration = whole.clang.get_declaration()
+    # An instance's members are listed only by its template.
+    members = list(declaration.get_children())
+    if (template := cindex.conf.lib.clang_getSpecializedCursorTemplate(declaration)) is not None:
+        members += (template.get_definition() or template).get_children()
+    fields = [SourceType(each.type) for each in whole.clang.get_fields()]
+    is_known = any(kind_of(each) == "FIELD_DECL" for each in members)
+    return is_known and not any(map(_is_special, members)) and not any(each.is_aggregate for each in fields)
+
+
+def _is_special(member: Any) -> bool:
+    kind = kind_of(member)
+    if kind in ("CXX_BASE_SPECIFIER", "FUNCTION_TEMPLATE"):
+        return kind != "FUNCTION_TEMPLATE" or member.spelling == "operator="
+    if kind not in ("CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION"):
+        return False
+    copies = member.is_copy_constructor() or member.is_move_constructor() or member.spelling == "operator="
+    return bool(
+        member.is_virtual_method() or ((copies or kind == "DESTRUCTOR") and not member.is_default_method())
+    )
+
+
 def scalar_fields(whole: SourceType) -> dict[int, Type]:
     """By their offsets, for a type that can be copied field by field."""
     if whole.kind == "BOOL":
@@ -96,7 +124,7 @@ def scalar_fields(whole: SourceType) -> dict[int, Type]:
         return {0: whole.part, whole.part.size: whole.part}
     if not whole.is_aggregate:
         return {0: whole.scalar}
-    if whole.size > 8 * _MOST_FIELDS or whole.kind == "COMPLEX" or not whole.clang.is_pod():
+    if whole.size > 8 * _MOST_FIELDS or whole.kind == "COMPLEX" or not is_plain(whole):
         raise Refusal(f"it declares or copies a `{whole.clang.spelling}`")
     if whole.is_array:
         members = [(offset, whole.inner) for offset in range(0, whole.size, whole.inner.size)]
@@ -104,8 +132,8 @@ def scalar_fields(whole: SourceType) -> dict[int, Type]:
         declaration = whole.clang.get_declaration()
         fields = list(whole.clang.get_fields())
         members = [(each.get_field_offsetof() // 8, SourceType(each.type)) for each in fields]
-        is_plain = declaration.kind.name != "UNION_DECL" and not any(each.is_bitfield() for each in fields)
+        is_simple = declaration.kind.name != "UNION_DECL" and not any(each.is_bitfield() for each in fields)
         # A first field that is not at the start follows a base class.
-        if not (is_plain and members and members[0][0] == 0):
+        if not (is_simple and members and members[0][0] == 0):
             raise Refusal(f"it declares or copies a `{whole.clang.spelling}`")
     return {start + offset: kind for start, each in members for offset, kind in scalar_fields(each).items()}

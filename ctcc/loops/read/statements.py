@@ -33,12 +33,13 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.read import complex_numbers
 from ctcc.loops.read.contraction import contracted
-from ctcc.loops.read.expressions import Expressions, Meaning, branches, copied_from, does_nothing
+from ctcc.loops.read.expressions import Expressions, Meaning, branches, does_nothing
 from ctcc.loops.read.function import Function
 from ctcc.loops.read.head import LOOPS, RANGE_LOOP, Head, head_of, started, unit_step
 from ctcc.loops.read.inlining import check_errno_order, inlined
-from ctcc.loops.read.places import Local, Memory, Place, advanced, moved, scalar_fields
+from ctcc.loops.read.places import Local, Memory, Place, advanced, is_plain, moved, scalar_fields
 from ctcc.loops.read.ranges import range_of
+from ctcc.loops.read.records import is_copy, is_made_by
 from ctcc.loops.read.syntax import Node
 from ctcc.loops.read.variables import Variables
 from ctcc.loops.scalars import assigned, exposed, may_set_errno, surely_assigned
@@ -277,7 +278,11 @@ class _Reader:
                     own = self._initialised(result, node.children[0])
                 return [*block, *_joined(calls, own)]
             if node.kind == "RETURN_STMT":
-                return [*block, *self._sequence(node.children)]
+                unused = [each for each in node.children if each.text.replace(" ", "") != "*this"]
+                return [
+                    *block,
+                    *self._sequence([each for each in unused if each.bare.kind != "DECL_REF_EXPR"]),
+                ]
             if node.kind == "IF_STMT" and any(each.kind == "RETURN_STMT" for each in node.descendants()):
                 condition, then, otherwise = branches(node)
                 before, test = self._with_calls(condition)
@@ -291,6 +296,8 @@ class _Reader:
             raise Refusal(f"it declares `{declared.name}`, which is not a plain variable")
         given, kind = declared.initialiser, declared.type
         if kind.is_reference and given:
+            if any(is_made_by(each) and is_copy(each) for each in given.descendants()):
+                raise Refusal(f"`{declared.name}` may refer to a copy")
             if isinstance(place := self._read.place(given), Local):
                 self._read.bound[declared] = place
                 return []
@@ -300,19 +307,14 @@ class _Reader:
         types = scalar_fields(kind) if kind.is_aggregate else {0: kind.scalar}
         local = Local({offset: self.variables.new(each, declared.name) for offset, each in types.items()})
         self._read.bound[declared] = local
-        if given and (kind.part or not kind.is_aggregate):
-            return self._initialised(local, given)
-        if given is None or (given.kind == "CALL_EXPR" and given.text == declared.name):
-            return []
-        if given.kind != "INIT_LIST_EXPR":
-            return self._copy(local, declared, copied_from(given))
-        if len(given.children) != len(types) or any(each.type.is_aggregate for each in given.children):
-            raise Refusal(f"the initialiser of `{declared.name}` does not list each value")
-        pairs = zip(local.fields.values(), given.children, strict=True)
-        return [Assign(variable, cast(variable.type, self._read.value(each))) for variable, each in pairs]
+        # A record of C's kind is left unset by the constructor that the compiler gives it.
+        is_unset = given and given.kind == "CALL_EXPR" and given.text == declared.name and kind.clang.is_pod()
+        return self._initialised(local, given) if given and not is_unset else []
 
     def _initialised(self, local: Local, given: Node) -> list[Statement]:
-        """A number, real or complex."""
+        if given.type.is_aggregate and not given.type.part:
+            origin, fields = self._read.place(given), local.fields.items()
+            return [Assign(each, self._read.cell(moved(origin, at), given, each.type)) for at, each in fields]
         halves = complex_numbers.parts_of(self._read, given)
         pairs = zip(local.fields.values(), halves, strict=False)
         return [Assign(each, cast(each.type, value or Const(each.type, 0.0))) for each, value in pairs]
@@ -340,7 +342,7 @@ class _Reader:
         return [*loads, *(Assign(cell(target, written, offset), held[offset]) for offset in fields)]
 
     def _assignment(self, node: Node) -> list[Statement]:
-        if node.kind == "CALL_EXPR" and node.name == "operator=" and node.type.clang.is_pod():
+        if node.kind == "CALL_EXPR" and node.name == "operator=" and is_plain(node.type):
             if not node.referenced.cursor.is_default_method():
                 raise Refusal("it calls `operator=`")
             written, source = node.arguments

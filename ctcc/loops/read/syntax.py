@@ -185,26 +185,23 @@ class Node:
         """Gives what C++ spells in its own way the kind, the operator and the children that it has in C."""
         if self.kind == "DECL_REF_EXPR" and self.cursor.referenced is None:
             self.kind = "PAREN_EXPR" if len(self.children) == 1 else "UNKNOWN"  # a template's constant
-        elif self.kind == "BINARY_OPERATOR" and len(self.children) == 1:
-            # From C++20, `a != b` stands for `!(a == b)`.
-            negation = self.children[0].bare
-            equality = negation.children[0].bare if negation.operator == "!" else negation
-            if (self.operator, equality.operator) == ("!=", "=="):
-                self.children = equality.children
-            else:
-                self.kind, self.operator = "UNKNOWN", ""
+        elif self.kind == "UNARY_OPERATOR" and self.operator == "!":
+            # From C++20, `a != b` stands for `!(a == b)`, in which the `!` lies after the `a`.
+            if (equality := self.children[0]).operator == "==" and equality.span[0] < self.span[0]:
+                self.kind, self.operator = "BINARY_OPERATOR", "!="
+                self.children, self.span = equality.children, equality.span
         elif self.kind == "CALL_EXPR" and (callee := self.cursor.referenced) is not None:
             symbol = str(callee.spelling).removeprefix("operator")
-            is_libraries = symbol == _ITERATOR or (
-                symbol != callee.spelling and callee.location.is_in_system_header
-            )
-            given = self.arguments if is_libraries else []
-            owner = self if symbol == _ITERATOR else next(iter(given), self)
-            calls = _ITERATOR_CALLS if owner.type.is_iterator else {}
-            calls = _COMPLEX_CALLS if self.type.part and any(each.type.part for each in given) else calls
-            if kind := calls.get((symbol, len(given))):
-                self.kind, self.children = kind, given[:1] if kind == "UNARY_OPERATOR" else given
-                self.operator = symbol if kind.endswith("_OPERATOR") else ""
+            if symbol == _ITERATOR or (symbol != callee.spelling and callee.location.is_in_system_header):
+                self._as_built_in(symbol, self.arguments)
+
+    def _as_built_in(self, symbol: str, given: list[Node]) -> None:
+        owner = self if symbol == _ITERATOR else next(iter(given), self)
+        calls = _ITERATOR_CALLS if owner.type.is_iterator else {}
+        calls = _COMPLEX_CALLS if self.type.part and any(each.type.part for each in given) else calls
+        if kind := calls.get((symbol, len(given))):
+            self.kind, self.children = kind, given[:1] if kind == "UNARY_OPERATOR" else given
+            self.operator = symbol if kind.endswith("_OPERATOR") else ""
 
     def __hash__(self) -> int:
         return int(self.cursor.hash)

@@ -116,8 +116,9 @@ def _own_arguments(instance: Node, pattern: Node) -> list[tuple[str, str]]:
 
 def _spelled(kind: SourceType) -> str:
     text = _OUTERMOST_ANONYMOUS.sub("", kind.clang.spelling)
-    if "(" in text or not _is_global(kind):
-        raise Refusal(f"its template is given a type that has no name outside its scope: `{text[:40]}`")
+    # libclang spells an unsigned char's value as a plain char's.
+    if "(" in text or "'" in text or not _is_global(kind):
+        raise Refusal(f"its template is given a type that ctcc cannot name: `{text[:40]}`")
     return text
 
 
