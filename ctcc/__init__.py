@@ -1,3 +1,3 @@
 """A drop-in wrapper for gcc, clang and nvcc that learns which flags make a program fast."""
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"

@@ -18,6 +18,8 @@ from tests.project.projects import (
     MAKE,
     MAKEFILE,
     METRIC,
+    SOURCES,
+    THROUGH_CTCC,
     apart_from_the_lock,
     cost,
     explain,
@@ -94,6 +96,22 @@ def test_a_lock_keeps_the_nests_of_a_plain_compile_unless_they_lose(project, wit
     )
     assert (timed["source"], timed["settings"]) == ("lock", settings)
     assert (new["source"], new["settings"], new["added"]) == ("lock", {"nests": "on"}, [])
+
+
+def test_a_hot_file_whose_nests_gain_nothing_gets_a_profile_instead(project):
+    project.write(
+        {
+            f"lib/{name}.c": SOURCES[f"lib/{name}.c"] + NEST.replace("apply", f"{name}_nest")
+            for name in ("mix", "answer")
+        }
+    )
+    run = "./prog | grep result; grep -qa -e -fprofile-use lib/mix.o && echo cost 50 || echo cost 100"
+    assert tune(project, "--build", "make", "--run", run, *METRIC, budget=3)["speedup"] == pytest.approx(2)
+    project.check(["make"], THROUGH_CTCC)
+    assert [b"ctcc_nest_" in (project / f"lib/{each}.o").read_bytes() for each in ("mix", "answer")] == [
+        False,
+        True,
+    ]
 
 
 def test_an_earlier_lock_stays_only_while_it_is_sound(project):

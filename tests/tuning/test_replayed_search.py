@@ -79,6 +79,18 @@ def test_knobs_that_change_nothing_seldom_claim_a_gain(seconds, noise):
     assert "baseline is kept" in kept.notes[-1]
 
 
+def test_a_noisy_machine_takes_more_runs_to_confirm_a_gain_and_does_not_lose_it():
+    def respond(settings):
+        return Trial(settings, Outcome.MEASURED, 1.15 if settings else 1.0, str(settings))
+
+    plan = Plan(3, patience=4)
+    results = [
+        search(ReplayRunner(respond, 0.5, 0.08, seed), ONE_KNOB, RandomStrategy(ONE_KNOB), plan)
+        for seed in range(50)
+    ]
+    assert sum(result.confirmed for result in results) >= 45
+
+
 def test_slow_programs_get_fewer_runs_and_duplicates_none():
     runs = {}
     for seconds in (0.04, 60):

@@ -94,7 +94,7 @@ def seeds(builds: ProjectBuilds, memory: list[Settings]) -> list[Settings]:
 
 
 def without_hot_nests(builds: ProjectBuilds, usual: list[Settings]) -> list[Settings]:
-    """A file with rewritten nests gets no LTO, and with gcc no profile. These seeds give the hot files both."""
+    """A file with rewritten nests gets no LTO, and with gcc no profile. These give the hot files both."""
     off = {f"file.{unit}.nests": "off" for unit, hot in enumerate(builds.hot) if _has_nests(hot)}
     return [
         each | off if "lto" in each or "pgo" in each else each for each in usual if "jam_lanes" not in each
