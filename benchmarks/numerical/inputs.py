@@ -30,11 +30,11 @@ def _texts(use: Use) -> dict[str, str]:
     rng, is_tuning = random.Random(use.value), use is Use.TUNING
     return {
         "aligned.fa": _proteins(rng, *((44, 200) if is_tuning else (56, 180)), gaps=0),
-        "unaligned.fa": _proteins(rng, *((10, 260) if is_tuning else (12, 230)), gaps=0.02),
-        "antenna.nec": _yagi(rng, *((18, 21) if is_tuning else (22, 19))),
+        "unaligned.fa": _proteins(rng, *((7, 220) if is_tuning else (12, 230)), gaps=0.02),
+        "antenna.nec": _yagi(rng, *((13, 19) if is_tuning else (22, 19))),
         "particles.txt": _particles(rng, 24_000 if is_tuning else 28_000),
         "solid.poly": _box_with_cavities(rng, 3 if is_tuning else 4),
-        "polar.txt": _polar(*(("2412", 1e6) if is_tuning else ("4415", 3e6))),
+        "polar.txt": _polar(*(("2412", 1e6, 1.5) if is_tuning else ("4415", 3e6, 0.5))),
     }
 
 
@@ -84,7 +84,7 @@ def _box_with_cavities(rng: random.Random, cavities: int) -> str:
     return "\n".join([*lines, "0", ""])
 
 
-def _polar(aerofoil: str, reynolds_number: float) -> str:
+def _polar(aerofoil: str, reynolds_number: float, step: float) -> str:
     """XFOIL's commands for a viscous polar of a NACA section, without graphics."""
     commands = ["PLOP", "G", "", f"NACA {aerofoil}", "OPER", f"VISC {reynolds_number:.0f}", "ITER 100"]
-    return "\n".join([*commands, "ASEQ -3 9 0.5", "", "QUIT", ""])
+    return "\n".join([*commands, f"ASEQ -3 9 {step}", "", "QUIT", ""])

@@ -60,7 +60,7 @@ PROGRAMS = {
         configure="./configure --disable-shared --disable-examples",
         build="make -j2 && "
         f"{_CC} -O2 -Iinclude driver/speexdsp.c libspeexdsp/.libs/libspeexdsp.a -lm -o workload",
-        run="./workload 1 60",
+        run="./workload 1 20",
         scoring_run="./workload 2 70",
     ),
     "newmat": Program(
