@@ -200,3 +200,41 @@ def test_a_member_is_read_ahead_only_between_members_that_the_loop_reads(box):
     [inside], [beyond] = (rows_of(box, code % each, name="nest.c") for each in ("inside", "beyond"))
     assert inside["schedule"]
     assert beyond["reason"] == "`p->beyond` gives an address, and is evaluated only under a condition"
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_pointer_that_is_stepped_in_an_operand_moves_once(box, compiler):
+    code = """APART void scaled(int n, _Complex double *to, const _Complex double *from, _Complex double by) {
+        for (int i = 0; i < n; i++) *to++ += *from++ * by;
+    }
+    APART void firsts(int n, double *to, double (*from)[2]) {
+        for (int i = 0; i < n; i++) to[i] = (*from++)[0] / 3;
+    }
+    """
+    run(
+        box,
+        compiler,
+        code,
+        "scaled(9 * n, (void *)z, (void *)x, x[1] + y[1] * 1.0i); firsts(9 * n, y, (void *)x)",
+    )
+
+
+@pytest.mark.needs("gcc")
+def test_a_function_without_a_prototype_rounds_its_own_argument(box):
+    code = """static double third(v) float v; { return v / 3; }
+    APART void thirds(int n) { for (int i = 0; i < n; i++) z[i] = third(x[i]) + 1; }
+    APART void fifths(int n) { for (int i = 0; i < n; i++) y[i] /= 5; }
+    """
+    run(box, "gcc", code, "thirds(n * n); fifths(n * n)")
+
+
+@pytest.mark.needs("g++")
+def test_another_system_library_may_have_its_own_array(box):
+    header = """#pragma GCC system_header
+    namespace other {
+    struct array { double *p; long n; double *begin() { return p; } double *end() { return p + n; } };
+    }
+    """
+    box.write({"other.h": header})
+    [row] = rows_of(box, '#include "other.h"\nvoid f(other::array &a) { for (double &v : a) v /= 3; }')
+    assert row["reason"] == "it goes through a `other::array`"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ctcc.loops.ir import FUSED, NEGATE, PRODUCT_PARTS, Const, Expr, Op, Refusal, Type, binary, cast
 from ctcc.loops.read.places import Local, Place, moved
-from ctcc.loops.read.syntax import Node
+from ctcc.loops.read.syntax import Node, is_standard
 
 if TYPE_CHECKING:
     from ctcc.loops.read.expressions import Expressions, Meaning
@@ -127,5 +127,7 @@ def _real(read: Expressions, node: Node) -> Meaning | None:
 def _library_name(node: Node) -> str:
     if node.kind != "CALL_EXPR" or node.cursor.referenced is None:
         return ""
-    name = node.referenced.name.removeprefix("__builtin_")
-    return name if name != node.referenced.name or node.referenced.is_in_system_header else ""
+    function = node.referenced
+    name = function.name.removeprefix("__builtin_")
+    is_of_c = name.startswith("c") and function.is_in_system_header and function.definition is None
+    return name if name != function.name or is_of_c or is_standard(function.cursor) else ""

@@ -34,7 +34,7 @@ from ctcc.loops.read import complex_numbers, library, records
 from ctcc.loops.read.callees import DEEPEST_CALL, definition_of, needs_statements
 from ctcc.loops.read.contraction import contracted
 from ctcc.loops.read.places import Local, Memory, Place, advanced, check_base, field_offset, moved
-from ctcc.loops.read.syntax import CASTS, Node, SourceType
+from ctcc.loops.read.syntax import CASTS, Node, SourceType, is_standard
 from ctcc.loops.read.variables import Variables
 from ctcc.loops.scalars import may_set_errno
 from ctcc.loops.walk import parts, sure_parts
@@ -270,7 +270,7 @@ class Expressions:
         new = self.arithmetic(
             node.operator[0], old, Const(LONG if old.type == POINTER else old.type, 1), node
         )
-        effects.append(Assign(old, new))
+        effects += [Assign(old, new)] * (Assign(old, new) not in effects)  # An operand may be read twice.
         return old if node.is_postfix else new
 
     def _binary(self, node: Node) -> Expr:
@@ -293,7 +293,7 @@ class Expressions:
         function = node.referenced
         if library.is_known(function):
             return library.call(function, self.value(node.arguments[0]))
-        if function.name in ("move", "forward") and function.is_in_system_header and len(node.arguments) == 1:
+        if function.name in ("move", "forward") and is_standard(function.cursor) and len(node.arguments) == 1:
             return self.meaning(node.arguments[0])
         build = self.variables.function.build
         if (definition := definition_of(function, build)) is None or self._depth == DEEPEST_CALL:
@@ -344,7 +344,13 @@ class Expressions:
         """Nothing changes while an expression is worked out, so a record needs no copy."""
         if declared.type.is_reference:
             return self.meaning(given)
-        return self.place(given) if declared.type.kind in ("RECORD", "COMPLEX") else self.value(given)
+        if declared.type.kind in ("RECORD", "COMPLEX"):
+            return self.place(given)
+        # A function without a prototype converts its arguments itself.
+        value = self.value(given)
+        return (
+            value if value.type == declared.type.value_type else self.converted(value, declared.type, given)
+        )
 
     def check_uses(self, results: list[Expr], function: Node) -> None:
         """An argument sets errno even where the function does not use it."""

@@ -137,7 +137,7 @@ class Function:
         return (
             self.node.scope.kind == declared.scope.kind == "TRANSLATION_UNIT"
             and declared.span[1] < self._written.span[0]
-            and declared.name not in self._declarations
+            and declared.name not in (*self._declarations, *self._unseen)
         )
 
     def names_used_after(self, loop: Node) -> set[str]:

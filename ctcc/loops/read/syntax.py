@@ -89,6 +89,19 @@ def kind_of(cursor: Any) -> str:
     return _kind_name(cindex.CursorKind, cursor._kind_id)
 
 
+def is_standard(declaration: Any) -> bool:
+    """Whether it is the C++ library's. Another library among the system's headers may use the same names."""
+    if not declaration.location.is_in_system_header:
+        return False
+    outermost, scope = "", declaration.semantic_parent
+    while scope is not None:
+        outermost, scope = (
+            scope.spelling if kind_of(scope) == "NAMESPACE" else outermost,
+            scope.semantic_parent,
+        )
+    return outermost in ("std", "__gnu_cxx")
+
+
 class SourceType:
     """A type of the source, with typedefs resolved."""
 
@@ -96,18 +109,17 @@ class SourceType:
         self.clang = written.get_canonical()
         self.kind = _kind_name(cindex.TypeKind, self.clang._kind_id)
         declaration = self.clang.get_declaration() if self.kind == "RECORD" else None
-        is_libraries = declaration is not None and declaration.location.is_in_system_header
-        self.library_class = str(declaration.spelling) if declaration and is_libraries else ""
+        self.library_class = str(declaration.spelling) if declaration and is_standard(declaration) else ""
         self.is_iterator: bool = self.library_class == _ITERATOR and self._argument().kind == "POINTER"
         self.kind = "POINTER" if self.is_iterator else self.kind
 
     @cached_property
     def part(self) -> Type | None:
         """The type of each half, if it is a complex number."""
-        is_standard = self.library_class == "complex" and "std::complex<" in self.clang.spelling
-        if not (is_standard or self.kind == "COMPLEX") or self.clang.is_volatile_qualified():
+        is_class = self.library_class == "complex"
+        if not (is_class or self.kind == "COMPLEX") or self.clang.is_volatile_qualified():
             return None
-        half = self._argument() if is_standard else SourceType(self.clang.element_type)
+        half = self._argument() if is_class else SourceType(self.clang.element_type)
         return {"FLOAT": FLOAT, "DOUBLE": DOUBLE}.get(half.kind)
 
     def _argument(self) -> SourceType:
@@ -192,7 +204,7 @@ class Node:
                 self.children, self.span = equality.children, equality.span
         elif self.kind == "CALL_EXPR" and (callee := self.cursor.referenced) is not None:
             symbol = str(callee.spelling).removeprefix("operator")
-            if symbol == _ITERATOR or (symbol != callee.spelling and callee.location.is_in_system_header):
+            if (symbol == _ITERATOR or symbol != callee.spelling) and is_standard(callee):
                 self._as_built_in(symbol, self.arguments)
 
     def _as_built_in(self, symbol: str, given: list[Node]) -> None:
