@@ -40,7 +40,7 @@ def _is_statement(node: Node, build: Build, depth: int) -> bool:
         return True
     if node.kind != "CALL_EXPR":
         return node.kind in (*LOOPS, "COMPOUND_ASSIGNMENT_OPERATOR") or node.operator in _CHANGES
-    if node.is_in_system_header or node.cursor.referenced is None or depth == DEEPEST_CALL:
+    if node.is_in_system_header or node.callee is None or depth == DEEPEST_CALL:
         return False
     callee = definition_of(node.referenced, build)
     return callee is not None and needs_statements(callee, build, depth + 1)

@@ -30,10 +30,8 @@ def meaning(read: Expressions, node: Node) -> Meaning | None:
     """None for what neither makes a complex number nor takes one apart."""
     if (kind := node.type.part) is None:
         return _real(read, node)
-    if node.operator in ("__extension__", "+") and len(node.children) == 1:
+    if node.operator == "__extension__" or (node.is_implicit and node.children[0].type.part == kind):
         return read.meaning(node.children[0])
-    if node.is_conversion and node.children[-1].type.part == kind:
-        return read.meaning(node.children[-1])
     found = _made(read, node, kind)
     return None if found is None else held(read, node, kind, found)
 
@@ -48,6 +46,9 @@ def combined(read: Expressions, node: Node, operator: str) -> Parts:
     if any(each.type.part and not each.bare.type.part for each in node.children):
         raise Refusal(f"compilers differ on an integer beside a complex number, as in {node.quoted}")
     sides = [parts_of(read, each) for each in node.children]
+    is_class = node.type.kind == "RECORD"
+    if is_class and len({real.type for real, _ in sides}) > 1:
+        raise Refusal(f"libraries differ on when they round in {node.quoted}, which mixes precisions")
     kind = max((real.type for real, _ in sides if real.type.is_float), key=lambda each: each.size)
     (a, b), (c, d) = ((cast(kind, real), imaginary and cast(kind, imaginary)) for real, imaginary in sides)
     if operator in "+-":
@@ -87,7 +88,7 @@ def _made(read: Expressions, node: Node, kind: Type) -> Parts | None:
         return combined(read, node, node.operator)
     if node.kind == "IMAGINARY_LITERAL":
         return Const(kind, 0.0), read.value(given[0])
-    if node.is_conversion or (name == "complex" and len(given) == 1):
+    if node.is_conversion or node.operator == "+" or (name == "complex" and len(given) == 1):
         return parts_of(read, given[-1])
     if name == "complex" and len(given) == 2:
         # A default argument has no text.
@@ -125,7 +126,7 @@ def _real(read: Expressions, node: Node) -> Meaning | None:
 
 
 def _library_name(node: Node) -> str:
-    if node.kind != "CALL_EXPR" or node.cursor.referenced is None:
+    if node.kind != "CALL_EXPR" or node.callee is None:
         return ""
     function = node.referenced
     name = function.name.removeprefix("__builtin_")

@@ -77,7 +77,7 @@ class Expressions:
             "COMPOUND_LITERAL_EXPR": lambda node: self.meaning(node.children[-1]),
             "COPY": lambda node: self.value(node.children[0]),
             "DECL_REF_EXPR": self._name,
-            "CXX_THIS_EXPR": lambda node: self._address(self._object()[0], node),
+            "CXX_THIS_EXPR": lambda node: self._address(self._pointed_to(node), node),
             "MEMBER_REF_EXPR": self._member,
             "ARRAY_SUBSCRIPT_EXPR": self._subscript,
             "UNARY_OPERATOR": self._unary,
@@ -108,9 +108,13 @@ class Expressions:
             return place
         raise Refusal(f"it changes {node.quoted}, or takes its address")
 
+    def can_hold(self, node: Node) -> bool:
+        return self.ahead is not None and _is_unconditional(node)
+
     def held(self, value: Expr, node: Node) -> Var:
-        if self.ahead is None or not _is_unconditional(node):
+        if not self.can_hold(node):
             raise Refusal(f"it works {node.quoted} out in a loop's head, or only under a condition")
+        assert self.ahead is not None
         self.ahead.append((Assign(variable := self.variables.new(value.type, "part"), value),))
         return variable
 
@@ -212,6 +216,12 @@ class Expressions:
     def _object(self) -> tuple[Place, SourceType]:
         return self.this or (Memory(self.variables.this()), self.variables.function.node.scope.type)
 
+    def _pointed_to(self, this: Node) -> Place:
+        """In an inherited function, that is a part of the object that it was called on."""
+        place, record = self._object()
+        check_base(record, this.type.inner)
+        return place
+
     def owner(self, member: Node) -> tuple[Place, SourceType]:
         """The object before `.` or `->`."""
         if not member.children:
@@ -244,7 +254,9 @@ class Expressions:
     def _unary(self, node: Node) -> Meaning:
         operator, inner = node.operator, node.children[0]
         if operator == "*":
-            return self._object()[0] if inner.bare.kind == "CXX_THIS_EXPR" else Memory(self.value(inner))
+            return (
+                self._pointed_to(inner) if inner.bare.kind == "CXX_THIS_EXPR" else Memory(self.value(inner))
+            )
         if operator == "&":
             return self._address(self.place(inner), node)
         if operator in ("++", "--") and self.effects is not None and _always_runs(node):

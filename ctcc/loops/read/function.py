@@ -10,7 +10,7 @@ from functools import cached_property
 from ctcc.loops.build import Build
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.head import LOOPS
-from ctcc.loops.read.syntax import FUNCTIONS, Node, ParsedUnit
+from ctcc.loops.read.syntax import FUNCTIONS, Node, ParsedUnit, kind_of
 from ctcc.program.lexical import mask, words
 
 _KINDS = (*FUNCTIONS, "FUNCTION_TEMPLATE")
@@ -136,6 +136,7 @@ class Function:
         """Whether a global's plain name means that global throughout the function."""
         return (
             self.node.scope.kind == declared.scope.kind == "TRANSLATION_UNIT"
+            and kind_of(self._written.cursor.lexical_parent) == "TRANSLATION_UNIT"  # unlike a friend's
             and declared.span[1] < self._written.span[0]
             and declared.name not in (*self._declarations, *self._unseen)
         )
@@ -213,7 +214,8 @@ def _may_escape(use: Node) -> bool:
     node = use
     for parent in use.ancestors():
         if parent.is_implicit and (node.type.is_array or not parent.type.is_const):
-            return False  # Its value is read.
+            # Its value is read, unless this node only marks where an initialiser's temporaries end.
+            return parent.parent is not None and _may_bind_reference(parent.parent)
         is_written = parent.operator in _WRITES and parent.children[0] is node
         if not (is_written or parent.is_implicit or _hands_on(parent)):
             is_discarded = parent.kind.endswith("_STMT") and "ASM" not in parent.kind
@@ -224,6 +226,12 @@ def _may_escape(use: Node) -> bool:
             return False
         node = parent
     return True
+
+
+def _may_bind_reference(node: Node) -> bool:
+    return node.kind in ("CONSTRUCTOR", "LAMBDA_EXPR") or (
+        node.kind.endswith("_DECL") and node.type.is_reference
+    )
 
 
 def _hands_on(node: Node) -> bool:

@@ -8,7 +8,6 @@ from ctcc.loops.ir import CALL, INT, SQRT, Assign, Block, Const, Expr, Op, Refus
 from ctcc.loops.read.expressions import Expressions, Meaning
 from ctcc.loops.read.function import is_only_read
 from ctcc.loops.read.places import Local, Memory, Place, moved, scalar_fields
-from ctcc.loops.read.records import is_copy, is_made_by
 from ctcc.loops.read.syntax import Node, SourceType
 from ctcc.loops.walk import targets, values
 
@@ -60,9 +59,8 @@ def inlined(
         block += read_body(callee, definition.children[-1], result)
     except Refusal as refusal:
         raise Refusal(f"it calls `{name}`, and there {refusal.reason}") from refusal
-    is_on_copy = any(is_made_by(each) and is_copy(each) for each in call.children[0].descendants())
     stores = any(not isinstance(each, Var) or each.name in before for each in targets(tuple(block)))
-    is_shared = is_on_copy or any(
+    is_shared = any(
         _may_differ_later(*pair, meaning) for pair, (_, meaning) in zip(given, meanings, strict=True)
     )
     if stores and (is_shared or not may_store):
@@ -88,9 +86,6 @@ def _is_changed(parameter: Node, function: Node) -> bool:
 
 
 def _may_differ_later(parameter: Node, argument: Node, meaning: Meaning) -> bool:
-    """A choice between references is read as a value, and a record's temporary copy where the record lies."""
-    if not parameter.type.is_reference:
-        return False
-    if isinstance(meaning, Place):
-        return any(is_made_by(each) and is_copy(each) for each in argument.descendants())
-    return argument.bare.kind in ("CONDITIONAL_OPERATOR", "CALL_EXPR")
+    """A choice between references is read as a value."""
+    is_value = parameter.type.is_reference and not isinstance(meaning, Place)
+    return is_value and argument.bare.kind in ("CONDITIONAL_OPERATOR", "CALL_EXPR")

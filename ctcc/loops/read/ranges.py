@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Load, Refusal, binary, cast
 from ctcc.loops.read.places import Memory, Place, advanced
+from ctcc.loops.read.records import is_made_by
 from ctcc.loops.read.syntax import Node
 
 # With an allocator that has no state, a vector is its start, its end and the end of its storage.
@@ -59,6 +60,8 @@ def range_of(loop: Node) -> Range:
     # libclang's tree leaves out a statement before the declaration.
     if ";" in loop.unit.text_of(loop.span[0], whole.span[0]):
         raise Refusal("its head holds a statement")
+    if any(map(is_made_by, whole.descendants())):
+        raise Refusal(f"it goes through {whole.quoted}, which is a temporary")
     if position is None or position.type.kind != "POINTER":
         raise Refusal(f"it goes through {whole.quoted} by more than a pointer")
     return Range(element, whole, position, body.children if body.kind == "COMPOUND_STMT" else [body])

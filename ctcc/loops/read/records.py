@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ctcc.loops.ir import Expr, Refusal
-from ctcc.loops.read.places import Local, check_base, field_offset, is_plain, scalar_fields
+from ctcc.loops.read.places import Local, check_base, field_offset, is_plain, moved, scalar_fields
 from ctcc.loops.read.syntax import Node, SourceType, kind_of
 
 if TYPE_CHECKING:
@@ -26,11 +26,18 @@ def is_copy(node: Node) -> bool:
 
 
 def made(read: Expressions, node: Node) -> Meaning:
-    """Nothing changes while an expression is worked out, so a copy can stay where it is."""
-    if is_copy(node) and is_plain(node.type):
+    """Where no variable can be set, nothing changes while the copy lasts, so the original can serve."""
+    if is_copy(node) and is_plain(node.type) and not read.can_hold(node):
         return read.place(node.children[0])
     types = scalar_fields(node.type)
-    values = _listed(read, node, node.type) if node.kind == "INIT_LIST_EXPR" else _constructed(read, node)
+    values: dict[int, Expr]
+    if is_copy(node):
+        origin = read.place(node.children[0])
+        values = {offset: read.cell(moved(origin, offset), node, kind) for offset, kind in types.items()}
+    elif node.kind == "INIT_LIST_EXPR":
+        values = _listed(read, node, node.type)
+    else:
+        values = _constructed(read, node)
     if {offset: each.type for offset, each in values.items()} != types:
         raise Refusal(f"{node.quoted} does not give each value")
     return Local({offset: read.held(values[offset], node) for offset in types})

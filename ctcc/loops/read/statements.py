@@ -39,7 +39,6 @@ from ctcc.loops.read.head import LOOPS, RANGE_LOOP, Head, head_of, started, unit
 from ctcc.loops.read.inlining import check_errno_order, inlined
 from ctcc.loops.read.places import Local, Memory, Place, advanced, is_plain, moved, scalar_fields
 from ctcc.loops.read.ranges import range_of
-from ctcc.loops.read.records import is_copy, is_made_by
 from ctcc.loops.read.syntax import Node
 from ctcc.loops.read.variables import Variables
 from ctcc.loops.scalars import assigned, exposed, may_set_errno, surely_assigned
@@ -296,8 +295,6 @@ class _Reader:
             raise Refusal(f"it declares `{declared.name}`, which is not a plain variable")
         given, kind = declared.initialiser, declared.type
         if kind.is_reference and given:
-            if any(is_made_by(each) and is_copy(each) for each in given.descendants()):
-                raise Refusal(f"`{declared.name}` may refer to a copy")
             if isinstance(place := self._read.place(given), Local):
                 self._read.bound[declared] = place
                 return []

@@ -202,7 +202,11 @@ class Node:
             if (equality := self.children[0]).operator == "==" and equality.span[0] < self.span[0]:
                 self.kind, self.operator = "BINARY_OPERATOR", "!="
                 self.children, self.span = equality.children, equality.span
-        elif self.kind == "CALL_EXPR" and (callee := self.cursor.referenced) is not None:
+        elif self.kind == "CALL_EXPR" and (callee := self.callee) is None:
+            # Before C++17 the tree has a copy that the compiler leaves out.
+            is_elided = self.type.kind == "RECORD" and [each.span for each in self.children] == [self.span]
+            self.kind = "UNEXPOSED_EXPR" if is_elided else self.kind
+        elif self.kind == "CALL_EXPR":
             symbol = str(callee.spelling).removeprefix("operator")
             if (symbol == _ITERATOR or symbol != callee.spelling) and is_standard(callee):
                 self._as_built_in(symbol, self.arguments)
@@ -272,8 +276,17 @@ class Node:
         return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[:_LONGEST_QUOTE]}...`"
 
     @cached_property
+    def callee(self) -> Any:
+        """The cursor of what a call names, or None. libclang would give `choose` for `choose(k)(x)`."""
+        if (found := self.cursor.referenced) is None or kind_of(found) == "CONSTRUCTOR":
+            return found
+        names = (each.bare for each in self.children[: 2 if found.spelling.startswith("operator") else 1])
+        is_named = any(each.kind.endswith("_REF_EXPR") and each.cursor.referenced == found for each in names)
+        return found if is_named else None
+
+    @cached_property
     def referenced(self) -> Node:
-        if (cursor := self.cursor.referenced) is None:
+        if (cursor := self.callee if self.kind == "CALL_EXPR" else self.cursor.referenced) is None:
             raise Refusal(f"it is not known what {self.quoted} stands for")
         return self.unit.declaration(cursor.canonical)
 

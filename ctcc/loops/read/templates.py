@@ -73,6 +73,8 @@ class Instances:
 
 def identify(instance: Node, pattern: Node) -> Instance:
     """Raises Refusal if the end of the file cannot name all that sets it apart from the other instances."""
+    if re.search(r"\bauto\b", pattern.cursor.result_type.spelling):
+        raise Refusal("its template returns `auto`, so the compiler makes its instances too early")
     pairs = _own_arguments(instance, pattern) if pattern.kind == "FUNCTION_TEMPLATE" else []
     owner = instance.cursor.semantic_parent
     owner = owner if kind_of(owner) in _RECORDS else instance.cursor.lexical_parent
@@ -87,12 +89,18 @@ def identify(instance: Node, pattern: Node) -> Instance:
 
 
 def _own_arguments(instance: Node, pattern: Node) -> list[tuple[str, str]]:
-    parameters = [each for each in pattern.children if each.kind.endswith("_PARAMETER")]
+    if any(re.search(r"\bauto\b", each.text) for each in pattern.children if each.kind == "PARM_DECL"):
+        raise Refusal("its function has an `auto` parameter")
     # libclang answers only for the kind of a plain function, though a method is one too.
     cursor = cindex.Cursor.from_buffer_copy(instance.cursor)
     cursor._kind_id, cursor._tu = cindex.CursorKind.FUNCTION_DECL.value, instance.cursor._tu
-    if cursor.get_num_template_arguments() != len(parameters):
-        raise Refusal("its function has an `auto` parameter")
+    # Outside its class, a member's definition lists the class's parameters first.
+    written = sorted(
+        (each for each in pattern.children if each.kind.endswith("_PARAMETER")), key=lambda each: each.span
+    )
+    if not 0 < (count := cursor.get_num_template_arguments()) <= len(written):
+        raise Refusal("the instances of its template cannot be told apart")
+    parameters = written[-count:]
     kind_at = cindex.conf.lib["clang_Cursor_getTemplateArgumentKind"]
     kind_at.argtypes, kind_at.restype = [cindex.Cursor, ctypes.c_uint], ctypes.c_int
     pairs = []
@@ -134,7 +142,8 @@ def _is_global(kind: SourceType) -> bool:
         if kind_of(each) in _RECORDS
         for place in range(each.type.get_num_template_arguments())
     )
-    return all(kind_of(each) in _SCOPES for each in scopes) and all(map(_is_global, arguments))
+    is_public = all(each.access_specifier.name not in ("PRIVATE", "PROTECTED") for each in scopes)
+    return is_public and all(kind_of(each) in _SCOPES for each in scopes) and all(map(_is_global, arguments))
 
 
 def _scopes(cursor: Any) -> list[Any]:
