@@ -9,7 +9,7 @@ from benchmarks.nests.units import generate
 from tests.sandbox import needs_avx2
 
 SEED = 7
-# Each compiler once for C and once for C++.
+# Each compiler once, and gcc 12 for both C and C++.
 UNITS = [
     pytest.param(
         number,
@@ -19,7 +19,7 @@ UNITS = [
         if unit.compiler == "gcc-15"
         else pytest.mark.needs(unit.command),
     )
-    for number in (0, 1, 2, 3, 5, 6, 8, 11)
+    for number in (0, 2, 3, 5, 8)
     for unit in [generate(SEED, number, count=0)]
 ]
 

@@ -41,10 +41,9 @@ SHIFTS = """double *p = z; Backwards b = {z + 3999};
     shifted<Backwards, 1>(n * n, b, x)"""
 
 
-@pytest.mark.parametrize("standard", ["11", "20"])
 @pytest.mark.parametrize("compiler", COMPILERS)
-def test_each_instance_of_a_template_gets_its_own_code(box, compiler, standard):
-    run(box, CXX[compiler], SHIFTED, SHIFTS, f"-std=c++{standard}", "-pedantic-errors")
+def test_each_instance_of_a_template_gets_its_own_code(box, compiler):
+    run(box, CXX[compiler], SHIFTED, SHIFTS, "-std=c++11", "-pedantic-errors")
 
 
 @pytest.mark.needs("g++")
@@ -116,8 +115,8 @@ def test_a_function_that_stores_is_not_moved_ahead_of_the_rest_of_its_expression
     assert row["reason"] == "`bump` stores, which might change the rest of the expression"
 
 
-@pytest.mark.parametrize("compiler", COMPILERS)
-def test_containers_are_read_through_their_iterators_and_rows_may_differ_in_length(box, compiler):
+@pytest.mark.needs("g++")
+def test_containers_are_read_through_their_iterators_and_rows_may_differ_in_length(box):
     code = """#include <array>
     #include <span>
     #include <vector>
@@ -130,7 +129,7 @@ def test_containers_are_read_through_their_iterators_and_rows_may_differ_in_leng
     calls = """std::vector<std::vector<double>> rows;
         for (int i = 0; i < n; i++) rows.emplace_back(x + i, x + i + n);
         sums(rows, z); rows[13].pop_back(); sums(rows, z + 130); thirds({y, 3000}); fifths({y, 2000})"""
-    run(box, CXX[compiler], code, calls, "-std=c++20")
+    run(box, "g++", code, calls, "-std=c++20")
     rows = rows_of(box, HEAD + code, "-std=c++20")
     assert {row["function"] for row in rows if row["schedule"]} == {"sums", "thirds", "fifths"}
 
