@@ -82,7 +82,11 @@ def _rearranged(
         transposable(loop, lanes.vector, lanes.width) if is_innermost and loop.counter != lanes.vector else ()
     )
     paired = (loop.body[place] for pair in paired_stores(loop.body, lanes.vector).items() for place in pair)
-    return loads, {each for each in targets(tuple(paired)) if isinstance(each, Element)}
+    stores = {each for each in targets(tuple(paired)) if isinstance(each, Element)}
+    # Where both halves of a pair are stored, the compiler leaves pairs as they lie, with no shuffle.
+    return (
+        {each for each in loads if stores and skips_one(each, lanes.vector)} if lanes.is_compilers else loads
+    ), stores
 
 
 def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
@@ -112,9 +116,11 @@ def _in_vector(task: Task, lanes: Lanes, rearranged: set[Element]) -> dict[str, 
     if isinstance(value, Element):
         step, size = stride(value, lanes.vector), value.type.size
         port = "store" if task.is_store else "load"
-        if step == size and (size >= 4 or lanes.is_compilers):
+        if (step == size and (size >= 4 or lanes.is_compilers)) or (
+            lanes.is_compilers and value in rearranged
+        ):
             return {"issue": 1, port: 1.3, "stall": 3 * task.is_conditional * task.is_store}
-        if task.value in rearranged and not lanes.is_compilers:
+        if value in rearranged:
             return {"issue": 4, port: 2, "vector": 2.5}
         if lanes.is_compilers and step <= 4 * size:
             return {"issue": 4, port: 1.3, "vector": 3}

@@ -237,3 +237,14 @@ def test_another_system_library_may_have_its_own_array(box):
     box.write({"other.h": header})
     [row] = rows_of(box, '#include "other.h"\nvoid f(other::array &a) { for (double &v : a) v /= 3; }')
     assert row["reason"] == "it goes through a `other::array`"
+
+
+@pytest.mark.needs("gcc")
+def test_pairs_are_left_to_a_compiler_that_vectorises_them_without_shuffles(box):
+    code = """void f(long n, double *to, const double *from, double by) {
+        for (long i = 0; i < n; i++) { to[2 * i] = from[2 * i] / by; to[2 * i + 1] = from[2 * i + 1] / by; }
+        for (long i = 0; i < n; i++) { to[2 * i] += from[2 * i] * by; to[2 * i + 1] += from[2 * i + 1] * by; }
+    }"""
+    scalar, vectorised = (rows_of(box, code, level, name="nest.c") for level in ("-O2", "-O3"))
+    assert scalar[0]["schedule"]
+    assert vectorised[1]["reason"] == "no schedule is predicted to beat your flags by enough"
