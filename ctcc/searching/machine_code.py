@@ -56,7 +56,11 @@ def may_read_math_errors(program: Path) -> bool:
 class FusionCheck:
     """gcc 12 fuses complex products whatever it is told, and the workload may not reach them."""
 
-    FAILURE = ("it may round differently", "objdump does not show it free of new fused instructions")
+    FAILURE = (
+        "it may round differently",
+        "objdump does not show it free of new fused instructions",
+        ("compiler", "target"),
+    )
 
     def __init__(self, baseline: Sequence[Path], processes: Processes) -> None:
         self._counts = [_count_fused_instructions(program, processes) for program in baseline]

@@ -16,7 +16,7 @@ from ctcc.tuning.space import Space
 from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.strategies.strategy import Strategy
 
-_SUSPECTS = ("lto", "math", "pgo", "compiler")
+SUSPECTS = ("lto", "math", "pgo", "target", "compiler")
 
 
 def search_and_record(
@@ -38,7 +38,7 @@ def search_and_record(
         patience=survey.patience,
         race_share=survey.race_share,
         incumbents=[each for each in (survey.earlier_winner, survey.plain) if each],
-        suspects=_SUSPECTS,
+        suspects=SUSPECTS,
     )
     if other_strategy:
         strategy = other_strategy(space)

@@ -2,12 +2,15 @@
 
 import pytest
 
+from ctcc.searching.machine_code import FusionCheck
+from ctcc.searching.recording import SUSPECTS
 from ctcc.tuning.plan import Partition, Plan
 from ctcc.tuning.replay import ReplayRunner
 from ctcc.tuning.results import Outcome, Trial
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.strategies.staged import StagedStrategy
+from ctcc.tuning.subject import BuildFailure
 
 GCC, NESTS = {"compiler": "gcc"}, {"nests": "on"}
 SPACE = Space(
@@ -85,3 +88,22 @@ def test_what_fails_twice_is_dropped_and_the_rest_of_its_seeds_still_tried(broke
 def test_a_seed_that_needs_only_a_link_goes_first():
     result = run(lambda _: 1.0, [{"level": "3"}, {"pgo": "on"}, {"heap": "huge"}], 1)
     assert result.trials[0].settings == GCC | {"heap": "huge"}
+
+
+def test_new_fused_instructions_cost_a_compiler_the_target_and_not_its_profile():
+    class Fusing(ReplayRunner):
+        def build(self, batch):
+            pairs = zip(batch, super().build(batch), strict=True)
+            return [
+                BuildFailure(*FusionCheck.FAILURE) if "target" in each else build for each, build in pairs
+            ]
+
+    def respond(settings):
+        return Trial(settings, Outcome.MEASURED, 1.3 if "pgo" in settings else 1.0, str(settings))
+
+    space = Space([*SPACE.knobs.values(), Knob("target", ("full",))])
+    seeds = [{"target": "full", "pgo": "on", "level": level} for level in "1234"]
+    strategy = StagedStrategy(space, seeds, trials=6)
+    result = search(Fusing(respond, noise=0.0005), space, strategy, Plan(6, suspects=SUSPECTS))
+    assert sum(not trial.speedup for trial in result.trials) == 2
+    assert result.best["pgo"] == "on"
