@@ -116,7 +116,7 @@ class Expressions:
     def shifted(self, loop: Loop, by: int) -> Subscript:
         by = max(by, -loop.least)
         wraps = by < 0 and loop.type == UNSIGNED and self.chance(0.25)
-        text = f"{loop.name} + {2**32 + by}u" if wraps else plus(loop.name, by)
+        text = f"({loop.name} + {2**32 + by}u)" if wraps else plus(loop.name, by)
         return Subscript(text, lambda sizes: (loop.span(sizes)[0] + by, loop.span(sizes)[1] + by))
 
     def subscript(self, scope: Scope, loop: Loop, within_size: bool = False) -> Subscript:
