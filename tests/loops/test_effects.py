@@ -1,9 +1,11 @@
 """Generated code leaves the errno, the exceptions and the roundings that the user's loop would."""
 
+import shutil
+
 import pytest
 
 from tests.loops.programs import COMPILERS, CXX, same_output
-from tests.sandbox import needs_avx2
+from tests.sandbox import CTCC, needs_avx2
 
 pytestmark = needs_avx2
 
@@ -200,3 +202,24 @@ def test_a_maths_call_beside_a_nest_is_worked_out_as_before(box):
     box.write({"main.c": HEAD + code})
     box.compare("gcc -O2 main.c -lm")
     assert box.check(["./a.out"]).stdout.split()[0] == b"0x1.8p+1"
+
+
+@pytest.mark.skipif(not shutil.which("gcc-15"), reason="not installed")
+def test_a_guarded_conversion_that_all_lanes_share_is_not_done_ahead(box):
+    code = """float a[18][19];
+    int b[16][34], c[17][19][31];
+    APART void sweep(int n, int m, int p, float (*a)[19], int (*b)[34], int (*c)[19][31]) {
+        for (int i = 2; i < n; i++) for (int j = 0; j < m; j++) for (int k = 0; k < p; k++) {
+            a[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i + 1][j] + a[i + 1][j]) / 5 + b[i - 1][k];
+            c[i][j][k] = a[i - 1][j + 1] > -200 && a[i - 1][j + 1] < 200 ? (short)a[i - 1][j + 1] : 0;
+        }
+    }
+    int main(int count, char **words) {
+        for (int j = 0; j < 19; j++) a[1][j] = 1e30f;
+        sweep(16 + count, 17 + count, 30 + count, a, b, c);
+        printf("%d %d\\n", fetestexcept(FE_INVALID), c[5][5][5]);
+    }"""
+    box.write({"main.c": HEAD + code})
+    box.check([CTCC, "gcc-15", "-O2", "main.c", "-lm"])
+    # gcc 15 alone converts ahead here, so it is no reference.
+    assert box.check(["./a.out"]).stdout.split()[0] == b"0"

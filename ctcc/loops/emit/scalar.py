@@ -95,7 +95,12 @@ class Scalars:
             self.helpers.fused(value, 1) if value.operator == FUSED else ("", list(value.operands))
         )
         operands = [self.text(each, is_conditional) for each in given]
-        if is_conditional and can_raise(value) and self.helpers.ignores_exceptions:
+        # gcc 15 keeps other operations under their conditions, but moves a conversion ahead.
+        if (
+            is_conditional
+            and can_raise(value)
+            and (self.helpers.ignores_exceptions or value.operator == CAST)
+        ):
             pinned = next(
                 (index for index, each in enumerate(value.operands) if not isinstance(each, Const)), 0
             )
