@@ -59,7 +59,7 @@ def places(source: Source) -> list[Place]:
         used = [range(each.start, each.end) for each in functions]
         small = (each for each in functions if each.end - each.start < _LONGEST_HELPER)
         helpers = {each.name for each in small if any(each.start < offset < each.end for offset in promising)}
-        for offset, place in found:
+        for offset, place in found if helpers else ():
             place.is_promising = place.is_promising or _calls_one_of(helpers, masked, offset)
     return [place for offset, place in found if place.key[0] == main or any(offset in each for each in used)]
 

@@ -95,7 +95,7 @@ class Scalars:
             self.helpers.fused(value, 1) if value.operator == FUSED else ("", list(value.operands))
         )
         operands = [self.text(each, is_conditional) for each in given]
-        # gcc 15 keeps other operations under their conditions, but moves a conversion ahead.
+        # gcc 15 moves a conversion ahead of its condition.
         if (
             is_conditional
             and can_raise(value)

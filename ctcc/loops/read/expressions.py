@@ -133,6 +133,10 @@ class Expressions:
             raise Refusal(f"{node.quoted} lies outside its variable")
         return variable
 
+    def cells(self, place: Place, node: Node, types: dict[int, Type]) -> dict[int, Var | Load]:
+        """A record's fields, by their offsets."""
+        return {offset: self.cell(moved(place, offset), node, kind) for offset, kind in types.items()}
+
     def converted(self, value: Expr, to: SourceType, node: Node) -> Expr:
         if to.kind == "BOOL":
             return is_true(value)
@@ -196,17 +200,13 @@ class Expressions:
         return self._cast(node)
 
     def _cast(self, node: Node) -> Meaning:
-        if node.kind == "CXX_CONST_CAST_EXPR" and not node.is_conversion:
-            return self.meaning(node.children[-1])
-        if (
-            node.is_conversion
-            and node.type.kind == "RECORD"
-            and node.type.is_same_record(node.children[-1].type)
-        ):
-            return self.meaning(node.children[-1])
         if not node.is_conversion:
-            raise Refusal(f"it uses {node.quoted}")
+            if node.kind != "CXX_CONST_CAST_EXPR":
+                raise Refusal(f"it uses {node.quoted}")
+            return self.meaning(node.children[-1])
         inner = node.children[-1]
+        if node.type.kind == "RECORD" and node.type.is_same_record(inner.type):
+            return self.meaning(inner)
         if inner.type.kind == node.type.kind == "POINTER" and node.unit.is_cxx:
             records = [each for each in (inner.type.inner, node.type.inner) if each.kind == "RECORD"]
             if len(records) == 2:

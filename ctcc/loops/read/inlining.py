@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ctcc.loops.ir import CALL, INT, SQRT, Assign, Block, Const, Expr, Op, Refusal, Statement, Var
 from ctcc.loops.read.expressions import Expressions, Meaning
 from ctcc.loops.read.function import is_only_read
-from ctcc.loops.read.places import Local, Memory, Place, moved, scalar_fields
+from ctcc.loops.read.places import Local, Memory, Place, scalar_fields
 from ctcc.loops.read.syntax import Node, SourceType
 from ctcc.loops.walk import targets, values
 
@@ -38,8 +38,7 @@ def inlined(
         callee.this = Memory(held(place.address, "object")), callee.this[1]
     for parameter, meaning in meanings:
         if isinstance(meaning, Place) and not parameter.type.is_reference:
-            fields = scalar_fields(parameter.type)
-            cells = {at: caller.cell(moved(meaning, at), parameter, each) for at, each in fields.items()}
+            cells = caller.cells(meaning, parameter, scalar_fields(parameter.type))
             callee.bound[parameter] = Local({at: held(each, parameter.name) for at, each in cells.items()})
         elif isinstance(meaning, Place) or not _is_changed(parameter, definition):
             callee.bound[parameter] = settled(meaning, parameter.name)
@@ -66,9 +65,13 @@ def inlined(
     if stores and (is_shared or not may_store):
         what = "an argument that it has a copy of" if may_store else "the rest of the expression"
         raise Refusal(f"`{name}` stores, which might change {what}")
-    return tuple(block), Const(INT, 0) if result is None else result if kind.is_aggregate else result.fields[
-        0
-    ]
+    return tuple(block), _returned(result, kind)
+
+
+def _returned(result: Local | None, kind: SourceType) -> Meaning:
+    if result is None:
+        return Const(INT, 0)
+    return result if kind.is_aggregate else result.fields[0]
 
 
 def check_errno_order(pieces: list[Block]) -> None:

@@ -116,6 +116,13 @@ def _is_special(member: Any) -> bool:
     )
 
 
+def laid_out(whole: SourceType) -> list[tuple[int, SourceType]]:
+    """An array's elements or a record's own fields, each after its offset."""
+    if whole.is_array:
+        return [(offset, whole.inner) for offset in range(0, whole.size, whole.inner.size)]
+    return [(each.get_field_offsetof() // 8, SourceType(each.type)) for each in whole.clang.get_fields()]
+
+
 def scalar_fields(whole: SourceType) -> dict[int, Type]:
     """By their offsets, for a type that can be copied field by field."""
     if whole.kind == "BOOL":
@@ -126,12 +133,10 @@ def scalar_fields(whole: SourceType) -> dict[int, Type]:
         return {0: whole.scalar}
     if whole.size > 8 * _MOST_FIELDS or whole.kind == "COMPLEX" or not is_plain(whole):
         raise Refusal(f"it declares or copies a `{whole.clang.spelling}`")
-    if whole.is_array:
-        members = [(offset, whole.inner) for offset in range(0, whole.size, whole.inner.size)]
-    else:
+    members = laid_out(whole)
+    if not whole.is_array:
         declaration = whole.clang.get_declaration()
-        fields = list(whole.clang.get_fields())
-        members = [(each.get_field_offsetof() // 8, SourceType(each.type)) for each in fields]
+        fields = whole.clang.get_fields()
         is_simple = declaration.kind.name != "UNION_DECL" and not any(each.is_bitfield() for each in fields)
         # A first field that is not at the start follows a base class.
         if not (is_simple and members and members[0][0] == 0):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ctcc.loops.ir import Expr, Refusal
-from ctcc.loops.read.places import Local, check_base, field_offset, is_plain, moved, scalar_fields
+from ctcc.loops.read.places import Local, check_base, field_offset, is_plain, laid_out, scalar_fields
 from ctcc.loops.read.syntax import Node, SourceType, kind_of
 
 if TYPE_CHECKING:
@@ -30,10 +31,9 @@ def made(read: Expressions, node: Node) -> Meaning:
     if is_copy(node) and is_plain(node.type) and not read.can_hold(node):
         return read.place(node.children[0])
     types = scalar_fields(node.type)
-    values: dict[int, Expr]
+    values: Mapping[int, Expr]
     if is_copy(node):
-        origin = read.place(node.children[0])
-        values = {offset: read.cell(moved(origin, offset), node, kind) for offset, kind in types.items()}
+        values = read.cells(read.place(node.children[0]), node, types)
     elif node.kind == "INIT_LIST_EXPR":
         values = _listed(read, node, node.type)
     else:
@@ -45,12 +45,7 @@ def made(read: Expressions, node: Node) -> Meaning:
 
 def _listed(read: Expressions, node: Node, whole: SourceType) -> dict[int, Expr]:
     """libclang shows the list as it is written, with no conversions, and may leave out inner braces."""
-    if whole.is_array:
-        members = [(offset, whole.inner) for offset in range(0, whole.size, whole.inner.size)]
-    else:
-        members = [
-            (each.get_field_offsetof() // 8, SourceType(each.type)) for each in whole.clang.get_fields()
-        ]
+    members = laid_out(whole)
     if (
         len(members) == 1
         and members[0][1].is_array

@@ -25,7 +25,6 @@ from ctcc.loops.ir import (
     Refusal,
     Statement,
     Type,
-    Var,
     binary,
     cast,
     integer,
@@ -332,11 +331,9 @@ class _Reader:
         origin, fields = self._read.place(source), scalar_fields(written.type)
         held = {offset: self.variables.new(kind, "field") for offset, kind in fields.items()}
 
-        def cell(place: Place, node: Node, offset: int) -> Var:
-            return self._read.cell(moved(place, offset), node, fields[offset])  # type: ignore[return-value]
-
-        loads = [Assign(held[offset], cell(origin, source, offset)) for offset in fields]
-        return [*loads, *(Assign(cell(target, written, offset), held[offset]) for offset in fields)]
+        loaded, stored = self._read.cells(origin, source, fields), self._read.cells(target, written, fields)
+        loads = [Assign(held[offset], loaded[offset]) for offset in fields]
+        return [*loads, *(Assign(stored[offset], held[offset]) for offset in fields)]
 
     def _assignment(self, node: Node) -> list[Statement]:
         if node.kind == "CALL_EXPR" and node.name == "operator=" and is_plain(node.type):
