@@ -29,6 +29,8 @@ class LockedBuild:
         self.checked: dict[str, list[str]] = {}
         # The names of the executables and libraries that the workload ran. None if that is not known.
         self.programs: list[str] | None = None
+        # With nests=unreached: the sources with nests that the workload ran.
+        self.reached: list[str] = []
         # A folder in PROFILES_FOLDER, or nothing.
         self.profile = ""
         self.speedup = 1.0
@@ -58,7 +60,9 @@ class Lock:
         lock.inputs = data["inputs"]
         for family, fields in data["builds"].items():
             build = lock.builds[family] = LockedBuild("", {})
-            vars(build).update({name: ({"programs": None} | fields)[name] for name in vars(build)})
+            vars(build).update(
+                {name: ({"programs": None, "reached": []} | fields)[name] for name in vars(build)}
+            )
         return lock
 
 

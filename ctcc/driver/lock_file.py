@@ -67,7 +67,7 @@ def _mistakes_in(build: LockedBuild) -> Iterator[str]:
         yield f"{build.profile!r} is not the name of a profile"
     if not all(re.fullmatch("[0-9a-f]{16}", code) for codes in build.checked.values() for code in codes):
         yield "a source's digest is not one"
-    if not all(map(_is_inside, [*build.files, *build.checked])):
+    if not all(map(_is_inside, [*build.files, *build.checked, *build.reached])):
         yield "its paths must lie inside the project"
     if not isinstance(build.programs, list | None) or any("/" in name for name in build.programs or ()):
         yield "its programs must be a list of file names"

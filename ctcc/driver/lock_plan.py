@@ -206,7 +206,7 @@ class LockPlanner:
         is_delicate = facts["needs_a_check"] or bool(shared)
         checked = self.is_checked(facts["code"]) and (self.is_as_searched or not is_delicate)
         if checked:
-            settings = settings | self._of_these_files()
+            settings = self._with_own_nests(settings) | self._of_these_files()
         elif invocation.is_fortran or (facts["needs_a_check"] and not shared):
             return None
         else:
@@ -246,6 +246,12 @@ class LockPlanner:
             # Its vectoriser fuses complex products, whatever it is told.
             settings |= {"vectorize": "off", "slp": "off"}
         return settings
+
+    def _with_own_nests(self, settings: Settings) -> Settings:
+        if settings.get("nests") != "unreached":
+            return settings
+        is_reached = any(source in self.build.reached for source in self.sources)
+        return without(settings, {"nests"}) if is_reached else settings | {"nests": "on"}
 
     def _of_these_files(self) -> Settings:
         """One flag set must suit every source of a command. Each keeps its own loop directives."""

@@ -24,17 +24,18 @@ _RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes"
 def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
     """What became of each nest of a unit, and what goes into each file."""
     unit, wanted = job.units[number], _for_unit(settings, number)
-    if wanted.get("nests") == "off" or not any(
-        name in NEST_KNOBS or split_loop_knob(name) for name in wanted
-    ):
+    if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
         return [], {}
     key = ("nests by file", unit.basis, len(job.units) > 1, sorted(wanted.items()), job.flags(wanted))
     known: Rewrite | None = cache.recall(key) if unit.basis else None
     if known is None:
-        is_promising = any(each.is_promising for each in places(unit.preprocessed()))
-        known = study(job, number, wanted).for_compiler() if is_promising else ([], {})
-        if unit.basis and is_promising:
-            cache.remember(key, known)
+        if not any(each.is_promising for each in places(unit.preprocessed())):
+            return [], {}
+        # A fresh checkout, or a search's copy of the tree, has the same files with other times.
+        by_content = (key[0], unit.content_digest(), *key[2:])
+        known = cache.recall(by_content) or study(job, number, wanted).for_compiler()
+        for each in (key, by_content) if unit.basis else ():
+            cache.remember(each, known)
     return known
 
 

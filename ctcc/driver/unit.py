@@ -44,6 +44,7 @@ class Unit:
         self._preprocessed: Preprocessed | None = None
         self._analysis: Analysis | None = None
         key = ("unit and headers", self._argv, os.getcwd(), steering(), invocation.front_end)
+        self._key = key
         known, is_settled = cache.recall(key), True
         if known is None or not still_holds(known[3]):
             known, is_settled = self._read()
@@ -78,6 +79,14 @@ class Unit:
         # A file that changed since the preprocessor started may not be the one that it read.
         is_settled = is_settled and not any(stamp and stamp[2] >= started for stamp in stamps.values())
         return (read.digest, hazards, stamps, search, read.user_files), is_settled
+
+    def content_digest(self) -> str:
+        """Like `basis`, but the same for files that only have new times."""
+        texts = [self.preprocessed().text]
+        for path in filter(os.path.isfile, (self.source.path, *self.included)):
+            with open(path, "rb") as file:
+                texts.append(file.read())
+        return cache.digest(self._key, cache.stamps([self._argv[0]]), *map(cache.digest, texts))
 
     def features(self) -> dict[str, float] | None:
         """None if the unit is past the limits of analysis."""

@@ -2,7 +2,8 @@
 
 SPELLINGS = {
     "level": "-O{value}",
-    "target=full": {"x86_64": "-march={full_level} {no_contraction} {tune}", "aarch64": "{cpu}"},
+    # Its vectoriser fuses complex products whenever it has the instructions.
+    "target=full": {"x86_64": "-march={full_level} {no_contraction} {no_fma} {tune}", "aarch64": "{cpu}"},
     "unroll=off": "-fno-unroll-loops -fno-peel-loops",
     "unroll=on": "-funroll-loops",
     "unroll": "-funroll-loops --param=max-unroll-times={value} --param=max-unrolled-insns=600"

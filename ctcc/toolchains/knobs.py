@@ -14,7 +14,8 @@ _SWITCH = ("off", "on")
 KNOBS: dict[str, tuple[str, ...]] = {
     "level": ("1", "2", "3", "s", "z"),
     "target": ("full",),
-    "nests": ("on", "off"),  # off is for one file of a project
+    # `unreached` is on in only those files of a project that its workloads never run.
+    "nests": ("on", "unreached"),
     "unroll": ("off", "on", "2", "4", "8", "16"),
     "unroll_jam": _SWITCH,
     "jam_lanes": ("4", "8", "16"),
@@ -66,7 +67,7 @@ LOOP_KNOBS: dict[str, tuple[str, ...]] = {
 # One of these for a project's hot file alone is the knob `file.<unit>.<name>`. They leave a profile valid.
 FILE_KNOBS = (
     *("unroll", "vectorize", "slp", "vector_cost", "align", "schedule", "if_conversion", "redundancy"),
-    *("unswitch", "prefetch", "nests"),
+    *("unswitch", "prefetch"),
 )
 
 # These set how a program is started, and reach no compiler. `omp_threads`, a count, is one of them.

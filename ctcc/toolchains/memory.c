@@ -74,11 +74,12 @@ static void set_up_heap(void) {
   /* A huge page can only be had where the heap has already grown. */
   mallopt(M_TOP_PAD, 16 * MIB);
 }
+#endif
 
-#ifdef HUGE_PAGES
-/* glibc asks for huge pages only if the environment says so, and has no hook where the heap grows.
-   So these stand in front of whichever allocator comes next, a preloaded one included. */
-extern void *__curbrk, *__libc_malloc(size_t);
+/* glibc asks for huge pages only if the environment says so, and has no hook where the heap grows. The other
+   allocators align their smallest blocks to 8 bytes, and programs count on glibc's 16. So these stand in front
+   of whichever allocator comes next, a preloaded one included. */
+#if defined HUGE_PAGES || defined MIMALLOC || defined JEMALLOC
 
 static struct {
   void *(*malloc)(size_t), *(*calloc)(size_t, size_t), *(*realloc)(void *, size_t);
@@ -102,6 +103,13 @@ __attribute__((cold, noinline)) static int find_next(void) {
   return 1;
 }
 
+#if defined MIMALLOC || defined JEMALLOC
+#define SMALLEST 16
+#define advised(block, size) (block)
+#else
+#define SMALLEST 0
+extern void *__curbrk, *__libc_malloc(size_t);
+
 __attribute__((cold, noinline)) static void advise_new_memory(void *block, size_t size) {
   uintptr_t start = (uintptr_t)block, end = (uintptr_t)__atomic_load_n(&__curbrk, __ATOMIC_RELAXED);
   __atomic_store_n(&heap_end, end, __ATOMIC_RELAXED);
@@ -118,16 +126,22 @@ static inline void *advised(void *block, size_t size) {
   if (size >= LARGE || end != __atomic_load_n(&heap_end, __ATOMIC_RELAXED)) advise_new_memory(block, size);
   return block;
 }
+#endif
 
 #define READY (next.malloc || find_next())
 
-void *malloc(size_t size) { return READY ? advised(next.malloc(size), size) : NULL; }
+void *malloc(size_t size) { return READY ? advised(next.malloc(size < SMALLEST ? SMALLEST : size), size) : NULL; }
 
 void *calloc(size_t count, size_t size) {
+  if (!count || !size || (count < SMALLEST && size < SMALLEST && count * size < SMALLEST))
+    count = 1, size = SMALLEST;
   return READY ? advised(next.calloc(count, size), count * size) : NULL;
 }
 
-void *realloc(void *block, size_t size) { return READY ? advised(next.realloc(block, size), size) : NULL; }
+void *realloc(void *block, size_t size) {
+  if (size < SMALLEST && (size || !block)) size = SMALLEST;
+  return READY ? advised(next.realloc(block, size), size) : NULL;
+}
 
 void *memalign(size_t alignment, size_t size) {
   return READY ? advised(next.memalign(alignment, size), size) : NULL;
@@ -142,7 +156,6 @@ int posix_memalign(void **block, size_t alignment, size_t size) {
   if (!error) advised(*block, size);
   return error;
 }
-#endif
 #endif
 
 /* The earliest priority that a program may use. */

@@ -54,8 +54,7 @@ def memory_words(compiler: Compiler, settings: Settings, folder: str = "") -> li
     if not defined:
         return []
     libraries = [f"-l{settings['allocator']}"] if "allocator" in settings else []
-    if defined[0] == "HUGE_PAGES" and not libraries:
-        libraries = ["-ldl"]
+    libraries += ["-ldl"] if defined != ["KEEP_FREED"] else []
     # A program that allocates only through libstdc++ or libgfortran names none of a library's symbols.
     words = [f"-Wl,--push-state,--no-as-needed,{library},--pop-state" for library in libraries]
     if compiler.family == "nvcc" or (content := _runtime(compiler, defined, words)) is None:

@@ -96,6 +96,7 @@ class Speller:
         blanks = {
             "tune": " ".join([f"-mtune={cpu}", *self.workarounds()]) if cpu else "",
             "no_contraction": "" if may_fuse else "-ffp-contract=off",
+            "no_fma": "" if may_fuse else "-mno-fma",
         }
         if cpu:
             blanks["cpu"] = f"-mcpu={cpu}"

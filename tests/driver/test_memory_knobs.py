@@ -92,6 +92,26 @@ def test_another_allocator_is_linked_or_preloaded(box, name):
     assert name in said(box, env={"LD_PRELOAD": f"lib{name}.so"})
 
 
+@pytest.mark.parametrize("name", ["mimalloc", "jemalloc"])
+def test_another_allocators_smallest_blocks_are_aligned_as_glibcs(box, name):
+    allocator(name)
+    source = """#include <stdio.h>
+    #include <stdlib.h>
+    int main(void) {
+      size_t bits = 0;
+      for (int n = 0; n < 400; n++) {
+        void *volatile blocks[] = {malloc(n / 9), calloc(n % 3, n / 20), realloc(malloc(99), 1 + n / 9)};
+        for (int i = 0; i < 3; i++) bits |= blocks[i] ? (size_t)blocks[i] : 1;
+      }
+      printf("%zu", bits % 16);
+    }"""
+    box.write({"app.c": source})
+    lock_project(box, build := "ctcc gcc -O2 app.c -o app", {"allocator": name})
+    build_quietly(box, build)
+    assert name.encode() in (box / "app").read_bytes()
+    assert said(box) == ["0"]
+
+
 def test_libraries_and_programs_with_their_own_malloc_are_left(box):
     box.write({"app.c": REPORT, "own.c": OWN_MALLOC})
     box.write({"new.cpp": "#include <cstdlib>\nvoid *operator new(size_t n) { return malloc(n); }\n"})

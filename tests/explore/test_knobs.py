@@ -210,8 +210,10 @@ def test_the_full_target_brings_no_fused_instruction_even_where_no_run_reaches(b
         c[0] = a[0] * b[0] - a[1] * b[1]; c[1] = a[0] * b[1] + a[1] * b[0]; }"""
     with bench("gcc", program(1, extra=unreached)) as (builds, runner):
         settings = builds.sources.baseline | {"level": "3", "target": "full"}
-        # Later releases of gcc honour -ffp-contract=off here, and then the build stands.
-        if not isinstance(builds.build(settings, runner), BuildFailure):
+        # AVX-512 has fused instructions that -mno-fma leaves on.
+        if isinstance(builds.build(settings, runner), BuildFailure):
+            assert builds.sources.own.machine.x86_level == 4
+        else:
             assert "vfm" not in output_of("objdump", "-d", builds.artefact(settings).program)
 
 

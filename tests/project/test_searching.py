@@ -98,20 +98,19 @@ def test_a_lock_keeps_the_nests_of_a_plain_compile_unless_they_lose(project, wit
     assert (new["source"], new["settings"], new["added"]) == ("lock", {"nests": "on"}, [])
 
 
-def test_a_hot_file_whose_nests_gain_nothing_gets_a_profile_instead(project):
+def test_the_files_that_run_get_a_profile_in_place_of_nests_that_gain_nothing(project):
+    names = ("mix", "answer", "idle")
     project.write(
         {
-            f"lib/{name}.c": SOURCES[f"lib/{name}.c"] + NEST.replace("apply", f"{name}_nest")
-            for name in ("mix", "answer")
+            f"lib/{each}.c": SOURCES.get(f"lib/{each}.c", "") + NEST.replace("apply", f"{each}_nest")
+            for each in names
         }
     )
+    build = "make && $CC -O2 -c lib/idle.c -o lib/idle.o"
     run = "./prog | grep result; grep -qa -e -fprofile-use lib/mix.o && echo cost 50 || echo cost 100"
-    assert tune(project, "--build", "make", "--run", run, *METRIC, budget=3)["speedup"] == pytest.approx(2)
-    project.check(["make"], THROUGH_CTCC)
-    assert [b"ctcc_nest_" in (project / f"lib/{each}.o").read_bytes() for each in ("mix", "answer")] == [
-        False,
-        True,
-    ]
+    assert tune(project, "--build", build, "--run", run, *METRIC, budget=3)["speedup"] == pytest.approx(2)
+    project.check(["sh", "-c", build], THROUGH_CTCC)
+    assert [each for each in names if b"ctcc_nest_" in (project / f"lib/{each}.o").read_bytes()] == ["idle"]
 
 
 def test_an_earlier_lock_stays_only_while_it_is_sound(project):

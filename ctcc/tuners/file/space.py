@@ -133,7 +133,7 @@ def _on_offer(builds: FileBuilds, rules: Rules) -> list[tuple[str, str]]:
         (name, value)
         for name, values in KNOBS.items()
         for value in values
-        if name not in closed and (name != "level" or value in levels)
+        if name not in closed and (name != "level" or value in levels) and value != "unreached"
         # A library's target must suit the programs that load it.
         if sources.own.is_whole_program or value != "full"
     ]

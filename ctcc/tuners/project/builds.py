@@ -63,6 +63,7 @@ class ProjectBuilds:
         self.builder = Builder(project, scratch, moved)
         self.hot: list[HotFile] = []
         self.hot_functions: dict[str, list[str]] = {}  # to clone, by source
+        self.reached: list[str] = []  # the sources with nests that the workloads run
         self.programs: list[str] | None = None
         self.peaks: PeakMemory
         self.profiles: dict[str, Profile] = {}
@@ -77,6 +78,11 @@ class ProjectBuilds:
     def compiles(self) -> list[Compile]:
         """Those of the baseline."""
         return self.artefact(self.baseline).built.compiles
+
+    @property
+    def sources_with_nests(self) -> set[str]:
+        with_nests = (each for each in self.compiles if each.facts and each.facts["has_nests"])
+        return {source for each in with_nests for source in each.sources if not source.startswith("../")}
 
     @property
     def has_nests(self) -> bool:
@@ -172,6 +178,7 @@ class ProjectBuilds:
         whole = {name: settings[name] for name in (*KNOBS, *MEMORY_KNOBS) if name in settings}
         build = LockedBuild(self.compilers[settings["compiler"]].version, whole)
         build.programs = self.programs
+        build.reached = self.reached if settings.get("nests") == "unreached" else []
         if HOT_CLONES in settings:
             build.files = {source: clones_of(names) for source, names in self.hot_functions.items()}
         for name, value in sorted(settings.items()):
@@ -251,11 +258,7 @@ class ProjectBuilds:
             shaping["level"] = "2"
         # A function's counts fit only its own text. gcc's units with nests or clones get no profile.
         if self.compilers[settings["compiler"]].family == "clang":
-            shaping |= {
-                name: value
-                for name, value in settings.items()
-                if name == HOT_CLONES or name.endswith("nests")
-            }
+            shaping |= {name: settings[name] for name in (HOT_CLONES, "nests") if name in settings}
         if settings.get("inline") == "less":
             shaping["inline"] = "less"
         if settings.get("target") == "full" and self._tests_the_target:

@@ -54,12 +54,12 @@ def where_compiled(hot: HotFile, builds: ProjectBuilds) -> Iterator[None]:
         yield
 
 
-def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> tuple[list[HotFile], dict[str, list[str]]]:
-    """Files, hottest first, and each source's functions to clone. Empty if a run with coverage fails."""
+def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> None:
+    """Tells `builds`, unless a run with coverage fails."""
     try:
         built = builds.trained(builds.baseline, Purpose.COVERAGE, workshop)
     except Failed:
-        return [], {}
+        return
     counted = [
         (_count_lines(each, index, builds.own, workshop), each, index)
         for each in built.compiles
@@ -87,7 +87,9 @@ def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> tuple[list[HotFi
                 if job and (names := hot_functions(job, counts, total)):
                     functions[path] = sorted({*functions.get(path, ()), *names})
     builds.builder.trees.discard(built.tree)
-    return list(hot.values()), functions
+    builds.hot, builds.hot_functions = list(hot.values()), functions
+    ran = {each.sources[index] for counts, each, index in counted if counts.total()}
+    builds.reached = sorted(ran & builds.sources_with_nests)
 
 
 def _count_lines(command: Compile, index: int, compiler: Compiler, workshop: Workshop) -> Counter[Line]:

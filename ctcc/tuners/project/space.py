@@ -17,7 +17,7 @@ from ctcc.toolchains.memory import memory_choices
 from ctcc.toolchains.spelling import Speller
 from ctcc.tuners.loop_knobs import loop_choices
 from ctcc.tuners.project.builds import ProjectBuilds
-from ctcc.tuners.project.hot import HotFile, where_compiled
+from ctcc.tuners.project.hot import where_compiled
 from ctcc.tuning.space import Knob, Space
 
 # The knobs for the whole build, and how likely each is to matter in a real program.
@@ -51,7 +51,8 @@ _GUIDED = {"level": "3", "target": "full", "lto": "on", "pgo": "on"}
 _SEEDS: dict[str, tuple[Settings, ...]] = {
     "time": (
         _GUIDED,
-        _GUIDED | {"level": "2"},
+        # Where a small loop happens to lie can change its speed by half.
+        _GUIDED | {"level": "2", "align": "64"},
         {"level": "3", "lto": "on", "pgo": "on"},
         {"level": "3", "target": "full", "lto": "on"},
         _GUIDED | {"inline": "more"},
@@ -93,16 +94,14 @@ def seeds(builds: ProjectBuilds, memory: list[Settings]) -> list[Settings]:
     return fresh + [builds.baseline | nests | each for each in memory[:1]]
 
 
-def without_hot_nests(builds: ProjectBuilds, usual: list[Settings]) -> list[Settings]:
-    """A file with rewritten nests gets no LTO, and with gcc no profile. These give the hot files both."""
-    off = {f"file.{unit}.nests": "off" for unit, hot in enumerate(builds.hot) if _has_nests(hot)}
+def without_reached_nests(builds: ProjectBuilds, usual: list[Settings]) -> list[Settings]:
+    """A file with rewritten nests gets no LTO, and with gcc no profile. These give both to all that run."""
+    instead = {"nests": "unreached"} if builds.reached else {}
     return [
-        each | off if "lto" in each or "pgo" in each else each for each in usual if "jam_lanes" not in each
+        each | instead if "lto" in each or "pgo" in each else each
+        for each in usual
+        if "jam_lanes" not in each
     ]
-
-
-def _has_nests(hot: HotFile) -> bool:
-    return len(hot.compile.sources) == 1 and bool(hot.compile.facts and hot.compile.facts["has_nests"])
 
 
 def _with_clones(builds: ProjectBuilds, fresh: list[Settings]) -> list[Settings]:
@@ -141,7 +140,7 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
         for name in _WEIGHTS
         for value in KNOBS[name]
         if name not in closed and (name != "level" or value in SEARCHED_LEVELS[rules.objective])
-        if (value != "full" or may_use_full_target(builds)) and (name, value) != ("nests", "off")
+        if (value != "full" or may_use_full_target(builds)) and (value != "unreached" or builds.reached)
     ]
 
 
@@ -161,10 +160,8 @@ def _hot_choices(
             choices += [
                 (f"file.{unit}.{name}", value, _WEIGHTS[name] * hot.share)
                 for name, value in working
-                if name in FILE_KNOBS and name != "nests"
+                if name in FILE_KNOBS
             ]
-        if _has_nests(hot):
-            choices.append((f"file.{unit}.nests", "off", _WEIGHTS["pgo"] * hot.share))
         with where_compiled(hot, builds):
             of_loops = loop_choices(hot.jobs[compiler], hot.loops) if compiler in hot.jobs else []
         for name, value, weight in of_loops:

@@ -75,10 +75,10 @@ def _hot_jobs(builds: ProjectBuilds, settings: Settings) -> Iterator[tuple[HotFi
         own = {
             name: value for name, value in settings.items() if name in (*NEST_KNOBS, "level", "lto", "pgo")
         }
+        if own.get("nests") == "unreached":
+            del own["nests"]
         for name, value in settings.items():
-            if split_file_knob(name) == (unit, "nests"):
-                own["nests"] = value
-            elif (loop := split_loop_knob(name)) and loop[0] == unit:
+            if (loop := split_loop_knob(name)) and loop[0] == unit:
                 own[loop_knob(0, *loop[1:])] = value
         if job := hot.jobs.get(settings["compiler"]):
             with where_compiled(hot, builds):
@@ -121,12 +121,10 @@ def _spelling(builds: ProjectBuilds, name: str, settings: Settings) -> list[str]
         places = _by_place(builds, {"compiler": settings["compiler"], name: settings[name]}, Job.changes)
         return [f"{lines[0]} at {place[0]}:{place[1]}" for place, lines in places.items()]
     if file := split_file_knob(name):
-        words = (
-            ["no rewritten nests"]
-            if file[1] == "nests"
-            else speller.spell(file[1], {file[1]: settings[name]})
-        )
+        words = speller.spell(file[1], {file[1]: settings[name]})
         return [*(words or ()), f"for {builds.hot[file[0]].path}"]
+    if settings[name] == "unreached":
+        return ["rewritten loop nests only in files that the workload does not run"]
     if name in NEST_KNOBS:
         return ["rewritten loop nests" if name == "nests" else f"nests jammed {settings[name]} at a time"]
     return speller.spell(name, settings) or []

@@ -24,7 +24,7 @@ from ctcc.tuners.project.space import (
     may_use_full_target,
     plain_settings,
     seeds,
-    without_hot_nests,
+    without_reached_nests,
 )
 from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
@@ -109,7 +109,7 @@ def prepare(
     earlier = earlier or earlier_lock(builds.project.root)
     wants_files |= builds.has_nests or bool(earlier and any(each.files for each in earlier.builds.values()))
     if wants_files and builds.project.rules.objective == "time":
-        builds.hot, builds.hot_functions = find_hot_code(builds, runner)
+        find_hot_code(builds, runner)
         if builds.hot:
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
 
@@ -121,7 +121,7 @@ def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> Survey
         knobs, seeds(builds, memory), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE
     )
     winner = earlier_settings(earlier or earlier_lock(builds.project.root), builds)
-    plain, others = plain_settings(builds), without_hot_nests(builds, survey.seeds)
+    plain, others = plain_settings(builds), without_reached_nests(builds, survey.seeds)
     return replace(survey, earlier_winner=winner, plain=plain, additions=memory, seeds_if_idle=others)
 
 
