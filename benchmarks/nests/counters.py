@@ -52,13 +52,13 @@ def plain_loop(name: str, counter: Type, size: str) -> Loop:
 
 def draw_loops(random: Random, depth: int, triangular: bool, oddness: float) -> list[Loop]:
     usual = random.choices(_COUNTER_TYPES, (1, 1, 1, 1, 1, oddness, 1, oddness))[0]
-    triangle = random.randrange(1, depth) if triangular and depth > 1 else None
+    narrowing = random.randrange(1, depth) if triangular and depth > 1 else None
     constant = random.randrange(depth) if depth > 1 and random.random() < 0.15 else None
     loops: list[Loop] = []
     for level, name in enumerate("ijkl"[:depth]):
         counter = random.choice(_COUNTER_TYPES) if random.random() < 0.15 * oddness else usual
-        if level == triangle:
-            loops.append(_triangle(random, name, random.choice(loops)))
+        if level == narrowing:
+            loops.append(triangle(random, name, random.choice(loops)))
         elif level == constant:
             size = random.choice((3, 4, 5, 8, 24, 32, 37))
             loops.append(_rectangle(random, name, counter, str(size), oddness))
@@ -92,7 +92,7 @@ def _rectangle(random: Random, name: str, counter: Type, size: str, oddness: flo
     return Loop(name, counter, header, size, least, top, lambda sizes: (least, size_of(size, sizes) + top))
 
 
-def _triangle(random: Random, name: str, outer: Loop) -> Loop:
+def triangle(random: Random, name: str, outer: Loop) -> Loop:
     gap = random.randrange(2)
     if random.random() < 0.6:
         header = f"{name} = 0; {name} {'<' if gap else '<='} {outer.name}; {name}++"

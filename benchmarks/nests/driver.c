@@ -182,8 +182,12 @@ static void on_signal(int which)
     siglongjmp(escape, which);
 }
 
+/* What generated code takes for the size of the cache. Small ones make it tile and pack at these sizes. */
+long ctcc_nest_second_level;
+
 static void make_call(void)
 {
+    static const long caches[] = {1, 2048, 16384, 131072, 0};
     static struct call call;
     static struct results results;
     void (*nest)(const struct call *) = nests[number()];
@@ -191,6 +195,7 @@ static void make_call(void)
     int_bits = number();
     long_bits = number();
     call.alpha = number();
+    ctcc_nest_second_level = caches[call.alpha % 5];
     call.alpha_f = (float)(call.alpha_d = call.alpha / 71.0);
     for (int index = 0; index < MOST_SIZES; index++)
         call.size[index] = number();

@@ -1,9 +1,11 @@
 """Nests as numerical code has them: products of matrices, sweeps, pairs and seldom-taken arms."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
-from benchmarks.nests.arrays import Form, Subscript
-from benchmarks.nests.counters import SIZE_NAMES, Loop, draw_loops, plain_loop, plus
+from benchmarks.nests.arrays import Array, Form, Subscript
+from benchmarks.nests.counters import SIZE_NAMES, Loop, draw_loops, plain_loop, plus, triangle
 from benchmarks.nests.expressions import Scope
 from benchmarks.nests.products import sum_of_products
 from benchmarks.nests.statements import Lines, Nest, block
@@ -13,12 +15,17 @@ from benchmarks.nests.values import DOUBLE, FLOAT, INT, LONG, SIZE, Value, bare
 _AROUND_STRIPS = (32, 33, 35, 39, 40, 47, 63, 64, 65, 66, 71, 96, 101, 128, 131)
 
 
+def _trimmed(loop: Loop, by: int) -> Loop:
+    header = f"{loop.name} = 0; {loop.name} + {by} < {loop.size}; {loop.name}++"
+    return replace(loop, header=header, top=-1 - by, span=lambda at: (0, at[loop.size] - 1 - by))
+
+
 class KernelNest(Nest):
     def _write(self) -> Lines:
         self._real = self.random.choice((FLOAT, DOUBLE))
         self.types, self.oddness = (self._real,), 0.1
         shapes = (self._product, self._times_vector, self._sweep, self._pairs, self._seldom, self._fused)
-        return self.random.choices(shapes, (22, 14, 12, 22, 12, 18))[0]()
+        return self.random.choices((*shapes, self._stencil), (36, 10, 10, 16, 10, 14, 36))[0]()
 
     def _wide_loops(self, depth: int) -> list[Loop]:
         self.large_sizes, self.most_iterations = _AROUND_STRIPS, 400_000
@@ -56,17 +63,76 @@ class KernelNest(Nest):
 
     def _product(self) -> Lines:
         i, j, k = self._wide_loops(3)
+        is_triangle = self.chance(0.3)
+        j = self.loops[1] = triangle(self.random, "j", i) if is_triangle else j
         target = self._at((i, j), is_written=True)
+        stored = self.arrays[-1]
         left, right = (
             self._at((k, i) if self.chance(0.2) else (i, k)),
             self._at((j, k) if self.chance(0.35) else (k, j)),
         )
-        if self.chance(0.6):
-            return self._for(i, self._for(j, self._dot(k, target, left, right)))
+        if self.chance(0.2):
+            right = f"({right} - {self._at((j, k) if self.chance(0.5) else (k, j))})"
+        if self.chance(0.5):
+            lines = self._dot(k, target, left, right)
+            if is_triangle and stored.form not in (Form.FIXED, Form.STATIC) and self.chance(0.4):
+                lines.append(f"{stored.access((i, j), [self.shifted(j, 0), self.shifted(i, 0)])} = {target};")
+            return self._for(i, self._for(j, lines))
         held = [f"{self._real.name} held = {left};"] * self.chance(0.4)
         inner = self._for(j, [self._update_by(target, "held" if held else left, right)])
         scaling = self._for(j, [f"{target} *= alpha_{self._real.code};"]) * self.chance(0.3)
-        return self._for(i, [*scaling, *self._for(k, [*held, *inner])])
+        if self.chance(0.35):
+            other = self._for(j, [self._update_by(self._at((k, j), True), left, self._at((i, j)))])
+            return self._for(k, self._for(i, [*held, *inner, *other * self.chance(0.4)]))
+        # The last line may read a row that a later iteration changes.
+        later = stored.access((i, j), [self.shifted(i, self.random.choice((0, 0, 1))), self.shifted(j, 0)])
+        ending = self._for(j, [f"{target} -= {later} / 4;"]) * self.chance(0.25)
+        return self._for(i, [*scaling, *self._for(k, [*held, *inner]), *ending])
+
+    def _stencil(self) -> Lines:
+        """Sweeps in a time loop, which may trade its arrays."""
+        *space, time = self._wide_loops(self.random.choice((2, 3, 3)))
+        if len(space) == 1:
+            self.large_sizes = (*_AROUND_STRIPS, 300, 515)
+        time = self.loops[-1] = plain_loop("t", time.type, "q")
+        trades = self.chance(0.4)
+        form = self.random.choice((Form.SQUARE, Form.TABLE)) if len(space) > 1 else Form.FLAT
+        arrays = [self.new_array(space, self._real, form if trades else None) for _ in range(3)]
+        del arrays[self.random.choice((1, 2, 2, 2, 3)) + trades :], self.arrays[len(arrays) :]
+        names = [f"now{index}" if trades else each.name for index, each in enumerate(arrays)]
+        reach = self.random.choice((2, 2, 2, 2, 3, 4, 9))
+
+        def at(index: int, loops: Sequence[Loop], shifts: Sequence[int]) -> str:
+            subscripts = [self.shifted(loop, by) for loop, by in zip(loops, shifts, strict=True)]
+            texts = [each.access(loops, subscripts) for each in (arrays if trades else [arrays[index]])]
+            return texts[index * trades].replace(arrays[index].name, names[index], 1)
+
+        lines = [f"{self._real.name} pace = alpha_{self._real.code} / ({time.name} + 2);"] * self.chance(0.3)
+        scale = "pace" if lines else "0.25f"
+        for number in range(self.random.choice((1, 1, 2) if trades else (1, 2, 2, 2, 3))):
+            loops = [_trimmed(each, reach + self.random.choice((0, 0, 0, 1, 5))) for each in space]
+            arrays[to := number % len(arrays)].is_written = True
+            terms = (
+                at(to - 1 if self.chance(0.85) else to, loops, [self.random.randint(0, reach) for _ in loops])
+                for _ in range(self.random.randint(2, 4))
+            )
+            sweep = [f"{at(to, loops, [reach // 2] * len(loops))} = {scale} * ({' + '.join(terms)});"]
+            for loop in reversed(loops):
+                sweep = self._for(loop, sweep)
+            lines += sweep
+        return self._for(time, [*lines, *(self._trade(arrays, names) if trades else [])])
+
+    def _trade(self, arrays: list[Array], names: list[str]) -> Lines:
+        kind = self._real.name + (" **" if arrays[0].form is Form.TABLE else " *")
+        for array, name in zip(arrays, names, strict=True):
+            array.is_written = True
+            self.declarations.append(f"{kind}{name} = {array.name};")
+        if self.chance(0.5):
+            self.read_after.append(Value(f"({names[0]} == {arrays[0].name})", INT))
+        if self.has_library and self.chance(0.5):
+            return [f"std::swap({one}, {other});" for one, other in pairwise(names)]
+        moves = (f"{one} = {other};" for one, other in pairwise([*names, "spare"]))
+        return [f"{kind}spare = {names[0]};", *moves]
 
     def _times_vector(self) -> Lines:
         i, j = self._wide_loops(2)

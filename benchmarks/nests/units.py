@@ -71,7 +71,7 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
     functions: list[_Function] = []
     calls: list[Call] = []
     while (index := len(functions)) < count:
-        family = random.choices((Nest, WalkingNest, KernelNest, IdiomNest), (45, 14, 14, 27))[0]
+        family = random.choices((Nest, WalkingNest, KernelNest, IdiomNest), (40, 12, 23, 25))[0]
         function = _Function(family(random, f"{index:02}", is_cpp, has_library))
         if own := calls_for(function.nest, index, random, not function.is_restricted):
             functions.append(function)

@@ -82,6 +82,7 @@ def build_for_nests(
         folds_fused=not (is_gcc or is_loose or found.fuses) and contracts,
         fuses_complex_products=is_gcc and (fuses or ("target" in settings and not is_loose)),
         is_loose=is_loose,
+        reorders_sums=settings.get("math") == "fast",
         loses_rounding_to_float=compiler.loses_rounding_to_float(),
         ignores_exceptions=not is_gcc,
         vector_size=(_AVX2 if is_wide else _SSE2) * (is_full or is_cheap),

@@ -240,7 +240,7 @@ def _row(outcome: Outcome) -> NestRow:
         "line": key[1],
         "function": outcome.function,
         "instance": str(outcome.instance) if outcome.instance else None,
-        "schedule": str(optimised.schedule) if optimised else None,
+        "schedule": str(optimised) if optimised else None,
         "reason": outcome.reason or None,
         "gain": round(optimised.gain, 1) if optimised else None,
     }

@@ -19,6 +19,7 @@ class Build:
     )
     fuses_complex_products: bool = False
     is_loose: bool = False  # the user has allowed fast maths
+    reorders_sums: bool = False
     loses_rounding_to_float: bool = False
     ignores_exceptions: bool = False  # its optimiser takes no care of the floating-point flags
     vector_size: int = 0  # the bytes in which it vectorises an innermost loop itself

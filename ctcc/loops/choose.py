@@ -28,13 +28,14 @@ from ctcc.loops.transforms import vectorise
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.retarget import Retarget, has_only_integers
 from ctcc.loops.transforms.vectorise import AVX2, Vectorise
-from ctcc.loops.walk import elements, loops, statements, values
+from ctcc.loops.walk import direct_loops, elements, loops, statements, values
 from ctcc.loops.work import Work, feeds_next_iteration, recurrence
 
 NO_GAIN = "no schedule is predicted to beat your flags by enough"
 JAM_LANES = (2, 4, 8)
 _COPIES = (1, 2, 4)
 _WAVE_DELAY = 2
+_ADDING_LANES = 20  # cycles
 # Each of these must earn its longer code, and the model's doubt.
 _PRICE_OF_JAM, _PRICE_OF_DOUBLING = 1.1, 1.03
 _MOST_TASKS = 320
@@ -96,13 +97,13 @@ class Chooser:
 
     def _find_lanes(self, counter: str) -> vectorise.Lanes | None:
         try:
-            return vectorise.in_lanes(self._loops[counter], self._nest)
+            return vectorise.in_lanes(self._loops[counter], self._nest, self._build.reorders_sums)
         except Refusal as refusal:
             self._reasons.append(refusal.reason)
             return None
 
     def _own(self, loop: Loop) -> float:
-        if inner := _inner(loop.body):
+        if inner := direct_loops(loop.body):
             own = pass_cycles(loop, self._work.tasks(loop.body), Lanes(), None)
             return LOOP_ENTRY + trips(loop) * (own + sum(map(self._own, inner)))
         cycles, size, build = self._plain(loop, loop.body, Lanes()), self._build.vector_size, self._build
@@ -115,9 +116,8 @@ class Chooser:
             for part in values(loop.body)
             if isinstance(part, Op)
         ) or any(isinstance(each, If) and _stops_vectoriser(each, build) for each in statements(loop.body))
-        waits = self._waiting[loop.counter] and not (
-            (is_integer or build.is_loose) and any(isinstance(each, EachLane) for each in lanes.body)
-        )
+        has_sum = lanes.totals or any(isinstance(each, EachLane) for each in lanes.body)
+        waits = self._waiting[loop.counter] and not ((is_integer or build.is_loose) and has_sum)
         return cycles if is_held_back or waits else min(cycles, self._by_compiler(loop, lanes, size, Lanes()))
 
     def _is_cheap_to_vectorise(self, loop: Loop) -> bool:
@@ -136,7 +136,7 @@ class Chooser:
         return next(iter(self._reasons), NO_GAIN)
 
     def _best(self, loop: Loop, outer: Lanes) -> Option:
-        inner = [self._best(each, outer) for each in _inner(loop.body)]
+        inner = [self._best(each, outer) for each in direct_loops(loop.body)]
         own = pass_cycles(loop, self._work.tasks(loop.body), outer, self._waiting[loop.counter])
         plain = LOOP_ENTRY + trips(loop) * (own + sum(cycles for cycles, _ in inner))
         options = [(plain, tuple(step for _, steps in inner for step in steps))]
@@ -153,10 +153,10 @@ class Chooser:
 
     def _pass(self, loop: Loop, body: Block, lanes: Lanes) -> float:
         waiting = self._waiting[loop.counter]
-        if waiting and lanes.vector == loop.counter:
+        if waiting and lanes.vector == loop.counter and not lanes.sums_apart:
             waiting = 0 if lanes.is_compilers else waiting * lanes.copies(frozenset([loop.counter]))
         own = pass_cycles(loop, self._work.tasks(body), lanes, waiting)
-        return own + sum(self._plain(each, each.body, lanes) for each in _inner(body))
+        return own + sum(self._plain(each, each.body, lanes) for each in direct_loops(body))
 
     def _vectors(self, loop: Loop, outer: Lanes) -> Iterator[Option]:
         assert loop.origin
@@ -171,14 +171,20 @@ class Chooser:
 
         def passing(copies: int) -> float:
             inside = replace(
-                outer.with_count(loop.counter, width * copies), vector=loop.counter, width=width, size=AVX2
+                outer.with_count(loop.counter, width * copies),
+                vector=loop.counter,
+                width=width,
+                size=AVX2,
+                sums_apart=bool(lanes.totals),
             )
             return self._pass(loop, lanes.body, inside)
 
         for doublings, copies in enumerate(_COPIES):
             if trips(loop) >= width * copies and self._fits(loop, outer, copies):
                 stages = [(width * copies, passing(copies)), (width, passing(1)), (1, alone)]
-                yield _staged(loop, stages) * _PRICE_OF_DOUBLING**doublings, (Vectorise(loop.origin, copies),)
+                cycles = _staged(loop, stages) + _ADDING_LANES * len(lanes.totals)
+                step = Vectorise(loop.origin, copies, reorders=bool(lanes.totals))
+                yield cycles * _PRICE_OF_DOUBLING**doublings, (step,)
 
     def _by_compiler(self, loop: Loop, lanes: vectorise.Lanes, size: int, outer: Lanes) -> float:
         width = size // max(lanes.sizes)
@@ -188,7 +194,7 @@ class Chooser:
 
     def _jams(self, loop: Loop, plain: float, choices: tuple[int, ...]) -> Iterator[Option]:
         assert loop.origin
-        inner = _inner(loop.body)
+        inner = direct_loops(loop.body)
         is_ragged = any(loop.counter in each.limit_names for each in loops(loop.body))
         is_wave = feeds_next_iteration(loop)
         modes = [] if is_ragged else [Jam(loop.origin, 0)]
@@ -206,7 +212,7 @@ class Chooser:
     def _group(self, loop: Loop, jam: Jam, is_wave: bool) -> Option:
         lanes = Lanes().with_count(loop.counter, jam.lanes)
         cycles, steps = pass_cycles(loop, self._work.tasks(loop.body), lanes, None), [jam]
-        for each in _inner(loop.body):
+        for each in direct_loops(loop.body):
             if jam.inner in (None, each.origin):
                 together, inner_steps = self._best(each, lanes)
                 alone = self._pass(each, each.body, Lanes())
@@ -228,10 +234,6 @@ class Chooser:
         """Long code takes long to compile, and gains little."""
         size = sum(len(self._work.tasks(each.body)) for each in (loop, *loops(loop.body)))
         return copies == 1 or size * copies * outer.copies(frozenset(self._loops)) <= _MOST_TASKS
-
-
-def _inner(block: Block) -> list[Loop]:
-    return [each for each in block if isinstance(each, Loop)]
 
 
 def _staged(loop: Loop, stages: list[tuple[int, float]]) -> float:

@@ -31,6 +31,7 @@ class Lanes:
     width: int = 1
     size: int = 0  # of a vector, in bytes
     is_compilers: bool = False  # its own vectoriser also packs narrow integers and sums them in any order
+    sums_apart: bool = False  # each lane has totals of its own
 
     def with_count(self, counter: str, count: int) -> Lanes:
         return replace(self, counts=(*self.counts, (counter, count)))

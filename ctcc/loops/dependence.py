@@ -118,6 +118,13 @@ def check_lanes(loop: Loop, path: Path, lanes: int, found: list[Access], overtak
         raise Refusal(_reason(loop, earlier, later))
 
 
+def check_order(loop: Loop, path: Path, pieces: Block, overtaking: Overtaking) -> None:
+    """For accesses of any two iterations, or of one, to arrays and errno. A piece's number is its slot."""
+    found = accesses(tuple(EachLane((each,)) for each in pieces), ())
+    for earlier, later in _conflicts(loop, path, ANY_DISTANCE, found, overtaking, nearest=0):
+        raise Refusal(_reason(loop, earlier, later))
+
+
 def carried_stores(loop: Loop) -> int:
     """How many of its stores are to an element that another iteration may read."""
     found = [each for each in accesses(loop.body, ()) if isinstance(each.cell, Element)]
@@ -126,11 +133,11 @@ def carried_stores(loop: Loop) -> int:
 
 
 def _conflicts(
-    loop: Loop, path: Path, lanes: int, found: list[Access], overtaking: Overtaking
+    loop: Loop, path: Path, lanes: int, found: list[Access], overtaking: Overtaking, nearest: int = 1
 ) -> Iterator[tuple[Access, Access]]:
-    group = [*polyhedra.domain((*path, loop)), _FIRST, _SECOND - _FIRST - 1, -_SECOND + (lanes - 1)]
+    group = [*polyhedra.domain((*path, loop)), _FIRST, _SECOND - _FIRST - nearest, -_SECOND + (lanes - 1)]
     group.append(loop.stop - _SECOND - loop.counter - 1)
-    for asked, (one, other) in enumerate(_suspects(found, loop.counter)):
+    for asked, (one, other) in enumerate(_suspects(found, loop.counter if nearest else None)):
         if asked == MOST_QUESTIONS:
             raise Refusal("it has too many accesses to one array")
         first, second = Instance(one, _FIRST, loop.counter, "'"), Instance(other, _SECOND, loop.counter, '"')
@@ -164,7 +171,8 @@ def may_overlap(one: Element, other: Element, path: Path, lanes: int) -> bool:
     return polyhedra.is_possible([*always, *map(renamed, always), *overlap], [[]])
 
 
-def _suspects(found: list[Access], counter: str) -> Iterator[tuple[Access, Access]]:
+def _suspects(found: list[Access], counter: str | None) -> Iterator[tuple[Access, Access]]:
+    """With a counter, the two lie in different iterations of its loop."""
     by_cell: dict[object, list[Access]] = {}
     for access in found:
         by_cell.setdefault(access.cell.array if isinstance(access.cell, Element) else access.cell, []).append(
@@ -172,7 +180,7 @@ def _suspects(found: list[Access], counter: str) -> Iterator[tuple[Access, Acces
         )
     for group in by_cell.values():
         for one, other in product(group, group) if any(each.writes for each in group) else ():
-            if (one.writes or other.writes) and not _plainly_apart(one, other, counter):
+            if (one.writes or other.writes) and not (counter and _plainly_apart(one, other, counter)):
                 yield one, other
 
 

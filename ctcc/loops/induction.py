@@ -30,6 +30,7 @@ from ctcc.loops.ir import (
     cast,
     integer,
 )
+from ctcc.loops.rotation import with_fixed_pointers
 from ctcc.loops.scalars import assigned, exposed
 from ctcc.loops.walk import parts, rebuilt, replaced
 
@@ -39,7 +40,7 @@ _MOST_PARTS = 200
 
 
 def with_closed_forms(nest: Nest) -> Nest:
-    body = _block(nest.body)
+    body = _block(with_fixed_pointers(nest).body)
     # One that the nest reads and then assigns gets a twin that keeps its first value.
     moving = assigned(body) & exposed(body)
     twins = {

@@ -7,7 +7,7 @@ floating-point flags.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ctcc.loops.polynomial import Polynomial
 
@@ -52,6 +52,8 @@ MEMBER_ARRAY = "member array"
 COUNT = "count"
 # Which of the iterations that run side by side this is, from 0.
 LANE = "ctcc_lane"
+# The bytes of the second-level cache where the code runs; and an array of BUFFER_BYTES that a call borrows.
+CACHE, BUFFER, BUFFER_BYTES = "ctcc_cache", "ctcc_buffer", 8 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,9 +135,13 @@ class Origin:
     line: int = field(compare=False)
     counter: str = field(compare=False)
     offset: int = field(compare=False)  # in the preprocessed text
+    part: tuple[int | str, ...] = ()  # which of the loops that steps have made of it
 
     def __str__(self) -> str:
         return f"the `{self.counter}` loop"
+
+    def with_part(self, part: int | str) -> Origin:
+        return replace(self, part=(*self.part, part))
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +160,7 @@ class For:
     final: Var | None
     steps: tuple[Expr, ...] = ()  # of its other variables, which must not change while it runs
     tested: tuple[Expr, ...] = ()  # the sides of the source's test, which must not wrap
+    is_optional: bool = False  # it may not run, and holds only what an earlier loop does too
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,6 +174,7 @@ class Loop:
     body: Block
     step: int = 1
     resumes: bool = False
+    known: tuple[Polynomial, ...] = ()  # at least 0 in each iteration: the limits that a step has narrowed
     spaced: Element | None = None  # it runs only while this falls into another cache set in each iteration
     held: tuple[tuple[Var, Element], ...] = ()  # loaded before the first iteration, stored after the last
     carried: tuple[tuple[Var, Element], ...] = ()  # only loaded before the first
@@ -193,6 +201,7 @@ class Vector:
     body: Block
     varying: frozenset[Var]  # these have a value for each lane
     kept: frozenset[Var]  # and these are left with that of the last
+    totals: frozenset[Var] = frozenset()  # or are summed in each lane from 0, and added up after the loop
 
 
 @dataclass(frozen=True, slots=True)
@@ -254,6 +263,14 @@ def binary(operator: str, left: Expr, right: Expr) -> Expr:
         if operator in known:
             return integer(result, known[operator])
     return Op(result, operator, (left, right))
+
+
+def extreme(operator: str, *choices: Expr | Polynomial) -> Expr:
+    """The least for `<`, and the greatest for `>`."""
+    best, *others = dict.fromkeys(Affine(each) if isinstance(each, Polynomial) else each for each in choices)
+    for other in others:
+        best = Op(LONG, SELECT, (binary(operator, best, other), best, other))
+    return best
 
 
 def is_true(value: Expr) -> Expr:

@@ -51,6 +51,7 @@ class _Normaliser:
         self._guard, self._build = guard, build
         self._stored = {each.type for each in targets(nest.body) if isinstance(each, Load)}
         self._sure: dict[Path, set[Expr]] = {}  # what each iteration of a loop is sure to evaluate
+        self._optional: set[str] = set()
         self._first_store: dict[Type, int] = {}  # how many risks come before it in the text
 
     def block(self, block: Block, known: dict[Var, Expr], is_sure: bool) -> Block:
@@ -132,7 +133,9 @@ class _Normaliser:
         if any(limit.coefficient(each.counter).names for limit in (start, stop) for each in outer):
             raise Refusal(f"the limits of {source.origin} multiply a counter by a variable")
         addresses.path = (*outer, loop)
-        for condition in polyhedra.when_reached(addresses.path):
+        self._optional |= {loop.counter} if source.is_optional else set()
+        is_optional = addresses.path[0].counter in self._optional
+        for condition in () if is_optional else polyhedra.when_reached(addresses.path):
             self._guard.require(condition, f"{source.origin} never runs")
         for step in steps:
             self._note_sure(step)

@@ -8,9 +8,9 @@ from math import prod
 
 from ctcc.loops.arrays import Layout, lay_out
 from ctcc.loops.build import Build
-from ctcc.loops.choose import JAM_LANES, Choice, Chooser
+from ctcc.loops.choose import JAM_LANES, NO_GAIN, Chooser
 from ctcc.loops.cost import ASSUMED_TRIPS, trips
-from ctcc.loops.emit.function import Rewritten
+from ctcc.loops.emit.function import Rewritten, Version
 from ctcc.loops.exactness import as_compiled
 from ctcc.loops.folding import can_be_folded, must_be_unknown
 from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Uniform, polynomials
@@ -20,10 +20,7 @@ from ctcc.loops.ir import (
     FUSED,
     LONG,
     NEGATE,
-    SELECT,
-    Affine,
     Const,
-    Expr,
     If,
     Loop,
     Nest,
@@ -31,19 +28,24 @@ from ctcc.loops.ir import (
     Refusal,
     Var,
     binary,
+    extreme,
 )
 from ctcc.loops.known_values import Known, better_if_known
+from ctcc.loops.large_data import for_products, swept_bytes, time_tiled
 from ctcc.loops.normalise import normalise
-from ctcc.loops.orders import in_order, interchanged, tiled
+from ctcc.loops.orders import interchanged
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms.jam import Jam
-from ctcc.loops.transforms.reorder import Interchange, Tile
+from ctcc.loops.transforms.reorder import Interchange
+from ctcc.loops.transforms.skew import Skew
 from ctcc.loops.transforms.vectorise import Vectorise
 from ctcc.loops.walk import Path, elements, loops, mentioned, names_in, placed, statements, values
 from ctcc.loops.work import stride
 
 LEAST_GAIN = 1.15
+# Code that is no faster in cache still gains beyond it, and then runs only there.
+_LEAST_GAIN_IF_TILED, _LEAST_BYTES_FOR_TILING = 0.95, 2 << 20
 LEAST_ITERATIONS = 256  # of a nest's innermost loop, in all
 LEAST_TRIPS = 16  # of a loop that is a nest by itself
 # Beyond the length up to which clang writes a loop out, and could then work out its formulas.
@@ -66,6 +68,7 @@ class Wish:
 class Optimised:
     rewritten: Rewritten
     schedule: Schedule
+    for_products: Schedule | None  # takes over at large sizes
     own_cycles: float
     cycles: float
     least_trips: int  # of the outermost loop
@@ -74,6 +77,15 @@ class Optimised:
     @property
     def gain(self) -> float:
         return self.own_cycles / self.cycles
+
+    @property
+    def is_for_large_data(self) -> bool:
+        return bool(self.for_products) or any(isinstance(each, Skew) for each in self.schedule.steps)
+
+    def __str__(self) -> str:
+        is_wide = any(each.is_wide for each in self.rewritten.versions)
+        large = f". At large sizes: {self.for_products}" if self.for_products else ""
+        return f"{self.schedule}, with {'AVX-512 or AVX2' if is_wide else 'AVX2'}{large}"
 
 
 def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
@@ -88,23 +100,42 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     nest, layout = lay_out(as_compiled(nest, build), arrays, guard)
     chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
     choice, own = chooser.choose(), chooser.own_cycles()
-    choice = choice if wish.forced else tiled(nest, interchanged(nest, build, wish.jam_lanes, choice))
-    overhead = _overhead(guard, nest)
-    if choice is None or not (wish.forced or own >= LEAST_GAIN * (choice.cycles + overhead)):
+    choice = choice if wish.forced else interchanged(nest, build, wish.jam_lanes, choice)
+    if choice is None:
         raise Refusal(chooser.obstacle())
-    root = loops(nest.body)[0]
-    changed = {step.loop for step in choice.schedule.steps if not isinstance(step, Interchange | Tile)}
+    root, overhead = loops(nest.body)[0], _overhead(guard, nest)
+    in_cache, gain = choice.schedule, own / (choice.cycles + overhead)
+    if not wish.forced and gain >= _LEAST_GAIN_IF_TILED and (tiled := time_tiled(nest, choice)):
+        choice = tiled
+        if gain < LEAST_GAIN:
+            guard.require(swept_bytes(root) - _LEAST_BYTES_FOR_TILING, NO_GAIN)
+    elif not wish.forced and gain < LEAST_GAIN:
+        raise Refusal(chooser.obstacle())
+    changed = {step.loop for step in in_cache.steps if not isinstance(step, Interchange)}
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
     unknown = [*map(Known, must_be_unknown(nest, layout, build, long_counters))]
-    unknown += better_if_known(nest, choice.schedule, build)
-    least = _least_trips(nest, choice, own, overhead, build)
-    _require_work(nest, choice.schedule, least, guard)
-    wider = _for_avx512(nest, choice.schedule)
-    nest = _with_used_inputs(nest, layout, guard)
-    rewritten = Rewritten(nest, layout, guard.cheapest_first(), (choice.result, *wider), build.sets_errno)
+    unknown += better_if_known(nest, in_cache, build)
+    least = _least_trips(nest, in_cache, own - choice.cycles, overhead, build)
+    _require_work(nest, in_cache, least, guard)
+    is_settled = wish.forced or in_cache is not choice.schedule or in_cache.needs_vectoriser
+    large = None if is_settled else for_products(nest, build, wish.jam_lanes)
+    versions = [Version(choice.result)]
+    versions += [] if large and large.suits_any_cache else _for_avx512(nest, choice.schedule)
+    if large:
+        own_versions = [Version(large.schedule.apply(nest)), *_for_avx512(nest, large.schedule)]
+        versions += [replace(each, is_large=True) for each in own_versions]
+    rewritten = Rewritten(
+        _with_used_inputs(nest, layout, guard),
+        layout,
+        guard.cheapest_first(),
+        tuple(versions),
+        large.conditions if large else (),
+        build.sets_errno,
+    )
     return Optimised(
         rewritten,
-        replace(choice.schedule, is_wide=bool(wider)),
+        choice.schedule,
+        large.schedule if large else None,
         own,
         choice.cycles + overhead,
         least,
@@ -112,17 +143,19 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     )
 
 
-def _for_avx512(nest: Nest, schedule: Schedule) -> tuple[Nest, ...]:
+def _for_avx512(nest: Nest, schedule: Schedule) -> list[Version]:
     """A second version, where longer vectors gain: for sums that stay in registers, fed by whole vectors."""
     vectorised = {step.loop for step in schedule.steps if isinstance(step, Vectorise)}
-    ordered = in_order(nest, schedule)
+    ordered = nest
+    for step in schedule.steps:
+        ordered = ordered if isinstance(step, Vectorise | Jam) else step.apply(ordered)
     chosen = [loop for loop in loops(ordered.body) if loop.origin in vectorised]
-    if not chosen or not all(map(_suits_long_vectors, chosen)):
-        return ()
+    if not any(loops(each.body) for each in chosen) or not all(map(_suits_long_vectors, chosen)):
+        return []
     try:
-        return (schedule.widened().apply(nest),)
+        return [Version(schedule.widened().apply(nest), is_wide=True)]
     except Refusal:
-        return ()
+        return []
 
 
 def _suits_long_vectors(loop: Loop) -> bool:
@@ -132,14 +165,11 @@ def _suits_long_vectors(loop: Loop) -> bool:
         if isinstance(each, Op)
     )
     is_contiguous = all(
-        stride(each, loop.counter) in (0, each.type.size) for each, path in elements(loop.body) if path
+        stride(each, loop.counter) in (0, each.type.size)
+        for each, path in elements(loop.body)
+        if path or not loops(loop.body)
     )
-    return (
-        is_plain
-        and is_contiguous
-        and bool(loops(loop.body))
-        and not any(isinstance(each, If) for each in statements(loop.body))
-    )
+    return is_plain and is_contiguous and not any(isinstance(each, If) for each in statements(loop.body))
 
 
 def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
@@ -165,17 +195,17 @@ def _overhead(guard: Guard, nest: Nest) -> float:
     return cycles
 
 
-def _least_trips(nest: Nest, choice: Choice, own: float, overhead: float, build: Build) -> int:
+def _least_trips(nest: Nest, schedule: Schedule, saving: float, overhead: float, build: Build) -> int:
     root, *inner = loops(nest.body)
     if inner:
-        return max((_needed(step) for step in choice.schedule.steps if step.loop == root.origin), default=1)
-    saved = max(own - choice.cycles, 1) / trips(root)
+        return max((_needed(step) for step in schedule.steps if step.loop == root.origin), default=1)
+    saved = max(saving, 1) / trips(root)
     least = _LEAST_UNFOLDED_TRIPS if can_be_folded(nest, build) else LEAST_TRIPS
     return max(least, round(3 * overhead / saved))
 
 
 def _needed(step: Step) -> int:
-    if isinstance(step, Interchange | Tile):
+    if isinstance(step, Interchange):
         return 1
     return min(step.lanes, 4) if isinstance(step, Jam) else _LEAST_LANE_TRIPS
 
@@ -200,13 +230,9 @@ def _require_work(nest: Nest, schedule: Schedule, least: int, guard: Guard) -> N
     has_rows = any(isinstance(each, Extent) and each.rows for each in guard.checks)
     enough = LEAST_ITERATIONS * (_PRICE_OF_ROWS if has_rows else 1)
     if len(deepest) > 1 and known < enough:
-        capped = [_at_most(Affine(each), enough) for each in counts if each.names]
+        capped = [extreme("<", each, Const(LONG, enough)) for each in counts if each.names]
         if not capped:
             raise Refusal(_TOO_SHORT)
         work = Var(LONG, "ctcc_work")
         guard.checks.append(Define(work, reduce(lambda one, other: binary("*", one, other), capped)))
         guard.require(Polynomial.of(work.name) * known - enough, _TOO_SHORT)
-
-
-def _at_most(value: Expr, limit: int) -> Expr:
-    return Op(LONG, SELECT, (binary("<", value, Const(LONG, limit)), value, Const(LONG, limit)))

@@ -19,7 +19,9 @@ Constraints = Sequence[Polynomial]
 def domain(path: Path) -> list[Polynomial]:
     """Its iterations, and for a loop with a longer step those between."""
     return [
-        side for loop in path for side in (-loop.start + loop.counter, loop.stop - loop.counter - loop.step)
+        side
+        for loop in path
+        for side in (-loop.start + loop.counter, loop.stop - loop.counter - loop.step, *loop.known)
     ]
 
 

@@ -12,8 +12,8 @@ class Polynomial:
 
     def __init__(self, terms: Mapping[Monomial, int]) -> None:
         self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
-        self.names = frozenset(name for monomial in self.terms for name in monomial)
-        self._hash = hash(frozenset(self.terms.items()))
+        self.names: frozenset[str] = frozenset().union(*self.terms)
+        self._hash = 0
 
     @staticmethod
     def of(value: Polynomial | str | int) -> Polynomial:
@@ -22,6 +22,7 @@ class Polynomial:
         return Polynomial({(value,): 1} if isinstance(value, str) else {(): value})
 
     def __hash__(self) -> int:
+        self._hash = self._hash or hash(frozenset(self.terms.items()))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -37,7 +38,8 @@ class Polynomial:
         return Polynomial({monomial: -factor for monomial, factor in self.terms.items()})
 
     def __sub__(self, other: Polynomial | str | int) -> Polynomial:
-        return self + -Polynomial.of(other)
+        negated = ((monomial, -factor) for monomial, factor in Polynomial.of(other).terms.items())
+        return _collected([*self.terms.items(), *negated])
 
     def __mul__(self, other: Polynomial | str | int) -> Polynomial:
         return _collected(
@@ -90,7 +92,10 @@ class Polynomial:
 
     def substituted(self, name: str, value: Polynomial) -> Polynomial:
         """For a name that occurs at most once in each term."""
-        return self + self.coefficient(name) * (value - name) if name in self.names else self
+        if name not in self.names:
+            return self
+        others = (term for term in self.terms.items() if name not in term[0])
+        return _collected([*others, *(self.coefficient(name) * value).terms.items()])
 
     def divided(self, divisor: int) -> Polynomial | None:
         """None if it leaves a remainder."""

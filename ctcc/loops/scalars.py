@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ctcc.loops.ir import CALL, SQRT, Assign, Block, Expr, For, If, Loop, Nest, Op, Statement, Var
-from ctcc.loops.walk import blocks, loops, names_in, parts, reads, statements, with_blocks
+from ctcc.loops.walk import (
+    blocks,
+    elements,
+    loops,
+    names_in,
+    parts,
+    reads,
+    statements,
+    with_blocks,
+    written_arrays,
+)
 
 
 def assigned(block: Block) -> set[Var]:
@@ -96,6 +106,22 @@ def dependent(block: Block, names: Collection[str]) -> set[str]:
         count = len(found)
         visit(block, False)
     return found
+
+
+def repeatable(block: Block, around: Block) -> Block:
+    """Its leading assignments, as far as they would give the same values again anywhere in it."""
+    stored, count = written_arrays(around), 0
+    for each in block:
+        if not (isinstance(each, Assign) and isinstance(each.target, Var)) or may_set_errno(each.value):
+            break
+        if any(element.array in stored for element, _ in elements((each,))):
+            break
+        count += 1
+    while count and (
+        assigned(block[:count]) & assigned(block[count:]) or exposed(block[:count]) & assigned(block)
+    ):
+        count -= 1
+    return block[:count]
 
 
 def may_set_errno(value: Expr) -> bool:

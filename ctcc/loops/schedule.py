@@ -21,13 +21,10 @@ class Step(Protocol):
 
 @dataclass(frozen=True)
 class Schedule:
-    """With `is_wide`, a CPU that has AVX-512 runs a second version, with vectors twice as long."""
-
     steps: tuple[Step, ...]
-    is_wide: bool = False
 
     def __str__(self) -> str:
-        return "; ".join(map(str, self.steps)) + (", with AVX-512 or AVX2" if self.is_wide else ", with AVX2")
+        return "; ".join(map(str, self.steps))
 
     @property
     def needs_vectoriser(self) -> bool:
@@ -39,6 +36,7 @@ class Schedule:
         return transpose_rows(keep_in_registers(nest))
 
     def widened(self) -> Schedule:
+        """With vectors twice as long."""
         return Schedule(
             tuple(replace(each, size=AVX512) if isinstance(each, Vectorise) else each for each in self.steps)
         )

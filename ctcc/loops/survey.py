@@ -20,7 +20,6 @@ from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import ReadNest, read_nest
 from ctcc.loops.read.syntax import Node, ParsedUnit
 from ctcc.loops.read.templates import Instances, identify, is_templated
-from ctcc.loops.transforms.reorder import Tile
 from ctcc.loops.walk import loops
 
 if TYPE_CHECKING:
@@ -163,7 +162,7 @@ class _Survey:
             _LEAST_GAIN_OF_DOUBTFUL if is_doubtful else _LEAST_GAIN_OF_OUTER
         )
         # The prediction is for data in cache, and so sees no gain in tiling.
-        is_better |= not is_doubtful and any(isinstance(each, Tile) for each in own.optimised.schedule.steps)
+        is_better |= not is_doubtful and own.optimised.is_for_large_data
         if wish.forced or not rewritten or (is_better and not any(is_forced)):
             # Where its guard fails, the user's loop runs, with the inner calls in it.
             return [own, *(rewritten if is_doubtful else [])]

@@ -17,7 +17,9 @@ from ctcc.loops.ir import (
     If,
     Load,
     Loop,
+    Nest,
     Op,
+    Origin,
     Statement,
     Var,
 )
@@ -108,6 +110,20 @@ def with_loops(block: Block, change: Callable[[Loop, Path], Block], path: Path =
     return tuple(changed)
 
 
+def with_loop(nest: Nest, origin: Origin, change: Callable[[Loop, Path], Block]) -> Nest:
+    """With each copy of that loop changed."""
+    body = with_loops(nest.body, lambda loop, path: change(loop, path) if loop.origin == origin else (loop,))
+    return replace(nest, body=body)
+
+
+def direct_loops(block: Block) -> list[Loop]:
+    return [each for each in block if isinstance(each, Loop)]
+
+
+def written_arrays(block: Block) -> set[str]:
+    return {each.array for each in targets(block) if isinstance(each, Element)}
+
+
 def targets(block: Block) -> list[Expr]:
     return [statement.target for statement in statements(block) if isinstance(statement, Assign)]
 
@@ -163,9 +179,9 @@ def with_parts(block: Block, change: Callable[[Expr], Expr]) -> Block:
         elif isinstance(statement, For):
             statement = _for_with_parts(statement, change)
         elif isinstance(statement, Loop):
-            start, stop = (change(Affine(bound)) for bound in (statement.start, statement.stop))
-            assert isinstance(start, Affine) and isinstance(stop, Affine)
-            statement = replace(statement, start=start.value, stop=stop.value)
+            bounds = [change(Affine(each)) for each in (statement.start, statement.stop, *statement.known)]
+            start, stop, *known = (each.value for each in bounds if isinstance(each, Affine))
+            statement = replace(statement, start=start, stop=stop, known=tuple(known))
         return with_blocks(statement, lambda inner: with_parts(inner, change))
 
     return tuple(map(one, block))

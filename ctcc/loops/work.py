@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from ctcc.loops.ir import (
     CALL,
@@ -137,6 +138,7 @@ def is_power_of_two(value: Expr) -> bool:
     return all(each & (each - 1) == 0 for each in abs(value.value).as_integer_ratio())
 
 
+@cache
 def stride(element: Element, counter: str) -> int:
     """The bytes between two iterations, or a cache line if it is that far or not known."""
     slope = element.offset.coefficient(counter)
@@ -145,6 +147,7 @@ def stride(element: Element, counter: str) -> int:
     return CACHE_LINE if is_far else min(abs(slope.constant), CACHE_LINE)
 
 
+@cache
 def stream(element: Element) -> tuple[str, Polynomial | None, Polynomial, int]:
     """The same for elements that share their cache lines."""
     constant = element.offset.constant

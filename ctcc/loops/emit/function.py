@@ -20,7 +20,8 @@ from ctcc.loops.guard import (
     Check,
     Define,
 )
-from ctcc.loops.ir import DOUBLE, FLOAT, LONG, POINTER, Nest, Type, Var
+from ctcc.loops.ir import BUFFER, BUFFER_BYTES, CACHE, DOUBLE, FLOAT, LONG, POINTER, Nest, Type, Var
+from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.scalars import assigned
 from ctcc.loops.walk import elements, loops, mentioned
 
@@ -28,13 +29,21 @@ _ENTRY = "ctcc_nest_"
 
 
 @dataclass(frozen=True)
+class Version:
+    nest: Nest
+    is_wide: bool = False  # for AVX-512
+    is_large: bool = False
+
+
+@dataclass(frozen=True)
 class Rewritten:
-    """`nest` is as it was before its schedule. `versions` are for AVX2, and then perhaps for AVX-512."""
+    """`nest` is as it was before its schedule. The large versions run where `large_if` are all at least 0."""
 
     nest: Nest
     layout: Layout
     checks: tuple[Check, ...]
-    versions: tuple[Nest, ...]
+    versions: tuple[Version, ...]
+    large_if: tuple[Polynomial, ...]
     sets_errno: bool
 
 
@@ -57,8 +66,14 @@ def unit_text(functions: list[str], helpers: Helpers) -> str:
         "cpu": True,
         "limits": re.search(r"ctcc_m(in|ax)\(", body),
         "rows": "ctcc_rows" in body,
+        "cache": CACHE in body,
+        "buffer": BUFFER in body,
     }
-    shared = [runtime()[name] for name, is_needed in needed.items() if is_needed]
+    shared = [
+        runtime()[name].replace("BUFFER_BYTES", f"{BUFFER_BYTES}L")
+        for name, is_needed in needed.items()
+        if is_needed
+    ]
     return "\n\n".join(filter(None, [*shared, "\n".join(helpers.definitions.values()).strip(), body])) + "\n"
 
 
@@ -69,6 +84,23 @@ def nest_text(rewritten: Rewritten, helpers: Helpers, linkage: str) -> tuple[str
     return name, text.replace(_ENTRY, name)
 
 
+def _array_types(nest: Nest) -> dict[str, Type | None]:
+    """None for an array of several."""
+    found: dict[str, Type | None] = {}
+    for element, _ in elements(nest.body):
+        kind = element.type if element.row is None else POINTER
+        found[element.array] = kind if found.get(element.array, kind) == kind else None
+    return found
+
+
+def _by_cpu(usual: str, wide: str = "") -> Lines:
+    return ["if (ctcc_cpu() > 2)", *indented([wide]), "else", *indented([usual])] if wide else [usual]
+
+
+def _with_cache(lines: Lines) -> Lines:
+    return [f"long {CACHE} = ctcc_second_level();"] * any(CACHE in line for line in lines) + lines
+
+
 class _Writer:
     def __init__(self, rewritten: Rewritten, helpers: Helpers) -> None:
         self._rewritten, self._helpers, self._nest = rewritten, helpers, rewritten.nest
@@ -77,44 +109,47 @@ class _Writer:
         self._defined = [check.variable for check in rewritten.checks if isinstance(check, Define)]
 
     def lines(self, linkage: str) -> Lines:
-        pointers, scalars = self._array_types(), self._scalars()
+        lines: Lines = []
+        calls: dict[bool, Lines] = {False: [], True: []}
+        for version in self._rewritten.versions:
+            function, call = self._function(version)
+            lines += function
+            calls[version.is_large].append(call)
+        run = _by_cpu(*calls[False])
+        if calls[True]:
+            large = _by_cpu(*calls[True])
+            tests = [f"{each.text()} >= 0" for each in self._rewritten.large_if]
+            if BUFFER in large[-1]:
+                tests, large = [*tests, f"({BUFFER} = ctcc_borrow())"], [*large, f"ctcc_give_back({BUFFER});"]
+            choice = braced(f"if ({' && '.join(tests) or 1})", large)[:-1] + braced("} else", run)
+            run = [*[f"void *{BUFFER};"] * (BUFFER in large[-1]), *_with_cache(choice)]
+        return [
+            *lines,
+            f"{linkage} int {_ENTRY}(void *ctcc_given)",
+            *braced("", [*self._guard(self._scalars()), *run, "return 1;"]),
+        ]
+
+    def _function(self, version: Version) -> tuple[Lines, str]:
+        """And its call."""
+        pointers, scalars = _array_types(self._nest), self._scalars()
+        pointers |= {name: kind for name, kind in _array_types(version.nest).items() if name == BUFFER}
         parameters = [
             f"{c_type(kind) if kind else 'char'} *__restrict {name}" for name, kind in pointers.items()
         ]
         parameters += [f"{self._declared(each)} {variable_name(each)}" for each in scalars]
+        addresses = {name: f"{each.base}_at" for name, each in self._arrays.items()} | {BUFFER: BUFFER}
         arguments = [
-            f"({c_type(kind) if kind else 'char'} *){self._arrays[name].base}_at"
-            for name, kind in pointers.items()
+            f"({c_type(kind) if kind else 'char'} *){addresses[name]}" for name, kind in pointers.items()
         ]
         arguments += map(variable_name, scalars)
         if self._nest.outputs:
             parameters, arguments = [*parameters, "ctcc_slot *ctcc_slots"], [*arguments, "ctcc_slots"]
         writer = Scalars(self._helpers, {name: (name, kind) for name, kind in pointers.items()})
-        lines, calls = [], []
-        for version, name, target in zip(
-            self._rewritten.versions, ("avx2", "avx512"), (AVX2_TARGET, AVX512_TARGET), strict=False
-        ):
-            head = f"static __attribute__((noinline)) void {_ENTRY}_{name}({', '.join(parameters) or 'void'})"
-            lines += [target, head, *braced("", self._version(version, scalars, writer)), ""]
-            calls.append(f"{_ENTRY}_{name}({', '.join(arguments)});")
-        run = (
-            calls
-            if len(calls) == 1
-            else ["if (ctcc_cpu() > 2)", *indented(calls[1:]), "else", *indented(calls[:1])]
-        )
-        return [
-            *lines,
-            f"{linkage} int {_ENTRY}(void *ctcc_given)",
-            *braced("", [*self._guard(scalars), *run, "return 1;"]),
-        ]
-
-    def _array_types(self) -> dict[str, Type | None]:
-        """None for an array of several."""
-        found: dict[str, Type | None] = {}
-        for element, _ in elements(self._nest.body):
-            kind = element.type if element.row is None else POINTER
-            found[element.array] = kind if found.get(element.array, kind) == kind else None
-        return found
+        name = f"{_ENTRY}_{'avx512' if version.is_wide else 'avx2'}{'_large' * version.is_large}"
+        head = f"static __attribute__((noinline)) void {name}({', '.join(parameters) or 'void'})"
+        body = braced("", _with_cache(self._version(version.nest, scalars, writer)))
+        target = AVX512_TARGET if version.is_wide else AVX2_TARGET
+        return [target, head, *body, ""], f"{name}({', '.join(arguments)});"
 
     def _scalars(self) -> list[Var]:
         used = mentioned(self._nest.body) | {each.name for each in self._nest.outputs}
@@ -153,7 +188,7 @@ class _Writer:
     def _guard(self, handed_on: list[Var]) -> Lines:
         tests = GuardWriter(self._nest, self._rewritten.layout, self._rewritten.checks, self._helpers).lines()
         words = {*re.findall(r"\w+", "\n".join(tests)), *map(variable_name, handed_on)}
-        words |= {f"{self._arrays[name].base}_at" for name in self._array_types()}
+        words |= {f"{self._arrays[name].base}_at" for name in _array_types(self._nest)}
         lines = ["ctcc_slot *ctcc_slots = (ctcc_slot *)ctcc_given;"]
         for number, each in enumerate(each.variable for each in self._nest.inputs):
             kind = self._declared(each)

@@ -37,6 +37,58 @@ static __inline__ int ctcc_cpu(void)
     return level;
 }
 
+/* part: cache */
+/* One for each program or library, so that a test can give it another value. */
+__attribute__((weak, visibility("hidden"))) long ctcc_nest_second_level;
+
+static __inline__ long ctcc_second_level(void)
+{
+    long bytes = __atomic_load_n(&ctcc_nest_second_level, __ATOMIC_RELAXED);
+    if (__builtin_expect(!bytes, 0)) {
+        unsigned a, b, c;
+        ctcc_cpuid(0x80000006, &b, &c, &a);
+        bytes = c >> 16 < 256 ? 256L << 10 : (long)(c >> 16) << 10;
+        __atomic_store_n(&ctcc_nest_second_level, bytes, __ATOMIC_RELAXED);
+    }
+    return bytes;
+}
+
+/* part: buffer */
+/* Buffers come from the kernel, since a thread's stack may be small and malloc the user's own. Only the pages
+   that a call uses take memory. Those that are not in use wait here. */
+static void *ctcc_spare[64];
+
+static __inline__ long ctcc_system_call(long number, void *address)
+{
+    register long private_and_anonymous __asm__("r10") = 0x22, file __asm__("r8") = -1, offset __asm__("r9") = 0;
+    __asm__ __volatile__("syscall" : "+a"(number)
+                         : "D"(address), "S"(BUFFER_BYTES), "d"(3L), "r"(private_and_anonymous), "r"(file), "r"(offset)
+                         : "rcx", "r11", "memory");
+    return number;
+}
+
+static __attribute__((noinline)) void *ctcc_borrow(void)
+{
+    const long map = 9;
+    long index, mapped;
+    void *buffer;
+    for (index = 0; index < 64; index++)
+        if (__atomic_load_n(&ctcc_spare[index], __ATOMIC_RELAXED)
+            && (buffer = __atomic_exchange_n(&ctcc_spare[index], (void *)0, __ATOMIC_ACQUIRE)))
+            return buffer;
+    return (mapped = ctcc_system_call(map, (void *)0)) < 0 ? (void *)0 : (void *)mapped;
+}
+
+static __attribute__((noinline)) void ctcc_give_back(void *buffer)
+{
+    const long unmap = 11;
+    long index;
+    for (index = 0; index < 64 && buffer; index++)
+        buffer = __atomic_exchange_n(&ctcc_spare[index], buffer, __ATOMIC_ACQ_REL);
+    if (buffer)
+        ctcc_system_call(unmap, buffer);
+}
+
 /* part: limits */
 static __inline__ long ctcc_min(long x, long y) { return x < y ? x : y; }
 static __inline__ long ctcc_max(long x, long y) { return x > y ? x : y; }

@@ -109,6 +109,8 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
         replace(each, varying=each.varying.union(*(names for _, names in loop.transposed))) for each in copies
     ]
     lines = braced(f"for ({start}; {test}; {step})", [*blocks, *block_lines(loop.body, scalars, inside)])
+    if loop.body and isinstance(vector := loop.body[0], Vector) and vector.totals:
+        lines = _with_totals(lines, vector, scalars)
     if not kept:
         return lines
     loads: Lines = []
@@ -126,10 +128,22 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
     return braced(f"if ({test})", [*loads, *lines, *stores])
 
 
+def _with_totals(loop: Lines, vector: Vector, scalars: Scalars) -> Lines:
+    before, after = [], []
+    for total in sorted(vector.totals, key=lambda each: each.name):
+        names = [vector_name(total, copy) for copy in range(vector.copies)]
+        whole = scalars.helpers.vector_type(total.type, vector.width)
+        before.append(f"{whole} {', '.join(f'{name} = {{0}}' for name in names)};")
+        after += [f"{names[0]} += {name};" for name in names[1:]]
+        pairs = (f"({names[0]}[{lane}] + {names[0]}[{lane + 1}])" for lane in range(0, vector.width, 2))
+        after.append(f"{scalars.text(total)} += {' + '.join(pairs)};")
+    return braced("", [*before, *loop, *after])
+
+
 def _vector(vector: Vector, scalars: Scalars) -> Lines:
     copies = [Vectors(scalars, vector.width, copy, vector.varying) for copy in range(vector.copies)]
     lines = []
-    for variable in sorted(vector.varying, key=lambda each: each.name):
+    for variable in sorted(vector.varying - vector.totals, key=lambda each: each.name):
         first = replace(copies[0], varying=frozenset()).text(variable) if variable in vector.kept else "{0}"
         names = ", ".join(f"{vector_name(variable, each.copy)} = {first}" for each in copies)
         lines.append(f"{copies[0].type_of(variable.type)} {names};")

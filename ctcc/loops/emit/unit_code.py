@@ -22,7 +22,7 @@ _OPENING = f"""\
    Make this file again if you change those loops, their types or what they call. */
 
 /* With other multiply-adds, or with fast maths, the compiler would round these differently from the loops. */
-#if defined __GNUC__ && defined __x86_64__ && defined __LP64__ && {{rounding}}
+#if defined __GNUC__ && defined __linux__ && defined __x86_64__ && defined __LP64__ && {{rounding}}
 #define {_SWITCH}
 #pragma GCC system_header
 

@@ -237,6 +237,7 @@ def _may_bind_reference(node: Node) -> bool:
 def _hands_on(node: Node) -> bool:
     """Whether its result may be the operand itself, which it uses in no other way."""
     if node.kind == "CALL_EXPR":
-        is_choice = node.name in ("min", "max") and len(node.arguments) == 2
-        return is_choice and node.referenced.is_in_system_header
+        is_known = node.name in ("min", "max", "swap") and len(node.arguments) == 2
+        swaps_more = is_known and node.name == "swap" and node.arguments[0].type.kind != "POINTER"
+        return is_known and not swaps_more and node.referenced.is_in_system_header
     return node.kind in ("PAREN_EXPR", "CONDITIONAL_OPERATOR") or node.operator == ","

@@ -34,6 +34,7 @@ from ctcc.loops.walk import (
     substituted,
     substitution,
     with_blocks,
+    with_loop,
     with_loops,
 )
 
@@ -62,10 +63,7 @@ class Jam:
         return text
 
     def apply(self, nest: Nest) -> Nest:
-        def change(loop: Loop, path: Path) -> Block:
-            return self._jammed(loop, path, private(loop, nest)) if loop.origin == self.loop else (loop,)
-
-        return replace(nest, body=with_loops(nest.body, change))
+        return with_loop(nest, self.loop, lambda loop, path: self._jammed(loop, path, private(loop, nest)))
 
     def _jammed(self, loop: Loop, path: Path, own: set[Var]) -> Block:
         shared, left = assigned(loop.body) - own, loop.trips
@@ -97,6 +95,7 @@ class Jam:
             or (self.delay and loops(inner.body))
         ):
             raise Refusal(f"{self.inner} does not lie directly in {self.loop}")
+        inner = replace(inner, known=())  # Its counter is about to mean another iteration in each lane.
         before, after = loop.body[: place[0]], loop.body[place[0] + 1 :]
         common = replace(inner, body=_staged(inner.body, loop))
         rises = [
@@ -181,8 +180,11 @@ def _unrolled(staged: Block, lanes: int, lane: Lane) -> Block:
     for statement in staged:
         if isinstance(statement, EachLane):
             unrolled += [each for number in range(lanes) for each in lane(statement.body, number)]
-        else:
-            unrolled.append(with_blocks(statement, lambda inner: _unrolled(inner, lanes, lane)))
+            continue
+        if isinstance(statement, Loop) and statement.known:
+            (last,) = loops(lane((replace(statement, body=()),), lanes - 1))
+            statement = replace(statement, known=tuple(dict.fromkeys((*statement.known, *last.known))))
+        unrolled.append(with_blocks(statement, lambda inner: _unrolled(inner, lanes, lane)))
     return tuple(unrolled)
 
 

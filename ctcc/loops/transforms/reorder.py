@@ -4,26 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from ctcc.loops import polyhedra
 from ctcc.loops.dependence import ANY_DISTANCE, accesses, check_lanes, in_lockstep
-from ctcc.loops.ir import (
-    LONG,
-    SELECT,
-    Affine,
-    Assign,
-    Block,
-    EachLane,
-    Element,
-    Loop,
-    Nest,
-    Op,
-    Origin,
-    Refusal,
-    Var,
-    binary,
-)
-from ctcc.loops.polynomial import Polynomial
-from ctcc.loops.scalars import assigned, exposed, live_after, may_set_errno
-from ctcc.loops.walk import Path, elements, targets, with_loops
+from ctcc.loops.ir import LONG, Assign, Block, EachLane, Loop, Nest, Origin, Refusal, Var, extreme
+from ctcc.loops.polynomial import ZERO, Polynomial
+from ctcc.loops.scalars import assigned, exposed, live_after, repeatable
+from ctcc.loops.walk import Path, with_loop
+
+STRIPS = "strips"
+_ONE = Polynomial.of(1)
 
 
 @dataclass(frozen=True)
@@ -36,17 +25,20 @@ class Interchange:
 
     def apply(self, nest: Nest) -> Nest:
         def change(loop: Loop, path: Path) -> Block:
-            if loop.origin != self.loop:
-                return (loop,)
             inner = _swappable(loop, path, nest)
+            if loop.counter in inner.limit_names:
+                raise Refusal(f"the limits of {inner.origin} depend on {loop.origin}")
             return (replace(inner, body=(replace(loop, body=inner.body),)),)
 
-        return replace(nest, body=with_loops(nest.body, change))
+        return with_loop(nest, self.loop, change)
 
 
 @dataclass(frozen=True)
 class Tile:
-    """All of `loop` runs for one strip of `inner` after another, so that what it reuses stays in cache."""
+    """All of `loop` runs for one strip of `inner` after another, so that what it reuses stays in cache.
+
+    In a triangle, the iterations of `loop` that reach only into a part of the strip are a loop apart.
+    """
 
     loop: Origin
     inner: Origin
@@ -57,37 +49,87 @@ class Tile:
 
     def apply(self, nest: Nest) -> Nest:
         def change(loop: Loop, path: Path) -> Block:
-            if loop.origin != self.loop:
-                return (loop,)
             inner = _swappable(loop, path, nest)
-            strip, end = f"{inner.counter}_strip", Var(LONG, f"{inner.counter}_end")
-            whole, stop = Affine(Polynomial.of(strip) + self.length), Affine(inner.stop)
-            ending = Assign(end, Op(LONG, SELECT, (binary("<", whole, stop), whole, stop)))
-            within = replace(inner, start=Polynomial.of(strip), stop=Polynomial.of(end.name))
-            body = (ending, replace(loop, body=(within,)))
-            return (Loop(None, strip, inner.start, inner.stop + (self.length - 1), body, self.length),)
+            strips, strip = _in_strips(inner, *widest_limits(loop, inner), self.length)
+            is_triangle = loop.counter in inner.limit_names
+            rows = _around_diagonal(loop, inner, strip) if is_triangle else (replace(loop, body=(strip,)),)
+            return (replace(strips, body=(*strips.body, *rows)),)
 
-        return replace(nest, body=with_loops(nest.body, change))
+        return with_loop(nest, self.loop, change)
+
+
+@dataclass(frozen=True)
+class StripMine:
+    """It changes no order, but bounds what the steps after it move inwards."""
+
+    loop: Origin
+    length: int
+
+    def __str__(self) -> str:
+        return f"run {self.loop} in strips of {self.length}"
+
+    def apply(self, nest: Nest) -> Nest:
+        def change(loop: Loop, _: Path) -> Block:
+            strips, strip = _in_strips(loop, loop.start, loop.stop, self.length)
+            return (replace(strips, body=(*strips.body, strip)),)
+
+        return with_loop(nest, self.loop, change)
+
+
+def _in_strips(loop: Loop, first: Polynomial, last: Polynomial, length: int) -> tuple[Loop, Loop]:
+    """The loop over the strips, which so far only works out each one's end, and the loop within one."""
+    assert loop.origin
+    name, end = f"{loop.counter}_strip", f"{loop.counter}_end"
+    strip = replace(narrowed(loop), start=Polynomial.of(name), stop=Polynomial.of(end))
+    ending = Assign(Var(LONG, end), extreme("<", strip.start + length, last))
+    return Loop(loop.origin.with_part(STRIPS), name, first, last + (length - 1), (ending,), length), strip
+
+
+def widest_limits(loop: Loop, inner: Loop) -> tuple[Polynomial, Polynomial]:
+    """Those that `inner` has in the first or the last iteration of `loop`. No other goes beyond them."""
+    slopes = {inner.start.coefficient(loop.counter), inner.stop.coefficient(loop.counter)}
+    if slopes not in ({ZERO}, {ZERO, _ONE}):
+        raise Refusal(f"{loop.origin} and {inner.origin} make neither a rectangle nor a triangle")
+    return (
+        inner.start.substituted(loop.counter, loop.start),
+        inner.stop.substituted(loop.counter, loop.stop - 1),
+    )
+
+
+def narrowed(loop: Loop) -> Loop:
+    """Ready to be given narrower limits."""
+    return replace(loop, known=tuple(polyhedra.domain((loop,))))
+
+
+def _around_diagonal(loop: Loop, inner: Loop, strip: Loop) -> Block:
+    is_lower = loop.counter in inner.stop.names
+    gap = (inner.stop if is_lower else inner.start) - loop.counter
+    names = [f"{loop.counter}_{each}" for each in ("enters", "leaves")]
+    limits = (
+        Assign(Var(LONG, name), extreme("<", extreme(">", row, loop.start), loop.stop))
+        for name, row in zip(names, (strip.start - gap + 1, strip.stop - gap), strict=True)
+    )
+    enters, leaves = map(Polynomial.of, names)
+    part = replace(strip, stop=inner.stop) if is_lower else replace(strip, start=inner.start)
+    whole = replace(narrowed(loop), body=(strip,))
+    diagonal = replace(whole, origin=None, start=enters, stop=leaves, body=(part,))
+    if is_lower:
+        return *limits, diagonal, replace(whole, start=leaves)
+    return *limits, replace(whole, stop=enters), diagonal
 
 
 def sole_inner(loop: Loop) -> Loop | None:
     """With the assignments that come before it moved into it, if they give the same values there."""
     *before, inner = loop.body or (None,)
-    if not isinstance(inner, Loop) or loop.counter in inner.limit_names:
-        return None
-    ahead = tuple(each for each in before if isinstance(each, Assign) and isinstance(each.target, Var))
-    stored = {each.array for each in targets(inner.body) if isinstance(each, Element)}
-    is_changed = any(each.array in stored for each, _ in elements(ahead)) or assigned(ahead) & assigned(
-        inner.body
-    )
-    if len(ahead) < len(before) or is_changed or any(may_set_errno(each.value) for each in ahead):
+    ahead = repeatable(loop.body, loop.body)
+    if not isinstance(inner, Loop) or len(ahead) < len(before):
         return None
     return replace(inner, body=(*ahead, *inner.body))
 
 
 def _swappable(loop: Loop, path: Path, nest: Nest) -> Loop:
     if (inner := sole_inner(loop)) is None:
-        raise Refusal(f"{loop.origin} holds more than one loop of fixed limits")
+        raise Refusal(f"{loop.origin} holds more than one loop")
     if carried := assigned(inner.body) & (exposed(inner.body) | live_after(loop, nest)):
         raise Refusal(f"`{min(each.name for each in carried)}` carries a value through {loop.origin}")
     staged = (replace(inner, body=(EachLane(inner.body),)),)

@@ -10,6 +10,7 @@ from ctcc.loops.dependence import accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import (
     CALL,
     COMPARISONS,
+    FUSED,
     INT,
     LANE,
     SELECT,
@@ -41,7 +42,7 @@ from ctcc.loops.walk import (
     substituted,
     targets,
     values,
-    with_loops,
+    with_loop,
 )
 
 AVX2, AVX512 = 32, 64
@@ -55,6 +56,7 @@ class Lanes:
     shared: set[Var]
     varying: set[str]  # the counter, and the variables that have a value for each lane
     sizes: set[int]  # of the values in vectors
+    totals: frozenset[Var]  # each lane sums a part of these
 
     def width(self, size: int) -> int:
         return size // max(4, *self.sizes)
@@ -67,23 +69,22 @@ class Vectorise:
     loop: Origin
     copies: int = 1
     size: int = AVX2
+    reorders: bool = False  # its sums
 
     def __str__(self) -> str:
-        return f"vectorise {self.loop}" + (f" and unroll it by {self.copies}" if self.copies > 1 else "")
+        unrolling = f" and unroll it by {self.copies}" if self.copies > 1 else ""
+        return f"vectorise {self.loop}{unrolling}" + ", summing in any order" * self.reorders
 
     def apply(self, nest: Nest) -> Nest:
-        def change(loop: Loop, path: Path) -> Block:
-            return self._vectorised(loop, path, nest) if loop.origin == self.loop else (loop,)
-
-        return replace(nest, body=with_loops(nest.body, change))
+        return with_loop(nest, self.loop, lambda loop, path: self._vectorised(loop, path, nest))
 
     def _vectorised(self, loop: Loop, path: Path, nest: Nest) -> Block:
-        lanes = in_lanes(loop, nest)
+        lanes = in_lanes(loop, nest, self.reorders)
         width = lanes.width(self.size)
         check_lanes(loop, path, width * self.copies, accesses(lanes.body, lanes.shared), in_lockstep)
         body = substituted(lanes.body, loop.counter, Polynomial.of(loop.counter) + LANE)
         varying = frozenset(each for each in assigned(body) - lanes.shared if each.name in lanes.varying)
-        kept = varying & live_after(loop, nest)
+        kept = varying & live_after(loop, nest) - lanes.totals
         # An iteration that is left over costs as much as a whole vector if it has inner loops.
         is_costly = bool(loops(body))
         shapes = [(width, self.copies), (width, 2 if is_costly and self.copies > 2 else 1), (width, 1)]
@@ -95,7 +96,7 @@ class Vectorise:
         chain: list[Loop] = []
         for narrower, copies in dict.fromkeys(shapes):
             if left is None or left >= narrower * copies:
-                vector = Vector(narrower, copies, body, varying, kept)
+                vector = Vector(narrower, copies, body, varying, kept, lanes.totals)
                 chain.append(
                     replace(loop, origin=None, body=(vector,), step=narrower * copies, resumes=bool(chain))
                 )
@@ -103,15 +104,19 @@ class Vectorise:
         return (*chain, *([] if left == 0 else [replace(loop, origin=None, resumes=bool(chain))]))
 
 
-def in_lanes(loop: Loop, nest: Nest) -> Lanes:
+def in_lanes(loop: Loop, nest: Nest, reorders: bool = False) -> Lanes:
     if loop.step != 1 or loop.resumes or any(isinstance(each, Vector) for each in statements(loop.body)):
         raise Refusal(f"{loop.origin} has been changed already")
     shared = assigned(loop.body) - private(loop, nest)
+    totals = frozenset(each for each in shared if reorders and _is_only_added_to(each, loop))
+    # One that stays in order would take the others' statements with it.
+    totals = totals if totals == shared else frozenset()
+    shared -= totals
     body = _Staging(loop, shared).block(loop.body)
     serial = [
         each for statement in statements(body) if isinstance(statement, EachLane) for each in statement.body
     ]
-    varying = dependent(body, {loop.counter, *(each.name for each in assigned(tuple(serial)))})
+    varying = dependent(body, {loop.counter, *(each.name for each in totals | assigned(tuple(serial)))})
     in_turn = {id(each) for each in statements(tuple(serial))}
     sizes = {
         part.type.size
@@ -123,7 +128,20 @@ def in_lanes(loop: Loop, nest: Nest) -> Lanes:
     }
     if not sizes:
         raise Refusal(f"each step of {loop.origin} waits for the iteration before")
-    return Lanes(body, shared, varying, sizes | _sizes_under_masks(body))
+    return Lanes(body, shared, varying, sizes | _sizes_under_masks(body), totals)
+
+
+def _is_only_added_to(total: Var, loop: Loop) -> bool:
+    def adds_to_it(value: Expr) -> bool:
+        if not isinstance(value, Op):
+            return value == total
+        sides = {"+": value.operands, "-": value.operands[:1], FUSED: value.operands[2:]}
+        return any(map(adds_to_it, sides.get(value.operator, ())))
+
+    updates = [each for each in loop.body if isinstance(each, Assign) and each.target == total]
+    uses = sum(each == total for each in values(loop.body))
+    is_plain = total.type.is_float and not loops(loop.body) and not any(map(_is_call, values(loop.body)))
+    return is_plain and uses == 2 * len(updates) and all(adds_to_it(each.value) for each in updates)
 
 
 def _sizes_under_masks(body: Block) -> set[int]:
