@@ -26,13 +26,14 @@ from ctcc.locations import cache_folder
 def main() -> int:
     options = _options()
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
-        results = _check_units(Checker(options.work, Path(scratch), options.seed, options.ctcc), options)
+        checker = Checker(options.work, Path(scratch), options.seed, options.ctcc, options.arm64)
+        results = _check_units(checker, options)
     return _report(results, options.seed, options.sanitise)
 
 
 def _check_units(checker: Checker, options: argparse.Namespace) -> list[Result]:
     state = options.label or f"{product_digest()}-{digest_of(Path(__file__).parent, Path(options.ctcc))}"
-    folder = options.work / "results" / f"{state}-seed-{options.seed}"
+    folder = options.work / "results" / f"{state}-seed-{options.seed}{'-arm64' * options.arm64}"
     folder.mkdir(parents=True, exist_ok=True)
     numbers = options.unit or range(-(-options.nests // NESTS_IN_A_UNIT))
 
@@ -66,6 +67,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--ctcc", default=CTCC_FOR["gcc"], help="the command to check (default: %(default)s)")
     parser.add_argument("--label", help="keep results under this name, and use them even if ctcc changes")
     parser.add_argument("--sanitise", action="store_true", help="check that the nests are well defined")
+    parser.add_argument("--arm64", action="store_true", help="cross-compile, and run under qemu")
     options = parser.parse_args()
     if missing := [x for x in (*COMPILERS, *COMPILERS.values(), options.ctcc) if not shutil.which(x)]:
         parser.error(f"not on PATH: {', '.join(missing)}")

@@ -44,18 +44,32 @@ class _StepFailed(Exception):
 
 
 class Checker:
-    def __init__(self, work: Path, scratch: Path, seed: int, ctcc: str = CTCC_FOR["gcc"]) -> None:
+    def __init__(
+        self, work: Path, scratch: Path, seed: int, ctcc: str = CTCC_FOR["gcc"], arm64: bool = False
+    ) -> None:
         """`work` outlasts a run. `scratch` does not, so ctcc's cache has nothing from another version."""
         self._work, self._seed, self._ctcc = work, seed, ctcc
         self._variables = environment(scratch / "home") | {"CTCC_FROZEN": "1"}
         work.mkdir(parents=True, exist_ok=True)
-        self._driver = str(work / "driver.o")
-        subprocess.run(["gcc", "-O2", "-c", _HERE / "driver.c", "-o", scratch / "driver.o"], check=True)
+        self._emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"] * arm64
+        self._driver = str(work / f"driver{'-arm64' * arm64}.o")
+        subprocess.run(
+            [
+                "aarch64-linux-gnu-" * arm64 + "gcc",
+                "-O2",
+                "-c",
+                _HERE / "driver.c",
+                "-o",
+                scratch / "driver.o",
+            ],
+            check=True,
+        )
         write_atomically(self._driver, (scratch / "driver.o").read_bytes())
 
     def check(self, number: int, count: int = NESTS_IN_A_UNIT, sanitised: bool = False) -> Result:
         """Keeps the unit's folder if anything differs. `sanitised` checks the generator, and not ctcc."""
         unit = generate(self._seed, number, count)
+        unit = unit.for_arm64() if self._emulator else unit
         if sanitised:  # gcc folds some overflows away before its sanitiser sees them.
             unit = replace(unit, compiler="clang-19")
         folder = self._work / f"seed-{self._seed}-unit-{number}"
@@ -85,7 +99,7 @@ class Checker:
         plain = self._plain(unit, folder, "plain", unit.flags)
         command = [self._ctcc, unit.command, *unit.flags, "-c", unit.file_name, "-o", "ctcc.o"]
         self._run(command, folder)
-        counting = counted(folder, "ctcc.o")
+        counting = counted(folder, "ctcc.o", unit.tools)
         if counting.preparation:
             self._run(counting.preparation, folder)
         ours = self._answers(unit, folder, "ctcc", counting.link_arguments)
@@ -126,16 +140,18 @@ class Checker:
         return answers
 
     def _answers(self, unit: Unit, folder: Path, name: str, inputs: list[str]) -> list[_Answer]:
-        self._run([unit.command, self._driver, *inputs, "-lm", "-o", name], folder)
+        target = (each for each in unit.flags if each.startswith("--target"))
+        self._run([unit.command, *target, self._driver, *inputs, "-lm", "-o", name], folder)
         answers = [
-            _Answer(*line.split()) for line in self._run([f"./{name}"], folder, "calls.txt").splitlines()
+            _Answer(*line.split())
+            for line in self._run([*self._emulator, f"./{name}"], folder, "calls.txt").splitlines()
         ]
         if len(answers) != len(unit.calls):
             raise _StepFailed(f"./{name} answered {len(answers)} of {len(unit.calls)} calls.")
         return answers
 
     def _run(self, command: Sequence[str], folder: Path, reading: str | None = None) -> str:
-        line = shlex.join(command) + (f" <{reading} >{command[0]}.txt" if reading else "")
+        line = shlex.join(command) + (f" <{reading} >{command[-1]}.txt" if reading else "")
         with (folder / "commands.sh").open("a") as script:
             script.write(f"{line}\n")
         given = (folder / reading).read_text() if reading else ""

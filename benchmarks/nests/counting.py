@@ -23,8 +23,8 @@ class Counted:
     link_arguments: list[str]
 
 
-def counted(folder: Path, name: str) -> Counted:
-    listing = subprocess.check_output(["objdump", "-tr", name], cwd=folder, text=True)
+def counted(folder: Path, name: str, tools: str) -> Counted:
+    listing = subprocess.check_output([f"{tools}objdump", "-tr", name], cwd=folder, text=True)
     symbols, *relocations = listing.split("RELOCATION RECORDS FOR [")
     functions = [
         (int(x, 16), section, int(size, 16), y) for x, section, size, y in _FUNCTION.findall(symbols)
@@ -43,4 +43,5 @@ def counted(folder: Path, name: str) -> Counted:
     for index, (start, section, _, symbol) in enumerate(entries):
         second_names.append(f"--add-symbol=real_{index:02o}={section}:{start},global,function")
         redirections.append(f"-Wl,--defsym={symbol}=counted_{index:02o}")
-    return Counted(rewritten, ["objcopy", *second_names, name, "counted.o"], ["counted.o", *redirections])
+    renaming = [f"{tools}objcopy", *second_names, name, "counted.o"]
+    return Counted(rewritten, renaming, ["counted.o", *redirections])

@@ -1,7 +1,7 @@
 """A source file of random nests, each in a function of its own, and the calls to make to them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from benchmarks.nests.arrays import Array, Form
@@ -49,6 +49,13 @@ class Unit:
     header: str  # Some of the nests are here.
     functions: list[str]
     calls: list[Call]
+    tools: str = ""  # what the names of a cross toolchain's programs start with
+
+    def for_arm64(self) -> "Unit":
+        tools, flags = "aarch64-linux-gnu-", (self.flags[0], "-ffp-contract=off")
+        if self.compiler.startswith("gcc"):
+            return replace(self, compiler=f"{tools}gcc", flags=flags, tools=tools)
+        return replace(self, flags=(*flags, f"--target={tools[:-1]}"), tools=tools)
 
     @property
     def file_name(self) -> str:
@@ -56,7 +63,8 @@ class Unit:
 
     @property
     def command(self) -> str:
-        return COMPILERS[self.compiler] if self.language == "C++" else self.compiler
+        is_cpp = self.language == "C++"
+        return self.compiler.replace("gcc", "g++").replace("clang", "clang++") if is_cpp else self.compiler
 
 
 def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:

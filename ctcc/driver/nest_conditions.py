@@ -36,8 +36,8 @@ def build_for_nests(
     compiler: Compiler, invocation: Invocation, language: str, settings: Settings
 ) -> Build | str:
     """Or the reason to leave every nest alone."""
-    if compiler.family == "nvcc" or compiler.architecture != "x86_64":
-        return "ctcc generates code only for x86-64, with gcc or clang"
+    if compiler.family == "nvcc" or compiler.architecture is None:
+        return "ctcc generates code only for x86-64 and ARM64, with gcc or clang"
     if obstacle := obstacle_to_edits(compiler, invocation, settings):
         return obstacle
     if (found := in_force(compiler, invocation, language)) is None:
@@ -63,14 +63,19 @@ def build_for_nests(
         and level == "2"
         and int(compiler.version.partition(".")[0]) >= _FIRST_GCC_THAT_VECTORISES_AT_O2
     )
-    is_wide = "__AVX2__" in found.macros or "target" in settings
+    is_x86 = compiler.architecture == "x86_64"
+    is_wide = is_x86 and ("__AVX2__" in found.macros or "target" in settings)
+    if not is_x86 and not {"__ARM_NEON", "__AARCH64EL__", "__linux__"} <= found.macros.keys():
+        return "on ARM64, generated code needs Neon and little-endian Linux"
     fuses = found.fuses and not is_loose
-    if fuses and found.contraction not in (("off",) if is_gcc else ("off", "on")):
+    # On ARM64, clang's vectoriser takes a sum's fused steps apart again.
+    if fuses and found.contraction not in (("off", "on") if is_x86 and not is_gcc else ("off",)):
         return "the compiler chooses which multiply-adds to fuse; -ffp-contract=off would allow it"
     if fuses and found.contraction == "on" and "__FMA__" not in found.macros:
         return "generated code has no FMA4 instructions"
     contracts = found.contraction != "off"
     return Build(
+        architecture=compiler.architecture,
         standard=found.standard,
         wraps=any(option.startswith(("-fwrapv", "-fno-strict-overflow")) for option in options),
         aliases_freely="-fno-strict-aliasing" in options,

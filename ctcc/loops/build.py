@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Build:
+    architecture: str = "x86_64"
     standard: str = "gnu17"
     wraps: bool = False  # signed overflow is defined
     aliases_freely: bool = False  # a store of any type may change any object
@@ -24,3 +25,8 @@ class Build:
     ignores_exceptions: bool = False  # its optimiser takes no care of the floating-point flags
     vector_size: int = 0  # the bytes in which it vectorises an innermost loop itself
     vectorises_any_length: bool = True  # and not only a loop whose length is a known multiple of the vector's
+
+    @property
+    def own_vector_size(self) -> int:
+        """Of generated code: AVX2's, or Neon's."""
+        return 32 if self.architecture == "x86_64" else 16

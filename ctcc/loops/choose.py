@@ -27,7 +27,7 @@ from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms import vectorise
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.retarget import Retarget, has_only_integers
-from ctcc.loops.transforms.vectorise import AVX2, Vectorise
+from ctcc.loops.transforms.vectorise import Vectorise
 from ctcc.loops.walk import direct_loops, elements, loops, statements, values
 from ctcc.loops.work import Work, feeds_next_iteration, recurrence
 
@@ -162,11 +162,12 @@ class Chooser:
         assert loop.origin
         if Vectorise(loop.origin) in self._banned or not (lanes := self._in_lanes(loop.counter)):
             return
+        size = self._build.own_vector_size
         if self._has_only_integers and not loops(loop.body):
             if Retarget(loop.origin) not in self._banned and not outer.counts:
-                yield self._by_compiler(loop, lanes, AVX2, outer), (Retarget(loop.origin),)
+                yield self._by_compiler(loop, lanes, size, outer), (Retarget(loop.origin),)
             return
-        width = lanes.width(AVX2)
+        width = lanes.width(size)
         alone = self._pass(loop, loop.body, outer)
 
         def passing(copies: int) -> float:
@@ -174,7 +175,7 @@ class Chooser:
                 outer.with_count(loop.counter, width * copies),
                 vector=loop.counter,
                 width=width,
-                size=AVX2,
+                size=size,
                 sums_apart=bool(lanes.totals),
             )
             return self._pass(loop, lanes.body, inside)
@@ -183,7 +184,7 @@ class Chooser:
             if trips(loop) >= width * copies and self._fits(loop, outer, copies):
                 stages = [(width * copies, passing(copies)), (width, passing(1)), (1, alone)]
                 cycles = _staged(loop, stages) + _ADDING_LANES * len(lanes.totals)
-                step = Vectorise(loop.origin, copies, reorders=bool(lanes.totals))
+                step = Vectorise(loop.origin, copies, size, bool(lanes.totals))
                 yield cycles * _PRICE_OF_DOUBLING**doublings, (step,)
 
     def _by_compiler(self, loop: Loop, lanes: vectorise.Lanes, size: int, outer: Lanes) -> float:

@@ -148,7 +148,9 @@ class _Plan:
         first, last = widest_limits(outer, across)
         tile = Tile(outer.origin, across.origin, _STRIP_BYTES // element.type.size)
         found = tuple(packable(outer, across, along, outer.body))
-        pack = Pack(along.origin, tile, found) if along.origin and found else None
+        pack = (
+            Pack(along.origin, tile, self._build.own_vector_size, found) if along.origin and found else None
+        )
         if not self.attempt(tile, *([pack] if pack else [])):
             return False
         steps = self._in_cache(self._loop(outer.origin))

@@ -39,7 +39,7 @@ from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.reorder import Interchange
 from ctcc.loops.transforms.skew import Skew
-from ctcc.loops.transforms.vectorise import Vectorise
+from ctcc.loops.transforms.vectorise import AVX2, Vectorise
 from ctcc.loops.walk import Path, elements, loops, mentioned, names_in, placed, statements, values
 from ctcc.loops.work import stride
 
@@ -73,6 +73,7 @@ class Optimised:
     cycles: float
     least_trips: int  # of the outermost loop
     unless_known: list[Known]
+    architecture: str
 
     @property
     def gain(self) -> float:
@@ -85,7 +86,8 @@ class Optimised:
     def __str__(self) -> str:
         is_wide = any(each.is_wide for each in self.rewritten.versions)
         large = f". At large sizes: {self.for_products}" if self.for_products else ""
-        return f"{self.schedule}, with {'AVX-512 or AVX2' if is_wide else 'AVX2'}{large}"
+        vectors = "Neon" if self.architecture == "aarch64" else "AVX-512 or AVX2" if is_wide else "AVX2"
+        return f"{self.schedule}, with {vectors}{large}"
 
 
 def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
@@ -140,12 +142,13 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
         choice.cycles + overhead,
         least,
         unknown,
+        build.architecture,
     )
 
 
 def _for_avx512(nest: Nest, schedule: Schedule) -> list[Version]:
     """A second version, where longer vectors gain: for sums that stay in registers, fed by whole vectors."""
-    vectorised = {step.loop for step in schedule.steps if isinstance(step, Vectorise)}
+    vectorised = {step.loop for step in schedule.steps if isinstance(step, Vectorise) and step.size == AVX2}
     ordered = nest
     for step in schedule.steps:
         ordered = ordered if isinstance(step, Vectorise | Jam) else step.apply(ordered)

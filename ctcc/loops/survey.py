@@ -58,7 +58,7 @@ def survey(
     """The wish for None holds for each loop that has none. No call can go at a `barred` offset."""
     try:
         _check_directives(source.code)
-        unit = ParsedUnit(source.text, language, build.standard)
+        unit = ParsedUnit(source.text, language, build.standard, build.architecture)
     except Refusal as refusal:
         return [Outcome(place, "", refusal.reason) for place in places if place.is_promising]
     outcomes = _Survey(unit, places, build, wishes, barred).outcomes()

@@ -11,14 +11,21 @@ from ctcc.process_tree import run_tree
 from ctcc.toolchains.compiler import Compiler, steering, without_dependency_variables
 
 _FLAGS = (
-    "-x c -std=gnu11 -S -w -g0 -march=x86-64 -mtune=generic -fPIC -fno-plt -ffunction-sections -fno-lto"
+    "-x c -std=gnu11 -S -w -g0 -fPIC -fno-plt -ffunction-sections -fno-lto"
     " -ffp-contract=off -fno-fast-math -fno-math-errno -fwrapv -fno-strict-aliasing -fno-stack-protector"
-    " -fcf-protection=none -fno-jump-tables -fno-builtin -fasynchronous-unwind-tables -falign-loops=32"
+    " -fno-jump-tables -fno-builtin -fasynchronous-unwind-tables -falign-loops=32"
 )
-_FAMILY_FLAGS = {
-    "gcc": "-fno-tree-loop-distribute-patterns -fno-reorder-blocks-and-partition -fno-ipa-icf",
+_X86, _ARM = (
+    "-march=x86-64 -mtune=generic -fcf-protection=none",
+    "-march=armv8-a -mbranch-protection=none -mno-outline-atomics",
+)
+_GCC = "-fno-tree-loop-distribute-patterns -fno-reorder-blocks-and-partition -fno-ipa-icf"
+_OWN_FLAGS = {
+    ("gcc", "x86_64"): f"{_GCC} {_X86}",
+    ("gcc", "aarch64"): f"{_GCC} {_ARM} -fno-section-anchors",
     # It would turn choices into branches, which data mispredicts.
-    "clang": "-fno-addrsig -mllvm -x86-cmov-converter=false",
+    ("clang", "x86_64"): f"-fno-addrsig {_X86} -mllvm -x86-cmov-converter=false",
+    ("clang", "aarch64"): f"-fno-addrsig {_ARM}",
 }
 # The compiler's own vectoriser may raise exceptions in unused lanes, so it gets only integers.
 _LEVELS = {
@@ -27,14 +34,21 @@ _LEVELS = {
     ("gcc", True): "-O3",
     ("clang", True): "-O3",
 }
-_DROPPED = re.compile(r"\s*(#|$|\.(file|ident|addrsig|cfi_sections)\b|\.section\s+\"?\.note\.GNU-stack)")
-_FUSED = re.compile(r"^\s*vfn?m(add|sub)", re.MULTILINE)
-_FOREIGN_CALL = re.compile(r"^\s*(call|jmp)q?\s+\*?(?!ctcc_|\.L|%)[A-Za-z_]", re.MULTILINE)
+_DROPPED = re.compile(
+    r"\s*(#|//|$|\.(file|ident|addrsig|cfi_sections|arch)\b|\.section\s+\"?\.note\.GNU-stack)"
+)
+# On ARM64 a number may start with #.
+_COMMENT = re.compile(r"//.*|#(?![-\d:]).*")
+_FUSED = re.compile(r"^\s*v?fn?m(add|sub|la|ls)", re.MULTILINE)
+_FOREIGN_CALL = re.compile(r"^\s*(callq?|jmpq?|bl?)\s+\*?(?!ctcc_|\.L|%)[A-Za-z_]", re.MULTILINE)
+_VECTOR_REGISTER = re.compile(r"%ymm|\bv\d+\.\d+[bhsd]\b")
 
 
 def assembly_of(compiler: Compiler, code: str, vectorises: bool, may_fuse: bool) -> str | None:
     """None if the compiler fails, fuses operations unasked, or calls a library on its own account."""
-    flags = f"{_FLAGS} {_FAMILY_FLAGS[compiler.family]} {_LEVELS[compiler.family, vectorises]}".split()
+    own = _OWN_FLAGS[compiler.family, compiler.architecture or ""]
+    flags = f"{_FLAGS} {own} {_LEVELS[compiler.family, vectorises]}".split()
+    flags += [f"--target={compiler.architecture}-linux-gnu"] * (compiler.family == "clang")
     key = ("generated code", compiler.command[0], compiler.version, flags, steering(), code)
     if (assembly := cache.recall(key)) is None:
         with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
@@ -53,8 +67,8 @@ def assembly_of(compiler: Compiler, code: str, vectorises: bool, may_fuse: bool)
 
 
 def uses_wide_vectors(assembly: str, entry: str) -> bool:
-    function = re.search(rf"^{entry}_avx2[\w.]*:.*?\.cfi_endproc", assembly, re.MULTILINE | re.DOTALL)
-    return function is not None and "%ymm" in function[0]
+    function = re.search(rf"^{entry}_vectors[\w.]*:.*?\.cfi_endproc", assembly, re.MULTILINE | re.DOTALL)
+    return function is not None and bool(_VECTOR_REGISTER.search(function[0]))
 
 
 def embedded(assemblies: list[str], alias_prefix: str) -> str:
@@ -66,7 +80,7 @@ def embedded(assemblies: list[str], alias_prefix: str) -> str:
         assembly = re.sub(
             rf"\bctcc_(?!nest_|{alias_prefix.removeprefix('ctcc_')})", f"ctcc_{number}_", assembly
         )
-        kept = (line.partition("#")[0].strip() for line in assembly.splitlines() if not _DROPPED.match(line))
+        kept = (_COMMENT.sub("", line).strip() for line in assembly.splitlines() if not _DROPPED.match(line))
         lines += [line for line in kept if not re.match(rf"\.weak\s+{alias_prefix}", line)]
     # Unlike `.weak`, this leaves the user's own reference to the function strong.
     called = sorted(set(re.findall(rf"\b{alias_prefix}(\w+)", "\n".join(lines))))

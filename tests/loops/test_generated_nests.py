@@ -32,6 +32,14 @@ def test_generated_code_runs_and_changes_no_result(number, tmp_path):
     assert result.ran > 0
 
 
+@pytest.mark.needs("aarch64-linux-gnu-gcc", "qemu-aarch64", "clang-19")
+@pytest.mark.parametrize("number", [0, 3], ids=["gcc", "clang"])
+def test_on_arm64_under_qemu(number, tmp_path):
+    result = Checker(tmp_path / "work", tmp_path, SEED, arm64=True).check(number, count=5)
+    assert not result.differences, "\n\n".join(result.differences)
+    assert result.ran > 0
+
+
 @pytest.mark.needs("clang-19", "clang++-19")
 @pytest.mark.parametrize("number", [0, 2], ids=["C", "C++"])
 def test_the_nests_are_well_defined(number, tmp_path):

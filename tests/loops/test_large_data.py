@@ -104,7 +104,7 @@ def test_threads_with_small_stacks_each_get_a_buffer_or_do_without(box):
     }"""
     box.write({"product.c": PRODUCT, "main.c": main})
     box.check([CTCC, "gcc", "-O2", "-c", "product.c"])
-    assert b"_avx2_large" in (box / "product.o").read_bytes()
+    assert b"_vectors_large" in (box / "product.o").read_bytes()
     box.check("gcc -pthread product.o main.c")
     box.check("./a.out")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ctcc.loops.arrays import Layout
 from ctcc.loops.emit.guard import GuardWriter
-from ctcc.loops.emit.helpers import AVX2_TARGET, AVX512_TARGET, Helpers, c_type
+from ctcc.loops.emit.helpers import Helpers, c_type
 from ctcc.loops.emit.scalar import Scalars, variable_name
 from ctcc.loops.emit.statements import Lines, block_lines, braced, indented
 from ctcc.loops.guard import (
@@ -23,6 +23,7 @@ from ctcc.loops.guard import (
 from ctcc.loops.ir import BUFFER, BUFFER_BYTES, CACHE, DOUBLE, FLOAT, LONG, POINTER, Nest, Type, Var
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.scalars import assigned
+from ctcc.loops.transforms.vectorise import AVX512
 from ctcc.loops.walk import elements, loops, mentioned
 
 _ENTRY = "ctcc_nest_"
@@ -145,10 +146,10 @@ class _Writer:
         if self._nest.outputs:
             parameters, arguments = [*parameters, "ctcc_slot *ctcc_slots"], [*arguments, "ctcc_slots"]
         writer = Scalars(self._helpers, {name: (name, kind) for name, kind in pointers.items()})
-        name = f"{_ENTRY}_{'avx512' if version.is_wide else 'avx2'}{'_large' * version.is_large}"
+        name = f"{_ENTRY}_{'wide' if version.is_wide else 'vectors'}{'_large' * version.is_large}"
         head = f"static __attribute__((noinline)) void {name}({', '.join(parameters) or 'void'})"
         body = braced("", _with_cache(self._version(version.nest, scalars, writer)))
-        target = AVX512_TARGET if version.is_wide else AVX2_TARGET
+        target = self._helpers.instructions.target(AVX512 * version.is_wide)
         return [target, head, *body, ""], f"{name}({', '.join(arguments)});"
 
     def _scalars(self) -> list[Var]:

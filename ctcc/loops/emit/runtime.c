@@ -4,6 +4,9 @@
 typedef union { long ctcc_long; double ctcc_double; float ctcc_float; void *ctcc_pointer; } ctcc_slot;
 
 /* part: cpu */
+#ifdef __aarch64__
+static __inline__ int ctcc_cpu(void) { return 2; }
+#else
 static __inline__ void ctcc_cpuid(unsigned leaf, unsigned *b, unsigned *c, unsigned *a)
 {
     unsigned d;
@@ -36,6 +39,7 @@ static __inline__ int ctcc_cpu(void)
         __atomic_store_n(&ctcc_known, level = ctcc_find_cpu(), __ATOMIC_RELAXED);
     return level;
 }
+#endif
 
 /* part: cache */
 /* One for each program or library, so that a test can give it another value. */
@@ -45,8 +49,12 @@ static __inline__ long ctcc_second_level(void)
 {
     long bytes = __atomic_load_n(&ctcc_nest_second_level, __ATOMIC_RELAXED);
     if (__builtin_expect(!bytes, 0)) {
+#ifdef __aarch64__
+        unsigned c = 512 << 16; /* Only the kernel may ask. */
+#else
         unsigned a, b, c;
         ctcc_cpuid(0x80000006, &b, &c, &a);
+#endif
         bytes = c >> 16 < 256 ? 256L << 10 : (long)(c >> 16) << 10;
         __atomic_store_n(&ctcc_nest_second_level, bytes, __ATOMIC_RELAXED);
     }
@@ -58,35 +66,42 @@ static __inline__ long ctcc_second_level(void)
    that a call uses take memory. Those that are not in use wait here. */
 static void *ctcc_spare[64];
 
-static __inline__ long ctcc_system_call(long number, void *address)
+/* mmap of private, anonymous memory to read and write; or with an address, munmap. */
+static __inline__ long ctcc_map(void *address)
 {
-    register long private_and_anonymous __asm__("r10") = 0x22, file __asm__("r8") = -1, offset __asm__("r9") = 0;
-    __asm__ __volatile__("syscall" : "+a"(number)
-                         : "D"(address), "S"(BUFFER_BYTES), "d"(3L), "r"(private_and_anonymous), "r"(file), "r"(offset)
+#ifdef __aarch64__
+    register long call __asm__("x8") = address ? 215 : 222, result __asm__("x0") = (long)address;
+    register long size __asm__("x1") = BUFFER_BYTES, access __asm__("x2") = 3, kind __asm__("x3") = 0x22;
+    register long file __asm__("x4") = -1, offset __asm__("x5") = 0;
+    __asm__ __volatile__("svc 0" : "+r"(result) : "r"(call), "r"(size), "r"(access), "r"(kind), "r"(file), "r"(offset)
+                         : "memory");
+#else
+    long result = address ? 11 : 9;
+    register long kind __asm__("r10") = 0x22, file __asm__("r8") = -1, offset __asm__("r9") = 0;
+    __asm__ __volatile__("syscall" : "+a"(result) : "D"(address), "S"(BUFFER_BYTES), "d"(3L), "r"(kind), "r"(file), "r"(offset)
                          : "rcx", "r11", "memory");
-    return number;
+#endif
+    return result;
 }
 
 static __attribute__((noinline)) void *ctcc_borrow(void)
 {
-    const long map = 9;
     long index, mapped;
     void *buffer;
     for (index = 0; index < 64; index++)
         if (__atomic_load_n(&ctcc_spare[index], __ATOMIC_RELAXED)
             && (buffer = __atomic_exchange_n(&ctcc_spare[index], (void *)0, __ATOMIC_ACQUIRE)))
             return buffer;
-    return (mapped = ctcc_system_call(map, (void *)0)) < 0 ? (void *)0 : (void *)mapped;
+    return (mapped = ctcc_map((void *)0)) < 0 ? (void *)0 : (void *)mapped;
 }
 
 static __attribute__((noinline)) void ctcc_give_back(void *buffer)
 {
-    const long unmap = 11;
     long index;
     for (index = 0; index < 64 && buffer; index++)
         buffer = __atomic_exchange_n(&ctcc_spare[index], buffer, __ATOMIC_ACQ_REL);
     if (buffer)
-        ctcc_system_call(unmap, buffer);
+        ctcc_map(buffer);
 }
 
 /* part: limits */

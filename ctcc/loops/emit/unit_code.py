@@ -7,6 +7,7 @@ from ctcc.loops.candidates import Place
 from ctcc.loops.emit.call import call_lines
 from ctcc.loops.emit.function import nest_text, runtime, unit_text
 from ctcc.loops.emit.helpers import Helpers
+from ctcc.loops.emit.instructions import INSTRUCTIONS
 from ctcc.loops.emit.statements import Lines
 from ctcc.loops.outcome import Instance, Outcome
 
@@ -22,7 +23,7 @@ _OPENING = f"""\
    Make this file again if you change those loops, their types or what they call. */
 
 /* With other multiply-adds, or with fast maths, the compiler would round these differently from the loops. */
-#if defined __GNUC__ && defined __linux__ && defined __x86_64__ && defined __LP64__ && {{rounding}}
+#if defined __GNUC__ && defined __linux__ && defined {{cpu}} && defined __LP64__ && {{rounding}}
 #define {_SWITCH}
 #pragma GCC system_header
 
@@ -42,7 +43,7 @@ _OPENING = f"""\
 
 def for_compiler(outcomes: list[Outcome], build: Build) -> tuple[str, list[str]]:
     """The C, and each nest's entry point."""
-    return _code(outcomes, Helpers(build.ignores_exceptions), _SHARED)
+    return _code(outcomes, Helpers(build), _SHARED)
 
 
 class Calls:
@@ -88,9 +89,7 @@ def for_reader(
     outcomes: list[Outcome], build: Build, macros: list[dict[str, str]]
 ) -> tuple[str, list[Lines]]:
     """A header, and the lines that go before each loop. `macros` are what each loop's stood for."""
-    code, entries = _code(
-        outcomes, Helpers(build.ignores_exceptions, calls_by_name=True), "static CTCC_APART"
-    )
+    code, entries = _code(outcomes, Helpers(build, calls_by_name=True), "static CTCC_APART")
     calls = [
         [
             f"#ifdef {_SWITCH}",
@@ -107,8 +106,14 @@ def for_reader(
         if each.read and each.optimised
     ]
     fusing = "defined __clang__ && defined __FMA__" if build.fuses else "!defined __FMA__"
+    if build.architecture == "aarch64":
+        # Every core can fuse, and only gcc's macro for ISO C tells that the compiler will not.
+        fusing = "defined __STRICT_ANSI__ && !defined __cplusplus && !defined __clang__"
     rounding = "1" if build.is_loose else f"{fusing} && !defined __FAST_MATH__"
-    return f"{_OPENING.format(rounding=rounding)}{code}\n#endif\n", calls
+    return (
+        f"{_OPENING.format(rounding=rounding, cpu=INSTRUCTIONS[build.architecture].macro)}{code}\n#endif\n",
+        calls,
+    )
 
 
 def _code(outcomes: list[Outcome], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:

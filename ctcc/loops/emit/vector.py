@@ -151,7 +151,7 @@ class Vectors:
             return [
                 f"*({self.type_of(kind)} *){self._lowest(target, step)} = {self._ordered(value, kind, step)};"
             ]
-        if step and active and kind.size >= 4:
+        if step and active and self._can_mask(kind):
             mask = self._ordered(self.sized(active, kind.size), mask_type(kind.size), step)
             return [
                 self._call("store", kind, mask, self._lowest(target, step), self._ordered(value, kind, step))
@@ -180,6 +180,9 @@ class Vectors:
         )
         return not (self.active and any(risks))
 
+    def _can_mask(self, kind: Type) -> bool:
+        return kind.size >= 4 and self.scalars.helpers.instructions.has_masked_moves
+
     def _may_read(self, element: Element) -> bool:
         return element.exists or element in self.readable
 
@@ -188,7 +191,7 @@ class Vectors:
         active = None if self._may_read(element) else self.active
         if step and not active:
             return self._ordered(f"*({self.type_of(kind)} *){self._lowest(element, step)}", kind, step)
-        if step and active and kind.size >= 4:
+        if step and active and self._can_mask(kind):
             mask = self._ordered(self.sized(active, kind.size), mask_type(kind.size), step)
             return self._ordered(self._call("load", kind, mask, self._lowest(element, step)), kind, step)
         if skips_one(element, LANE) and not active:

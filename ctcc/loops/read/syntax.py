@@ -23,7 +23,6 @@ _FLAGS = (
     "-nostdinc",
     "-w",
     "-ferror-limit=0",
-    "--target=x86_64-linux-gnu",
     "-fdollars-in-identifiers",
 )
 # gcc's built-in names, which the system's headers use once they have seen gcc's macros.
@@ -36,8 +35,8 @@ _GCC_TYPES = {
     "_Float64": "double",
     "_Float32x": "double",
     "_Float64x": "long double",
-    "_Float128": "__float128",
 }
+_QUADRUPLE = {"x86_64": "__float128", "aarch64": "long double"}
 # The values of CXBinaryOperatorKind and CXUnaryOperatorKind, from 1.
 _BINARY = ".* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
 _UNARY = "++ -- ++ -- & * + - ~ ! __real__ __imag__ __extension__ co_await".split()  # noqa: SIM905
@@ -388,14 +387,16 @@ class Node:
 class ParsedUnit:
     """Raises Refusal if the user's code has an error. One in a system header only hides what it declares."""
 
-    def __init__(self, preprocessed: bytes, language: str, standard: str) -> None:
+    def __init__(
+        self, preprocessed: bytes, language: str, standard: str, architecture: str = "x86_64"
+    ) -> None:
         self.preprocessed, self.is_cxx = preprocessed, language == "c++"
         types = {
             name: meaning
-            for name, meaning in _GCC_TYPES.items()
+            for name, meaning in (_GCC_TYPES | {"_Float128": _QUADRUPLE[architecture]}).items()
             if b" %s;" % name.encode() not in preprocessed
         }
-        flags = [f"-x{language}", f"-std={standard}", *_FLAGS]
+        flags = [f"-x{language}", f"-std={standard}", f"--target={architecture}-linux-gnu", *_FLAGS]
         flags += [f"-D{name}={meaning}" for name, meaning in (_GCC_NAMES | types).items()]
         try:
             self._unit = cindex.Index.create().parse(_FILE, flags, [(_FILE, preprocessed)])

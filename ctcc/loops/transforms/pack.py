@@ -28,6 +28,7 @@ class Pack:
 
     loop: Origin
     tile: Tile
+    vector_size: int
     elements: tuple[Element, ...] = field(compare=False)
 
     def __str__(self) -> str:
@@ -39,7 +40,7 @@ class Pack:
 
     def apply(self, nest: Nest) -> Nest:
         copying = self.tile.inner.with_part("packing")
-        return Vectorise(copying).apply(
+        return Vectorise(copying, size=self.vector_size).apply(
             with_loop(
                 nest, self.tile.inner.with_part(STRIPS), lambda strips, _: self._packed(strips, copying)
             )

@@ -1,4 +1,4 @@
-"""Leaves a loop over integers to the compiler's vectoriser, with AVX2. Their sums may take any order."""
+"""Leaves a loop over integers to the compiler's vectoriser. Their sums may take any order."""
 
 from __future__ import annotations
 
