@@ -23,8 +23,7 @@ COMPILERS = {"gcc": "g++", "gcc-15": "g++-15", "clang-14": "clang++-14", "clang-
 
 # On most CPUs, native lets the compiler fuse multiplications with additions.
 _TARGETS = ((), ("-march=native",), ("-march=native", "-ffp-contract=off"))
-# ctcc follows what clang fuses, and rewrites nothing where gcc may fuse.
-_TARGET_WEIGHTS = {"gcc": (88, 3, 9), "clang": (50, 45, 5)}
+_TARGET_WEIGHTS = (55, 40, 5)
 _HELPERS = """
 static inline size_t place(size_t row, size_t column, size_t stride) { return row * stride + column; }
 static inline float blend_f(float x, float y) { return x * 0.75f + y; }
@@ -52,9 +51,10 @@ class Unit:
     tools: str = ""  # what the names of a cross toolchain's programs start with
 
     def for_arm64(self) -> "Unit":
-        tools, flags = "aarch64-linux-gnu-", (self.flags[0], "-ffp-contract=off")
+        tools, flags = "aarch64-linux-gnu-", [self.flags[0], "-ffp-contract=off"]
         if self.compiler.startswith("gcc"):
-            return replace(self, compiler=f"{tools}gcc", flags=flags, tools=tools)
+            flags = flags[:1] if self.flags[1:] else flags
+            return replace(self, compiler=f"{tools}gcc", flags=tuple(flags), tools=tools)
         return replace(self, flags=(*flags, f"--target={tools[:-1]}"), tools=tools)
 
     @property
@@ -74,8 +74,7 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
     # The standard library's headers cost more than all the nests of a unit.
     has_library = is_cpp and random.random() < 0.5
     compiler = list(COMPILERS)[number % len(COMPILERS)]
-    weights = _TARGET_WEIGHTS[compiler.partition("-")[0]]
-    flags = ("-O3" if random.random() < 0.3 else "-O2", *random.choices(_TARGETS, weights)[0])
+    flags = ("-O3" if random.random() < 0.3 else "-O2", *random.choices(_TARGETS, _TARGET_WEIGHTS)[0])
     functions: list[_Function] = []
     calls: list[Call] = []
     while (index := len(functions)) < count:

@@ -75,6 +75,10 @@ def inlined_with_formulas(source: Source, functions: set[str], folds_fused: bool
     return {name for name in functions if not name.isidentifier() or name.encode() in named}
 
 
+def has_table(unit: Unit) -> bool:
+    return bool(_TABLE.search(unit.preprocessed().masked))
+
+
 def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, has_formulas: bool) -> bool:
     """A function that has grown by a call may no longer be inlined where its arguments are constants.
 
@@ -86,14 +90,7 @@ def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, has
             after = numbers_in(job.compiler, edited.command(job.invocation, arguments))
     except SourceChanged:
         return False
-    plain = [
-        [],
-        *(
-            [[NO_SHORT_CUTS[job.compiler.family]]]
-            if has_formulas and _TABLE.search(unit.preprocessed().masked)
-            else []
-        ),
-    ]
+    plain = [[], *[[NO_SHORT_CUTS[job.compiler.family]]] * (has_formulas and has_table(unit))]
     return after is not None and all(after == numbers_in(job.compiler, [*arguments, *more]) for more in plain)
 
 

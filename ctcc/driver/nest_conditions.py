@@ -69,9 +69,9 @@ def build_for_nests(
         return "on ARM64, generated code needs Neon and little-endian Linux"
     fuses = found.fuses and not is_loose
     # On ARM64, clang's vectoriser takes a sum's fused steps apart again.
-    if fuses and found.contraction not in (("off", "on") if is_x86 and not is_gcc else ("off",)):
+    if fuses and found.contraction not in ("off", "fast" if is_gcc else "on" if is_x86 else ""):
         return "the compiler chooses which multiply-adds to fuse; -ffp-contract=off would allow it"
-    if fuses and found.contraction == "on" and "__FMA__" not in found.macros:
+    if is_x86 and fuses and found.contraction != "off" and "__FMA__" not in found.macros:
         return "generated code has no FMA4 instructions"
     contracts = found.contraction != "off"
     return Build(
@@ -84,6 +84,7 @@ def build_for_nests(
         or any(option.startswith("-fno-inline") for option in options),
         sets_errno=found.math_errno and "math_errors" not in settings,
         fuses=is_loose or (fuses and contracts),
+        fuses_late=is_gcc and fuses and contracts,
         folds_fused=not (is_gcc or is_loose or found.fuses) and contracts,
         fuses_complex_products=is_gcc and (fuses or ("target" in settings and not is_loose)),
         is_loose=is_loose,

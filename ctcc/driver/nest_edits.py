@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ctcc import cache
 from ctcc.driver.edit_checks import (
+    has_table,
     inlined_with_formulas,
     macros_in_loops,
     preprocesses_to,
     works_out_the_same,
 )
 from ctcc.driver.nest_conditions import build_for_nests
+from ctcc.loops.build import SeenFusion
 from ctcc.loops.candidates import Place, places
 from ctcc.loops.emit import unit_code
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX
@@ -24,7 +27,9 @@ from ctcc.loops.outcome import Outcome
 from ctcc.program.patch import Addition
 from ctcc.program.real_text import RealText, with_insertions
 from ctcc.program.source import Source, read_preprocessed
+from ctcc.toolchains.fused_operations import FusedOperations, fused_operations
 from ctcc.toolchains.generated_code import assembly_of, embedded, uses_wide_vectors
+from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import split_loop_knob
 
 if TYPE_CHECKING:
@@ -36,6 +41,9 @@ if TYPE_CHECKING:
 
 _MACRO_IN_CALL = "a macro changes the meaning of the call that ctcc would put before it"
 _OTHER_NUMBERS = "with a call in its function, the compiler would work out other floating-point constants"
+_REMEDY = "-ffp-contract=off would allow it"
+_FUSED_UNEVENLY = f"gcc fuses a multiply-add of its function in some iterations and not in others; {_REMEDY}"
+_OTHER_FUSION = f"with a call in its function, gcc might fuse other multiply-adds; {_REMEDY}"
 _HEADER_OUT_OF_REACH = (
     "its header is read more than once by this command, or by a path that ctcc cannot redirect"
 )
@@ -48,6 +56,7 @@ class UnitRewrite:
         self._job, self._unit, self._number, self._settings = job, job.units[number], number, settings
         self._path = self._unit.source.path
         self._build = build_for_nests(job.compiler, job.invocation, self._unit.source.language, settings)
+        self._seen: FusedOperations | None = None
         self._texts: dict[str, RealText] = {}
         self._level = job.flags({"level": settings.get("level") or job.invocation.level or "2"})
         # A target changes macros, and so perhaps the loops.
@@ -88,12 +97,19 @@ class UnitRewrite:
                     for each in outcomes
                 ]
             )
+        if self._seen and not self._fuses_the_same(head, calls, tail):
+            return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}
         holders = {each.function for each in outcomes if each.optimised}
-        inlined = inlined_with_formulas(self._source, holders, self._build.folds_fused)
+        inlined = inlined_with_formulas(
+            self._source, holders, self._build.folds_fused or self._build.fuses_late
+        )
         has_formulas = any(
             can_be_folded(each.optimised.rewritten.nest, self._build) for each in outcomes if each.optimised
         )
-        if inlined and not works_out_the_same(job, unit, [*self._level, *self._flags], edits, has_formulas):
+        # No option stops gcc from working out a table's multiply-adds unfused, so nothing shows if it does.
+        is_hidden = self._build.fuses_late and has_formulas and has_table(unit)
+        flags = [*self._level, *self._flags]
+        if inlined and (is_hidden or not works_out_the_same(job, unit, flags, edits, has_formulas)):
             return self._checked(
                 [each.refused(_OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
             )
@@ -103,7 +119,9 @@ class UnitRewrite:
     def for_reader(self, rows: list[NestRow]) -> list[Addition]:
         """The same nests as source that can be kept, but for those in templates, and in shared headers."""
         wanted = {tuple(row["key"]) for row in rows if row["schedule"]}
-        outcomes = self._outcomes(self._places) if wanted else []
+        # Nothing would tell a patch that gcc has come to fuse otherwise.
+        can_be_kept = not (isinstance(self._build, str) or self._build.fuses_late)
+        outcomes = self._outcomes(self._places) if wanted and can_be_kept else []
         chosen = [
             each
             for each in outcomes
@@ -182,9 +200,37 @@ class UnitRewrite:
             return [Outcome(each, "", self._build) for each in found if each.is_promising]
         from ctcc.loops.survey import survey
 
-        return survey(
-            self._source, self._unit.source.language, found, self._build, self._wishes(), self._barred()
+        language, barred = self._unit.source.language, self._barred()
+        if self._seen:
+            barred |= {each.offset: _FUSED_UNEVENLY for each in found if self._seen.is_delicate(each.offset)}
+        outcomes = survey(self._source, language, found, self._build, self._wishes(), barred)
+        if self._seen or not (self._build.fuses_late and any(each.optimised for each in outcomes)):
+            return outcomes
+        if (seen := self._fused_operations({})) is None:
+            return [each.refused(_OTHER_FUSION) for each in outcomes]
+        self._seen, self._build = (
+            seen,
+            replace(self._build, seen_fusion=SeenFusion(seen.forms, seen.products)),
         )
+        gains = {each.place: each.optimised.gain for each in outcomes if each.optimised}
+        return [
+            replace(each, reason=f"{each.reason}, for a predicted {gains[each.place]:.1f}×")
+            if each.place in gains and each.reason.endswith(_REMEDY)
+            else each
+            for each in self._outcomes(found)
+        ]
+
+    def _fused_operations(self, insertions: dict[int, bytes]) -> FusedOperations | None:
+        job, language = self._job, self._unit.source.language
+        options = (
+            job.invocation.words(Role.LEVEL, Role.MACHINE, Role.CODE, Role.OTHER) + self._level + self._flags
+        )
+        return fused_operations(job.compiler, options, language, self._source.text, insertions)
+
+    def _fuses_the_same(self, head: bytes, calls: dict[Place, bytes], tail: bytes) -> bool:
+        insertions = {place.offset: call for place, call in calls.items()}
+        edited = self._fused_operations({0: head, **insertions, len(self._source.text): tail})
+        return bool(edited and self._seen and edited.rounds_as(self._seen))
 
     def _wishes(self) -> dict[LoopKey | None, Wish]:
         settings = self._settings

@@ -2,7 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class SeenFusion:
+    """What the compiler did with each operator, by its offset. See `toolchains/fused_operations`."""
+
+    forms: Mapping[int, str | int]
+    rounded_products: Collection[int]
 
 
 @dataclass(frozen=True)
@@ -15,6 +24,8 @@ class Build:
     interposes: bool = True  # a call may reach another definition than the unit's own
     sets_errno: bool = True
     fuses: bool = False  # a product and a sum in one expression become one instruction, by clang's rule
+    fuses_late: bool = False  # by no rule, as gcc does, so nests follow `seen_fusion`
+    seen_fusion: SeenFusion | None = None  # None for a first look at whether any nest would gain
     folds_fused: bool = (
         False  # no such instruction, but `a * b + c` of constants is worked out as if there were
     )

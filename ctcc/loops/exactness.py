@@ -11,9 +11,11 @@ from ctcc.loops.ir import (
     CAST,
     DOUBLE,
     FLOAT,
+    FUSED,
     NEGATE,
     SELECT,
     SQRT,
+    UNFUSED,
     Assign,
     Element,
     Expr,
@@ -42,6 +44,8 @@ def as_compiled(nest: Nest, build: Build) -> Nest:
         raise Refusal(
             "it rounds a double to float and widens it again, which this compiler's vectoriser gets wrong"
         )
+    if build.seen_fusion and not _is_fused_as_seen(nest):
+        raise Refusal("it is not known how gcc fuses its sums; -ffp-contract=off would allow it")
     called = {each.function.removesuffix("f") for each in operations if each.operator == CALL}
     if {"sin", "cos"} <= called:
         raise Refusal("the compiler may join `sin` and `cos` into one call")
@@ -52,6 +56,38 @@ def as_compiled(nest: Nest, build: Build) -> Nest:
         if len(failing) > 1:
             raise Refusal("one statement has two maths calls, whose order decides errno")
     return replace(nest, body=with_parts(nest.body, _root_as_call))
+
+
+def _is_fused_as_seen(nest: Nest) -> bool:
+    """Every addition was looked up, and none may have been fused with a product that reached it by a name."""
+    products: set[tuple[object, int]] = set()
+
+    def may_be_product(value: Expr, loop: int) -> bool:
+        if isinstance(value, Op) and value.operator in (SELECT, NEGATE):
+            return any(may_be_product(each, loop) for each in value.operands[-2:])
+        if isinstance(value, Op):
+            return value.operator == "*" or (value.operator == "/" and not elements_in(value.operands[1]))
+        return (value.array if isinstance(value, Element) else value, loop) in products
+
+    def elements_in(value: Expr) -> bool:
+        return any(isinstance(part, Element) for part in parts(value))
+
+    found = [(each, id(path[-1]) if path else 0) for each, path in placed(nest.body)]
+    for statement, loop in found * 2:
+        if isinstance(statement, Assign) and may_be_product(statement.value, loop):
+            target = statement.target
+            products.add((target.array if isinstance(target, Element) else target, loop))
+    for statement, loop in found:
+        for each in (each for each in reads(statement) if isinstance(each, Op) and each.type.is_float):
+            if each.operator in ("+", "-") and each.function != UNFUSED:
+                return False
+            term = each.operands[-1]
+            while isinstance(term, Op) and term.operator == NEGATE:
+                term = term.operands[0]
+            is_written_out = isinstance(term, Op) and term.operator == "*"
+            if each.operator == FUSED and not is_written_out and may_be_product(term, loop):
+                return False
+    return True
 
 
 def _widens_what_it_narrowed(nest: Nest) -> bool:

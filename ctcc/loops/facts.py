@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from ctypes import ArgumentError
 from dataclasses import dataclass
 
 from ctcc.loops.arrays import lay_out
@@ -40,7 +41,7 @@ def facts_of(preprocessed: bytes, language: str, standard: str, offsets: Collect
         for loop in (each for each in node.descendants() if each.kind in LOOPS and each.span[0] in offsets):
             try:
                 found[loop.span[0]] = _facts(read_nest(loop, function, lambda _: 0).nest)
-            except (Refusal, RecursionError):
+            except (Refusal, RecursionError, ArgumentError):
                 continue
     return found
 

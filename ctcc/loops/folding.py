@@ -1,8 +1,8 @@
 """The formulas of a nest that the user's compiler might work out ahead, and round in its own way.
 
-clang works out `a * b + c` as if fused, and gcc a maths call or a complex product more exactly than a run
-does. They do so for a loop's first and last iterations too, so a counter is no protection. They cannot know
-what a long loop reads.
+clang works out `a * b + c` as if fused. gcc works it out unfused, and a maths call or a complex product more
+exactly than a run does. They do so for a loop's first and last iterations too, so a counter is no protection.
+They cannot know what a long loop reads.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from ctcc.loops.build import Build
 from ctcc.loops.ir import (
     CALL,
     COMPARISONS,
+    FUSED,
     NEGATE,
     POINTER,
     PRODUCT_PARTS,
@@ -115,6 +116,7 @@ def _formulas(statement: Statement, build: Build) -> Iterator[Op]:
         if (
             is_inexact_call
             or value.operator in PRODUCT_PARTS
+            or (build.fuses_late and value.operator == FUSED)
             or (is_sum and any(map(_is_rounded_product, value.operands)))
         ):
             yield value

@@ -50,6 +50,8 @@ PRODUCT_PARTS = ("real part", "imaginary part")
 MEMBER_ARRAY = "member array"
 # The `function` of the choice that keeps a loop's count from being negative.
 COUNT = "count"
+# The `function` of an addition that the compiler was seen not to fuse.
+UNFUSED = "unfused"
 # Which of the iterations that run side by side this is, from 0.
 LANE = "ctcc_lane"
 # The bytes of the second-level cache where the code runs; and an array of BUFFER_BYTES that a call borrows.

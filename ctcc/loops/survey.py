@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from ctypes import ArgumentError
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -190,7 +191,7 @@ class _Survey:
             return Outcome(place, name, "", read, optimised)
         except Refusal as refusal:
             return Outcome(place, name, refusal.reason)
-        except RecursionError:
+        except (RecursionError, ArgumentError):  # as ctypes passes the first on
             return Outcome(place, name, "an expression in it is nested too deeply")
 
 

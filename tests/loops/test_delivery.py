@@ -228,3 +228,14 @@ def test_the_patch_is_plain_indented_code_with_the_same_results(box, compiler):
         box.check([compiler, "-x", language, *command[1:]])
         assert is_rewritten(box / "a.out")
         assert box.check(["./a.out"]).stdout == expected
+
+
+@pytest.mark.needs("gcc")
+def test_generated_code_fuses_as_gcc_does_or_leaves_the_nest(box):
+    """At -O3 a sum's vector body is unfused, and its remainder fused."""
+    box.write({"product.c": PRODUCT, "main.c": DRIVER})
+    fused = same_output(box, "gcc -O2 -march=haswell product.c main.c")
+    box.check("gcc -O2 product.c main.c")
+    assert fused != box.check("./a.out").stdout
+    rows = explained(box, PRODUCT.replace("k * n + j", "j * n + k"), "-O3", "-march=haswell")["nests"]
+    assert rows and all("-ffp-contract=off would allow it" in row["reason"] for row in rows)

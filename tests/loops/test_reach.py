@@ -248,3 +248,12 @@ def test_pairs_are_left_to_a_compiler_that_vectorises_them_without_shuffles(box)
     scalar, vectorised = (rows_of(box, code, level, name="nest.c") for level in ("-O2", "-O3"))
     assert scalar[0]["schedule"]
     assert vectorised[1]["reason"] == "no schedule is predicted to beat your flags by enough"
+
+
+@pytest.mark.needs("g++")
+def test_a_long_chain_of_operators_elsewhere_in_the_function_costs_no_nest(box):
+    code = f"""#include <iosfwd>
+    struct Log {{ Log &operator<<(int); }};
+    void f(int n, double *a, Log &log) {{ log{" << n" * 400};
+        for (int i = 0; i < n; i++) a[i] /= 3; }}"""
+    assert [bool(row["schedule"]) for row in rows_of(box, code)] == [True]

@@ -121,7 +121,8 @@ def _real(read: Expressions, node: Node) -> Meaning | None:
     if name != "norm":
         return halves[_PART_OF[name]]
     square = binary("*", imaginary, imaginary)
-    fuses = read.variables.function.build.fuses
+    build = read.variables.function.build
+    fuses = build.fuses and not build.fuses_late
     return Op(kind, FUSED, (real, real, square)) if fuses else binary("+", binary("*", real, real), square)
 
 

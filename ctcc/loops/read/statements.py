@@ -360,8 +360,7 @@ class _Reader:
         if operator != "=":
             symbol = operator[0] if not given else operator[:-1]
             value = self._updated(symbol, self._read.loaded(place, written), value, node)
-            if given and self.variables.function.build.fuses:
-                value = contracted(value, None, given[0])
+            value = contracted(value, node, self.variables.function.build) if given else value
             value = self._read.converted(value, written.type, node)
         return [*block, Assign(target, cast(target.type, value))]
 

@@ -9,6 +9,7 @@ import ctypes
 import os
 from collections.abc import Iterator
 from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 from clang import cindex
@@ -62,6 +63,7 @@ _COMPLEX_CALLS = {
     **{(each, 2): "BINARY_OPERATOR" for each in "=+-*/"},
     **{(f"{each}=", 2): "COMPOUND_ASSIGNMENT_OPERATOR" for each in "+-*/"},
 }
+_AS_BUILT_IN = {symbol for symbol, _ in (*_ITERATOR_CALLS, *_COMPLEX_CALLS)}
 
 
 @cache
@@ -183,6 +185,15 @@ class SourceType:
         return self.scalar if self.scalar.size == self.size else Type("unsigned", self.size)
 
 
+def _without_wrapping(cursor: Any) -> Any:
+    while kind_of(cursor) in ("PAREN_EXPR", "UNEXPOSED_EXPR"):
+        inner = list(cursor.get_children())
+        if len(inner) != 1 or (kind_of(cursor) != "PAREN_EXPR" and inner[0].extent != cursor.extent):
+            break
+        cursor = inner[0]
+    return cursor
+
+
 class Node:
     """A cursor that remembers its answers, since each is a slow call."""
 
@@ -207,7 +218,11 @@ class Node:
             self.kind = "UNEXPOSED_EXPR" if is_elided else self.kind
         elif self.kind == "CALL_EXPR":
             symbol = str(callee.spelling).removeprefix("operator")
-            if (symbol == _ITERATOR or symbol != callee.spelling) and is_standard(callee):
+            if (
+                symbol in _AS_BUILT_IN
+                and (symbol == _ITERATOR or symbol != callee.spelling)
+                and is_standard(callee)
+            ):
                 self._as_built_in(symbol, self.arguments)
 
     def _as_built_in(self, symbol: str, given: list[Node]) -> None:
@@ -279,8 +294,10 @@ class Node:
         """The cursor of what a call names, or None. libclang would give `choose` for `choose(k)(x)`."""
         if (found := self.cursor.referenced) is None or kind_of(found) == "CONSTRUCTOR":
             return found
-        names = (each.bare for each in self.children[: 2 if found.spelling.startswith("operator") else 1])
-        is_named = any(each.kind.endswith("_REF_EXPR") and each.cursor.referenced == found for each in names)
+        # Through cursors, since nodes would unfold the whole of a long chain of `<<`.
+        heads = islice(self.cursor.get_children(), 2 if found.spelling.startswith("operator") else 1)
+        names = map(_without_wrapping, heads)
+        is_named = any(kind_of(each).endswith("_REF_EXPR") and each.referenced == found for each in names)
         return found if is_named else None
 
     @cached_property
