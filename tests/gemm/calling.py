@@ -12,7 +12,7 @@ from ctcc.tuners.gemm.sources import FOLDER
 from ctcc.tuning.processes import Processes
 
 HERE = Path(__file__).parent
-ROW_MAJOR, COLUMN_MAJOR, PLAIN, TRANSPOSED, CONJUGATE = 101, 102, 111, 112, 113
+ROW_MAJOR, COLUMN_MAJOR, PLAIN, TRANSPOSED, CONJUGATE, PLAIN_CONJUGATE = 101, 102, 111, 112, 113, 114
 GEMM, LU, STRASSEN = range(3)
 DTYPES = (np.float64, np.float32)
 GAP = 777.0
@@ -51,7 +51,7 @@ class Call:
     wrong: dict = field(default_factory=dict)  # arguments to pass in place of the right ones
 
     def memories(self):
-        turned = (*(each != PLAIN for each in self.transposes), False)
+        turned = (*(each in (TRANSPOSED, CONJUGATE) for each in self.transposes), False)
         ways = [is_turned != (self.layout == ROW_MAJOR) for is_turned in turned]
         return list(map(stored, (self.a, self.b, self.c), ways, self.gaps))
 
@@ -92,7 +92,7 @@ def random_product(rng, dtype, m, n, k):
         alpha=rng.choice([1, 1, -1, 0.375, 0]),
         beta=rng.choice([0, 0, 1, -2.5]),
         layout=rng.choice([ROW_MAJOR, COLUMN_MAJOR]),
-        transposes=tuple(rng.choice([PLAIN, PLAIN, TRANSPOSED, CONJUGATE], 2)),
+        transposes=tuple(rng.choice([PLAIN, PLAIN_CONJUGATE, TRANSPOSED, CONJUGATE], 2)),
         gaps=tuple(rng.choice([0, 0, 1, 5], 3)),
     )
 

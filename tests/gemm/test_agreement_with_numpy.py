@@ -1,9 +1,11 @@
 """Every instruction set's library, with a table whose small blocks send modest products down every path."""
 
+import ctypes
 import itertools
 import os
 import platform
 import subprocess
+from ctypes.util import find_library
 
 import numpy as np
 import pytest
@@ -190,7 +192,7 @@ def test_a_bad_argument_is_reported_by_position_and_changes_nothing(native, layo
     wrong = {
         1: {"layout": 7},
         2: {"trans_a": 110},
-        3: {"trans_b": 114},
+        3: {"trans_b": 115},
         4: {"m": -1},
         5: {"n": -1},
         6: {"k": -1},
@@ -201,6 +203,26 @@ def test_a_bad_argument_is_reported_by_position_and_changes_nothing(native, layo
     results = native(calls)
     assert [status for status, _, _ in results] == list(wrong)
     assert all((result == call.c).all() for call, (_, _, result) in zip(calls, results, strict=True))
+
+
+def test_it_accepts_the_arguments_that_openblas_accepts(native):
+    openblas = ctypes.CDLL(find_library("openblas") or pytest.skip("needs OpenBLAS"))
+    rng, calls, expected = np.random.default_rng(15), [], []
+    for layout, trans_a, trans_b, shape, (lda, ldb, ldc) in itertools.product(
+        (ROW_MAJOR, COLUMN_MAJOR),
+        *[range(111, 115)] * 2,
+        [(1, 1, 0), (1, 1, 1)],
+        itertools.product((0, 1), repeat=3),
+    ):
+        options = {"transposes": (trans_a, trans_b), "wrong": {"lda": lda, "ldb": ldb, "ldc": ldc}}
+        calls.append(call := product(rng, np.float64, *shape, beta=2, layout=layout, **options))
+        expected.append(call.c.copy())
+        a, b, c = (ctypes.c_void_p(each.ctypes.data) for each in (call.a, call.b, expected[-1]))
+        one, two = map(ctypes.c_double, (1, 2))
+        openblas.cblas_dgemm(layout, trans_a, trans_b, *shape, one, a, lda, b, ldb, two, c, ldc)
+    for call, c, (_, _, result) in zip(calls, expected, native(calls), strict=True):
+        assert result == pytest.approx(c), (str(call), call.wrong)  # a refusal leaves C as it was
+    native.check_products([product(rng, np.float32, 0, 2, 0, wrong={"lda": 0, "ldb": 0, "ldc": 0})])
 
 
 def test_the_higher_routines_refuse_bad_arguments(native):

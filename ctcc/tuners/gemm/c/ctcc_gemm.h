@@ -9,7 +9,12 @@ extern "C" {
 /* A program that needs the rest of a BLAS includes its cblas.h first. */
 #ifndef CBLAS_H
 typedef enum CBLAS_ORDER { CblasRowMajor = 101, CblasColMajor = 102 } CBLAS_ORDER;
-typedef enum CBLAS_TRANSPOSE { CblasNoTrans = 111, CblasTrans = 112, CblasConjTrans = 113 } CBLAS_TRANSPOSE;
+typedef enum CBLAS_TRANSPOSE {
+  CblasNoTrans = 111,
+  CblasTrans = 112,
+  CblasConjTrans = 113,
+  CblasConjNoTrans = 114 /* OpenBLAS's; for real numbers it is CblasNoTrans */
+} CBLAS_TRANSPOSE;
 typedef CBLAS_ORDER CBLAS_LAYOUT;
 
 /* C = alpha op(A) op(B) + beta C. With beta = 0, C is not read; with alpha = 0, neither are A and B.

@@ -47,7 +47,9 @@ INLINE void multiply(const struct product *p) {
 
 void NAME(multiply)(const struct product *product) { multiply(product); }
 
-INLINE int is_transpose(CBLAS_TRANSPOSE value) { return value >= CblasNoTrans && value <= CblasConjTrans; }
+INLINE int is_known(CBLAS_TRANSPOSE value) { return value >= CblasNoTrans && value <= CblasConjNoTrans; }
+
+INLINE int transposes(CBLAS_TRANSPOSE value) { return value == CblasTrans || value == CblasConjTrans; }
 
 INLINE struct matrix stored(const real *at, extent ld, int transposed) {
   return (struct matrix){at, transposed ? ld : 1, transposed ? 1 : ld};
@@ -56,17 +58,18 @@ INLINE struct matrix stored(const real *at, extent ld, int transposed) {
 void CBLAS_GEMM(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE trans_a, CBLAS_TRANSPOSE trans_b, int m, int n, int k,
                 real alpha, const real *a, int lda, const real *b, int ldb, real beta, real *c, int ldc) {
   const int by_rows = layout == CblasRowMajor;
-  const int a_turned = trans_a != CblasNoTrans, b_turned = trans_b != CblasNoTrans;
-  const int bad = !by_rows && layout != CblasColMajor          ? 1
-                  : !is_transpose(trans_a)                     ? 2
-                  : !is_transpose(trans_b)                     ? 3
-                  : m < 0                                      ? 4
-                  : n < 0                                      ? 5
-                  : k < 0                                      ? 6
-                  : lda < most(1, a_turned != by_rows ? k : m) ? 9
-                  : ldb < most(1, b_turned != by_rows ? n : k) ? 11
-                  : ldc < most(1, by_rows ? n : m)             ? 14
-                                                               : 0;
+  const int a_turned = transposes(trans_a), b_turned = transposes(trans_b);
+  /* As in OpenBLAS, an empty matrix may have a leading dimension of 0. The reference BLAS wants 1. */
+  const int bad = !by_rows && layout != CblasColMajor   ? 1
+                  : !is_known(trans_a)                  ? 2
+                  : !is_known(trans_b)                  ? 3
+                  : m < 0                               ? 4
+                  : n < 0                               ? 5
+                  : k < 0                               ? 6
+                  : lda < (a_turned != by_rows ? k : m) ? 9
+                  : ldb < (b_turned != by_rows ? n : k) ? 11
+                  : ldc < (by_rows ? n : m)             ? 14
+                                                        : 0;
   if (__builtin_expect(bad, 0)) {
     cblas_xerbla(bad, QUOTE(CBLAS_GEMM), "");
     return;
