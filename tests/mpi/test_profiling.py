@@ -1,11 +1,14 @@
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from ctcc.errors import CtccError
 from ctcc.tuners.mpi.attributes import attributes_of
-from tests.mpi.launching import MPICH, OPEN_MPI
+from tests.mpi.launching import MPICH, OPEN_MPI, SOURCES
 
 
 def messages(profile):
@@ -30,6 +33,16 @@ def test_every_message_is_sized_from_the_arguments_that_count(mpi):
     attributes = attributes_of(profile)
     assert 0 < attributes["nonblocking_share"] < attributes["collective_share"] < 1
     assert 0 < attributes["mpi_time_share"] <= 1
+
+
+@pytest.mark.skipif(not shutil.which("mpicc_abi"), reason="needs MPICH 5, which Debian 12 lacks")
+def test_a_program_built_for_the_standard_abi_is_profiled(mpich):
+    prefix = Path(shutil.which("mpicc_abi")).parents[1]
+    build = ["mpicc_abi", SOURCES / "actor.c", f"-Wl,-rpath,{prefix}/lib", "-o", "actor"]
+    subprocess.run(build, env=os.environ | {"MPICH_CC": "cc"}, check=True)
+    controls = mpich.controls([f"{prefix}/bin/mpiexec", "-n", "2", "./actor", "everything"])
+    assert messages(controls.profile) == messages(mpich.profile(mpich.job("actor.c", "everything")))
+    assert controls.library.name.startswith("mpich-5") and "yield" in controls.space.knobs
 
 
 def test_frequent_calls_are_counted_exactly_and_one_inexact_sum_among_them_is_seen(mpi):

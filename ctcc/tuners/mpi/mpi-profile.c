@@ -163,6 +163,8 @@ static void find_mpi(void)
         mpi.world = (Word)world, mpi.in_place = 1, mpi.request_bytes = sizeof(void *);
     else if (dlsym(mpi.handle, "MPIR_Dup_fn"))
         mpi.world = 0x44000000, mpi.in_place = -1, mpi.request_bytes = sizeof(int);
+    else if (dlsym(mpi.handle, "PMPI_Abi_get_version")) // the standard ABI of MPI 5.0, as from mpicc_abi
+        mpi.world = 0x101, mpi.in_place = 1, mpi.request_bytes = sizeof(void *);
     for (int kind = 0; kind < KINDS; kind++) {
         char name[40];
         snprintf(name, sizeof name, "PMPI_%s", calls[kind].name);
