@@ -14,7 +14,7 @@ from ctcc.searching.worker_compilers import compilers_here
 from ctcc.tuning.cluster.cluster import Cluster
 from ctcc.tuning.cluster.table import ClusterTable
 
-_EXTRA = ("distributed", "dask_jobqueue", "cryptography")
+_EXTRA = ("distributed", "cryptography")
 # A search takes these from the user, and the rest from the worker. Dask sets the last few for itself.
 _VARIABLES = (
     *("CTCC_CC", "CTCC_CXX", "CTCC_TARGET", "CTCC_MATH"),

@@ -40,8 +40,8 @@ def test_the_job_script():
     )
     lines = job_script(table, "tls://head:1", "ctcc-x").splitlines()
     directives = {line.removeprefix("#SBATCH ") for line in lines if line.startswith("#SBATCH")}
-    assert directives >= {"-J ctcc-x", "-p short", "-A lab", "-t 01:00:00", "--exclusive", "-C zen4"}
-    assert not any(each.startswith("--mem") for each in directives)
+    assert directives >= {"--partition=short", "--account=lab", "--time=01:00:00", "--exclusive", "-C zen4"}
+    assert not any(each.startswith(("--mem", "--cpus")) for each in directives)
     assert lines.index("module add gcc") > lines.index("#SBATCH -C zen4")
     assert {"tls://head:1", "--no-dashboard", "--no-nanny"} <= set(lines[-1].split())
 
@@ -66,7 +66,7 @@ def test_the_cluster_wants_its_own_certificate_and_goes_with_an_interrupt(slurm,
         sockets = [each for process in (psutil.Process(), *processes) for each in process.net_connections()]
         assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
         raise KeyboardInterrupt
-    assert f"--name={script.partition('-J ')[2].split()[0]}" in (slurm / "cancelled").read_text()
+    assert f"--name={script.partition('--job-name=')[2].split()[0]}" in (slurm / "cancelled").read_text()
     until(lambda: not any((slurm / "tmp").iterdir()), "the job has tidied up")
 
 

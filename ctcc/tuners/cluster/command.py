@@ -12,10 +12,10 @@ from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.nvcc_parser import parse_nvcc
 from ctcc.toolchains.response_files import UnreadableOptions, expand
 from ctcc.tuners.cluster.packing import add_preferences, add_with_headers
-from ctcc.tuning.cluster.luggage import Luggage, with_paths
+from ctcc.tuning.cluster.sent_files import SentFiles, with_paths
 
 
-class TravellingCommand:
+class RemoteCommand:
     """The coordinator needs no compiler, so this goes by the words alone."""
 
     def __init__(self, called_as: str, arguments: list[str]) -> None:
@@ -31,36 +31,36 @@ class TravellingCommand:
         self.compiler = " ".join(self._prefix) or ("nvcc" if is_cuda else chosen)
         self.library_folders = self._operands("-L")
 
-    def pack(self, luggage: Luggage) -> None:
+    def pack(self, sent: SentFiles) -> None:
         invocation, folders = self.invocation, self._operands("-I|-isystem|-iquote|-idirafter")
         sources = [source.path for source in invocation.sources]
         for folder in (*folders, *self.library_folders):
-            if os.path.isdir(folder) and not luggage.is_there(folder):
-                luggage.add_folder(folder)
-                luggage.name(folder)
+            if os.path.isdir(folder) and not sent.is_there(folder):
+                sent.add_folder(folder)
+                sent.name(folder)
         # A macro can name a header, and a linker's option a script.
         names = {part for word in self._words for part in re.split('[=,"<>]', word)} - {
             invocation.output or ""
         }
         places = {"", *folders, *map(os.path.dirname, sources)}
         headers = [os.path.join(place, name) for place in places for name in names - set(sources)]
-        add_with_headers(luggage, [*sources, *sorted(headers)], folders)
+        add_with_headers(sent, [*sources, *sorted(headers)], folders)
         for folder in self.library_folders:
-            for name in self._operands("-l") if not luggage.is_there(folder) else ():
+            for name in self._operands("-l") if not sent.is_there(folder) else ():
                 pattern = name[1:] if name.startswith(":") else f"lib{name}.*"
                 for library in glob.glob(os.path.join(glob.escape(folder), pattern)):
-                    luggage.add(library)
+                    sent.add(library)
         if invocation.output and not invocation.output.startswith("/dev/"):
-            luggage.add_folder(os.path.dirname(invocation.output) or ".")
-            luggage.name(invocation.output)
-        add_preferences(luggage, os.path.dirname(sources[0]) or "." if sources else ".")
+            sent.add_folder(os.path.dirname(invocation.output) or ".")
+            sent.name(invocation.output)
+        add_preferences(sent, os.path.dirname(sources[0]) or "." if sources else ".")
 
-    def arguments(self, luggage: Luggage) -> list[str]:
+    def arguments(self, sent: SentFiles) -> list[str]:
         """With relative paths, which mean the same on every host. Those that the program keeps stay."""
         return self._prefix + [
             word
             if word.startswith("-D") or "rpath" in word
-            else with_paths(word, luggage.named, os.path.relpath)
+            else with_paths(word, sent.named, os.path.relpath)
             for word in self._words
         ]
 

@@ -21,7 +21,7 @@ from ctcc.searching.summary import ProgramSummary, seconds_of
 from ctcc.searching.survey import Survey
 from ctcc.store.database import Store
 from ctcc.store.runs import RunRecord
-from ctcc.tuners.cluster.command import TravellingCommand
+from ctcc.tuners.cluster.command import RemoteCommand
 from ctcc.tuners.cluster.packing import add_mentioned, describe, pack
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.explore import (
@@ -38,7 +38,7 @@ from ctcc.tuners.file.request import (
     require_destinations,
 )
 from ctcc.tuners.hot_loops import HotLoop
-from ctcc.tuning.cluster.luggage import relocated
+from ctcc.tuning.cluster.sent_files import relocated
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.results import Observer, Result
@@ -56,7 +56,7 @@ class Exploration:
 
 
 @dataclass(frozen=True)
-class _Order:
+class _ExploreRequest:
     called_as: str
     arguments: list[str]
     workloads: Workloads
@@ -64,7 +64,7 @@ class _Order:
 
 
 @dataclass(frozen=True)
-class _Harvest:
+class _ProgramResult:
     summary: ProgramSummary
     program: bytes
     winners: dict[str, bytes]  # by their paths in the data folder
@@ -73,30 +73,30 @@ class _Harvest:
 
 def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer: Observer) -> ProgramSummary:
     table, workloads = read_table(where), asked.workloads
-    command = TravellingCommand(asked.called_as, asked.arguments)
+    command = RemoteCommand(asked.called_as, asked.arguments)
     check_command(command.invocation)
     output, model = Path(command.invocation.output or "a.out"), Path(data_folder(), MODEL_FILE)
     options_files = [word[1:] for word in asked.arguments if word.startswith("@")]
     require_destinations(
         output, asked.written, [*named_inputs(command.invocation), *options_files], workloads
     )
-    luggage = pack(table, asked.send)
-    command.pack(luggage)
-    add_mentioned(luggage, mentioned([*workloads.runs, workloads.rules.check]))
-    order = _Order(asked.called_as, command.arguments(luggage), workloads, luggage.named)
+    sent = pack(table, asked.send)
+    command.pack(sent)
+    add_mentioned(sent, mentioned([*workloads.runs, workloads.rules.check]))
+    request = _ExploreRequest(asked.called_as, command.arguments(sent), workloads, sent.named)
     with open_cluster(table, observer.note, command.compiler) as cluster:
-        observer.note(describe(luggage))
-        with cluster.runner(_open_station, order, luggage) as runner:
+        observer.note(describe(sent))
+        with cluster.runner(_open_station, request, sent) as runner:
             survey = runner.call(_FileStation.survey, model.read_bytes() if model.is_file() else b"")
             result = search_and_record(runner, survey, budget, observer)
-            harvest = runner.call(_FileStation.harvest, result)
-            save(output, harvest.program, is_code=True)
-            _keep_winners(harvest.winners)
-            Store().add_runs(harvest.runs)
-            harvest.summary.update(
+            found = runner.call(_FileStation.collect, result)
+            save(output, found.program, is_code=True)
+            _keep_winners(found.winners)
+            Store().add_runs(found.runs)
+            found.summary.update(
                 {"output": str(output), "seconds": seconds_of(runner.account()), "cluster": cluster.summary()}
             )
-    return with_rejections_explained(harvest.summary, observer)
+    return with_rejections_explained(found.summary, observer)
 
 
 def _keep_winners(files: dict[str, bytes]) -> None:
@@ -124,7 +124,7 @@ class _FileStation(Station):
             Path(data_folder(), MODEL_FILE).write_bytes(model)
         return survey_program(self._files, self._workloads, self._hot, self.runner.workers)
 
-    def harvest(self, result: Result) -> _Harvest:
+    def collect(self, result: Result) -> _ProgramResult:
         self.require(self._files.sources.baseline, result)
         summary = conclude(self._files, self._workloads, self._hot, result, self.runner)
         folder = Path(data_folder(), "winners")
@@ -132,23 +132,23 @@ class _FileStation(Station):
         paths = sorted((path for path in folder.rglob("*") if path.is_file()), reverse=True)
         winners = {str(path.relative_to(folder)): path.read_bytes() for path in paths}
         program = self._files.artefact(result.best).program.read_bytes()
-        return _Harvest(summary, program, winners, Store().runs("openmp"))
+        return _ProgramResult(summary, program, winners, Store().runs("openmp"))
 
 
 @contextlib.contextmanager
-def _open_station(order: _Order) -> Iterator[_FileStation]:
+def _open_station(request: _ExploreRequest) -> Iterator[_FileStation]:
     def moved(text: str) -> str:
-        return relocated(text, order.named)
+        return relocated(text, request.named)
 
     # A run path in the program names our folder, and not the worker's copy of it.
-    libraries = map(os.path.abspath, TravellingCommand(order.called_as, order.arguments).library_folders)
+    libraries = map(os.path.abspath, RemoteCommand(request.called_as, request.arguments).library_folders)
     if found := [*libraries, *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]:
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(found)
     os.environ["CTCC_TARGET"] = moved(os.environ.get("CTCC_TARGET", ""))
-    given = order.workloads
+    given = request.workloads
     rules = replace(given.rules, check=given.rules.check and moved(given.rules.check))
     workloads = Workloads(tuple(map(moved, given.runs)), tuple(map(moved, given.outputs)), rules)
-    sources = read_sources(order.called_as, order.arguments)
+    sources = read_sources(request.called_as, request.arguments)
     if sources.output.exists() and not sources.output.is_file():  # Only the coordinator writes to a pipe.
         sources = replace(sources, output=Path(os.devnull))
     with workbench(sources, workloads) as (builds, runner):

@@ -10,50 +10,50 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.project_file import read_project_file
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
-from ctcc.tuning.cluster.luggage import Luggage
 from ctcc.tuning.cluster.roster import counted
+from ctcc.tuning.cluster.sent_files import SentFiles
 from ctcc.tuning.cluster.table import ClusterTable
 
 _QUOTED = re.compile(rb'"([^"\n\0]{1,250})"')
 _BRACKETED = re.compile(rb"^[ \t]*#[^<\n]*<([^>\n\0]{1,250})>", re.MULTILINE)
 
 
-def pack(table: ClusterTable, send: Sequence[str]) -> Luggage:
+def pack(table: ClusterTable, send: Sequence[str]) -> SentFiles:
     """What the user has named."""
-    luggage = Luggage(table.shared)
+    sent = SentFiles(table.shared)
     for path in (*table.send, *send):
         if not os.path.exists(path):
             raise CtccError(f"There is no {path} to send to the workers. Check its name.")
-        luggage.add(path)
-        luggage.name(os.path.abspath(path))
-    return luggage
+        sent.add(path)
+        sent.name(os.path.abspath(path))
+    return sent
 
 
-def describe(luggage: Luggage) -> str:
-    return f"Sending {counted(len(luggage), 'file')} ({luggage.size / 2**20:.1f} MiB) to each host."
+def describe(sent: SentFiles) -> str:
+    return f"Sending {counted(len(sent), 'file')} ({sent.size / 2**20:.1f} MiB) to each host."
 
 
-def add_preferences(luggage: Luggage, folder: str) -> None:
+def add_preferences(sent: SentFiles, folder: str) -> None:
     """The `ctcc.toml` for the sources in `folder`, and any description of a target."""
     targets = [os.environ.get("CTCC_TARGET", "")]
     if file := Preferences(folder, Watched()).file:
-        luggage.add(file)
+        sent.add(file)
         targets.append(os.path.join(os.path.dirname(file), read_project_file(file).get("target", "")))
     for target in filter(os.path.isfile, targets):
-        luggage.add(target)
+        sent.add(target)
 
 
-def add_mentioned(luggage: Luggage, names: Iterable[str]) -> None:
+def add_mentioned(sent: SentFiles, names: Iterable[str]) -> None:
     """Those that are files, or folders below ours, or patterns for either."""
     for name in sorted(names):
-        matches = [path for path in glob.glob(name) if not luggage.is_there(path)]
+        matches = [path for path in glob.glob(name) if not sent.is_there(path)]
         for path in matches or [name]:
-            _add_if_needed(luggage, path)
+            _add_if_needed(sent, path)
         if glob.has_magic(name) and any(map(os.path.isfile, matches)):
-            luggage.name(os.path.dirname(re.split(r"[*?\[]", name)[0]))
+            sent.name(os.path.dirname(re.split(r"[*?\[]", name)[0]))
 
 
-def add_with_headers(luggage: Luggage, sources: Iterable[str], folders: Sequence[str]) -> None:
+def add_with_headers(sent: SentFiles, sources: Iterable[str], folders: Sequence[str]) -> None:
     """And every file that they name in quotes, whatever the conditions: headers, and inputs.
 
     The preprocessor would miss what only a worker's compiler or CPU includes.
@@ -61,10 +61,10 @@ def add_with_headers(luggage: Luggage, sources: Iterable[str], folders: Sequence
     waiting, seen = list(sources), set()
     while waiting:
         path = waiting.pop()
-        if os.path.abspath(path) in seen or not os.path.isfile(path) or luggage.is_there(path):
+        if os.path.abspath(path) in seen or not os.path.isfile(path) or sent.is_there(path):
             continue
         seen.add(os.path.abspath(path))
-        luggage.add(path)
+        sent.add(path)
         text = Path(path).read_bytes()
         if b"#" in text and b"\0" not in text:
             for name in map(os.fsdecode, {*_QUOTED.findall(text), *_BRACKETED.findall(text)}):
@@ -72,11 +72,11 @@ def add_with_headers(luggage: Luggage, sources: Iterable[str], folders: Sequence
                 waiting += [] if os.path.isabs(name) else [os.path.join(place, name) for place in places]
 
 
-def _add_if_needed(luggage: Luggage, path: str) -> None:
-    if luggage.is_there(path):
+def _add_if_needed(sent: SentFiles, path: str) -> None:
+    if sent.is_there(path):
         return
-    is_below = Path(luggage.folder) in Path(os.path.abspath(path)).parents
+    is_below = Path(sent.folder) in Path(os.path.abspath(path)).parents
     if os.path.isfile(path) or (is_below and os.path.isdir(path)):
-        luggage.add(path)
+        sent.add(path)
     elif is_below and os.path.isdir(os.path.dirname(path)):  # for a run to write in
-        luggage.add_folder(os.path.dirname(path))
+        sent.add_folder(os.path.dirname(path))

@@ -25,7 +25,7 @@ from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.shims import named_compilers
 from ctcc.tuners.project.tree import LEFT_OUT
 from ctcc.tuners.project.tune import BUILDING_A_COPY, Tuned, conclude, prepare, survey_project
-from ctcc.tuning.cluster.luggage import Luggage, relocated
+from ctcc.tuning.cluster.sent_files import SentFiles, relocated
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.results import Observer, Result
@@ -36,7 +36,7 @@ _CONFIGURATION = ("CMakeCache.txt", "meson-private/cmd_line.txt")
 
 
 @dataclass(frozen=True)
-class _Order:
+class _TuneRequest:
     commands: dict[str, Any]  # the fields of a Project, but for its root and rules
     rules: Rules
     budget: Budget
@@ -44,7 +44,7 @@ class _Order:
 
 
 @dataclass(frozen=True)
-class _Harvest:
+class _ProjectResult:
     summary: ProjectSummary
     lock: dict[str, Any]
     profiles: dict[str, Profile]
@@ -58,29 +58,29 @@ def tune_on_cluster(
 ) -> Tuned:
     """The project's root must be the working folder."""
     table = read_table(where)
-    luggage = pack(table, send)
-    _add_project(luggage, project)
+    sent = pack(table, send)
+    _add_project(sent, project)
     commands = {each.name: getattr(project, each.name) for each in fields(project)}
     del commands["root"], commands["rules"]
-    order = _Order(commands, project.rules, budget, luggage.named)
+    request = _TuneRequest(commands, project.rules, budget, sent.named)
     with open_cluster(table, observer.note, named_compilers().get("CTCC_CC", "cc")) as cluster:
-        observer.note(describe(luggage))
+        observer.note(describe(sent))
         observer.note(BUILDING_A_COPY)
-        with cluster.runner(_open_station, order, luggage) as runner:
+        with cluster.runner(_open_station, request, sent) as runner:
             result = search_and_record(runner, runner.call(_ProjectStation.survey), budget, observer)
-            harvest = runner.call(_ProjectStation.harvest, result)
-            harvest.summary.update({"seconds": seconds_of(runner.account()), "cluster": cluster.summary()})
+            found = runner.call(_ProjectStation.collect, result)
+            found.summary.update({"seconds": seconds_of(runner.account()), "cluster": cluster.summary()})
     return Tuned(
-        harvest.summary,
-        Lock.from_json(harvest.lock),
-        harvest.profiles,
-        harvest.own_family,
-        harvest.is_needed,
-        harvest.beats_plain,
+        found.summary,
+        Lock.from_json(found.lock),
+        found.profiles,
+        found.own_family,
+        found.is_needed,
+        found.beats_plain,
     )
 
 
-def _add_project(luggage: Luggage, project: Project) -> None:
+def _add_project(sent: SentFiles, project: Project) -> None:
     root = project.root
     unwanted = {root / PROFILES_FOLDER, Path(cache_folder()), Path(data_folder())}
     disposable = []
@@ -93,30 +93,30 @@ def _add_project(luggage: Luggage, project: Project) -> None:
         is_foreign = path.name == PROJECT_FILE and path.lstat().st_uid != os.geteuid()
         return is_foreign or path.name in LEFT_OUT or path in unwanted
 
-    luggage.add(str(root), leave_out)
+    sent.add(str(root), leave_out)
     for path in (folder / name for folder in disposable for name in _CONFIGURATION):
-        luggage.add(os.path.relpath(path))
-    add_preferences(luggage, str(root))
+        sent.add(os.path.relpath(path))
+    add_preferences(sent, str(root))
     names = mentioned([*project.runs, project.held_out, project.rules.check])
-    add_mentioned(luggage, [name for name in names if not (root / name).is_relative_to(root)])
+    add_mentioned(sent, [name for name in names if not (root / name).is_relative_to(root)])
 
 
 class _ProjectStation(Station):
-    def __init__(self, builds: ProjectBuilds, runner: LocalRunner, order: _Order) -> None:
+    def __init__(self, builds: ProjectBuilds, runner: LocalRunner, request: _TuneRequest) -> None:
         super().__init__(runner)
-        self._project, self._order = builds, order
-        prepare(builds, runner, order.budget, self)
+        self._project, self._request = builds, request
+        prepare(builds, runner, request.budget, self)
         self.meaning = repr([hot.path for hot in builds.hot])
 
     def survey(self) -> Survey:
         return survey_project(self._project)
 
-    def harvest(self, result: Result) -> _Harvest:
+    def collect(self, result: Result) -> _ProjectResult:
         self.require(self._project.baseline, result)
-        tuned = conclude(self._project, result, self, lambda subject, _: _runner_for(subject, self._order))
+        tuned = conclude(self._project, result, self, lambda subject, _: _runner_for(subject, self._request))
         used = {build.profile for build in tuned.lock.builds.values() if build.profile}
         profiles = {name: tuned.profiles[name] for name in used}
-        return _Harvest(
+        return _ProjectResult(
             tuned.summary,
             tuned.lock.to_json(),
             profiles,
@@ -126,16 +126,16 @@ class _ProjectStation(Station):
         )
 
 
-def _runner_for(subject: Subject, order: _Order) -> LocalRunner:
-    check = order.rules.check
-    return LocalRunner(subject, replace(order.rules, check=check and relocated(check, order.named)))
+def _runner_for(subject: Subject, request: _TuneRequest) -> LocalRunner:
+    check = request.rules.check
+    return LocalRunner(subject, replace(request.rules, check=check and relocated(check, request.named)))
 
 
 @contextlib.contextmanager
-def _open_station(order: _Order) -> Iterator[_ProjectStation]:
-    os.environ["CTCC_TARGET"] = relocated(os.environ.get("CTCC_TARGET", ""), order.named)
-    project = Project(Path.cwd(), **order.commands, rules=order.rules)
+def _open_station(request: _TuneRequest) -> Iterator[_ProjectStation]:
+    os.environ["CTCC_TARGET"] = relocated(os.environ.get("CTCC_TARGET", ""), request.named)
+    project = Project(Path.cwd(), **request.commands, rules=request.rules)
     with scratch_folder() as scratch:
-        builds = ProjectBuilds(project, scratch, lambda text: relocated(text, order.named))
-        with _runner_for(builds, order) as runner:
-            yield _ProjectStation(builds, runner, order)
+        builds = ProjectBuilds(project, scratch, lambda text: relocated(text, request.named))
+        with _runner_for(builds, request) as runner:
+            yield _ProjectStation(builds, runner, request)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ctcc.tuning.cluster.host import Connection
-from ctcc.tuning.cluster.hosts import Errand, Hosts, Tally
-from ctcc.tuning.cluster.luggage import Luggage
+from ctcc.tuning.cluster.hosts import Hosts, HostSetup, Tally
 from ctcc.tuning.cluster.roster import Group
 from ctcc.tuning.cluster.runner import ClusterRunner
+from ctcc.tuning.cluster.sent_files import SentFiles
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.cluster.wire import Request, name_of, plain
 from ctcc.tuning.runner import Value
@@ -28,13 +28,13 @@ class Cluster:
         self,
         open_station: Callable[[Value], contextlib.AbstractContextManager[Station]],
         request: Value,
-        luggage: Luggage | None = None,
+        sent: SentFiles | None = None,
     ) -> Iterator[ClusterRunner]:
-        """Each host gets the luggage, and then enters `open_station(request)` in its copy of our folder."""
-        luggage = Luggage() if luggage is None else luggage
-        opening = Request("open", name_of(open_station), [luggage.folder, plain(request)])
-        errand = Errand(self.group, self._variables, luggage, opening)
-        with contextlib.closing(Hosts(self._connection, errand, self._tally)) as hosts:
+        """Each host gets the files, and then enters `open_station(request)` in its copy of our folder."""
+        sent = SentFiles() if sent is None else sent
+        opening = Request("open", name_of(open_station), [sent.folder, plain(request)])
+        setup = HostSetup(self.group, self._variables, sent, opening)
+        with contextlib.closing(Hosts(self._connection, setup, self._tally)) as hosts:
             yield ClusterRunner(hosts)
 
     def summary(self) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from functools import partial
 
 from ctcc.errors import CtccError
 from ctcc.tuning.cluster.host import Connection, Host, Lost
-from ctcc.tuning.cluster.luggage import Luggage
 from ctcc.tuning.cluster.roster import Group, Member
+from ctcc.tuning.cluster.sent_files import SentFiles
 from ctcc.tuning.cluster.wire import Capacity, Reply, Request, plain, typed
 from ctcc.tuning.processes import Interrupted
 
@@ -19,12 +19,12 @@ _CLOSING_SECONDS = 25
 
 
 @dataclass(frozen=True)
-class Errand:
+class HostSetup:
     """What a host needs in order to take part."""
 
     group: Group
     variables: dict[str, str | None]
-    luggage: Luggage
+    sent: SentFiles
     opening: Request
 
 
@@ -37,8 +37,8 @@ class Tally:
 class Hosts:
     """Other workers on a host that has a station are spares: they could only disturb its timings."""
 
-    def __init__(self, connection: Connection, errand: Errand, tally: Tally) -> None:
-        self.connection, self._errand, self.tally = connection, errand, tally
+    def __init__(self, connection: Connection, setup: HostSetup, tally: Tally) -> None:
+        self.connection, self._setup, self.tally = connection, setup, tally
         self.capacity: Capacity | None = None
         self._notes: dict[str, bool] = {}  # with whether each has been passed on
         self._stations: dict[str, Host] = {}
@@ -128,7 +128,7 @@ class Hosts:
         for member in self._members():
             if member.host not in self._stations and not self.connection.signals.stopped:
                 try:
-                    host = Host(member, self.connection, self._errand.variables)
+                    host = Host(member, self.connection, self._setup.variables)
                 except Lost:
                     return
                 self._stations[member.host] = host
@@ -140,7 +140,7 @@ class Hosts:
             member
             for group in self.connection.roster.groups()
             for member in group
-            if member.group.key == self._errand.group.key
+            if member.group.key == self._setup.group.key
             and member.host not in self._refusals
             and self._losses[member.host] < _MOST_LOSSES
         ]
@@ -149,9 +149,9 @@ class Hosts:
     def _open(self, host: Host) -> None:
         try:
             host.await_start()
-            for parcel in self._errand.luggage.parcels():
+            for parcel in self._setup.sent.parcels():
                 host.ask(Request("unpack", arguments=plain(parcel)))
-            reply = host.ask(self._errand.opening)
+            reply = host.ask(self._setup.opening)
             capacity = typed(reply.value, Capacity)
             if self.capacity and capacity.meaning != self.capacity.meaning:
                 raise CtccError("it sees other code, or other hot files, than the first worker did.")

@@ -32,7 +32,7 @@ class _Build(Build):
 
 
 @dataclass
-class _Books:
+class _SharedState:
     """What the runners of all hosts share."""
 
     started: float = field(default_factory=time.perf_counter)
@@ -44,8 +44,8 @@ class _Books:
 class ClusterRunner:
     """A Runner and a Fleet. It keeps to one host until that is lost."""
 
-    def __init__(self, hosts: Hosts, books: _Books | None = None, host: Host | None = None) -> None:
-        self._hosts, self._books = hosts, books or _Books()
+    def __init__(self, hosts: Hosts, shared: _SharedState | None = None, host: Host | None = None) -> None:
+        self._hosts, self._shared = hosts, shared or _SharedState()
         self._host: Host | None = host or hosts.take()
         self._signals = hosts.connection.signals
         self._building = self._running = 0.0
@@ -75,7 +75,7 @@ class ClusterRunner:
         try:
             return self._build(batch)
         except Moved:
-            self._books.losses.update(map(key_of, batch))
+            self._shared.losses.update(map(key_of, batch))
             return [build for settings in batch for build in self.build([settings])]
 
     def fetch(self, builds: Sequence[Build]) -> None:
@@ -83,8 +83,8 @@ class ClusterRunner:
         self.build([each for each in wanted if not self._host or key_of(each) not in self._host.built])
 
     def calibrate(self, baseline: Build) -> list[Costs]:
-        self._books.baseline = cast(_Build, baseline).settings
-        ran = self.call(Station.calibrate, self._books.baseline)
+        self._shared.baseline = cast(_Build, baseline).settings
+        ran = self.call(Station.calibrate, self._shared.baseline)
         self._running = max(self._running, ran.seconds)
         return ran.rounds
 
@@ -94,9 +94,9 @@ class ClusterRunner:
         if self._is_deadly(settings):
             raise Rejected(build, Outcome.CRASHED, _DEADLY)
         try:
-            ran = self._ask(Station.run, self._books.baseline, settings)
+            ran = self._ask(Station.run, self._shared.baseline, settings)
         except Moved:
-            self._books.losses[key_of(settings)] += 1
+            self._shared.losses[key_of(settings)] += 1
             raise
         self._running += ran.seconds
         if ran.fault:
@@ -108,7 +108,7 @@ class ClusterRunner:
 
     def account(self) -> TimeAccount:
         """While hosts work side by side, their mean counts."""
-        elapsed = time.perf_counter() - self._books.started
+        elapsed = time.perf_counter() - self._shared.started
         return TimeAccount(self._building, self._running, elapsed - self._building - self._running)
 
     def on_each_host(self, work: Callable[[Runner], None]) -> None:
@@ -120,7 +120,7 @@ class ClusterRunner:
         self._host = None
         while idle or working:
             for host in idle:
-                runner = ClusterRunner(self._hosts, self._books, host)
+                runner = ClusterRunner(self._hosts, self._shared, host)
                 working.add(turns.start(partial(runner._work, work, runners)))
             most = max(most, len(working))
             turns.give_way(working)
@@ -149,9 +149,9 @@ class ClusterRunner:
 
     def _build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
         self._signals.raise_if_stopped()
-        books, host = self._books, self._take_host()
+        shared, host = self._shared, self._take_host()
         # With the baseline, so that a build with its machine code is known for what it is.
-        asked = [books.baseline, *batch] if books.baseline is not None else list(batch)
+        asked = [shared.baseline, *batch] if shared.baseline is not None else list(batch)
         started = time.perf_counter()
         answers = self._ask(Station.build, asked)
         self._building += time.perf_counter() - started
@@ -161,14 +161,14 @@ class ClusterRunner:
                 builds.append(built.failure)
                 continue
             fingerprint = host.aliases.get(built.fingerprint, built.fingerprint)
-            ours = books.builds.setdefault(key_of(settings), _Build(fingerprint, built.size, (), settings))
+            ours = shared.builds.setdefault(key_of(settings), _Build(fingerprint, built.size, (), settings))
             host.aliases.setdefault(built.fingerprint, ours.fingerprint)
             host.built.add(key_of(settings))
             builds.append(ours)
         return builds[-len(batch) :]
 
     def _is_deadly(self, settings: Settings) -> bool:
-        return self._books.losses[key_of(settings)] >= _MOST_LOSSES and settings != self._books.baseline
+        return self._shared.losses[key_of(settings)] >= _MOST_LOSSES and settings != self._shared.baseline
 
     def _take_host(self) -> Host:
         self._host = self._host or self._hosts.take()

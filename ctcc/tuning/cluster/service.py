@@ -17,7 +17,7 @@ from typing import IO, Any
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder
 from ctcc.tuning.cluster.host_lock import host_lock, host_name
-from ctcc.tuning.cluster.luggage import MIRROR_VARIABLE, Entry, unpack
+from ctcc.tuning.cluster.sent_files import MIRROR_VARIABLE, Entry, unpack
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.cluster.wire import Capacity, Reply, Request, decode, encode, plain, typed
 

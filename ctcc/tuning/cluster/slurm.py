@@ -5,7 +5,6 @@ import getpass
 import os
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -79,56 +78,36 @@ def slurm_cluster(table: ClusterTable) -> Iterator[tuple[str, Any, Jobs]]:
 
 def job_script(table: ClusterTable, address: str, name: str) -> str:
     """It names no file of ours, since the node may see none, and holds no key."""
-    directives = ["--export=ALL", "--chdir=/", "--output=/dev/null"]
+    asked = {"job-name": name, "partition": table.partition, "account": table.account, "time": table.walltime}
+    asked |= {"cpus-per-task": str(table.cores or ""), "mem": table.memory}
+    directives = [f"--{option}={value}" for option, value in asked.items() if value]
+    directives += ["--nodes=1", "--export=ALL", "--chdir=/", "--output=/dev/null"]
     directives += ["--exclusive"] if table.exclusive else []
-    job = _job_class()(
-        address,
-        name='"ctcc-$SLURM_JOB_ID"',
-        job_name=name,
-        queue=table.partition,
-        account=table.account,
-        walltime=table.walltime,
-        job_cpu=table.cores,
-        job_mem=table.memory or "0",
-        job_directives_skip=[] if table.memory else ["--mem="],
-        job_extra_directives=[*directives, *table.options],
-        job_script_prologue=[
-            *table.setup,
-            'TMPDIR="$(mktemp -d)" || exit',
-            "trap 'rm -rf \"$TMPDIR\"' EXIT",
-            'export TMPDIR DASK_TEMPORARY_DIRECTORY="$TMPDIR"',
-            "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
-        ],
-        python=shlex.quote(table.python or sys.executable),
-        cores=1,
-        processes=1,
-        memory="0",
-        nanny=False,
-        protocol="tls",
-        interface=table.interface,
-        death_timeout=_ORPHAN_SECONDS,
-        worker_extra_args=["--no-dashboard", "--dashboard-address", _NO_PAGES],
-    )
-    return str(job.job_script())
+    worker = [table.python or sys.executable, "-m", "distributed.cli.dask_worker", address]
+    worker += ["--protocol=tls", "--nthreads=1", "--memory-limit=0", "--no-nanny", "--no-dashboard"]
+    worker += [f"--dashboard-address={_NO_PAGES}", f"--death-timeout={_ORPHAN_SECONDS}"]
+    worker += [f"--interface={table.interface}"] if table.interface else []
+    lines = [
+        "#!/usr/bin/env bash",
+        *(f"#SBATCH {directive}" for directive in (*directives, *table.options)),
+        *table.setup,
+        'TMPDIR="$(mktemp -d)" || exit',
+        "trap 'rm -rf \"$TMPDIR\"' EXIT",
+        'export TMPDIR DASK_TEMPORARY_DIRECTORY="$TMPDIR"',
+        "export DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'",
+        f'{shlex.join(worker)} --name="ctcc-$SLURM_JOB_ID"',
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def credentials(security: Any) -> dict[str, str]:
-    """As variables, which Slurm hands to the job. dask-jobqueue's own way needs a shared folder."""
+    """As variables, which Slurm hands to the job. A file would need a shared folder."""
     return {
         "DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION": "True",
         "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": security.tls_ca_file,
         "DASK_DISTRIBUTED__COMM__TLS__WORKER__CERT": security.tls_worker_cert,
         "DASK_DISTRIBUTED__COMM__TLS__WORKER__KEY": security.tls_worker_key,
     }
-
-
-def _job_class() -> Any:
-    """Importing dask-jobqueue makes Ctrl-C end the process at once, with status 0."""
-    handler = signal.getsignal(signal.SIGINT)
-    from dask_jobqueue.slurm import SLURMJob
-
-    signal.signal(signal.SIGINT, handler)
-    return SLURMJob
 
 
 def _run(

@@ -1,4 +1,4 @@
-"""Threads that take turns, so that the books of a search need no locks of their own."""
+"""Threads that take turns, so that the state of a search needs no lock of its own."""
 
 import threading
 from collections.abc import Callable, Collection

@@ -30,7 +30,7 @@ class Entry:
     modified: int = 0  # nanoseconds, which make compares
 
 
-class Luggage:
+class SentFiles:
     """Read at once, so that a worker that joins late gets what the others got."""
 
     def __init__(self, shared: Sequence[str] = ()) -> None:

@@ -5,9 +5,9 @@ import pytest
 
 from ctcc.errors import CtccError
 from ctcc.searching.shell_words import mentioned
-from ctcc.tuners.cluster.command import TravellingCommand
+from ctcc.tuners.cluster.command import RemoteCommand
 from ctcc.tuners.cluster.packing import add_mentioned
-from ctcc.tuning.cluster.luggage import MIRROR_VARIABLE, MOST_BYTES, Entry, Luggage, relocated, unpack
+from ctcc.tuning.cluster.sent_files import MIRROR_VARIABLE, MOST_BYTES, Entry, SentFiles, relocated, unpack
 from ctcc.tuning.cluster.wire import decode, encode
 
 
@@ -25,9 +25,9 @@ def write(*names, text=""):
         Path(name).write_text(text)
 
 
-def arrived(luggage, home):
+def arrived(sent, home):
     mirror = os.environ[MIRROR_VARIABLE]
-    for parcel in luggage.parcels():
+    for parcel in sent.parcels():
         unpack(decode(encode(parcel), list[Entry]), mirror)
     return Path(mirror + str(home))
 
@@ -52,25 +52,25 @@ def test_a_command_takes_what_any_compiler_could_include_and_no_more(home):
         f"{home}/work/a.c",
         "b.o",
     ]
-    command, luggage = TravellingCommand("ctcc", ["gcc", *words, "@options", "-o", "old-program"]), Luggage()
-    command.pack(luggage)
+    command, sent = RemoteCommand("ctcc", ["gcc", *words, "@options", "-o", "old-program"]), SentFiles()
+    command.pack(sent)
     own = {f"work/{name}" for name in ("a.c", "neon.h", "conf.h", "forced.h", "b.o", "tables/sines.txt")}
-    assert files_in(arrived(luggage, home)) == own | {"inc/lib/api.h", "lib/libq.a"}
-    assert len(luggage) == 8
-    assert not any(str(home) in word for word in command.arguments(luggage))
-    assert {"../inc", "-L../lib", "./a.c"} <= set(command.arguments(luggage))
+    assert files_in(arrived(sent, home)) == own | {"inc/lib/api.h", "lib/libq.a"}
+    assert len(sent) == 8
+    assert not any(str(home) in word for word in command.arguments(sent))
+    assert {"../inc", "-L../lib", "./a.c"} <= set(command.arguments(sent))
 
 
 def test_a_run_takes_the_files_that_it_names(home):
     write("in 1.txt", "sets/a", "sets/deep/b", "x1.dat", "x2.dat", "../far.bin", "../near.bin", "out/old")
     run = f"/usr/bin/env {{}} 'in 1.txt' sets x*.dat --table={home}/far.bin .. . / <{home}/far.bin >out/new"
-    luggage = Luggage()
-    add_mentioned(luggage, mentioned([run]))
-    copy = arrived(luggage, home)
+    sent = SentFiles()
+    add_mentioned(sent, mentioned([run]))
+    copy = arrived(sent, home)
     own = {f"work/{name}" for name in ("in 1.txt", "sets/a", "sets/deep/b", "x1.dat", "x2.dat")}
-    assert (files_in(copy), len(luggage)) == (own | {"far.bin"}, 6)
+    assert (files_in(copy), len(sent)) == (own | {"far.bin"}, 6)
     assert (copy / "work/out").is_dir()
-    assert relocated(run, luggage.named) == run.replace(str(home), str(copy))
+    assert relocated(run, sent.named) == run.replace(str(home), str(copy))
 
 
 def test_a_folder_arrives_whole(home):
@@ -86,9 +86,9 @@ def test_a_folder_arrives_whole(home):
         "sh": "/bin/sh",
     }.items():
         Path(link).symlink_to(target)
-    luggage = Luggage()
-    luggage.add(".")
-    copy = arrived(luggage, home) / "work"
+    sent = SentFiles()
+    sent.add(".")
+    copy = arrived(sent, home) / "work"
     assert (copy / "large").read_bytes() == content
     assert (os.access(copy / "large", os.X_OK), (copy / "large").stat().st_mtime) == (True, 1000)
     assert (copy / "inner").resolve() == copy / "large"
@@ -101,9 +101,9 @@ def test_too_much_is_refused_unless_the_workers_share_it(home):
     write("../big/input")
     os.truncate("../big/input", MOST_BYTES + 1)
     with pytest.raises(CtccError, match="big/input alone has 256 MiB"):
-        add_mentioned(Luggage(), ["../big/input"])
-    luggage = Luggage(shared=["../big"])
-    add_mentioned(luggage, ["../big/input"])
-    assert (arrived(luggage, home) / "big/input").samefile("../big/input")
+        add_mentioned(SentFiles(), ["../big/input"])
+    sent = SentFiles(shared=["../big"])
+    add_mentioned(sent, ["../big/input"])
+    assert (arrived(sent, home) / "big/input").samefile("../big/input")
     with pytest.raises(CtccError, match="holds the working folder"):
-        Luggage(shared=[".."])
+        SentFiles(shared=[".."])
