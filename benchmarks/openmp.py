@@ -1,6 +1,7 @@
 """What `ctcc omp tune` gains: on a triangular schedule(runtime) loop, and on the ten OpenMP kernels.
 
-Each program is tuned, and then timed afresh: the default against itself, and against the tuned settings.
+Each program is tuned, and then timed afresh against its defaults: with the settings alone, and through
+`ctcc omp run`, whose start outweighs any gain on the kernels' few hundredths of a second.
 A program already in the results file is skipped, so a run can be resumed.
 """
 
@@ -14,12 +15,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.starting import started_with
 from ctcc.tuners.kernel_runs import kernel_command
 from ctcc.tuners.kernels import all_kernels
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch
 
-CTCC = [sys.executable, "-m", "ctcc"]
+CTCC = str(Path(sys.executable).with_name("ctcc"))
 TRIANGLE = """#include <math.h>
 #include <stdio.h>
 
@@ -45,9 +48,9 @@ int main(void) {
 """
 # The compiler, which brings its runtime, the rows and the steps.
 TRIANGLES = {
-    "triangle-libomp": ("clang-19", 7000, 1),
-    "triangle-libgomp": ("gcc", 7000, 1),
-    "short-triangle-libgomp": ("gcc", 64, 10_000),
+    "triangle-libomp": ("clang-19", 7000, 10),
+    "triangle-libgomp": ("gcc", 7000, 10),
+    "short-triangle-libgomp": ("gcc", 64, 100_000),
 }
 KERNELS = {kernel.name: kernel for kernel in all_kernels() if "openmp" in kernel.variants}
 TARGET_GAIN = 1.3
@@ -66,19 +69,21 @@ def build(name: str, program: Path) -> None:
 
 
 def omp(verb: str, *options: str, program: Path) -> Any:
-    command = [*CTCC, "omp", verb, "--json", *options, "--", str(program)]
-    environment = os.environ | {"CTCC_HOME": str(program.with_name("home"))}
-    done = subprocess.run(command, cwd=program.parent, env=environment, capture_output=True, check=True)
+    command = [CTCC, "omp", verb, "--json", *options, "--", str(program)]
+    done = subprocess.run(command, cwd=program.parent, capture_output=True, check=True)
     return json.loads(done.stdout)
 
 
 def measure(name: str, budget: int, rounds: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
         program = Path(scratch, name)
+        os.environ["CTCC_HOME"] = f"{scratch}/home"
         build(name, program)
         search = omp("tune", f"--budget={budget}", program=program)
-        default, tuned = Launch((str(program),)), Launch(tuple(omp("run", program=program)["command"]))
-        _, control, gain = compare_launches([default, default, tuned], rounds)
+        default, through = Launch((str(program),)), Launch((CTCC, "omp", "run", "--", str(program)))
+        # Not by `env`, whose own millisecond would hide a kernel's gain.
+        tuned = started_with(search["best"], default, this_host())
+        _, control, gain, net = compare_launches([default, default, tuned, through], rounds)
         traces = [
             omp("trace", *options, program=program) for options in ([], ["--tuned"]) if name in TRIANGLES
         ]
@@ -87,13 +92,14 @@ def measure(name: str, budget: int, rounds: int) -> dict[str, Any]:
         "settings": search["best"],
         "seconds": search["baseline_costs"][0],
         "gain": [gain.speedup, *gain.interval],
+        "run": [net.speedup, *net.interval],
         "control": [control.speedup, *control.interval],
         "balance": [trace["regions"][0]["load_balance"] for trace in traces],
     }
 
 
 def row(result: dict[str, Any]) -> str:
-    figures = ["{:.2f} ({:.2f}–{:.2f})".format(*result[name]) for name in ("gain", "control")]
+    figures = ["{:.2f} ({:.2f}–{:.2f})".format(*result[name]) for name in ("gain", "run", "control")]
     settings = " ".join(f"{name.removeprefix('omp_')}={value}" for name, value in result["settings"].items())
     balance = " → ".join(f"{each:.2f}" for each in result["balance"])
     cells = [result["name"], f"{result['seconds']:.2f}", *figures, settings or "defaults kept", balance]
@@ -103,11 +109,14 @@ def row(result: dict[str, Any]) -> str:
 def verdicts(results: list[dict[str, Any]]) -> Iterator[str]:
     """A loss is an interval wholly below 1. Where the defaults are kept, the same command ran twice."""
     if triangles := [each for each in results if each["name"] in TRIANGLES]:
-        reached = [each["name"] for each in triangles if each["gain"][0] >= TARGET_GAIN]
-        yield f"At least {TARGET_GAIN}×: {', '.join(reached) or 'none'}."
+        reached = [each["name"] for each in triangles if each["run"][0] >= TARGET_GAIN]
+        yield f"At least {TARGET_GAIN}× through `omp run`: {', '.join(reached) or 'none'}."
     if kernels := [each for each in results if each["name"] in KERNELS]:
         losses = [each["name"] for each in kernels if each["settings"] and each["gain"][2] < 1]
         yield f"Losses on {len(kernels)} kernels: {', '.join(losses) or 'none'}."
+    claims = [each for each in results if each["settings"]]
+    gone = [each["name"] for each in claims if each["gain"][1] <= 1]
+    yield f"Of {len(claims)} confirmed gains, these did not show again: {', '.join(gone) or 'none'}."
 
 
 def main() -> None:
@@ -123,7 +132,9 @@ def main() -> None:
     options.results.parent.mkdir(parents=True, exist_ok=True)
     options.results.touch()
     results = {each["name"]: each for each in map(json.loads, options.results.read_text().splitlines())}
-    print("| Program | Default, s | Tuned | Control | Settings | Load balance |\n" + "|---" * 6 + "|")
+    print(
+        "| Program | Default, s | Alone | omp run | Control | Settings | Load balance |\n" + "|---" * 7 + "|"
+    )
     for name in options.names:
         if name not in results:
             results[name] = measure(name, options.budget, options.rounds)

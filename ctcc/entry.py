@@ -45,9 +45,16 @@ def main(called_as: str, arguments: list[str]) -> NoReturn:
     name = os.path.basename(called_as)
     # Under a compiler's name, every word is the compiler's.
     if name in OWN_NAMES and (words := as_verb(arguments)):
+        # These verbs end in a command of the user's, whose options may be spelt like ours.
+        is_launch = words[0] in ("omp", "mpi")
+        if is_launch and words[1:2] == ["run"]:
+            from ctcc.cli.launching import launch_if_plain
+
+            launch_if_plain(words[0], words[2:])
         from ctcc.cli.main import run_verb
 
-        run_verb(name, words, misplaced_option(words[words.index("--") :]) if "--" in words else None)
+        for_compiler = words[words.index("--") :] if "--" in words and not is_launch else []
+        run_verb(name, words, misplaced_option(for_compiler))
     compile_and_exit(name, arguments)
 
 

@@ -1,9 +1,13 @@
-"""The commands themselves on held-out programs launched alone: `ctcc mpi run`, then `ctcc mpi tune`."""
+"""Whole jobs on the wall clock: through `ctcc mpi run`, with its checks of the defaults, and without ctcc.
+
+The programs are the held-out ones and exchange.c. With --budget, a last column is for after `ctcc mpi tune`.
+"""
 
 import json
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 from benchmarks.mpi.session import options, session, shown
@@ -12,46 +16,45 @@ from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules
 
-_METRIC = r"time (\S+) s"
 _CTCC = str(Path(sys.executable).with_name("ctcc"))
 
 
 def main() -> None:
+    sources = {name: source_of(name) for name in held_out_programs()}
+    sources["exchange"] = Path(__file__).with_name("exchange.c")
     parser = options(__doc__)
-    parser.add_argument("--bytes", default="8192")
-    parser.add_argument("--budget", default="12")
+    parser.add_argument("--programs", nargs="+", choices=sources, default=[*sources])
+    parser.add_argument("--bytes", nargs="+", default=["10000", "1200000"])
+    parser.add_argument("--megabytes", default="3000")
+    parser.add_argument("--budget")
     parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
-    programs = held_out_programs()
+    cases = list(product(arguments.programs, arguments.bytes))
     with session(arguments, []) as work:
         os.environ["CTCC_HOME"] = str(work.folder / "home")
-        jobs = [[*arguments.launcher, str(work.folder / name), arguments.bytes] for name in programs]
 
-        def choose(index: int) -> list[list[str]]:
-            build = [
-                arguments.mpicc,
-                "-O3",
-                source_of(programs[index]),
-                "-lm",
-                "-o",
-                work.folder / programs[index],
-            ]
-            subprocess.run(build, check=True)
-            ctcc("run", "--", *jobs[index])
-            predicted = json.loads(ctcc("run", "--json", "--", *jobs[index]))["command"]
-            options = "--json", "--budget", arguments.budget, "--metric", _METRIC
-            return [predicted, json.loads(ctcc("tune", *options, "--", *jobs[index]))["command"]]
+        def measure(index: int) -> str:
+            name, size = cases[index]
+            program = str(work.folder / name)
+            subprocess.run([arguments.mpicc, "-O3", sources[name], "-lm", "-o", program], check=True)
+            job = *arguments.launcher, program, size, arguments.megabytes
+            ctcc("run", "--", *job)
+            launches = [Launch(job), Launch(job), Launch((_CTCC, "mpi", "run", "--", *job))]
+            rules = Rules(ignore=(r"time \S+ s",))
+            _, control, *gains = compare_launches(launches, arguments.rounds, rules)
+            settings = json.loads(ctcc("run", "--json", "--", *job))["settings"]
+            if arguments.budget:
+                ctcc("tune", "--budget", arguments.budget, "--metric", r"time (\S+) s", "--", *job)
+                gains += compare_launches(launches[1:], arguments.rounds, rules)[1:]
+            cells = [name, size, str(settings or "defaults"), *map(shown, [control, *gains])]
+            return f"| {' | '.join(cells)} |"
 
-        chosen = work.series("chosen", list[list[str]], len(programs), choose)
-
-        def compare(index: int) -> str:
-            launches = [Launch(tuple(argv)) for argv in (jobs[index], *chosen[index], jobs[index])]
-            comparisons = compare_launches(launches, arguments.rounds, Rules(metric=_METRIC))
-            return " | ".join(["", programs[index], *map(shown, comparisons[1:]), ""]).strip()
-
-        print(
-            "| Program | run | tune | control |", *work.series("rows", str, len(programs), compare), sep="\n"
-        )
+        rows = work.series("rows", str, len(cases), measure)
+    print(
+        "| Program | Bytes | Predicted | Control | run |" + " tune |" * bool(arguments.budget),
+        *rows,
+        sep="\n",
+    )
 
 
 def ctcc(*words: str) -> bytes:

@@ -2,13 +2,14 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from statistics import median
 
 from benchmarks.mpi.session import Session, options, session, shown
 from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_evaluation import best_fixed
-from ctcc.learning.mpi_model import LibraryModel, on_machine
+from ctcc.learning.mpi_model import LibraryModel, may_predict, on_machine
 from ctcc.learning.mpi_rebuild import shipped_runs
 from ctcc.learning.mpi_table import decision_tables
 from ctcc.learning.mpi_training import Design, train
@@ -58,7 +59,11 @@ def predictions(controls: Sequence[Controls]) -> dict[str, list[Settings]]:
 
     def chosen(model: LibraryModel) -> list[Settings]:
         rules = map(model.rule_for, profiles)
-        return [rule.choices[0].settings if rule and rule.choices else {} for rule in rules]
+        choices = (
+            rule and rule.best(partial(may_predict, attributes=each))
+            for rule, each in zip(rules, profiles, strict=True)
+        )
+        return [choice.settings if choice else {} for choice in choices]
 
     return {
         "reduct": [predict(each).settings for each in controls],

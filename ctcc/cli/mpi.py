@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
+from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json
 from ctcc.cli.saving import prepare_to_write
 from ctcc.cli.searching import (
     DEFAULT_SETTINGS,
@@ -23,17 +23,14 @@ from ctcc.cli.searching import (
     present,
     require_metric,
 )
-from ctcc.driver.process import Interrupted, become, say
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
 from ctcc.searching.destinations import named_in_shell, named_in_words
-from ctcc.switches import is_set
+from ctcc.tuners.mpi.deciding import advise
 from ctcc.tuners.mpi.explaining import describe, explain, job_script
 from ctcc.tuners.mpi.job import Job
-from ctcc.tuners.mpi.running import Request, advise, run_job
+from ctcc.tuners.mpi.running import run_and_exit
 from ctcc.tuning.subject import Rules
-
-_TIMED_OUT_STATUS = 124
 
 app = typer.Typer(help="Tune and predict MPI run-time parameters.", no_args_is_help=True)
 
@@ -109,18 +106,13 @@ def run(
             raise CtccError(
                 "--profile runs the job, and --explain, --print and --json do not. Give them in turn."
             )
-        explanation = explain(job, advise(job, tolerance))
+        explanation = explain(job, advise(job, tolerance or 0))
         if as_json:
             print_json(explanation)
         else:
             print(job_script(explanation) if only_print else describe(explanation))
         return
-    if is_set("CTCC_DISABLE"):
-        become(job.launcher, command)
-    ending = run_job(Request(job, tolerance, timeout, again), say)
-    if ending.stopped_by and not ending.timed_out:
-        raise Interrupted(ending.stopped_by)
-    raise typer.Exit(_TIMED_OUT_STATUS if ending.timed_out else shell_status(ending.status))
+    run_and_exit(job, tolerance or 0, timeout, again)
 
 
 @app.command(context_settings=LEADING_OPTIONS)

@@ -1,6 +1,5 @@
 """`ctcc omp`."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -26,16 +25,17 @@ from ctcc.cli.searching import (
     present,
     require_metric,
 )
-from ctcc.driver.process import become, say
+from ctcc.driver.process import say
 from ctcc.report.progress import Progress
 from ctcc.saving import save, save_text
 from ctcc.searching.destinations import named_in_shell, named_in_words
 from ctcc.searching.launch_words import as_words
 from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.program import Program, find_executable
+from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.space import crowding, users_variables
 from ctcc.searching.openmp.starting import started_with
-from ctcc.searching.openmp.stored import stored_best
 from ctcc.toolchains.knobs import Settings
+from ctcc.tuners.openmp.running import become_tuned, stored_start
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules
 
@@ -86,14 +86,14 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Run nothing; print the settings.")] = False,
 ) -> None:
     """Start it with the best settings that `omp tune` or `--explore` has confirmed."""
-    settings = _stored_settings(Program(command))
-    launch = started_with(settings, Launch(tuple(command)), this_host())
+    if not (as_json or only_print):
+        become_tuned(command)
+    settings = _stored_settings(command)
+    words = as_words(started_with(settings, Launch(tuple(command)), this_host()))
     if as_json:
-        print_json({"settings": settings, "command": as_words(launch)})
-    elif only_print:
-        print(shlex.join(as_words(launch)))
+        print_json({"settings": settings, "command": words})
     else:
-        become(find_executable(launch.argv[0]), list(launch.argv), launch.env or os.environ)
+        print(shlex.join(words))
 
 
 @app.command(context_settings=LEADING_OPTIONS)
@@ -115,7 +115,7 @@ def trace(
 
     program = Program(command)
     prepare_to_write([file, report], [*program.named, *named_in_words(command)])
-    settings = _stored_settings(program) if tuned else {}
+    settings = _stored_settings(command) if tuned else {}
     launch = started_with(settings, Launch(tuple(command)), this_host())
     is_stdout_taken = as_json or sys.stdout is sys.stderr
     recording = record(launch, output=sys.stderr.fileno() if is_stdout_taken else None)
@@ -123,7 +123,7 @@ def trace(
     summary = summarise_trace(recording, names, this_host())
     content, notes = chrome_trace(recording.process, shlex.join(Redactor().words(command)), names)
     summary |= {"command": as_words(launch), "settings": settings, "trace": str(file)}
-    summary["notes"] += notes
+    summary["notes"] += notes + ([] if tuned else crowding(this_host(), users_variables(command), {}))
     save(file, content)
     if report:
         save_text(report, render_trace(summary, timeline(recording.process)))
@@ -134,8 +134,8 @@ def trace(
     raise typer.Exit(shell_status(recording.status))
 
 
-def _stored_settings(program: Program) -> Settings:
-    settings, notes = stored_best(program, this_host())
+def _stored_settings(command: list[str]) -> Settings:
+    settings, _, _, notes = stored_start(command)
     for note in notes:
         say(note)
     return settings

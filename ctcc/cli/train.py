@@ -112,11 +112,11 @@ def train_model(
 
 
 def _require_output(folder: Path, inputs: list[Path]) -> None:
-    from ctcc.learning import card, mpi_card, mpi_model
+    from ctcc.learning import card, mpi_model, mpi_rebuild
 
     require_writable_folder(folder)
     if folder.is_dir():
-        names = (MODEL_FILE, card.CARD_FILE, mpi_model.MODEL_FILE, mpi_card.CARD_FILE)
+        names = (MODEL_FILE, card.CARD_FILE, mpi_model.MODEL_FILE, mpi_rebuild.CARD_FILE)
         require_writable([folder / name for name in names], inputs)
 
 

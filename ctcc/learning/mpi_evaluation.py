@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from ctcc.learning.mpi_model import may_predict
 from ctcc.learning.mpi_table import ATTRIBUTES, Floats, Table
 from ctcc.learning.mpi_training import SAFE, Design, train
 
@@ -47,6 +49,6 @@ def _predicted(seen: Table, unseen: Table, design: Design) -> Floats:
     for row, conditions in enumerate(unseen.conditions):
         attributes = dict(zip(ATTRIBUTES, conditions, strict=True))
         rule = None if model.unfamiliar(attributes) else model.rule_for(attributes)
-        if rule and rule.choices:
-            gains[row] = unseen.gains[row, unseen.entries.index(rule.choices[0].settings)]
+        if rule and (choice := rule.best(partial(may_predict, attributes=attributes))):
+            gains[row] = unseen.gains[row, unseen.entries.index(choice.settings)]
     return gains

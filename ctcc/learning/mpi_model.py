@@ -17,6 +17,8 @@ MODEL_FILE = "mpi-model.json"
 MODEL_VERSION = 1
 ATTRIBUTE_VERSION = 1
 MAX_BYTES = 16 << 20
+_SMALL_EAGER_LIMITS, _SMALL_BYTES = ("8K", "16K", "32K"), 32 << 10
+_FEW_LARGE_SHARE = 0.05
 
 Speedup = Annotated[float, Meta(gt=0, le=1e9)]
 
@@ -90,6 +92,18 @@ class MpiModel(Struct, frozen=True, kw_only=True):
     libraries: dict[str, LibraryModel]  # by a library's name, or by `on_machine`
 
 
+def may_predict(settings: Mapping[str, str], attributes: Mapping[str, float]) -> bool:
+    """Large messages keep their single copy, unless a search has measured the job.
+
+    Two copies through shared memory often gain. But between cores that share no cache they take three times
+    as long for a buffer that the sender has left alone, and no attribute shows either condition.
+    """
+    if attributes["typical_bytes"] > _SMALL_BYTES:
+        return settings.keys().isdisjoint(("eager_limit", "single_copy", "fragment"))
+    copies_large = "single_copy" in settings or settings.get("eager_limit", "8K") not in _SMALL_EAGER_LIMITS
+    return not copies_large or attributes["large_share"] < _FEW_LARGE_SHARE
+
+
 def on_machine(library: str, properties: Mapping[str, float]) -> str:
     cores, *caches = (f"{properties.get(name, 0):.0f}" for name in ("cores", "l1_kib", "l2_kib", "l3_kib"))
     return f"{library} on {cores} cores with {'/'.join(caches)} KiB caches"
@@ -100,15 +114,20 @@ class _Versions(Struct):
     attribute_version: int
 
 
+def model_paths() -> list[str]:
+    """The local model's, and the shipped one's."""
+    return [os.path.join(folder, MODEL_FILE) for folder in (data_folder(), shipped_folder("models"))]
+
+
 def load_mpi_model(frozen: bool, warn: Callable[[str], None]) -> MpiModel:
     """The local model if there is a sound one, else the shipped one."""
-    local = os.path.join(data_folder(), MODEL_FILE)
+    local, shipped = model_paths()
     if not frozen and os.path.exists(local):
         try:
             return _read(local)
         except CtccError as error:
             warn(f"{error} Run ctcc-train to replace it.")
-    return _read(os.path.join(shipped_folder("models"), MODEL_FILE))
+    return _read(shipped)
 
 
 def _read(path: str) -> MpiModel:

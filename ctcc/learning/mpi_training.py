@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctcc.learning.mpi_model import Choice, LibraryModel, Rule
+from ctcc.learning.mpi_model import Choice, LibraryModel, Rule, may_predict
 from ctcc.learning.mpi_table import ATTRIBUTES, FEWEST_PROGRAMS, Floats, Table
 from ctcc.learning.subsets.rough_sets import core, dependency, discretise, equal_frequency_cuts, quick_reduct
 
 NOISE = 0.07  # log speed-ups closer than this are alike
-LEAST_GAIN = 1.05
+LEAST_GAIN = 1.1
 SAFE, _LOSS_WEIGHT = 0.97, 10  # a loss beyond the first counts so many times more
+_MOST_LOSING_SHARE = 0.05  # of a rule's runs; timing noise alone makes a few lose
 _DEPTH, _LEAF_RUNS = 4, 9
 _CUT_COST = 0.002  # of the table's mean log speed-up
 
@@ -27,7 +28,9 @@ class Design:
 
 
 def train(table: Table, design: Design | None = None) -> LibraryModel:
-    design = design or Design()
+    design, rows = design or Design(), [dict(zip(ATTRIBUTES, row, strict=True)) for row in table.conditions]
+    allowed = [[may_predict(entry, row) for entry in table.entries] for row in rows]
+    table = replace(table, gains=np.where(allowed, table.gains, 0))
     # Sizes spread over decades, so a cut belongs at the geometric mean of its neighbours.
     scaled = equal_frequency_cuts(np.log1p(table.conditions), design.bins)
     cuts = [[float(f"{math.expm1(cut):.3g}") for cut in column] for column in scaled]
@@ -68,7 +71,6 @@ def _rules(
     table: Table, binned: NDArray[np.intp], columns: list[int], cuts: list[list[float]]
 ) -> Iterator[Rule]:
     """Each cut is the one after which the two sides' best settings are worth the most."""
-    worth = _worth(table.gains)
     sides = {
         (column, cut): binned[:, column] <= index
         for column in columns
@@ -76,7 +78,7 @@ def _rules(
     }
 
     def value(rows: _Rows) -> float:
-        return max(0.0, float(worth[rows].sum(axis=0).max()))
+        return max(0.0, float(_worth(table.gains[rows]).max()))
 
     def is_enough(rows: _Rows) -> bool:
         return rows.sum() >= _LEAF_RUNS and len(set(table.programs[rows])) >= FEWEST_PROGRAMS
@@ -100,13 +102,14 @@ def _rules(
 
 
 def _worth(gains: Floats) -> Floats:
-    """Each gain over the least that matters, with losses weighed up. Unmeasured ones count nothing."""
-    losses: Floats = np.maximum(0, math.log(SAFE) - gains)
-    return np.nan_to_num(gains - math.log(LEAST_GAIN) - _LOSS_WEIGHT * losses)
+    """Of each entry: its gains over the least that matters, with losses weighed up; 0 if it often loses."""
+    losses = np.maximum(0, math.log(SAFE) - gains)
+    worth = np.nansum(gains - math.log(LEAST_GAIN) - _LOSS_WEIGHT * losses, axis=0)
+    return np.where((losses > 0).sum(axis=0) <= _MOST_LOSING_SHARE * np.isfinite(gains).sum(axis=0), worth, 0)
 
 
 def _choices(covered: Table) -> list[Choice]:
-    choices, worth = [], _worth(covered.gains).sum(axis=0)
+    choices, worth = [], _worth(covered.gains)
     for entry in np.argsort(-worth, kind="stable"):
         measured = ~np.isnan(covered.gains[:, entry])
         if worth[entry] > 0 and len(set(covered.programs[measured])) >= FEWEST_PROGRAMS:

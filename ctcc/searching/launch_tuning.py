@@ -1,8 +1,10 @@
 """Searching the run-time settings of a fixed command: nothing is built, and each trial is another launch."""
 
+import os
 import shlex
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ctcc import cache
 from ctcc.searching.budget import Budget
@@ -11,14 +13,21 @@ from ctcc.searching.recording import Recorder
 from ctcc.searching.run_records import RunRecords
 from ctcc.searching.summary import LaunchSummary, summarise_result
 from ctcc.store.database import Store
+from ctcc.tuning.finals import MARGIN
 from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.pairing import Pairing, Timer
 from ctcc.tuning.plan import Plan
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.results import Observer, Trial
+from ctcc.tuning.results import Observer, Result, Trial
+from ctcc.tuning.runner import Rejected, Runner
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Settings, Space
 from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.subject import Build, Rules, Workshop
+
+_BURSTS, _PAUSE_SECONDS = 6, 2.0
+_LONG_RUN_SECONDS = 2.5  # six pairs of these span half a minute without pauses
+_START_SECONDS = 0.04  # that `omp run` and `mpi run` may add
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ def tune_launches(
     with LocalRunner(launches, rules) as runner:
         plan = Plan(budget.trials, budget.seconds, launches.earlier)
         result = search(runner, space, strategy, plan, recorder)
+        result = _confirmed_later(result, runner, space.baseline, observer)
     records.keep_verdict(result)
     baseline, best = launches.launch(space.baseline), as_words(launches.launch(result.best))
 
@@ -67,3 +77,51 @@ def tune_launches(
         "notes": list(result.notes),
         "cautions": [],
     }
+
+
+def input_file() -> str | None:
+    """Standard input, if it is a file, which every run can read afresh."""
+    path = os.path.realpath("/proc/self/fd/0")
+    return path if os.path.isfile(path) else None
+
+
+def how_to_start(summary: LaunchSummary, words: Sequence[str]) -> list[str]:
+    """`words` are those of the ctcc command that uses the winner."""
+    saved = sum(summary["baseline_costs"]) * (1 - 1 / summary["speedup"])
+    if summary["confirmed"] and not summary["metric"] and saved < _START_SECONDS:
+        return [f"It saves {saved * 1000:.0f} ms, and ctcc can take as long to start. Run it without ctcc."]
+    return [f"Start it with: {shlex.join(['ctcc', *words])}"]
+
+
+def _confirmed_later(result: Result, runner: Runner, baseline: Settings, observer: Observer) -> Result:
+    """The winner has to gain again, in bursts of runs with pauses between them. These give the figure.
+
+    What binding or waiting gains depends on the machine's other load, which drifts over seconds. A short
+    program's race and confirmation can both fall into one such spell.
+    """
+    if not (result.confirmed and result.confirmation and result.baseline and result.build):
+        return result
+    first, timer = result.confirmation.timings, Timer(runner)
+    if len(set(first.costs)) == len(set(first.reference_costs)) == 1:  # a count, and no timing
+        return result
+    pairing, later = Pairing(timer, baseline, result.baseline, result.build), None
+    try:
+        timer.run(result.baseline)
+        if timer.seconds([result.baseline]) > _LONG_RUN_SECONDS:
+            return result
+        observer.note("Checking that the gain lasts...")
+        for _ in range(_BURSTS):
+            time.sleep(_PAUSE_SECONDS)
+            pairing.add(len(first.costs) // _BURSTS)
+        later = pairing.comparison()
+        if later.interval[0] > MARGIN:
+            return replace(result, speedup=later.speedup, interval=later.interval, confirmation=later)
+        low, high = later.interval
+        why = f"On later runs the winner gave {later.speedup:.3f}× (95% interval {low:.3f}–{high:.3f})"
+    except Rejected as rejected:
+        why = f"A later run of the winner went wrong ({rejected.detail})"
+    except KeyboardInterrupt:
+        why, result = "Interrupted before the gain was confirmed", replace(result, interrupted=True)
+    observer.note(note := f"{why}, so the baseline is kept.")
+    kept = result.with_best(baseline, result.baseline, None)
+    return replace(kept, confirmation=later, notes=(*result.notes, note))

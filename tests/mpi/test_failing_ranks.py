@@ -2,12 +2,13 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
 import pytest
 
-from tests.mpi.launching import ctcc_mpi
+from tests.mpi.launching import MPICH, ctcc_mpi
 from tests.sandbox import CTCC
 
 
@@ -33,14 +34,29 @@ def test_a_failed_rank_is_named_and_nothing_is_left(mpi, program, ctcc_home):
     assert not (ctcc_home / "mpi-profiles").exists()
 
 
+@MPICH.needed
 @pytest.mark.parametrize("verb", ["run", "tune"])
-def test_a_hung_rank_is_named_and_nothing_is_left(mpi, program, verb):
-    done = ctcc_mpi(
-        verb, "--timeout", "2s", "--", *mpi.launcher(), program, "hang", status=124 if verb == "run" else 1
-    )
+def test_a_hung_rank_is_named_and_nothing_is_left(mpich, tmp_path, verb):
+    program = shutil.copy(mpich.build("actor.c"), tmp_path / "actor")
+    command = *mpich.launcher(), program, "hang"
+    done = ctcc_mpi(verb, "--timeout", "2s", "--", *command, status=124 if verb == "run" else 1)
     assert "was still running after 2" in done.stderr
     assert "Rank 1 did not reach MPI_Finalize" in done.stderr
     assert not survivors(program)
+
+
+def test_one_signal_ends_a_launcher_that_deadlocks_with_its_ranks_unreaped():
+    """As Open MPI 4.1's mpirun sometimes does."""
+    launcher = "trap '' TERM; true & kill -TERM $PPID; exec sleep 60"
+    script = (
+        "import os, sys, ctcc.tuners.mpi.supervising as s; s._CHECKPOINT_SECONDS = 0.1;"
+        "ending = s.supervise('/bin/sh', ['sh', '-c', sys.argv[1]], os.environ, None);"
+        "print(ending.status, ending.stopped_by, ending.timed_out)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, launcher], capture_output=True, text=True, timeout=50
+    )
+    assert done.stdout == "-9 15 False\n"
 
 
 def test_a_signal_to_ctcc_ends_the_job(mpi, program):

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,8 +11,11 @@ from msgspec.structs import replace
 from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_model import MODEL_FILE, Choice, MpiModel, Rule, load_mpi_model, on_machine
 from ctcc.tuners.mpi.deciding import predict
+from ctcc.tuners.mpi.history import History
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.parameters import PORTFOLIO
+from ctcc.tuners.mpi.profile import Calls
+from tests.lean import costly_imports
 from tests.mpi.launching import MPICH, OPEN_MPI, ctcc_mpi, explained
 
 WATCHED = {"openmpi": "OMPI_MCA_btl_vader_max_send_size", "mpich": "UCX_MM_SEG_SIZE"}
@@ -52,6 +56,42 @@ def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):
     assert decision["rule"]["text"] in ctcc_mpi("run", "--explain", "--", *job).stdout
 
 
+@MPICH.needed
+def test_settings_that_lose_in_the_users_runs_are_dropped_and_no_run_starts_slowly(mpich):
+    # With ctcc's settings it fails, which is a loss whatever the clock says.
+    Path("rank.sh").write_text('[ -z "$UCX_MM_SEG_SIZE" ] && exec "$@"')
+    job = [*mpich.launcher(), "sh", "rank.sh", mpich.build("actor.c"), "echo"]
+    options = "--name", "app", "--timeout=1m", "--"
+    ctcc_mpi("run", *options, *job, 12000)
+    assert "CTCC_DISABLE=1" in ctcc_mpi("run", *options, *job, 12001, status=None).stderr
+    assert not costly_imports("mpi", "run", *options, *job, "12002")
+    assert "gets from now on" in ctcc_mpi("run", *options, *job, 12003, status=None).stderr
+    assert ctcc_mpi("run", *options, *job, 12004).stderr == ""
+    decision = explained(job, "--name", "app")
+    assert (decision["source"], decision["settings"]) == ("measured", {})
+
+
+@pytest.mark.parametrize(
+    ("tuned", "expected"),
+    [
+        ([0.5] * 30, "dTd" + "T" * 21 + "dTTTTT"),
+        ([1.3] * 30, "dTdT" + "d" * 26),
+        ([1.02, 3] + [0.5] * 28, "dTdTdTd" + "T" * 21 + "dT"),
+        ([0.5] * 5 + [2] * 30, "dTd" + "T" * 21 + "dTdTdTdT" + "d" * 8),
+    ],
+    ids=["gain", "loss", "one unlucky run", "a gain that ends"],
+)
+def test_which_runs_get_the_settings(tuned, expected):
+    """`tuned` are the times of the runs that have them. The defaults take 1."""
+    times, runs = iter(tuned), ""
+    for _ in expected:
+        history = History("job", "settings")
+        runs += "d" if history.wants_defaults else "T"
+        history.add(runs[-1] == "T", next(times) if runs[-1] == "T" else 1)
+    assert runs == expected
+    assert not History("job", "other settings").has_lost
+
+
 @OPEN_MPI.needed
 def test_the_shipped_model_follows_the_profile_and_abstains_beyond_its_data(open_mpi, monkeypatch):
     monkeypatch.setenv("CTCC_FROZEN", "1")
@@ -83,13 +123,14 @@ def test_a_machines_own_rules_come_first_where_they_have_data(open_mpi, ctcc_hom
     assert predict(open_mpi.controls(job, replace(controls.profile, nodes=2))).settings == general
 
 
-@MPICH.needed
-def test_huge_messages_are_not_made_eager(mpich):
-    limits = [
-        predict(mpich.controls(mpich.job("pipeline", size, 1))).settings.get("eager_limit")
-        for size in (200_000, 8_000_000)
-    ]
-    assert limits == ["unlimited", None]
+def test_large_messages_keep_their_single_copy_whatever_a_model_says(mpi):
+    job = mpi.job("actor.c", "echo", 1_000_000)
+    large = mpi.profile(job)
+    assert predict(mpi.controls(job, large)).settings == {}
+    small = Calls(1000, 0, [(53, 1000, 12_000_000)])
+    for extra, is_set in (((80, 1, 100_000), True), ((80, 4, 4_000_000), False), ((91, 1, 8_000_000), False)):
+        profile = replace(large, calls={"Send": small, "Bcast": Calls(1, 0, [extra])})
+        assert bool(predict(mpi.controls(job, profile)).settings) == is_set
 
 
 @MPICH.needed
@@ -124,7 +165,7 @@ def test_whatever_goes_wrong_in_ctcc_the_command_runs(mpich, ctcc_home):
     assert "Profiled" in complaint(*job)
     (ctcc_home / "mpi-model.json").write_text("{")
     assert "Run ctcc-train" in complaint(*job)
-    [profile] = (ctcc_home / "mpi-profiles").iterdir()
+    [profile] = (ctcc_home / "mpi-profiles").glob("*.json")
     profile.write_text(json.dumps({"version": 99}))
     assert "newer ctcc" in complaint(*job)
 
@@ -133,8 +174,9 @@ def test_whatever_goes_wrong_in_ctcc_the_command_runs(mpich, ctcc_home):
     ("words", "message"),
     [
         (["run", "--", "no-such-mpirun", "app"], "There is no program no-such-mpirun"),
+        (["run", "--timeout", "0", "--", "true"], "is not a length of time"),
         (["tune", "--", "true"], "true is not mpirun, mpiexec or srun"),
     ],
 )
 def test_bad_commands_are_explained(words, message):
-    assert message in ctcc_mpi(*words, status=1).stderr
+    assert message in ctcc_mpi(*words, status=None).stderr

@@ -7,8 +7,8 @@ from itertools import pairwise
 import pytest
 
 from ctcc.report.trace import describe_trace
-from ctcc.tuners.openmp.trace.efficiency import by_socket, efficiencies
 from ctcc.tuners.openmp.trace.records import SIZES
+from ctcc.tuners.openmp.trace.summary import by_socket, efficiencies
 from tests.exploring import ctcc, ctcc_json, refusal
 
 pytestmark = pytest.mark.needs("clang-19", "addr2line")

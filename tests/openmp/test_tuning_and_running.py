@@ -2,16 +2,24 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 
+from ctcc.searching import launch_tuning
+from ctcc.searching.budget import Budget
 from ctcc.searching.openmp.host import this_host
 from ctcc.searching.openmp.program import Program
-from ctcc.searching.openmp.stored import host_features, stored_best
+from ctcc.searching.openmp.stored import host_features
 from ctcc.searching.run_records import RunRecords
 from ctcc.store.database import Store
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuners.openmp.running import stored_start
+from ctcc.tuning.processes import Launch
+from ctcc.tuning.results import Observer, Outcome, Trial
+from ctcc.tuning.space import Knob, Space
+from ctcc.tuning.subject import Rules
 from tests.exploring import IS_O3, METRIC, ctcc, ctcc_json, explain, explore, refusal
+from tests.lean import costly_imports
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
 
@@ -41,7 +49,7 @@ def store_verdict(path, settings, features=None):
     features = features or host_features(this_host())
     records = RunRecords("openmp", program.subject(), program.workload(), "libgomp", features)
     Store().add_runs([records.of_trial(Trial(settings, Outcome.MEASURED, 2.0), "confirmation")])
-    return program
+    return [str(path)]
 
 
 def test_run_starts_what_tune_found_until_the_program_changes(build, tmp_path):
@@ -53,7 +61,8 @@ def test_run_starts_what_tune_found_until_the_program_changes(build, tmp_path):
     assert found["reproduce"] == ["env OMP_SCHEDULE=dynamic,16 ./app"]
     assert "Run it without ctcc" in (tmp_path / "page.html").read_text()
 
-    tuned = ctcc("omp", "run", "--", "./app", "read", cwd=tmp_path, input="A")
+    assert not costly_imports("omp", "run", "--", "./app", cwd=tmp_path)
+    tuned = ctcc("omp", "run", "--", "./app", "--check", cwd=tmp_path, input="A")
     assert (tuned.returncode, tuned.stdout) == (ord("A"), "answer 49\ncost 50\n")
     assert "tuned with other arguments" in tuned.stderr
     assert ctcc("omp", "run", "./app", "die", cwd=tmp_path).returncode == -signal.SIGTERM
@@ -67,7 +76,7 @@ def test_run_starts_what_tune_found_until_the_program_changes(build, tmp_path):
 def test_a_script_is_tuned_through_to_its_program(build, tmp_path):
     build(LIKES_CHUNKS, "clang-19")
     (tmp_path / "start.sh").write_text("./app\n")
-    found = tune(tmp_path, "--", "sh", "start.sh")
+    found = tune(tmp_path, "--", "sh", "start.sh", "--check")
     assert (found["library"], found["best"]) == ("libomp", WINNER)
     assert ctcc_json("omp", "run", "--json", "--", "sh", "start.sh", cwd=tmp_path)["settings"] == WINNER
     build(LIKES_CHUNKS + 'puts("more");', "clang-19")
@@ -97,22 +106,43 @@ def test_commands_that_cannot_be_tuned_are_refused_with_the_cause(build, tmp_pat
 
 def test_stored_words_that_are_no_knobs_reach_nothing(build):
     stored = {"LD_PRELOAD": "x.so", "omp_threads": "999", "omp_wait": "soon", "omp_schedule": "guided"}
-    assert stored_best(store_verdict(build(LIKES_CHUNKS), stored), this_host())[0] == {
-        "omp_schedule": "guided"
-    }
+    assert stored_start(store_verdict(build(LIKES_CHUNKS), stored))[0] == {"omp_schedule": "guided"}
 
 
-def test_the_users_variable_beats_a_stored_setting(build, monkeypatch):
-    program = store_verdict(build(LIKES_CHUNKS), {"omp_threads": "1", **WINNER})
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    settings, [note] = stored_best(program, this_host())
-    assert settings == WINNER and "OMP_NUM_THREADS stays" in note
+@pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "OMP_NUM_THREADS_ALL"])
+def test_the_users_threads_stay_and_too_many_get_a_warning(build, monkeypatch, variable):
+    command = store_verdict(build(LIKES_CHUNKS), {"omp_threads": "1", **WINNER})
+    monkeypatch.setenv(f"{variable.removesuffix('_ALL')}_DEV", "9")
+    assert stored_start(command)[1]["OMP_NUM_THREADS"] == "1"
+    monkeypatch.setenv(variable, "64,2")
+    settings, _, _, (stays, warning) = stored_start(command)
+    assert settings == WINNER and f"{variable} stays" in stays
+    assert warning.startswith("Warning: 64 threads will share")
 
 
-def test_settings_tuned_on_more_cpus_are_not_used(build):
-    program = store_verdict(build(LIKES_CHUNKS), WINNER, host_features(this_host()) | {"cpus": 4096})
-    settings, [note] = stored_best(program, this_host())
-    assert not settings and "other CPUs" in note
+def test_settings_tuned_on_more_cpus_are_not_used_and_a_new_verdict_is(build):
+    command = store_verdict(build(LIKES_CHUNKS), WINNER, host_features(this_host()) | {"cpus": 4096})
+    settings, _, _, notes = stored_start(command)
+    assert not settings and "other CPUs" in notes[0]
+    assert stored_start(store_verdict(command[0], WINNER))[0] == WINNER
+
+
+@pytest.mark.parametrize(("later_cost", "speedup"), [(100, 1), (80, 1.25)])
+def test_a_gain_is_claimed_only_as_far_as_it_lasts(tmp_path, monkeypatch, later_cost, speedup):
+    """The setting halves the cost until the first pause."""
+    (tmp_path / "tuned").write_text("50")
+    pause = SimpleNamespace(sleep=lambda _: (tmp_path / "tuned").write_text(str(later_cost)))
+    monkeypatch.setattr(launch_tuning, "time", pause)
+    script = '[ -z "$1" ] && cost=100 || read cost <tuned; echo "answer 42"; echo "cost $cost.0$$"'
+
+    def launch(settings):
+        return Launch(("sh", "-c", script, "sh", settings.get("knob", "")), cwd=str(tmp_path))
+
+    launches = launch_tuning.Launches(Space([Knob("knob", ("on",))]), launch, [{"knob": "on"}])
+    records, rules = RunRecords("openmp", "a" * 32, "b" * 32, "libgomp"), Rules(metric=r"cost (\S+)")
+    summary = launch_tuning.tune_launches(launches, records, rules, Budget(1, None), Observer())
+    assert summary["speedup"] == pytest.approx(speedup, rel=0.01)
+    assert records.stored()[-1].settings == summary["best"] == ({"knob": "on"} if speedup > 1 else {})
 
 
 def test_explore_tunes_flags_and_settings_together_and_keeps_them_apart(tmp_path):

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,9 +11,9 @@ from ctcc.errors import CtccError
 from ctcc.locations import data_folder, write_state
 from ctcc.searching.machine_code import fingerprint_and_size, is_linked
 from ctcc.searching.openmp.binaries import read_use
+from ctcc.searching.openmp.command import find_executable, is_code
 
 VERSION = 1
-_SCRIPT_SUFFIXES = (".sh", ".py", ".pl", ".R", ".jl")
 
 
 class Program:
@@ -24,13 +23,18 @@ class Program:
         self.command = tuple(command)
         self.named = [Path(find_executable(command[0])).resolve()]
         if not read_use(self.named[0]):
-            self.named += [Path(word).resolve() for word in command[1:] if _is_code(word)]
+            self.named += [Path(word).resolve() for word in command[1:] if is_code(word)]
         # It names files, so it is kept apart from the store, whose records are shared.
         self._note = Path(data_folder(), "openmp", cache.digest(*map(str, self.named)) + ".json")
 
     @property
     def was_tuned(self) -> bool:
         return self._note.exists()
+
+    @property
+    def files(self) -> list[Path]:
+        """All that its subject depends on."""
+        return [*self.named, self._note, *self._noted_files()]
 
     def note_files(self, files: Sequence[Path]) -> None:
         """These hold OpenMP code that the command was seen to run."""
@@ -54,24 +58,6 @@ class Program:
             return [Path(name) for name in note["files"]]
         except (OSError, ValueError, LookupError, TypeError):
             return []
-
-
-def find_executable(name: str) -> str:
-    if path := shutil.which(name):
-        return path
-    if "=" in name and not os.path.exists(name):
-        raise CtccError(f"{name} is not a program. Put variables before ctcc.")
-    if os.path.isfile(name):
-        remedy = "Make it executable with chmod +x." if "/" in name else f"Write it as ./{name}."
-        raise CtccError(f"Cannot run {name}. {remedy}")
-    raise CtccError(f"There is no program {name}. Check its name and PATH.")
-
-
-def _is_code(word: str) -> bool:
-    if not (os.path.isfile(word) and os.access(word, os.R_OK)):
-        return False
-    with open(word, "rb") as file:
-        return word.endswith(_SCRIPT_SUFFIXES) or file.read(4).startswith((b"#!", b"\x7fELF"))
 
 
 def _content(path: Path) -> str:

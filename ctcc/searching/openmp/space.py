@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ctcc.machine.kernel_files import whole_number
+from ctcc.searching.openmp.command import RUNTIME_PREFIXES
 from ctcc.searching.openmp.host import Host
 from ctcc.toolchains.knobs import OPENMP_KNOBS, Settings, without
 from ctcc.tuning.space import ABSENT, Condition, Knob, Space
@@ -14,13 +15,13 @@ _CLAIMED_BY = {
     "omp_threads": ("OMP_NUM_THREADS",),
     "omp_bind": (
         *("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY"),
-        *("KMP_AFFINITY", "KMP_HW_SUBSET"),
+        *("KMP_AFFINITY", "KMP_HW_SUBSET", "KMP_PLACE_THREADS"),
     ),
     "omp_schedule": ("OMP_SCHEDULE",),
     "omp_wait": ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME", "KMP_LIBRARY"),
     "omp_huge_pages": ("GLIBC_TUNABLES",),
 }
-_RUNTIME_PREFIXES = ("OMP_", "GOMP_", "KMP_", "GLIBC_TUNABLES")
+_THREAD_LIMITS = ("OMP_THREAD_LIMIT", "OMP_THREAD_LIMIT_ALL", "KMP_DEVICE_THREAD_LIMIT", "KMP_ALL_THREADS")
 _WEIGHTS = {"omp_threads": 3.0, "omp_schedule": 5.0, "omp_chunk": 2.0, "omp_bind": 2.0, "omp_numa": 3.0}
 
 
@@ -30,18 +31,30 @@ def users_variables(commands: Iterable[str] = ()) -> dict[str, str]:
     return {
         name: value
         for name, value in sorted((os.environ | dict(assigned)).items())
-        if name.startswith(_RUNTIME_PREFIXES) and value
+        if name.startswith(RUNTIME_PREFIXES) and value
     }
 
 
 def claimed_knobs(variables: dict[str, str]) -> dict[str, str]:
-    """The knobs that the user has set, each with the variable that does so."""
+    """The knobs that the user has set, each with the variable that does so.
+
+    A name that ends in _ALL sets the host and its devices, and yields to the plain name. _DEV is for devices.
+    """
     return {
         knob: name
         for knob, names in _CLAIMED_BY.items()
-        for name in names
+        for name in (*(f"{each}_ALL" for each in names if each.startswith("OMP_")), *names)
         if name in variables and (name != "GLIBC_TUNABLES" or "malloc.hugetlb=" in variables[name])
     }
+
+
+def crowding(host: Host, variables: dict[str, str], settings: Settings) -> list[str]:
+    """A warning if threads outnumber CPUs. Those that spin at a barrier then hold up the rest."""
+    name = claimed_knobs(variables).get("omp_threads", "OMP_NUM_THREADS")
+    asked = variables.get(name, settings.get("omp_threads", "")).partition(",")[0].strip()
+    threads, most = _within_limit(whole_number(asked) or host.cpus, variables), host.most_threads
+    warning = f"Warning: {threads} threads will share {most} CPU{'s' * (most > 1)}. Set {name}={most}."
+    return [warning] if threads > most else []
 
 
 def openmp_space(host: Host, variables: dict[str, str], reads_schedule: bool) -> Space:
@@ -103,7 +116,7 @@ def as_far_as_possible(settings: Settings, space: Space) -> Settings:
 
 def _thread_counts(host: Host, variables: dict[str, str]) -> tuple[str, ...]:
     """Without the default. Besides powers of two: a thread a core, and a socket's or a node's share."""
-    most = min(host.most_threads, whole_number(variables.get("OMP_THREAD_LIMIT", "")) or host.cpus)
+    most = _within_limit(host.most_threads, variables)
     counts = {most, most - 1, most * 3 // 4, *(2**power for power in range(most.bit_length()))}
     counts |= {
         whole // parts
@@ -111,6 +124,11 @@ def _thread_counts(host: Host, variables: dict[str, str]) -> tuple[str, ...]:
         for parts in (1, 2, host.socket_count, len(host.nodes) or 1)
     }
     return tuple(str(count) for count in sorted(counts) if 0 < count <= most and count != host.cpus)
+
+
+def _within_limit(threads: int, variables: dict[str, str]) -> int:
+    limits = (whole_number(variables.get(name, "")) for name in _THREAD_LIMITS)
+    return min(threads, next(filter(None, limits), threads))
 
 
 def _places(host: Host) -> tuple[str, ...]:

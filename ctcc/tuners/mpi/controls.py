@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ctcc.driver.target import this_machine
 from ctcc.tuners.mpi.attributes import operation_of
-from ctcc.tuners.mpi.job import Job, plain_name
+from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.library import Library
 from ctcc.tuners.mpi.parameters import PLACEMENT, Control, Variables, controls_of
 from ctcc.tuners.mpi.profile import Profile
@@ -17,6 +18,9 @@ _PLACES_RANKS = re.compile(
     r"-(bind\S*|map-?by|rank-by|by\w+|cpu[-_](set|list|bind)|cpus-per-\w+|rf|rankfile|ppn|n?per(node|socket|host)"
     r"|N|m|distribution|hint)|(hwloc|rmaps)_\w+|HYDRA_(BINDING|MAPPING)|SLURM_(CPU_BIND\w*|DISTRIBUTION|HINT)"
 )
+# The libraries take several spellings of one parameter.
+_SPELLING = re.compile(r"^(OMPI_MCA_|PRTE_MCA_|MPIR_CVAR_|MPIR_PARAM_|MPICH_|UCX_(MM_|POSIX_|SYSV_)?)")
+_LARGEST_SETTINGS_FILE = 1 << 20
 
 
 class Controls:
@@ -25,7 +29,7 @@ class Controls:
     def __init__(self, job: Job, library: Library, profile: Profile, any_order: bool) -> None:
         self._job, self.library, self.profile = job, library, profile
         set_elsewhere = (name for name, parameter in library.parameters.items() if parameter.is_set)
-        self._theirs = job.mentioned(library.files) | set(map(plain_name, set_elsewhere))
+        self._theirs = mentioned(job, library.files) | set(map(plain_name, set_elsewhere))
         # An operation of the program's own may not commute, and then some algorithms are plain wrong.
         self._order_is_free = "Op_create" not in profile.calls and (
             any_order or not profile.inexact_reductions
@@ -103,3 +107,20 @@ class Controls:
         kept = knobs[: self.library.family == "openmpi"]
         self._left_for_order += [knob.name for knob in knobs if knob.values and knob not in kept]
         return kept
+
+
+def mentioned(job: Job, files: Iterable[str] = ()) -> set[str]:
+    """Every option and parameter that the user may have set, here or in these files, by its plain name.
+
+    It takes in the application's own arguments too, which at worst leaves a knob untouched.
+    """
+    words = [*job.command[1:], *job.variables, job.variables.get("OMPI_MCA_mca_base_env_list", "")]
+    for path in (*files, *job.settings_files):
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            with open(path, errors="replace") as file:
+                words.append(re.sub("#.*", "", file.read(_LARGEST_SETTINGS_FILE)))
+    return {plain_name(re.sub("^--", "-", word)) for word in re.findall(r"[\w-]+", " ".join(words))}
+
+
+def plain_name(parameter: str) -> str:
+    return _SPELLING.sub("", parameter).replace("btl_vader_", "btl_sm_")

@@ -1,15 +1,19 @@
 """What `ctcc mpi run` sets, with no search: a confirmed winner, else the model's choice, else nothing."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
+from ctcc import cache
 from ctcc.driver.target import this_machine
-from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model, on_machine
+from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model, may_predict, model_paths, on_machine
 from ctcc.store.database import Store
 from ctcc.switches import is_set
 from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
 from ctcc.tuners.mpi.controls import Controls
+from ctcc.tuners.mpi.history import History
 from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.library import find_library
+from ctcc.tuners.mpi.profile import load_profile, profile_path
 from ctcc.tuning.space import Settings
 
 # An eager message that comes early waits in the receiver's memory.
@@ -25,13 +29,40 @@ class Decision:
     model: LibraryModel | None = None
     rule: Rule | None = None
     warnings: list[str] = field(default_factory=list)
+    on_trial: str = ""  # a digest of the settings, if the user's own runs judge them
 
 
-def decide(job: Job, controls: Controls, tolerance: float | None) -> Decision:
-    return (not is_set("CTCC_FROZEN") and _measured(job, controls, tolerance)) or predict(controls)
+class Advice(NamedTuple):
+    controls: Controls
+    decision: Decision
+    watched: "dict[str, cache.Stamp]"  # the files that it follows from
 
 
-def _measured(job: Job, controls: Controls, tolerance: float | None) -> Decision | None:
+def advise(job: Job, tolerance: float) -> Advice | None:
+    """None if the job has no profile yet."""
+    job.require_launcher()
+    watched = cache.stamps([str(profile_path(job.key)), Store().path, *model_paths(), *job.settings_files])
+    if not (profile := load_profile(job.key)):
+        return None
+    library = find_library(job, profile)
+    watched |= cache.stamps([profile.library_file, *library.files])
+    controls = Controls(job, library, profile, any_order=bool(tolerance))
+    if is_set("CTCC_FROZEN"):
+        return Advice(controls, predict(controls), watched)
+    return Advice(controls, _measured(job, controls, tolerance) or _on_trial(job, predict(controls)), watched)
+
+
+def _on_trial(job: Job, predicted: Decision) -> Decision:
+    if not predicted.settings:
+        return predicted
+    digest = cache.digest(sorted(predicted.settings.items()))
+    if History(job.workload, digest).has_lost:
+        reason = "The predicted settings lost to the defaults in your runs. --profile tries them again."
+        return Decision("measured", reason, warnings=predicted.warnings)
+    return replace(predicted, on_trial=digest)
+
+
+def _measured(job: Job, controls: Controls, tolerance: float) -> Decision | None:
     verdicts = [
         run
         for run in Store().runs("mpi", job.subject)
@@ -62,7 +93,8 @@ def predict(controls: Controls) -> Decision:
     is_bulky = any(each.size > _LARGEST_UNASKED_BYTES for each in traffic_of(controls.profile))
 
     def allow(settings: Settings) -> bool:
-        return controls.allow(settings) and not (is_bulky and settings.get("eager_limit") == "unlimited")
+        is_greedy = is_bulky and settings.get("eager_limit") == "unlimited"
+        return controls.allow(settings) and may_predict(settings, attributes) and not is_greedy
 
     if rule and (choice := rule.best(allow)):
         where = "this kind of machine" if model is own else "all measured machines"

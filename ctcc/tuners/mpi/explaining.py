@@ -8,8 +8,9 @@ import msgspec
 
 from ctcc.searching.launch_words import with_variables
 from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
+from ctcc.tuners.mpi.deciding import Advice
+from ctcc.tuners.mpi.history import History
 from ctcc.tuners.mpi.job import Job
-from ctcc.tuners.mpi.running import Advice
 from ctcc.tuning.processes import Launch
 
 Explanation = dict[str, Any]
@@ -28,6 +29,8 @@ def explain(job: Job, advice: Advice | None) -> Explanation:
         controls.launch(decision.settings, Launch(job.command)).argv,
     )
     notes = [*decision.warnings, *controls.notes]
+    if decision.on_trial and History(job.workload, decision.on_trial).wants_defaults:
+        notes.append("The next `ctcc mpi run` has the defaults, to check that these settings gain.")
     if model and profile.ranks > model.most_ranks:
         notes.append(
             f"The model has seen at most {model.most_ranks} ranks. `ctcc mpi tune` would check its choice."

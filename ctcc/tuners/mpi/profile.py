@@ -95,20 +95,20 @@ def _total(parts: list[Calls]) -> Calls:
 
 
 def save_profile(key: str, profile: Profile) -> None:
-    write_state(_path(key), msgspec.json.encode(profile))
+    write_state(profile_path(key), msgspec.json.encode(profile))
 
 
 def load_profile(key: str) -> Profile | None:
     """A damaged one is taken again."""
     try:
-        content = _path(key).read_bytes()
+        content = profile_path(key).read_bytes()
         if msgspec.json.decode(content, type=_Versioned).version > VERSION:
-            raise CtccError(f"{_path(key)} was written by a newer ctcc. Upgrade ctcc, or delete it.")
+            raise CtccError(f"{profile_path(key)} was written by a newer ctcc. Upgrade ctcc, or delete it.")
         return msgspec.json.decode(content, type=Profile)
     except (OSError, msgspec.DecodeError):
         return None
 
 
-def _path(key: str) -> Path:
+def profile_path(key: str) -> Path:
     # It names the library's file, so it is kept apart from the store, whose records are shared.
     return Path(data_folder(), "mpi-profiles", f"{key}.json")

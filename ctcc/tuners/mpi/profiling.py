@@ -10,6 +10,7 @@ from pathlib import Path
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
 from ctcc.searching.native_library import native_library
+from ctcc.tuners.mpi.controls import mentioned
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.library import is_open_mpis
 from ctcc.tuners.mpi.profile import Profile, combine, read_reports
@@ -67,8 +68,8 @@ def profiling(job: Job, launch: Launch) -> Iterator[Profiling]:
     with tempfile.TemporaryDirectory(prefix="mpi-", dir=cache_folder(), ignore_cleanup_errors=True) as folder:
         added["CTCC_MPI_PROFILE"] = folder
         # Other launchers export everything. Open MPI refuses -x beside its own list of variables.
-        mentioned = job.mentioned()
-        exported = sorted(added.keys() - mentioned) if "mca_base_env_list" not in mentioned else []
+        theirs = mentioned(job)
+        exported = sorted(added.keys() - theirs) if "mca_base_env_list" not in theirs else []
         options = [word for name in exported if is_open_mpis(job) for word in ("-x", name)]
         argv = (launch.argv[0], *options, *launch.argv[1:])
         yield Profiling(replace(launch, argv=argv, env=environment | added), Path(folder))

@@ -1,87 +1,139 @@
-"""`ctcc mpi run`: the first run of a job is profiled, and later ones get predicted settings."""
+"""`ctcc mpi run`: the first run of a job is profiled, and later ones get settings.
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+Its start counts against the gain, so it imports the rest of the tuner only after a change.
+"""
 
+from __future__ import annotations
+
+import _signal
+import os
+
+from ctcc import cache
+from ctcc.driver.process import Interrupted, become, say
 from ctcc.errors import CtccError
-from ctcc.tuners.mpi.controls import Controls
-from ctcc.tuners.mpi.deciding import Decision, decide
-from ctcc.tuners.mpi.job import Job
-from ctcc.tuners.mpi.library import find_library
-from ctcc.tuners.mpi.profile import load_profile, save_profile
-from ctcc.tuners.mpi.profiling import Profiling, profiling
+from ctcc.locations import data_folder
+from ctcc.switches import is_set
+from ctcc.tuners.mpi.history import History
 from ctcc.tuners.mpi.supervising import Ending, supervise
-from ctcc.tuning.processes import Launch
 
-_WITHOUT_CTCC = "CTCC_DISABLE=1 runs it without ctcc's settings."
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
+    from ctcc.tuners.mpi.job import Job
 
-@dataclass(frozen=True)
-class Advice:
-    controls: Controls
-    decision: Decision
+    # Variables, the launcher's options, the settings' digest if the user's runs judge them, and warnings.
+    Start = tuple[dict[str, str], list[str], str, list[str]]
 
-
-@dataclass(frozen=True)
-class Request:
-    job: Job
-    tolerance: float | None = None
-    time_limit: float | None = None
-    profile_again: bool = False
+_TIMED_OUT_STATUS = 124
+_AS_IT_IS, _UNAFFECTED = "Running the command as it is.", "The run itself was not affected."
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def advise(job: Job, tolerance: float | None) -> Advice | None:
+def run_and_exit(job: Job, tolerance: float, time_limit: float | None, profile: bool = False) -> NoReturn:
+    if is_set("CTCC_DISABLE"):
+        become(job.launcher, list(job.command))
+    start: Start | None = {}, [], "", []
+    with _NeverInTheWay(_AS_IT_IS):
+        job.require_launcher()
+        start = None if profile else stored_start(job, tolerance)
+    ending = _run(job, start, time_limit) if start else _run_profiled(job, tolerance, time_limit)
+    if ending.timed_out:
+        os._exit(_TIMED_OUT_STATUS)
+    if ending.stopped_by:
+        Interrupted(ending.stopped_by).die()
+    os._exit(ending.status if ending.status >= 0 else 128 - ending.status)
+
+
+def stored_start(job: Job, tolerance: float) -> Start | None:
     """None if the job has no profile yet."""
-    job.require_launcher()
-    if not (profile := load_profile(job.key)):
+    circumstances = [*map(os.environ.get, ("CTCC_FROZEN", "HOME", "UCX_CONFIG_DIR"))]
+    key = "mpi run", data_folder(), job.workload, float(tolerance), circumstances
+    # The commands of a named job may differ in a seed. No number sets a knob, unless in a file's name.
+    exact, numberless = (*key, job.command), (*key, [word.translate(_NO_DIGITS) for word in job.command])
+    start: Start | None = cache.recall(numberless) or cache.recall(exact)
+    if start:
+        return start
+    from ctcc.tuners.mpi.deciding import advise
+
+    if not (advice := advise(job, tolerance)):
         return None
-    controls = Controls(job, find_library(job, profile), profile, any_order=bool(tolerance))
-    return Advice(controls, decide(job, controls, tolerance))
+    controls, decision, watched = advice
+    settings = decision.settings
+    start = controls.variables(settings), controls.options(settings), decision.on_trial, decision.warnings
+    cache.remember(exact if job.settings_files else numberless, start, watched)
+    return start
 
 
-def run_job(request: Request, say: Callable[[str], None]) -> Ending:
-    job, launch = request.job, Launch(request.job.command)
-    profiled: Profiling | None = None
-    tuned = False
+def _run(job: Job, start: Start, time_limit: float | None) -> Ending:
+    variables, options, on_trial, warnings = start
+    for warning in warnings:
+        say(warning)
+    is_tuned, is_judged = bool(variables or options) and not on_trial, False
+    if on_trial:
+        with _NeverInTheWay(_AS_IT_IS):
+            history = History(job.workload, on_trial)
+            is_tuned, is_judged = not history.wants_defaults, not history.has_lost
+    if is_judged and not is_tuned:
+        say("This run has the defaults, to check that the predicted settings gain.")
+    argv = [job.command[0], *options * is_tuned, *job.command[1:]]
+    ending = supervise(job.launcher, argv, os.environ | (variables if is_tuned else {}), time_limit)
+    if ending.has_failed:
+        _say_failure(job, ending, time_limit, "CTCC_DISABLE=1 runs it without ctcc's settings." * is_tuned)
+    if is_judged and not ending.stopped_by:
+        with _NeverInTheWay(_UNAFFECTED):
+            history = History(job.workload, on_trial)  # another run may have ended meanwhile
+            history.add(is_tuned, float("inf") if ending.has_failed else ending.seconds)
+            if history.has_lost:
+                say("The predicted settings lost to the defaults, which this job gets from now on.")
+    return ending
+
+
+def _run_profiled(job: Job, tolerance: float, time_limit: float | None) -> Ending:
+    from contextlib import ExitStack
+
+    from ctcc.tuners.mpi.profile import save_profile
+    from ctcc.tuners.mpi.profiling import profiling
+    from ctcc.tuning.processes import Launch
+
+    launch, profiled = Launch(job.command), None
     with ExitStack() as stack:
-        with _never_in_the_way(say, "Running the command as it is."):
-            job.require_launcher()
-            if advice := None if request.profile_again else advise(job, request.tolerance):
-                for warning in advice.decision.warnings:
-                    say(warning)
-                launch, tuned = (
-                    advice.controls.launch(advice.decision.settings, launch),
-                    bool(advice.decision.settings),
-                )
-            else:
-                profiled = stack.enter_context(profiling(job, launch))
-                launch = profiled.launch
-        ending = supervise(job.launcher, launch, request.time_limit)
-        with _never_in_the_way(say, "The run itself was not affected."):
-            if ending.timed_out or (ending.status and not ending.stopped_by):
-                hints = [profiled.unfinished() if profiled else "", _WITHOUT_CTCC * tuned]
-                say(" ".join(filter(None, [_describe(request, ending), *hints])))
+        with _NeverInTheWay(_AS_IT_IS):
+            profiled = stack.enter_context(profiling(job, launch))
+            launch = profiled.launch
+        ending = supervise(job.launcher, list(launch.argv), launch.env or os.environ, time_limit)
+        with _NeverInTheWay(_UNAFFECTED):
+            if ending.has_failed:
+                _say_failure(job, ending, time_limit, profiled.unfinished() if profiled else "")
             elif profiled and not ending.stopped_by:
                 save_profile(job.key, profiled.profile())
+                History(job.workload, "none").add(False, ending.seconds)
+                stored_start(job, tolerance)
                 say("Profiled this run. The next one gets predicted settings, which --explain shows.")
     return ending
 
 
-def _describe(request: Request, ending: Ending) -> str:
+def _say_failure(job: Job, ending: Ending, time_limit: float | None, hint: str) -> None:
     if ending.timed_out:
-        what = f"was still running after {request.time_limit:g} s: a rank may be hung, or --timeout too short"
+        what = f"was still running after {time_limit:g} s: a rank may be hung, or --timeout too short"
     elif ending.status < 0:
-        what = f"was killed by signal {-ending.status} ({signal.strsignal(-ending.status)})"
+        what = f"was killed by signal {-ending.status} ({_signal.strsignal(-ending.status)})"
     else:
         what = f"exited with status {ending.status}: a rank failed, or could not start"
-    return f"{request.job.command[0]} {what}. None of its processes is left on this node."
+    say(f"{job.command[0]} {what}. None of its processes is left on this node. {hint}".strip())
 
 
-@contextmanager
-def _never_in_the_way(say: Callable[[str], None], consequence: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        say(f"{error if isinstance(error, CtccError) else f'{type(error).__name__}: {error}.'} {consequence}")
+class _NeverInTheWay:
+    """Reports an error of ctcc's, and goes on."""
+
+    def __init__(self, consequence: str) -> None:
+        self._consequence = consequence
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, Exception):
+            cause = error if isinstance(error, CtccError) else f"{type(error).__name__}: {error}."
+            say(f"{cause} {self._consequence}")
+        return isinstance(error, Exception)

@@ -1,14 +1,12 @@
 """`ctcc mpi tune`: searches for the parameters that run one MPI job fastest."""
 
-import os
-import shlex
 from dataclasses import replace
 from functools import partial
 
 from ctcc import cache
 from ctcc.errors import CtccError
 from ctcc.searching.budget import Budget
-from ctcc.searching.launch_tuning import Launches, tune_launches
+from ctcc.searching.launch_tuning import Launches, how_to_start, input_file, tune_launches
 from ctcc.searching.run_records import RunRecords
 from ctcc.searching.summary import LaunchSummary
 from ctcc.tuners.mpi.attributes import attributes_of
@@ -19,6 +17,7 @@ from ctcc.tuners.mpi.library import find_library
 from ctcc.tuners.mpi.parameters import PORTFOLIO
 from ctcc.tuners.mpi.profile import save_profile
 from ctcc.tuners.mpi.profiling import profile_quietly
+from ctcc.tuners.mpi.running import stored_start
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.results import Observer
@@ -29,8 +28,7 @@ def tune_mpi(
     job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer
 ) -> LaunchSummary:
     job.require_launcher()
-    stdin = os.path.realpath("/proc/self/fd/0")  # a file can be read afresh by every run
-    baseline = Launch(job.command, stdin=stdin if os.path.isfile(stdin) else None, outputs=outputs)
+    baseline = Launch(job.command, stdin=input_file(), outputs=outputs)
     files = OutputFiles()
     with Processes() as processes:
         try:
@@ -62,6 +60,7 @@ def tune_mpi(
         controls.space, partial(controls.launch, baseline=baseline), seeds, records.earlier_trials()
     )
     summary = tune_launches(launches, records, rules, budget, observer)
+    stored_start(job, rules.tolerance or 0)  # so that even the first `mpi run` is quick
     options = ["--name", job.name] if job.name else []
     options += ["--tolerance", str(rules.tolerance)] if rules.tolerance else []
     return {
@@ -69,5 +68,5 @@ def tune_mpi(
         "sources": job.programs[:1] or [job.command[0]],
         "profile": attributes,
         "notes": [*notes, *summary["notes"]],
-        "cautions": [f"Start it with: {shlex.join(['ctcc', 'mpi', 'run', *options, '--', *job.command])}"],
+        "cautions": how_to_start(summary, ["mpi", "run", *options, "--", *job.command]),
     }
