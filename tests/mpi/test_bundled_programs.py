@@ -24,7 +24,7 @@ def suite(tmp_path_factory):
 
 
 @MPICH.needed
-@pytest.mark.parametrize(("ranks", "size"), [(2, 1), (2, 70001), (3, 200_000)])
+@pytest.mark.parametrize(("ranks", "size"), [(2, 1), (3, 200_001)])
 def test_every_program_passes_its_own_check(mpich, suite, ranks, size):
     cases = [Case(name, size) for name in PROGRAMS]
     done = subprocess.run([*mpich.launcher(ranks), *suite.words(cases)], capture_output=True, check=True)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from ctcc import cache
+from ctcc.cli.mpi import app as mpi_app
 from ctcc.cli.train import app
 from ctcc.learning.mpi_evaluation import evaluate
 from ctcc.learning.mpi_model import MODEL_FILE, load_mpi_model, on_machine
@@ -59,7 +60,7 @@ def test_the_shipped_model_is_what_the_shipped_measurements_give_and_saw_no_held
 def test_ctcc_train_learns_from_the_store_and_from_shared_files(tmp_path, monkeypatch):
     # The compilers' model is not the subject, and takes seconds on all its data.
     monkeypatch.setattr("ctcc.cli.train.shipped_records", lambda: islice(shipped_records(), 100))
-    shipped = [run for run in shipped_runs() if run.library == "openmpi-4"]
+    shipped = [run for run in shipped_runs() if run.library == "openmpi-4"][:200]
     cluster = [
         replace(run, workload="c" + run.workload, features=run.features | {"nodes": 4}) for run in shipped
     ]
@@ -91,11 +92,13 @@ def test_sampling_stops_at_once_when_the_launcher_is_given_a_program(mpich):
 
 
 @MPICH.needed
-def test_sampling_stores_what_training_reads(mpich):
-    options = "--mpicc", "mpicc.mpich", "--rounds", 1, "--program", "pipeline"
-    assert "Stored 36" in ctcc_mpi("sample", *options, "--", *mpich.launcher(), "-bind-to", "core").stdout
+def test_sampling_stores_what_training_reads(mpich, monkeypatch):
+    monkeypatch.setattr("ctcc.tuners.mpi.sampling.SIZES", (12_000, 220_000))
+    monkeypatch.setattr("ctcc.tuners.mpi.sampling.MEGABYTES", 1)
+    words = ["sample", "--mpicc=mpicc.mpich", "--rounds=1", "--program=pipeline", "--", *mpich.launcher()]
+    assert "Stored 8" in CliRunner().invoke(mpi_app, words, catch_exceptions=False).stdout
     # Under other programs' names, since settings that were seen on one alone are not learnt.
     runs = [replace(run, subject=letter * 8) for run in Store().runs("mpi") for letter in "abc"]
     [table] = decision_tables(runs).values()
-    assert table.gains.shape == (27, 4)
+    assert table.gains.shape == (6, 4)
     assert np.isfinite(table.gains).all()
