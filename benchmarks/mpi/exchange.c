@@ -1,5 +1,5 @@
 // Two ranks swap a buffer with MPI_Sendrecv, and add up a number every fourth round: BYTES MEGABYTES.
-// No training program sends data that it has left alone, which a single copy moves much faster than two do.
+// The buffer never changes, so between distant cores a single copy moves it much faster than two do.
 #include "../../kernels/mpi/harness.h"
 
 int main(int argc, char **argv)
