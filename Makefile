@@ -22,7 +22,7 @@ lint: .venv/installed
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.10 --no-header -qo requirements.lock
 
-.venv/installed: pyproject.toml requirements.lock $(wildcard scripts/*)
+.venv/installed: pyproject.toml requirements.lock $(wildcard launcher/*.* launcher/ctcc-python)
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements.lock
 	$(BIN)/pip install -q --no-deps -e .

@@ -22,13 +22,34 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 SHARDS = 256
 SIZE_LIMIT = 256 * 2**20
-_DIGEST_BYTES = 16
+DIGEST_BYTES = 16
 _DISK_BLOCK = 512
+
+
+class Evidence:
+    """What this process's answers rest on, so that the launcher can tell whether they still hold."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[str, Stamp] = {}
+        self.has_any_variable = False  # a wrapper has answered, and may have read any
+        self.is_complete = True
+
+    def add(self, found: dict[str, Stamp]) -> None:
+        """The first stamp of a file stays, so that a change in between shows."""
+        for path, each in found.items():
+            self.stamps.setdefault(path, each)
+
+
+evidence = Evidence()
 
 
 def digest(*parts: object) -> str:
     """A stable name for plain values."""
-    return blake2b(ascii(parts).encode(), digest_size=_DIGEST_BYTES).hexdigest()
+    return blake2b(ascii(parts).encode(), digest_size=DIGEST_BYTES).hexdigest()
+
+
+def checksum(payload: bytes) -> bytes:
+    return blake2b(payload, digest_size=DIGEST_BYTES).digest()
 
 
 def stamp(path: str) -> Stamp:
@@ -44,26 +65,40 @@ def stamps(paths: Iterable[str]) -> dict[str, Stamp]:
     return {path: stamp(path) for path in paths}
 
 
+def consult(path: str) -> bool:
+    """Whether a file exists, for an answer that depends on it and is not cached."""
+    evidence.add({path: (found := stamp(path))})
+    return found is not None
+
+
 def recall(key: tuple[object, ...]) -> Any:
     """The value remembered under `key`, or None."""
     try:
-        with open(_path(key), "rb") as file:
+        with open(_path(_name(key)), "rb", buffering=0) as file:
             content = file.read()
-        checksum, payload = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-        if checksum != _checksum(payload):
+        payload = content[DIGEST_BYTES:]
+        if content[:DIGEST_BYTES] != checksum(payload):
             return None
         watched, value = marshal.loads(payload)
     except (OSError, ValueError, EOFError):
         return None
-    return value if stamps(watched) == watched else None
+    if stamps(watched) != watched:
+        return None
+    evidence.add(watched)
+    return value
 
 
 def remember(key: tuple[object, ...], value: Any, watched: dict[str, Stamp] | None = None) -> None:
     """Keep `value` for as long as the `watched` files keep these stamps."""
-    path = _path(key)
-    payload = marshal.dumps((watched or {}, value))
+    evidence.add(watched or {})
+    store(_name(key), marshal.dumps((watched or {}, value)))
+
+
+def store(name: str, payload: bytes) -> None:
+    """An entry under a digest. The launcher reads some."""
+    path = _path(name)
     try:
-        write_state(path, _checksum(payload) + payload, mode=0o600)
+        write_state(path, checksum(payload) + payload, mode=0o600)
         _trim(os.path.dirname(path))
     except OSError:
         pass
@@ -80,13 +115,12 @@ def size() -> int:
     return total
 
 
-def _path(key: tuple[object, ...]) -> str:
-    name = digest(FORMAT_VERSION, __version__, key)
+def _name(key: tuple[object, ...]) -> str:
+    return digest(FORMAT_VERSION, __version__, key)
+
+
+def _path(name: str) -> str:
     return f"{cache_folder()}/entries/{name[:2]}/{name[2:]}"
-
-
-def _checksum(payload: bytes) -> bytes:
-    return blake2b(payload, digest_size=_DIGEST_BYTES).digest()
 
 
 def _entries(shard: str) -> list[tuple[int, int, str]]:

@@ -101,16 +101,18 @@ def _xdg_folder(variable: str, default: str) -> str:
 
 def find_lock(folder: str) -> str | None:
     """The nearest lock at or above an absolute folder."""
-    while True:
-        path = f"{folder}/{LOCK_FILE}"
+    for path in places_of_locks(folder):
         # Anyone can leave a file in /tmp.
         if os.path.isfile(path) and (
-            os.stat(path).st_uid == os.geteuid() or not os.stat(folder or "/").st_mode & _WRITABLE_BY_ALL
+            os.stat(path).st_uid == os.geteuid() or not os.stat(os.path.dirname(path)).st_mode & _WRITABLE_BY_ALL
         ):
             return path
-        if not folder:
-            return None
-        folder = folder.rpartition("/")[0]
+    return None
+
+
+def places_of_locks(folder: str) -> list[str]:
+    steps = folder.split("/")
+    return ["/".join([*steps[:count], LOCK_FILE]) for count in range(len(steps), 0, -1)]
 
 
 def lock_pointer(build_folder: str) -> str:

@@ -1,58 +1,51 @@
-"""The environment and signal state of ctcc's caller, which the shell and Python change on the way here."""
+"""What the launcher says of a call, and the caller's state, which Python changes as it starts."""
 
 from __future__ import annotations
 
-# `signal` imports `enum`, which would double the cost of a pass-through.
+# `signal` imports `enum`, which would double the cost of a start.
 import _signal
-import binascii
 import os
 
-# Fields of /proc/PID/stat, counted from the one after the command's name.
-_BLOCKED_FIELD, _IGNORED_FIELD = 29, 30
-_CLASSIC_SIGNALS = range(1, 32)
+_NOTE = "CTCC_CALLER"
+_HIDDEN_FROM_PYTHON = ("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__")
 
-_blocked: set[int] | None = None
-_ignored: set[int] = set()
+_ignored_signals = 0
+_record_names: list[str] = []
 
 
 def restore_caller() -> None:
-    """Take back the environment that the `ctcc` script recorded, and note the signal state."""
-    global _blocked, _ignored
-    fields = os.environ.pop("CTCC_CALLER_STAT", "").rpartition(")")[2].split()
-    if len(fields) > _IGNORED_FIELD:
-        _blocked, _ignored = _signals(fields[_BLOCKED_FIELD]), _signals(fields[_IGNORED_FIELD])
+    """Take back the environment, and note the rest."""
+    global _ignored_signals, _record_names
+    if note := os.environ.pop(_NOTE, "").split():
+        _ignored_signals, _record_names = int(note[0]), note[1:]
     # While this is ignored, no child's exit status can be had.
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
-    pieces: list[str] = []
-    while (piece := os.environ.pop(f"CTCC_CALLER_ENVIRON_{len(pieces)}", None)) is not None:
-        pieces.append(piece)
-    recorded = binascii.a2b_base64("".join(pieces)) if pieces else _environment_at_start()
-    if recorded is not None:
-        entries = (entry.partition(b"=") for entry in recorded.split(b"\0"))
-        original = {
-            name: value for name, _, value in entries if name and not name.startswith(b"CTCC_CALLER_")
-        }
-        for name in os.environb.keys() - original.keys() - {b""}:
-            del os.environb[name]
-        os.environb.update(original.items() - os.environb.items())
+    for name in _HIDDEN_FROM_PYTHON:
+        if (value := os.environ.pop(f"{_NOTE}_{name}", None)) is not None:
+            os.environ[name] = value
+    if "LC_CTYPE" in os.environ:
+        _restore_locale()
 
 
 def restore_signals() -> None:
     """Just before an exec: Python ignores some signals that the caller may not have."""
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGCHLD):
-        _signal.signal(number, _signal.SIG_IGN if number in _ignored else _signal.SIG_DFL)
-    if _blocked is not None:
-        _signal.pthread_sigmask(_signal.SIG_SETMASK, _blocked)
+        _signal.signal(number, _signal.SIG_IGN if _ignored_signals >> number & 1 else _signal.SIG_DFL)
 
 
-def _signals(mask: str) -> set[int]:
-    return {number for number in _CLASSIC_SIGNALS if int(mask) >> (number - 1) & 1}
+def record_names() -> list[str]:
+    """Where the launcher looks for this very call, and for any that differs only in its files' stems."""
+    return _record_names
 
 
-def _environment_at_start() -> bytes | None:
-    """Without the LC_CTYPE that Python sets in the C locale."""
+def _restore_locale() -> None:
+    """Python sets LC_CTYPE in the C locale."""
     try:
         with open("/proc/self/environ", "rb") as file:
-            return file.read()
+            _, found, rest = (b"\0" + file.read()).partition(b"\0LC_CTYPE=")
     except OSError:
-        return None
+        return
+    if found:
+        os.environb[b"LC_CTYPE"] = rest.partition(b"\0")[0]
+    else:
+        del os.environ["LC_CTYPE"]

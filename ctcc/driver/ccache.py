@@ -7,6 +7,7 @@ whatever ctcc gives it must be right under all of them: portable, exact, and fro
 
 import os
 
+VARIABLE = "UNCACHED_ERR_FD"
 REMEDY = "put ctcc first, as in CC='ctcc ccache gcc'"
 NOTICE = f"ccache runs ctcc and cannot see a target, fast maths or a lock, so these have no effect; {REMEDY}"
 # The compiler is the one setting that cannot be ignored.
@@ -15,7 +16,7 @@ COMPILER_NOTICE = f"ccache runs ctcc and cannot see a change to CTCC_CC or CTCC_
 
 def uncached_descriptor() -> int | None:
     """Where to write what ccache must not replay. It names one only when it means to keep the result."""
-    number = os.environ.get("UNCACHED_ERR_FD", "")
+    number = os.environ.get(VARIABLE, "")
     return int(number) if number.isdecimal() else None
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ctcc import cache
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.reasons import Reason
@@ -27,6 +28,8 @@ _PROBE_FOLDERS = (
     "/.conf_check_",
     "/.sconf_temp/",
 )
+# No file's name makes it a probe unless it has one of these in it.
+PROBE_MARKS = (*_PROBE_FILES, *(folder.rpartition("/")[2] for folder in _PROBE_FOLDERS if folder[-1] != "/"))
 _DESCRIPTORS = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 _LEVEL_REASONS = {
     "0": Reason.DEBUG_BUILD,
@@ -45,7 +48,7 @@ def parse(command: Command, with_hidden: bool = True) -> Invocation:
     invocation = parse_gnu(command.arguments)
     reason = classify(invocation)
     # A wrapper may give the level that a command with -g lacks.
-    lacks_level = reason == Reason.DEBUG_BUILD and invocation.level is None and not _uses_a_stream(invocation)
+    lacks_level = reason == Reason.DEBUG_BUILD and invocation.level is None and not uses_a_stream(invocation)
     if with_hidden and (reason is None or lacks_level):
         from ctcc.toolchains.hidden_options import reveal
 
@@ -67,10 +70,10 @@ def classify(invocation: Invocation) -> str | None:
         return Reason.DEBUG_BUILD
     if invocation.level not in (None, "fast") and not invocation.level.isdigit():
         return Reason.OTHER_GRAMMAR
-    if _uses_a_stream(invocation):
+    if uses_a_stream(invocation):
         return Reason.STREAM
     headers = invocation.forced_includes
-    if any(os.path.exists(header + suffix) for header in headers for suffix in (".gch", ".pch")):
+    if any(cache.consult(header + suffix) for header in headers for suffix in (".gch", ".pch")):
         return Reason.PRECOMPILED
     return None
 
@@ -84,7 +87,7 @@ def is_probe(invocation: Invocation) -> bool:
     )
 
 
-def _uses_a_stream(invocation: Invocation) -> bool:
+def uses_a_stream(invocation: Invocation) -> bool:
     """A stream can be read or written only once, which rules out both analysis and a retry."""
     inputs = [source.path for source in invocation.sources]
     output = invocation.output or ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ctcc import cache
 from ctcc.errors import CtccError
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES, OTHER_SOURCE_SUFFIXES
 from ctcc.toolchains.response_files import split_words
@@ -12,7 +13,7 @@ OWN_NAMES = ("ctcc", "ctcc++")
 # Set for a program that may call ctcc again. It lists the programs already on the way.
 NESTING_VARIABLE = "CTCC_INSIDE"
 _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc", "buildcache")
-_INPUT_SUFFIXES = (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SOURCE_SUFFIXES, ".o", ".a", ".so", ".lo", ".obj")
+INPUT_SUFFIXES = (*LANGUAGES, *HEADER_SUFFIXES, *OTHER_SOURCE_SUFFIXES, ".o", ".a", ".so", ".lo", ".obj")
 _DRIVER_NAMES = {"gcc", "g++", "cc", "c++", "clang", "clang++", "gfortran"}
 
 
@@ -62,7 +63,7 @@ def resolve(called_as: str, arguments: list[str]) -> Command:
         return _locate(arguments, named=True)
     variable, default = ("CTCC_CXX", "c++") if called_as == "ctcc++" else ("CTCC_CC", "cc")
     setting = os.environ.get(variable, "")
-    chosen = [setting] if os.path.isfile(setting) else split_words(setting)
+    chosen = [setting] if cache.consult(setting) and os.path.isfile(setting) else split_words(setting)
     while chosen and os.path.basename(chosen[0]) in OWN_NAMES:
         del chosen[0]
     if chosen and _programs_on_the_way() and not find_program(chosen[0]):
@@ -103,7 +104,7 @@ def _locate(words: list[str], named: bool) -> Command:
 def _candidates(name: str) -> list[str]:
     folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
     paths = [name] if "/" in name else [f"{folder or '.'}/{name}" for folder in folders]
-    return [path for path in paths if os.access(path, os.X_OK) and os.path.isfile(path)]
+    return [path for path in paths if cache.consult(path) and os.access(path, os.X_OK) and os.path.isfile(path)]
 
 
 def _leads_back(path: str) -> bool:
@@ -116,10 +117,10 @@ def _programs_on_the_way() -> list[str]:
 
 def names_a_program(word: str) -> bool:
     """Whether a first argument is the launcher form's compiler, as opposed to an option or an input."""
-    if not word or word.startswith(("-", "@")) or word.endswith(_INPUT_SUFFIXES) or ".so." in word:
+    if not word or word.startswith(("-", "@")) or word.endswith(INPUT_SUFFIXES) or ".so." in word:
         return False
     # With no suffix and no such file, it is a compiler that is missing, or a misspelt verb.
-    return bool(_candidates(word)) or not (os.path.exists(word) or "." in os.path.basename(word))
+    return bool(_candidates(word)) or not (cache.consult(word) or "." in os.path.basename(word))
 
 
 def _has_cuda_source(arguments: list[str]) -> bool:

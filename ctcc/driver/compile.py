@@ -5,13 +5,15 @@ from __future__ import annotations
 import _signal
 import os
 
+from ctcc import cache
 from ctcc.driver import ccache, journal
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
-from ctcc.driver.plan import LOCK, TRIAL_VARIABLE, pass_through
+from ctcc.driver.plan import LOCK, PASS_THROUGH, TRIAL_VARIABLE, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
+from ctcc.driver.replay import Recorder
 from ctcc.errors import CtccError
-from ctcc.locations import background_folder, find_lock, lock_pointer
+from ctcc.locations import background_folder, find_lock, lock_pointer, places_of_locks
 from ctcc.switches import is_set
 from ctcc.toolchains.reasons import Reason
 
@@ -30,6 +32,7 @@ _NEVER_LOCKED = (Reason.NESTED, Reason.PROBE, Reason.NO_CODE, Reason.STREAM)
 def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    recorder = Recorder(arguments)
     try:
         command = resolve(called_as, arguments)
     except CompilerNotFound as error:
@@ -38,7 +41,7 @@ def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
     as_given = command.program, [*command.prefix, *command.arguments]
     try:
         with Interruptible():
-            done = _compile_tuned(command)
+            done = _compile_tuned(command, recorder)
         if done:
             os._exit(0)
     except Interrupted as interruption:
@@ -59,10 +62,11 @@ def plan_for(command: Command) -> tuple[Invocation, Plan]:
 
 def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     nested = NESTING_VARIABLE in os.environ
-    lock = None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or find_lock(os.getcwd())
+    lock = None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or _find_lock(os.getcwd())
     under_ccache = ccache.is_the_caller()
     sampling = sampling and not (lock or nested or under_ccache or is_set("CTCC_DISABLE"))
     sampled = _sampled_lock(".") if sampling else None
+    cache.evidence.is_complete &= not (lock or sampling or under_ccache)
     if not under_ccache and (nearest := lock or sampled):
         from ctcc.driver.lock_compiler import steer_mpi_wrapper, use_locked_compiler
 
@@ -81,6 +85,7 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     if lock and not under_ccache:
         from ctcc.driver.lock_compile import locked_plan
 
+        cache.evidence.is_complete = False
         if plan := locked_plan(lock, command, invocation, reason):
             return invocation, plan
     if reason:
@@ -93,6 +98,10 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     return invocation, plan
 
 
+def _find_lock(folder: str) -> str | None:
+    return find_lock(folder) if any([*map(cache.consult, places_of_locks(folder))]) else None
+
+
 def _sampled_lock(folder: str) -> str | None:
     from ctcc.driver.background import find_winner
 
@@ -103,14 +112,14 @@ def _lock_elsewhere(invocation: Invocation) -> str | None:
     """For a build folder outside its project."""
     if not invocation.sources:
         pointer = lock_pointer(os.getcwd())
-        return pointer if os.path.isfile(pointer) else None
+        return pointer if cache.consult(pointer) and os.path.isfile(pointer) else None
     folder = os.path.dirname(invocation.sources[0].path)
-    return find_lock(os.path.realpath(folder)) if folder else None
+    return _find_lock(os.path.realpath(folder)) if folder else None
 
 
-def _compile_tuned(command: Command) -> bool:
+def _compile_tuned(command: Command, recorder: Recorder) -> bool:
     """False if it remains to run the user's own command."""
-    sampling = os.path.isdir(background_folder())
+    sampling = cache.consult(background_folder()) and os.path.isdir(background_folder())
     invocation, plan = _plan_for(command, sampling)
     if sampling and plan.reason_name not in (Reason.DISABLED, Reason.NESTED, Reason.NO_CODE):
         from ctcc.driver.background import note_build
@@ -122,7 +131,9 @@ def _compile_tuned(command: Command) -> bool:
 
         announce(plan.notes, invocation.sources[0].path)
     done = False
-    if plan.source == LOCK and (plan.added or plan.edits):
+    if plan.source == PASS_THROUGH and not (sampling or in_a_trial):
+        recorder.record(command, invocation, plan)
+    elif plan.source == LOCK and (plan.added or plan.edits):
         from ctcc.driver.lock_compile import run_locked
 
         done = run_locked(command, invocation, plan)
@@ -138,6 +149,6 @@ def _compile_tuned(command: Command) -> bool:
 
         done = run_with(command, invocation, [])
         command.stand_down()
-    if plan.reason_name not in (Reason.DISABLED, Reason.NESTED) and not in_a_trial:
+    if not in_a_trial:
         journal.record(plan, [source.path for source in invocation.sources])
     return done

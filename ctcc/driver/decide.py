@@ -7,7 +7,7 @@ import os
 from ctcc import cache
 from ctcc.driver import ccache
 from ctcc.driver.header_search import outcome, still_holds
-from ctcc.driver.plan import Plan
+from ctcc.driver.plan import SETTING_VARIABLES, Plan
 from ctcc.driver.target import boot_id
 from ctcc.toolchains.compiler import steering
 
@@ -16,19 +16,17 @@ if TYPE_CHECKING:
     from ctcc.driver.command import Command
     from ctcc.toolchains.invocation import Invocation
 
-_SETTING_VARIABLES = ("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "SOURCE_DATE_EPOCH", "XDG_DATA_HOME")
-
 
 def decide(command: Command, invocation: Invocation) -> Plan:
     key = (
-        "plan and searches",
+        "plan with its searches",
         (command.compiler, os.getcwd(), invocation.options, invocation.front_end),
-        (steering(), [os.environ.get(name) for name in _SETTING_VARIABLES]),
+        (steering(), [os.environ.get(name) for name in SETTING_VARIABLES]),
         (boot_id(), os.geteuid(), ccache.is_the_caller()),
     )
     plan = Plan("", "")
-    if (known := cache.recall(key)) is not None and all(map(still_holds, known[1])):
-        vars(plan).update(known[0])
+    if (known := cache.recall(key)) is not None and all(map(still_holds, known["searches"])):
+        vars(plan).update(known)
         return plan
     from ctcc.driver.planner import Planner
     from ctcc.driver.preferences import note_preferences
@@ -38,5 +36,8 @@ def decide(command: Command, invocation: Invocation) -> Plan:
     note_preferences(plan, invocation)
     if watched.is_sound:
         plan.basis = cache.digest(key, watched.stamps, list(map(outcome, watched.searches)))
-        cache.remember(key, (vars(plan), watched.searches), watched.stamps)
+        plan.searches = watched.searches
+        cache.remember(key, vars(plan), watched.stamps)
+    else:
+        cache.evidence.is_complete = False
     return plan

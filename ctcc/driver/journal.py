@@ -5,25 +5,38 @@ from __future__ import annotations
 import os
 
 from ctcc.locations import cache_folder, make_folder
+from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.driver.plan import Plan
 
 _NAME = "journal-v1"
-_ROTATE_AT = 2**20
+ROTATE_AT = 2**20
+
+
+def path() -> str:
+    return f"{cache_folder()}/{_NAME}"
+
+
+def line(plan: Plan, sources: list[str]) -> str | None:
+    """None for a call that is not logged."""
+    if plan.reason_name in (Reason.DISABLED, Reason.NESTED):
+        return None
+    first_source = os.path.abspath(sources[0]).replace("\n", " ") if sources else ""
+    return f"{plan.source}\t{plan.reason_name or ''}\t{first_source}"
 
 
 def record(plan: Plan, sources: list[str]) -> None:
     try:
-        path = f"{cache_folder()}/{_NAME}"
-        first_source = os.path.abspath(sources[0]).replace("\n", " ") if sources else ""
+        if (text := line(plan, sources)) is None:
+            return
         make_folder(cache_folder())
         # One appending write needs no lock.
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab", buffering=0) as file:
-            file.write(os.fsencode(f"{plan.source}\t{plan.reason_name or ''}\t{first_source}\n"))
-            if file.tell() > _ROTATE_AT:
-                os.replace(path, f"{path}.old")
+        with open(os.open(path(), os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "ab", buffering=0) as file:
+            file.write(os.fsencode(text + "\n"))
+            if file.tell() > ROTATE_AT:
+                os.replace(path(), f"{path()}.old")
     except OSError:
         pass
 
@@ -37,5 +50,5 @@ def entries() -> list[tuple[str, str, str]]:
                 lines += file.read().split("\n")
         except OSError:
             continue
-    rows = (line.split("\t", 2) for line in lines)
+    rows = (each.split("\t", 2) for each in lines)
     return [(row[0], row[1], row[2]) for row in rows if len(row) == 3]

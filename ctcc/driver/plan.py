@@ -8,6 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
+    from ctcc.driver.header_search import Search
     from ctcc.toolchains.knobs import Settings
 
     Place = tuple[str, int, int]  # a loop's file, its line, and which loop on that line it is
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 PASS_THROUGH, LOCK = "pass-through", "lock"
 # The folder of the search whose trial this build is, and what the trial is for.
 TRIAL_VARIABLE, PURPOSE_VARIABLE = "CTCC_TRIAL", "CTCC_TRIAL_PURPOSE"
+SETTING_VARIABLES = ("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "SOURCE_DATE_EPOCH", "XDG_DATA_HOME")
 
 
 class Plan:
@@ -54,6 +56,8 @@ class Plan:
         self.modules: list[str] = []
         # Changes with anything that the plan rests on. Empty if that is not known.
         self.basis = ""
+        # Where the headers were looked for.
+        self.searches: list[Search] = []
         self.settings: Settings = {}
         # The pragmas on loops, and all that goes into the text for those and for rewritten nests.
         self.directives: Directives = {}

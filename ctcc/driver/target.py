@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
 
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 _MOST_DESCRIPTION_BYTES = 2**20
 
 
 def boot_id() -> str:
     """Tells apart the machines that share a home folder, and a virtual machine's hosts."""
     try:
-        with open("/proc/sys/kernel/random/boot_id", "rb", buffering=0) as file:
+        with open(BOOT_ID, "rb", buffering=0) as file:
             return file.read(64).decode()
     except OSError:
         return os.uname().nodename

@@ -20,6 +20,8 @@ STEERING_VARIABLES = (
     *("GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CLANG_NO_DEFAULT_CONFIG", "PATH"),
 )
+# These differ from call to call within one build.
+VOLATILE_VARIABLES = {"_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CTCC_INSIDE"}
 _DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Compilers that define gcc's or clang's macros but have their own options and defaults.
 _LOOKALIKES = (
@@ -42,6 +44,11 @@ _ROUND_TRIP_PROGRAM = """void f(double *__restrict to, const double *__restrict 
 
 def steering() -> list[str | None]:
     return [os.environ.get(name) for name in STEERING_VARIABLES]
+
+
+def environment_digest() -> str:
+    """For what may depend on any variable."""
+    return cache.digest(sorted(item for item in os.environ.items() if item[0] not in VOLATILE_VARIABLES))
 
 
 def without_dependency_variables() -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
-from ctcc.toolchains.compiler import identify, steering
+from ctcc.toolchains.compiler import environment_digest, identify, steering
 from ctcc.toolchains.gnu_parser import note_option
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.reasons import Reason
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 # These differ from source to source, and select nothing but text and messages.
 _OF_THE_SOURCE = ("-I", "-iquote", "-isystem", "-idirafter", "-include", "--include", "-imacros", "--imacros")
 _OF_MACROS = ("-D", "-U", "-Wp,-D", "-Wp,-U")
-# These differ from call to call within one build.
-_VOLATILE = {b"_", b"PWD", b"OLDPWD", b"SHLVL", b"MAKEFLAGS", b"MFLAGS", b"MAKELEVEL", b"CTCC_INSIDE"}
 
 
 def reveal(program: str, invocation: Invocation) -> None:
@@ -58,7 +56,8 @@ def front_end(program: str, invocation: Invocation, language: str) -> FrontEnd |
     host = os.uname().nodename  # `native` may be hidden too
     key = ("front end", program, options, language, os.getcwd(), steering(), host)
     known: tuple[FrontEnd, str | None] | None = cache.recall(key)
-    if known is not None and known[1] in (None, _environment()):
+    if known is not None and (known[1] is None or known[1] == environment_digest()):
+        cache.evidence.has_any_variable |= known[1] is not None
         return known[0]
     from ctcc.toolchains.front_end import read_front_end
 
@@ -66,10 +65,12 @@ def front_end(program: str, invocation: Invocation, language: str) -> FrontEnd |
     compiler = identify([program, *machine], is_nvcc=False)
     found = compiler and read_front_end(compiler, options, language)
     if not found:
+        cache.evidence.is_complete = False
         return None
     answer, is_wrapped, stamps = found
     # A wrapper may read any variable.
-    cache.remember(key, (answer, _environment() if is_wrapped else None), stamps)
+    cache.evidence.has_any_variable |= is_wrapped
+    cache.remember(key, (answer, environment_digest() if is_wrapped else None), stamps)
     return answer
 
 
@@ -92,7 +93,3 @@ def _is_shared(option: str, with_macros: bool) -> bool:
         return with_macros or (option.startswith("-Wp,") and option.count(",") > 1)
     is_warning = option.startswith("-W") and not option.startswith("-Wp,")
     return not (is_warning or option.startswith((*_OF_THE_SOURCE, "-frandom-seed=")))
-
-
-def _environment() -> str:
-    return cache.digest(sorted(item for item in os.environb.items() if item[0] not in _VOLATILE))
