@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ctcc import cache
 from ctcc.driver.edited_sources import EditedSources, SourceChanged
+from ctcc.driver.scratch_folder import ScratchFolder
 from ctcc.driver.unit import DoesNotPreprocess, Unit
 from ctcc.loops.emit import unit_code
 from ctcc.program.lexical import words
@@ -99,7 +99,7 @@ def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, has
 
 @contextmanager
 def _edited(job: Job, edits: Edits) -> Iterator[EditedSources]:
-    with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
+    with ScratchFolder() as scratch:
         yield EditedSources(edits, job.compiler.family, scratch)
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
-from ctcc.program.real_text import with_insertions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,10 +55,10 @@ class EditedSources:
 
     def restore_checksums(self, output: str) -> None:
         """clang's debug information has each file's MD5, which a debugger compares with the real file's."""
-        from hashlib import md5
-
         if not (self._overlay and os.path.isfile(output)):
             return
+        from hashlib import md5
+
         with open(output, "r+b") as file:
             content = restored = file.read()
             for texts in self._texts.values():
@@ -70,7 +69,7 @@ class EditedSources:
                 file.write(restored)
 
     def _write_overlay(self, folder: str) -> str:
-        import json
+        from _json import encode_basestring as quoted  # `json` imports `re`.
 
         roots = []
         for number, (path, (_, text)) in enumerate(self._texts.items()):
@@ -78,9 +77,12 @@ class EditedSources:
             # clang takes the current folder's name from PWD.
             names = {os.path.abspath(path), os.path.normpath(os.path.join(os.environ.get("PWD", "/"), path))}
             names = {name for name in names if os.path.exists(name) and os.path.samefile(name, path)}
-            roots += [{"type": "file", "name": name, "external-contents": copy} for name in sorted(names)]
+            roots += [
+                f'{{"type": "file", "name": {quoted(name)}, "external-contents": {quoted(copy)}}}'
+                for name in sorted(names)
+            ]
         with open(overlay := f"{folder}/overlay.json", "w", errors="surrogateescape") as file:
-            json.dump({"version": 0, "use-external-names": False, "roots": roots}, file, ensure_ascii=False)
+            file.write(f'{{"version": 0, "use-external-names": false, "roots": [{", ".join(roots)}]}}')
         return overlay
 
     def _write_mirror(self, folder: str, included: list[str]) -> str:
@@ -108,7 +110,11 @@ def _edited(path: str, edit: Edit) -> tuple[bytes, bytes]:
         real = file.read()
     if cache.digest(real) != edit["digest"]:
         raise SourceChanged
-    return real, with_insertions(real, edit["insertions"])
+    # Not by program.real_text, whose patterns a rebuild has no time to compile.
+    text = bytearray(real)
+    for offset, added in reversed(sorted(edit["insertions"], key=lambda insertion: insertion[0])):  # noqa: C413
+        text[offset:offset] = added
+    return real, bytes(text)
 
 
 def _write(path: str, text: bytes, original: str) -> None:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 
+from ctcc import cache
 from ctcc.driver.classify import classify
 from ctcc.driver.lock_flags import FAT_OBJECTS
 from ctcc.driver.lock_plan import LockPlanner, point_at_lock
 from ctcc.driver.plan import TRIAL_VARIABLE
 from ctcc.driver.preferences import note_preferences
 from ctcc.driver.process import capture, show
+from ctcc.driver.scratch_folder import ScratchFolder
 from ctcc.driver.tuned_compile import run_tuned
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import split_memory
@@ -32,7 +34,10 @@ def locked_plan(path: str, command: Command, invocation: Invocation, reason: str
         from ctcc.driver.lock_trial import TrialPlanner
 
         return TrialPlanner(path, command, invocation, reason).plan()
-    plan = LockPlanner(path, command, invocation, reason).plan()
+    planner = LockPlanner(path, command, invocation, reason)
+    plan = planner.plan()
+    if plan and plan.edits and all(bases := [unit.basis for unit in planner.job.units]):
+        plan.basis = cache.digest(bases, invocation.options, plan.added)
     if plan and invocation.sources and not invocation.links:
         point_at_lock(path)
     if plan and invocation.sources:
@@ -65,13 +70,11 @@ def _run(command: Command, invocation: Invocation, plan: Plan) -> bool:
 
 
 def _link_optimised(command: Command, invocation: Invocation, plan: Plan) -> bool:
-    from tempfile import TemporaryDirectory
-
     from ctcc.driver.lto_inputs import lists_dependencies, with_unsealed_inputs
 
     if lists_dependencies(invocation):
         capture(command.program, [*command.prefix, *invocation.arguments])
-    with TemporaryDirectory(prefix="ctcc-") as scratch:
+    with ScratchFolder() as scratch:
         return _run_as_planned(command, with_unsealed_inputs(invocation, scratch), plan)
 
 

@@ -6,7 +6,10 @@ import os
 
 from ctcc import cache
 from ctcc.driver.diagnostics import are_the_users_own
+from ctcc.driver.edited_sources import EditedSources, SourceChanged
 from ctcc.driver.process import capture, show
+from ctcc.driver.real_compile import RealCompile
+from ctcc.driver.scratch_folder import ScratchFolder
 from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
@@ -23,19 +26,44 @@ _WRITE_NAMED_FILES = ("-Map", "-dependency-file", "-out-implib", "-dumpdir", "-d
 
 def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
     """False if the user's own command must run after all. Nothing has been shown by then."""
+    if plan.edits:
+        result = _compile_with_edits(command, invocation, plan, plan.edits)
+    else:
+        result = _compile_real(command, invocation, plan)
+    if result:
+        show(1, result.stdout)
+        show(2, result.stderr)
+    return result is not None
+
+
+def _compile_with_edits(
+    command: Command, invocation: Invocation, plan: Plan, edits: Edits
+) -> Captured | None:
+    """The output is the edited source's. Warnings and dependency files are those of the real one."""
+    real = RealCompile(invocation, plan)
+    known = real.repeat()
+    if (result := known or _compile_real(command, invocation, plan)) is None:
+        return None
+    try:
+        if not _compile_edited(command, invocation, plan, edits):
+            return None
+    except SourceChanged:
+        return _compile_real(command, invocation, plan) if known else result
+    if not known:
+        real.remember(result)
+    return result
+
+
+def _compile_real(command: Command, invocation: Invocation, plan: Plan) -> Captured | None:
     result = capture(command.program, [*command.prefix, *invocation.with_added(plan.added)])
     if result.failed:
-        return False
-    if not are_the_users_own(result.stderr, plan.family, invocation):
+        return None
+    if plan.added and not are_the_users_own(result.stderr, plan.family, invocation):
         own = _own_diagnostics(command, invocation, plan, result.stderr)
         if own is None:
-            return False
+            return None
         result.stderr = own
-    if plan.edits and not _compile_edited(command, invocation, plan, plan.edits):
-        return False
-    show(1, result.stdout)
-    show(2, result.stderr)
-    return True
+    return result
 
 
 def _own_diagnostics(command: Command, invocation: Invocation, plan: Plan, tuned: bytes) -> bytes | None:
@@ -63,24 +91,14 @@ def _can_compile_aside(invocation: Invocation) -> bool:
 
 def _compile_aside(command: Command, invocation: Invocation) -> Captured:
     """The user's own flags once more, only to hear what the compiler says of them."""
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory(prefix="ctcc-") as scratch:
+    with ScratchFolder() as scratch:
         words = invocation.rewritten([], f"{scratch}/{os.path.basename(invocation.output or 'a.out')}")
         return capture(command.program, [*command.prefix, *words], without_dependency_variables())
 
 
 def _compile_edited(command: Command, invocation: Invocation, plan: Plan, edits: Edits) -> bool:
-    """Replace the output. Warnings and dependency files stay those of the real source."""
-    from tempfile import TemporaryDirectory
-
-    from ctcc.driver.edited_sources import EditedSources, SourceChanged
-
-    with TemporaryDirectory(prefix="ctcc-") as scratch:
-        try:
-            edited = EditedSources(edits, plan.family, scratch)
-        except SourceChanged:
-            return True  # What has been built is the real source's.
+    with ScratchFolder() as scratch:
+        edited = EditedSources(edits, plan.family, scratch)
         words = edited.command(invocation, invocation.rewritten([*plan.added, "-w"], invocation.output))
         if capture(command.compiler, [command.compiler, *words], without_dependency_variables()).failed:
             return False

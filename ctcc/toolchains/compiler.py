@@ -22,7 +22,7 @@ STEERING_VARIABLES = (
 )
 # These differ from call to call within one build.
 VOLATILE_VARIABLES = {"_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CTCC_INSIDE"}
-_DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
+DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Compilers that define gcc's or clang's macros but have their own options and defaults.
 _LOOKALIKES = (
     *("__INTEL_COMPILER", "__INTEL_LLVM_COMPILER", "__NVCOMPILER", "__PGI", "__ibmxl__", "__open_xl__"),
@@ -53,7 +53,7 @@ def environment_digest() -> str:
 
 def without_dependency_variables() -> dict[str, str]:
     """The environment for a run that must not write the user's dependency file."""
-    return {name: value for name, value in os.environ.items() if name not in _DEPENDENCY_VARIABLES}
+    return {name: value for name, value in os.environ.items() if name not in DEPENDENCY_VARIABLES}
 
 
 class Compiler:
