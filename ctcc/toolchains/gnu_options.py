@@ -45,7 +45,14 @@ TAKES_OPERAND = frozenset(
     -Ttext -fdebug-compilation-dir -mthread-model -gen-cdb-fragment-path --param --sysroot --specs --config
     --serialize-diagnostics --output --language --include --imacros --define-macro --undefine-macro
     --include-directory --library-directory --for-linker --for-assembler --std -J
-    -fintrinsic-modules-path""".split()  # noqa: SIM905
+    -fintrinsic-modules-path --assert --dump --dumpbase --dumpbase-ext --dumpdir --embed-directory --entry
+    --force-link --include-directory-after --include-prefix --include-with-prefix --include-with-prefix-after
+    --include-with-prefix-before --machine --output-pch --prefix --print-file-name --print-prog-name -R -h
+    --analyzer-output --dyld-prefix --no-system-header-prefix --system-header-prefix --rtlib --stdlib
+    --vfsoverlay -vfsoverlay -stdlib++-isystem -iframeworkwithsysroot -iapinotes-modules -Xclangas -G -b
+    -ccc-gcc-name -ccc-install-dir -dependency-dot -module-dependency-dir -fmodule-implementation-of
+    -fmodules-user-build-path -fnew-alignment -ftrapv-handler -meabi -mmlir -object-file-name -undefined
+    -install_name -current_version -compatibility_version -exported_symbols_list -force_load""".split()  # noqa: SIM905
 )
 
 # Long spellings of options that matter here.
@@ -66,6 +73,19 @@ ALIASES = {
     "--shared": "-shared",
     "--save-temps": "-save-temps",
     "--for-linker": "-Wl,",
+    "--for-assembler": "-Wa,",
+    "--comments": "-C",
+    "--comments-in-macros": "-CC",
+    "--no-line-commands": "-P",
+    "--print-missing-file-dependencies": "-MG",
+    "--trace-includes": "-H",
+    "--library-directory": "-L",
+    "--force-link": "-u",
+    "--entry": "-e",
+    "--no-standard-libraries": "-nostdlib",
+    "--profile": "-p",
+    **{f"-{name}": name for name in ("-dumpbase", "-dumpbase-ext", "-dumpdir", "-save-stats", "-time")},
+    **{f"-{name}": name for name in ("-pie", "-static", "-static-pie", "-traditional", "-traditional-cpp")},
 }
 
 ROLES = OptionTable(
@@ -78,6 +98,7 @@ ROLES = OptionTable(
             -fopt-info* -ftime-trace* -fstack-usage -fcallgraph-info* -fsave-optimization-record*
             -serialize-diagnostics --serialize-diagnostics -gen-cdb-fragment-path -save-stats*
             -fdiagnostics-format=json-file -fdiagnostics-format=sarif-file
+            -fdiagnostics-set-output=* -foptimization-record-file=* -dependency-dot
             -fdiagnostics-add-output=* -fproc-stat-report* -P -C -CC -H -dD -dI
             -dN -dU -dM -fdirectives-only -frewrite-includes""",
         Role.LINK: """-l* -L* -Wl,* -Xlinker -T* -u -z -e -shared* -static* -rdynamic -pie -no-pie -s -r
@@ -87,7 +108,7 @@ ROLES = OptionTable(
         # These name folders or shape messages, and leave the code as it is.
         Role.OTHER: """-fdiagnostics-* -fno-diagnostics-* -fcolor-diagnostics -fno-color-diagnostics
             -fmessage-length=* -ffile-prefix-map=* -fdebug-prefix-map=* -fmacro-prefix-map=* -fmax-errors=*
-            -ferror-limit=* -frandom-seed=*""",
+            -ferror-limit=* -frandom-seed=* -object-file-name*""",
     }
 )
 
@@ -95,16 +116,21 @@ OBSTACLES = OptionTable(
     {
         Reason.NO_CODE: """-E -M -MM -fsyntax-only -### --version --help* -help --target-help -dumpversion
             -dumpfullversion -dumpmachine -dumpspecs -print-* --print-* --analyze -emit-ast -fanalyzer
-            --showme* -showme* -show -compile_info -link_info""",
+            --showme* -showme* -show -compile_info -link_info -emit-cir -emit-interface-stubs
+            -extract-api -module-file-info -verify-pch""",
         Reason.OTHER_GRAMMAR: """-cc1 -cc1as --driver-mode=cl --driver-mode=flang -ObjC* -wrapper
             -working-directory* -dependency-file -fplugin=* -fpass-plugin=* -fpreprocessed -traditional*
-            -fsycl* -fopenmp-targets=* -fopenacc --offload-* --config*""",
+            -fsycl* -fopenmp-targets=* -fopenacc --offload-* --config* --dump --dump=* -Xarch_*
+            --emit-static-lib -filelist -sectalign -sectcreate -sectobjectsymbols -sectorder -segaddr
+            -segcreate -segprot""",
         Reason.INSTRUMENTED: """-fsanitize=* -fsanitize-coverage=* --coverage -coverage -ftest-coverage
             -fprofile-* -fcs-profile-* -fauto-profile* -fbranch-probabilities -fcoverage-mapping -pg -p
-            -finstrument-function* -fxray-instrument -fmemory-profile*""",
+            -finstrument-function* -fxray-instrument -fmemory-profile* -fcondition-coverage -fpath-coverage
+            -fcoverage-mcdc -fcreate-profile -fprofile -profile -ftemporal-profile
+            -fpseudo-probe-for-profiling""",
         Reason.FREESTANDING: "-ffreestanding -nostdlib -nodefaultlibs -nolibc -mcmodel=kernel",
         Reason.PRECOMPILED: """-include-pch -emit-pch --precompile -fmodules* -fmodule-* -fcxx-modules
-            -fprebuilt-module-path=* -fpch-preprocess""",
+            -fprebuilt-module-path=* -fpch-preprocess --output-pch* --compile-std-module -fdeps-*""",
         # Fedora's specs files load it. It only writes notes.
         "": "-fplugin=annobin -fplugin=gcc-annobin",
     }
@@ -115,7 +141,10 @@ CAUTIONS = OptionTable(
         Reason.LOOSE_MATH: """-Ofast -ffast-math -funsafe-math-optimizations -fassociative-math
             -freciprocal-math -ffinite-math-only -fno-signed-zeros -fno-honor-* -fapprox-func -ffp-model=fast
             -ffp-model=aggressive -mrecip* -mlow-precision-* -fveclib=* -mveclibabi=* -mfpmath=387
-            -mfpmath=both -mfpmath=sse+387 -mfpmath=sse,387 -fcx-limited-range""",
+            -mfpmath=both -mfpmath=sse+387 -mfpmath=sse,387 -fcx-limited-range -fcx-fortran-rules
+            -fcx-method=limited-range -fcx-method=fortran -fcomplex-arithmetic=basic
+            -fcomplex-arithmetic=improved -fcomplex-arithmetic=promoted -mdaz-ftz -fdenormal-fp-math=p*
+            -cl-fast-relaxed-math -cl-unsafe-math-optimizations -cl-finite-math-only""",
         Reason.LINK_TIME: "-flto -flto=*",
     }
 )
@@ -123,7 +152,8 @@ CAUTIONS = OptionTable(
 TRAITS = OptionTable(
     {
         Trait.DEBUG_INFO: "-g -g1 -g2 -g3 -ggdb* -gdwarf* -gfull -glldb -gline-tables-only -gmlt",
-        Trait.VERBOSE: "-v -H -Q -time -ftime-report* -fmem-report -fopt-info* -Rpass*",
+        Trait.VERBOSE: """-v -H -Q -time -ftime-report* -fmem-report* -fpre-ipa-mem-report
+            -fpost-ipa-mem-report -flto-report* -fstats -fopt-info* -Rpass*""",
         Trait.CROSS: "-target --target=* --sysroot* -isysroot*",
         Trait.SHARED: "-shared -r",
         Trait.OPENMP: "-fopenmp*",

@@ -141,8 +141,8 @@ def _canonical(option: list[str]) -> tuple[str, str]:
     name, _, value = option[0].partition("=")
     if name in tables.ALIASES:
         return tables.ALIASES[name] + value, "".join(option[1:])
-    if option[0].startswith(("--machine-", "--machine=")):
-        return "-m" + option[0][len("--machine-") :], ""
+    if name == "--machine" or name.startswith("--machine-"):
+        return "-m" + "=".join(option)[len("--machine-") :], ""
     # gcc reads a long option that it does not know as an -f option.
     if name.startswith("--") and any(table.get(f"-f{option[0][2:]}") for table in _RESTRAINTS):
         return f"-f{option[0][2:]}", ""

@@ -13,7 +13,10 @@ LANGUAGES = {
     **dict.fromkeys((".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08"), "fortran"),
     **dict.fromkeys((".F", ".FOR", ".FTN", ".FPP", ".F90", ".F95", ".F03", ".F08"), "fortran"),
 }
-HEADER_SUFFIXES = (".h", ".hh", ".H", ".hp", ".hxx", ".hpp", ".HPP", ".h++", ".tcc", ".cppm", ".ixx", ".pcm")
+HEADER_SUFFIXES = (
+    *(".h", ".hh", ".H", ".hp", ".hxx", ".hpp", ".HPP", ".h++", ".tcc"),
+    *(".cppm", ".ccm", ".cxxm", ".c++m", ".ixx", ".pcm"),
+)
 OTHER_SOURCE_SUFFIXES = (
     *(".i", ".ii", ".s", ".S", ".sx", ".m", ".mi", ".mm", ".M", ".mii", ".ll", ".bc", ".cl", ".hip"),
     *(".go", ".d", ".ads", ".adb", ".ptx"),

@@ -78,4 +78,11 @@ def gcov_command(compiler: Compiler) -> list[str]:
     """Counts can be read only by the tool of the same release."""
     if compiler.family == "clang":
         return [compiler.companion("llvm-cov"), "gcov"]
-    return [shutil.which(compiler.name.replace("gcc", "gcov")) or compiler.companion("gcov")]
+    # gcc does not know where its gcov is, but has PREFIX/libexec/gcc/TARGET/VERSION/cc1.
+    parts = os.path.dirname(compiler.companion("cc1"))
+    folder, target = os.path.normpath(f"{parts}/../../../../bin"), os.path.basename(os.path.dirname(parts))
+    numbered = compiler.name.replace("gcc", "gcov")
+    own = [
+        f"{folder}/{name}" for name in (f"{target}-{numbered}", numbered, f"{target}-gcov", "gcov") if parts
+    ]
+    return [next(filter(None, map(shutil.which, [*own, numbered])), "gcov")]

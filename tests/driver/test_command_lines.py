@@ -49,6 +49,8 @@ CLANG = pytest.mark.needs("clang-19")
         ("gcc -O2 -fsanitize=address -c a.c", "instrumented"),
         ("gcc -O2 --sanitize=address -c a.c", "instrumented"),
         ("gcc -O2 --coverage -c a.c", "instrumented"),
+        ("gcc -O2 -fpath-coverage -c a.c", "instrumented"),
+        ("gcc -O2 --include-directory-after out --dumpdir out/ -c a.c", "default"),
         ("gcc -O2 -ffreestanding -c a.c", "freestanding"),
         ("gcc -O2 -c start.S", "other-language"),
         ("gcc -O2 -c k.cu", "other-language"),
