@@ -104,7 +104,8 @@ def find_lock(folder: str) -> str | None:
     for path in places_of_locks(folder):
         # Anyone can leave a file in /tmp.
         if os.path.isfile(path) and (
-            os.stat(path).st_uid == os.geteuid() or not os.stat(os.path.dirname(path)).st_mode & _WRITABLE_BY_ALL
+            os.stat(path).st_uid == os.geteuid()
+            or not os.stat(os.path.dirname(path)).st_mode & _WRITABLE_BY_ALL
         ):
             return path
     return None

@@ -104,7 +104,9 @@ def _locate(words: list[str], named: bool) -> Command:
 def _candidates(name: str) -> list[str]:
     folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
     paths = [name] if "/" in name else [f"{folder or '.'}/{name}" for folder in folders]
-    return [path for path in paths if cache.consult(path) and os.access(path, os.X_OK) and os.path.isfile(path)]
+    return [
+        path for path in paths if cache.consult(path) and os.access(path, os.X_OK) and os.path.isfile(path)
+    ]
 
 
 def _leads_back(path: str) -> bool:

@@ -8,13 +8,14 @@ import os
 from ctcc import cache
 from ctcc.driver import ccache, journal
 from ctcc.driver.classify import classify, parse
-from ctcc.driver.command import NESTING_VARIABLE, CompilerNotFound, resolve
+from ctcc.driver.command import NESTING_VARIABLE, OWN_NAMES, CompilerNotFound, resolve
 from ctcc.driver.plan import LOCK, PASS_THROUGH, TRIAL_VARIABLE, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
 from ctcc.driver.replay import Recorder
 from ctcc.errors import CtccError
 from ctcc.locations import background_folder, find_lock, lock_pointer, places_of_locks
 from ctcc.switches import is_set
+from ctcc.toolchains.gnu_options import TAKES_OPERAND
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -32,6 +33,9 @@ _NEVER_LOCKED = (Reason.NESTED, Reason.PROBE, Reason.NO_CODE, Reason.STREAM)
 def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
     if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+    if called_as in OWN_NAMES and _asks_to_explore(arguments):
+        say("--explore is an option of ctcc's. Put it before the compiler and its arguments.")
+        os._exit(1)
     recorder = Recorder(arguments)
     try:
         command = resolve(called_as, arguments)
@@ -56,13 +60,22 @@ def compile_and_exit(called_as: str, arguments: list[str]) -> NoReturn:
     become(*as_given)
 
 
+def _asks_to_explore(arguments: list[str]) -> bool:
+    return any(
+        word.partition("=")[0] == "--explore" and previous not in TAKES_OPERAND
+        for previous, word in zip(["", *arguments], arguments, strict=False)
+    )
+
+
 def plan_for(command: Command) -> tuple[Invocation, Plan]:
     return _plan_for(command, os.path.isdir(background_folder()))
 
 
 def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
     nested = NESTING_VARIABLE in os.environ
-    lock = None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or _find_lock(os.getcwd())
+    lock = (
+        None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or _find_lock(os.getcwd())
+    )
     under_ccache = ccache.is_the_caller()
     sampling = sampling and not (lock or nested or under_ccache or is_set("CTCC_DISABLE"))
     sampled = _sampled_lock(".") if sampling else None

@@ -128,7 +128,9 @@ def _journal(plan: Plan, sources: list[str], index: int) -> list[Step]:
     """With an index, the launcher ends the line with that argument's file name."""
     if (line := journal.line(plan, sources)) is None:
         return []
-    return [("journal", journal.path(), journal.ROTATE_AT, line[: line.rfind("/") + 1] if index else line, index)]
+    return [
+        ("journal", journal.path(), journal.ROTATE_AT, line[: line.rfind("/") + 1] if index else line, index)
+    ]
 
 
 def _in_byte_order(names: list[str]) -> list[str]:

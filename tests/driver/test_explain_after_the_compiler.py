@@ -25,3 +25,9 @@ def test_explain_may_come_anywhere(box, late, early):
 
 def test_an_operand_is_the_compilers(box):
     assert "--explain" in box.check(f"{CTCC} gcc -c a.c -o --explain").files
+
+
+def test_explore_after_the_compiler_is_told_where_to_go(box):
+    outcome = box.run(f"{CTCC} gcc --explore 5 main.c")
+    assert outcome.status == 1
+    assert b"Put it before the compiler" in outcome.stderr
