@@ -4,6 +4,7 @@ The replay and memory parts use the compiles recorded by `python -m benchmarks.d
 """
 
 import math
+import random
 import re
 import statistics
 import sys
@@ -16,13 +17,13 @@ import msgspec
 from benchmarks.real_programs.debian import install_missing
 from benchmarks.real_programs.recording import Compile, recorded_compiles
 from benchmarks.real_programs.replay import print_ratios, replay
-from benchmarks.real_programs.timing import Bench, python_peak_megabytes, rotated, run, seconds_of
+from benchmarks.real_programs.timing import Bench, python_peak_megabytes, run, seconds_of
 from benchmarks.real_programs.workspace import CTCC_FOR, argument_parser, build_folder, print_table
 
 PARTS = ("pass-through", "replay", "memory", "scaling")
 CTCC = CTCC_FOR["gcc"]
-PASSED_THROUGH = (["--version"], ["-E", "tiny.c"], ["-O0", "-c", "tiny.c"])
-ROUNDS = 36
+PASSED_THROUGH = (["--version"], ["-E", "tiny.c"], ["-O0", "-c", "tiny.c"], ["-O2", "-c", "plain.c"])
+ROUNDS, RESAMPLES = 60, 1000
 LARGEST_FILES = 4
 
 # `ctcc --explain` would also compile the code, for its advice.
@@ -87,17 +88,12 @@ def _recorded(programs: list[str], work: Path) -> dict[str, list[Compile]]:
 
 
 def print_pass_through(bench: Bench) -> None:
-    print(f"Commands that ctcc passes through, medians of {ROUNDS} interleaved rounds:\n")
+    print(
+        f"What is added to a pass-through, in ms: medians of {ROUNDS} interleaved rounds, with 95% intervals:\n"
+    )
+    (bench.scratch / "plain.c").write_text("int one(void) { return 1; }\n")
     print_table(
-        (
-            "Arguments",
-            "cc, ms",
-            "ccache adds, ms",
-            "ctcc adds, ms",
-            "`python -c pass`, ms",
-            "ctcc adds, in Python starts",
-            "in starts of `python -I -S`",
-        ),
+        ("Arguments", "cc", "cc again", "ccache", "ctcc", "ctcc with no record of it"),
         [_pass_through_row(arguments, bench) for arguments in PASSED_THROUGH],
     )
 
@@ -106,27 +102,34 @@ def _pass_through_row(arguments: list[str], bench: Bench) -> list[str]:
     variables = bench.cold_environment() | {"CCACHE_RECACHE": "1"}  # A hit would skip the compiler.
     if _explanation(arguments, bench)["source"] != "pass-through":
         raise SystemExit(f"ctcc no longer passes {arguments} through; choose another command.")
-    commands = {
-        "cc": ["cc", *arguments],
-        "ctcc": [CTCC, *arguments],
-        "python": [sys.executable, "-c", "pass"],
-        "ccache": ["ccache", "cc", *arguments],
-        "isolated": [sys.executable, "-I", "-S", "-c", "pass"],
-    }
-    rounds = [
-        {
-            name: 1000 * seconds_of(commands[name], bench.scratch, variables)
-            for name in rotated([*commands], turn)
+    run([CTCC, *arguments], bench.scratch, variables)
+    rounds = []
+    for turn in range(ROUNDS):
+        # A record is for one spelling of the program's path.
+        respelled = CTCC.replace("/", "/" * (turn + 2), 1)
+        prefixes = {
+            "cc": ["cc"],
+            "again": ["cc"],
+            "ccache": ["ccache", "cc"],
+            "ctcc": [CTCC],
+            "new": [respelled],
         }
-        for turn in range(ROUNDS)
-    ]
-    median = {name: statistics.median(times[name] for times in rounds) for name in commands}
-    added = {name: statistics.median(times[name] - times["cc"] for times in rounds) for name in commands}
-    return [
-        f"`{' '.join(arguments)}`",
-        *(f"{figure:.1f}" for figure in (median["cc"], added["ccache"], added["ctcc"], median["python"])),
-        *(f"{added['ctcc'] / median[start]:.2f}" for start in ("python", "isolated")),
-    ]
+        rounds.append(
+            {
+                name: 1000 * seconds_of([*prefixes[name], *arguments], bench.scratch, variables)
+                for name in random.Random(turn).sample([*prefixes], len(prefixes))
+            }
+        )
+    added = [[times[name] - times["cc"] for times in rounds] for name in ("again", "ccache", "ctcc", "new")]
+    plain = statistics.median(times["cc"] for times in rounds)
+    return [f"`{' '.join(arguments)}`", f"{plain:.1f}", *map(_median_with_interval, added)]
+
+
+def _median_with_interval(values: list[float]) -> str:
+    rng = random.Random(0)
+    medians = (statistics.median(rng.choices(values, k=len(values))) for _ in range(RESAMPLES))
+    low, *_, high = statistics.quantiles(medians, n=40)
+    return f"{statistics.median(values):.1f} ({low:.1f} to {high:.1f})"
 
 
 def print_memory(compiles: dict[str, list[Compile]], bench: Bench) -> None:

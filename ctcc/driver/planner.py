@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ctcc import cache
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
 from ctcc.driver.plan import Plan, pass_through
@@ -131,6 +132,8 @@ class Planner:
             return pass_through(cautions[0])
         if job.compiler.family == "nvcc":
             return pass_through(Reason.NOTHING_TO_ADD, "nvcc gets only the flags that a search has confirmed")
+        if self.invocation.level and not fast_math and (why := self._why_no_nest_can_be_rewritten()):
+            return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}")
         if job.has(Hazard.PRECOMPILED):
             return pass_through(Reason.PRECOMPILED)
         if not fast_math and (obstacle := job.unchecked_obstacle()):
@@ -142,6 +145,23 @@ class Planner:
         if plan.added or plan.edits:
             return plan
         return pass_through(Reason.NOTHING_TO_ADD, "there is no loop nest to rewrite, and no flag to add")
+
+    def _why_no_nest_can_be_rewritten(self) -> str | None:
+        """From the options alone, which spares reading the source. Most allow nests, and that is cached."""
+        invocation = self.invocation
+        side = [words[0][:3] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
+        key = ("options allow nests", invocation.front_end, side)
+        if not invocation.front_end or cache.recall(key):
+            return None
+        from ctcc.driver.nest_conditions import build_for_nests
+
+        languages = sorted({source.language for source in invocation.sources})
+        builds = [build_for_nests(self.job.compiler, invocation, each, {"nests": "on"}) for each in languages]
+        reasons = [each for each in builds if isinstance(each, str)]
+        if len(reasons) == len(builds):
+            return reasons[0]
+        cache.remember(key, True)
+        return None
 
     def _render(self, plan: Plan, settings: Settings) -> Plan:
         job = self.job

@@ -191,3 +191,8 @@ def test_paths_with_spaces_quotes_and_other_encodings(box, locale):
     )
     assert b"unused" in outcome.stderr
     assert is_tuned(box / f"{source}.o")
+
+
+def test_a_source_is_not_read_where_the_options_rule_out_nests(box):
+    box.check([CTCC, box.spy(), "-O2", "-fstack-usage", "-c", "a.c"], {"CTCC_MATH": None})
+    assert (box.decision, len(box.calls("a.c"))) == ("nothing-to-add", 1)
