@@ -88,9 +88,7 @@ def _recorded(programs: list[str], work: Path) -> dict[str, list[Compile]]:
 
 
 def print_pass_through(bench: Bench) -> None:
-    print(
-        f"What is added to a pass-through, in ms: medians of {ROUNDS} interleaved rounds, with 95% intervals:\n"
-    )
+    print(f"Added to a pass-through, in ms: medians of {ROUNDS} interleaved rounds, with 95% intervals:\n")
     (bench.scratch / "plain.c").write_text("int one(void) { return 1; }\n")
     print_table(
         ("Arguments", "cc", "cc again", "ccache", "ctcc", "ctcc with no record of it"),
