@@ -74,6 +74,7 @@ void digest_of(const void *data, size_t size, unsigned char result[DIGEST_BYTES]
 }
 
 void digest_as_text(const unsigned char digest[DIGEST_BYTES], char text[DIGEST_TEXT]) {
-  for (int i = 0; i < 2 * DIGEST_BYTES; i++) text[i] = "0123456789abcdef"[digest[i / 2] >> (i % 2 ? 0 : 4) & 15];
+  for (int i = 0; i < 2 * DIGEST_BYTES; i++)
+    text[i] = "0123456789abcdef"[digest[i / 2] >> (i % 2 ? 0 : 4) & 15];
   text[2 * DIGEST_BYTES] = 0;
 }

@@ -21,8 +21,8 @@
 enum { MOST_RECORD_BYTES = 1 << 24, CANNOT_EXECUTE = 126 };
 
 static _Noreturn void fail(const char *action, const char *path) {
-  fprintf(stderr, "ctcc: cannot %s %s: %s. Install ctcc again, and link to it instead of copying it.\n", action,
-          path, strerror(errno));
+  fprintf(stderr, "ctcc: cannot %s %s: %s. Install ctcc again, and link to it instead of copying it.\n",
+          action, path, strerror(errno));
   _exit(CANNOT_EXECUTE);
 }
 
@@ -84,8 +84,9 @@ static bool write_journal(const struct replay *replay) {
   if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur / 2 < replay->journal_limit) return false;
   int descriptor = open(replay->journal, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return false;
-  struct iovec line[] = {
-      {(void *)replay->line, strlen(replay->line)}, {(void *)replay->line_end, strlen(replay->line_end)}, {"\n", 1}};
+  struct iovec line[] = {{(void *)replay->line, strlen(replay->line)},
+                         {(void *)replay->line_end, strlen(replay->line_end)},
+                         {"\n", 1}};
   struct stat status;
   bool is_written = !fstat(descriptor, &status) && S_ISREG(status.st_mode) &&
                     (size_t)status.st_size < replay->journal_limit && writev(descriptor, line, 3) > 0;

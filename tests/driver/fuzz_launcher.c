@@ -30,14 +30,15 @@ static ssize_t pretend_to_write(int descriptor, const struct iovec *parts, int c
 #define ANY(array) array[rand() % COUNT(array)]
 
 static const char *SOUND[] = {
-    "word", "2", "0", "ctcc", "without", "1", "conftest.", "files", "2", "absent", "", "content", "2", "absent", "",
+    "word", "2", "0", "ctcc", "without", "1", "conftest.", "files", "2", "absent", "",
+    "content", "2", "absent", "",
     "variables", "3", "00000000000000000000000000000000", "-A=", "+CTCC_M", "names", "2", "a.h", "journal",
     "folder", "3", ".", "0 0 0", "journal", "set", "1", "A=1", "journal", "4", "journal", "99", "line", "0",
     "run", "3", "cc", "1", "cc",
 };
 static const char *ODD[] = {
-    "", "-1", "2", "5", "999999999", "18446744073709551616", "=", "+", "-", "@", "/", ".", "a/", "a.c", "d/a.c.o",
-    "\n", "\xff", "%n%s", "=x", "A=2", "CTCC_MATH=", "CTCC_CALLER=1", "PYTHONEXECUTABLE=",
+    "", "-1", "2", "5", "999999999", "18446744073709551616", "=", "+", "-", "@", "/", ".", "a/", "a.c",
+    "d/a.c.o", "\n", "\xff", "%n%s", "=x", "A=2", "CTCC_MATH=", "CTCC_CALLER=1", "PYTHONEXECUTABLE=",
 };
 
 static char *any_text(void) {

@@ -165,7 +165,8 @@ def test_gccs_precompiled_header_stays_in_use(box, level, use):
     box.write({"p.h": "int sum(int *, int);\n", "a.c": f'#ifdef INCLUDE\n#include "p.h"\n#endif\n{SUM}'})
     box.check(f"{CTCC} gcc {level} -x c-header p.h")
     assert b"! ./p.h.gch" in box.compare(f"gcc {level} -H {use} -c a.c").stderr.replace(b"! p", b"! ./p")
-    assert [decision for _, decision in box.decisions()] == ["precompiled-header"] * 2
+    box.check(f"{CTCC} gcc {level} {use} -c a.c")  # -H alone rules out nests.
+    assert [decision for _, decision in box.decisions()[::2]] == ["precompiled-header"] * 2
 
 
 @pytest.mark.needs("clang-19")
