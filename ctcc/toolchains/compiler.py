@@ -20,7 +20,9 @@ STEERING_VARIABLES = (
     *("GCC_EXEC_PREFIX", "COMPILER_PATH", "CCC_OVERRIDE_OPTIONS", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CLANG_NO_DEFAULT_CONFIG", "PATH"),
 )
-_DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
+# These differ from call to call within one build.
+VOLATILE_VARIABLES = {"_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "CTCC_INSIDE"}
+DEPENDENCY_VARIABLES = ("DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES")
 # Compilers that define gcc's or clang's macros but have their own options and defaults.
 _LOOKALIKES = (
     *("__INTEL_COMPILER", "__INTEL_LLVM_COMPILER", "__NVCOMPILER", "__PGI", "__ibmxl__", "__open_xl__"),
@@ -44,9 +46,14 @@ def steering() -> list[str | None]:
     return [os.environ.get(name) for name in STEERING_VARIABLES]
 
 
+def environment_digest() -> str:
+    """For what may depend on any variable."""
+    return cache.digest(sorted(item for item in os.environ.items() if item[0] not in VOLATILE_VARIABLES))
+
+
 def without_dependency_variables() -> dict[str, str]:
     """The environment for a run that must not write the user's dependency file."""
-    return {name: value for name, value in os.environ.items() if name not in _DEPENDENCY_VARIABLES}
+    return {name: value for name, value in os.environ.items() if name not in DEPENDENCY_VARIABLES}
 
 
 class Compiler:
