@@ -284,6 +284,7 @@ def _row(outcome: Outcome) -> NestRow:
         "key": key,
         "file": os.path.normpath(key[0]),
         "line": key[1],
+        "last_line": outcome.read.last_line if outcome.read else key[1],
         "function": outcome.function,
         "instance": str(outcome.instance) if outcome.instance else None,
         "schedule": str(optimised) if optimised else None,

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         key: Place
         file: str
         line: int
+        last_line: int
         function: str
         instance: str | None  # a template's class and arguments
         schedule: str | None

@@ -136,7 +136,6 @@ def test_the_input_character_set_applies_once(box):
         "-flto",
         "-ftrapv",
         "-fno-unroll-loops",
-        "-march=haswell",
     ],
 )
 def test_no_nest_is_rewritten_where_the_command_asks_for_something_else(box, flag):

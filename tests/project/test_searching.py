@@ -113,6 +113,24 @@ def test_the_files_that_run_get_a_profile_in_place_of_nests_that_gain_nothing(pr
     assert [each for each in names if b"ctcc_nest_" in (project / f"lib/{each}.o").read_bytes()] == ["idle"]
 
 
+def test_a_small_gain_does_not_cost_the_nests_that_do_the_work(project):
+    source = """#include <stdio.h>
+    double x[999];
+    __attribute__((noinline)) void scale(int n, double *a) {
+        for (int i = 0; i < n; i++)
+            a[i] = a[i] / 3 + 1;
+    }
+    int main(int count, char **words) { scale(998 + count, x); printf("result %a\\n", x[7]); }
+    """
+    project.write({"busy.c": source})
+    run = "./busy; grep -qa -e -fprofile-use busy && echo cost 95 || echo cost 100"
+    summary = tune(
+        project, "--build", "$CC -O2 -frecord-gcc-switches busy.c -o busy", "--run", run, *METRIC, budget=3
+    )
+    assert summary["best"]["nests"] == "on"
+    assert any("so they are kept" in note for note in summary["notes"])
+
+
 def test_an_earlier_lock_stays_only_while_it_is_sound(project):
     assert tune(project, *MAKE)["confirmed"]
     path, flat = (

@@ -64,6 +64,7 @@ class ProjectBuilds:
         self.hot: list[HotFile] = []
         self.hot_functions: dict[str, list[str]] = {}  # to clone, by source
         self.reached: list[str] = []  # the sources with nests that the workloads run
+        self.share_of_nests = 0.0  # the hot files' rewritten ones, of the lines that are executed
         self.programs: list[str] | None = None
         self.peaks: PeakMemory
         self.profiles: dict[str, Profile] = {}

@@ -75,6 +75,7 @@ def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> None:
                 jobs = _jobs(builds, each, index)
                 own = jobs.get(builds.own.name)
                 loops = hottest_loops(own, counts) if own else []
+                builds.share_of_nests += _in_rewritten_nests(own, counts) / total if own else 0
                 hot[path] = HotFile(
                     path, counts.total() / total, each, jobs, loops, own.features() if own else None
                 )
@@ -90,6 +91,18 @@ def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> None:
     builds.hot, builds.hot_functions = list(hot.values()), functions
     ran = {each.sources[index] for counts, each, index in counted if counts.total()}
     builds.reached = sorted(ran & builds.sources_with_nests)
+
+
+def _in_rewritten_nests(job: Job, counts: Counter[Line]) -> int:
+    nests = [row for row in job.nests({"nests": "on"}) if row["schedule"]]
+    return sum(
+        count
+        for (file, line), count in counts.items()
+        if any(
+            row["line"] <= line <= row["last_line"] and Path(row["file"]).name == Path(file).name
+            for row in nests
+        )
+    )
 
 
 def _count_lines(command: Compile, index: int, compiler: Compiler, workshop: Workshop) -> Counter[Line]:

@@ -39,6 +39,8 @@ _PATIENCE = 4.0
 _RACE_SHARE = 0.3
 _HELD_OUT_ROUNDS = 15
 _SLOWER_BELOW = 0.98
+# Nests take more of a run as its input grows, so a build without those that are busy must gain clearly.
+_BUSY_NESTS, _LEAST_GAIN_WITHOUT_THEM = 0.1, 1.1
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> Survey
 
 def conclude(builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner) -> Tuned:
     result = _preferring_own_compiler(result, builds.own.name)
+    result = _preferring_busy_nests(builds, result, observer)
     result, winners, held_out = _vetted(builds, result, observer, make_runner)
     plain = builds.baseline | plain_settings(builds)
     lock = builds.lock(result.best, winners, {} if plain in result.deposed else plain)
@@ -155,6 +158,21 @@ def _preferring_own_compiler(result: Result, own: str) -> Result:
     return replace(
         result.with_best(ours.settings, ours.build, ours.comparison), over_incumbent=ours.over_default
     )
+
+
+def _preferring_busy_nests(builds: ProjectBuilds, result: Result, observer: Observer) -> Result:
+    incumbent, gain = result.incumbent, result.over_incumbent
+    if not (incumbent and gain and result.best.get("nests") != incumbent.settings.get("nests") == "on"):
+        return result
+    if builds.share_of_nests < _BUSY_NESTS or gain.speedup >= _LEAST_GAIN_WITHOUT_THEM:
+        return result
+    note = (
+        f"A build without the rewritten nests gave {gain.speedup:.2f}× on this workload. They run "
+        f"{builds.share_of_nests:.0%} of its lines, and gain more on larger inputs, so they are kept."
+    )
+    observer.note(note)
+    result = replace(result, partition={}, notes=(*result.notes, note))
+    return result.with_best(incumbent.settings, incumbent.build, incumbent.proof)
 
 
 def _vetted(
