@@ -72,10 +72,25 @@ def classify(invocation: Invocation) -> str | None:
         return Reason.OTHER_GRAMMAR
     if uses_a_stream(invocation):
         return Reason.STREAM
-    headers = invocation.forced_includes
+    headers = [] if invocation.reads_precompiled else invocation.forced_includes
     if any(cache.consult(header + suffix) for header in headers for suffix in (".gch", ".pch")):
         return Reason.PRECOMPILED
     return None
+
+
+def admit_precompiled(command: Command, invocation: Invocation) -> bool:
+    """Whether a precompiled header is all that is in the way. It rules out flags, but not nests."""
+    named = invocation.arguments.count("-include-pch")
+    if not invocation.level or len(invocation.obstacles) != named or command.is_nvcc:
+        return False
+    from ctcc.toolchains.hidden_options import reveal
+
+    invocation.obstacles, invocation.reads_precompiled = [], True
+    reveal(command.compiler, invocation)
+    # The front end names it once more.
+    if named and Reason.PRECOMPILED in invocation.obstacles:
+        invocation.obstacles.remove(Reason.PRECOMPILED)
+    return classify(invocation) is None
 
 
 def is_probe(invocation: Invocation) -> bool:

@@ -7,7 +7,7 @@ import os
 
 from ctcc import cache
 from ctcc.driver import ccache, journal
-from ctcc.driver.classify import classify, parse
+from ctcc.driver.classify import admit_precompiled, classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, OWN_NAMES, CompilerNotFound, resolve
 from ctcc.driver.plan import LOCK, PASS_THROUGH, TRIAL_VARIABLE, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
@@ -101,7 +101,7 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
         cache.evidence.is_complete = False
         if plan := locked_plan(lock, command, invocation, reason):
             return invocation, plan
-    if reason:
+    if reason and not (reason == Reason.PRECOMPILED and admit_precompiled(command, invocation)):
         return invocation, pass_through(reason)
     from ctcc.driver.decide import decide
 

@@ -188,7 +188,9 @@ class UnitRewrite:
     def _barred(self) -> dict[int, str]:
         """The loops before which no call can go."""
         invocation, times = self._job.invocation, Counter(each.key for each in self._places)
-        is_shared = len(invocation.sources) > 1 or bool(invocation.forced_includes)
+        is_shared = (
+            len(invocation.sources) > 1 or bool(invocation.forced_includes) or invocation.reads_precompiled
+        )
         in_headers = (each for each in self._places if self._file(each) != self._path)
         barred = {
             each.offset: _HEADER_OUT_OF_REACH for each in in_headers if is_shared or times[each.key] > 1

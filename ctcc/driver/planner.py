@@ -66,7 +66,7 @@ class Planner:
         if not os.path.isdir(folder):
             self.watched.add([folder])
             return None
-        if job.has(Hazard.PRECOMPILED):
+        if self._has_precompiled_header():
             return None
         winner, path = self._program_winner() if job.is_whole_program else (None, "")
         winner = winner or _merged([self._usable_winner(job.unit_winner_path(unit)) for unit in job.units])
@@ -134,7 +134,7 @@ class Planner:
             return pass_through(Reason.NOTHING_TO_ADD, "nvcc gets only the flags that a search has confirmed")
         if self.invocation.level and not fast_math and (why := self._why_no_nest_can_be_rewritten()):
             return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}")
-        if job.has(Hazard.PRECOMPILED):
+        if self._has_precompiled_header() and (fast_math or not self._reads_its_headers()):
             return pass_through(Reason.PRECOMPILED)
         if not fast_math and (obstacle := job.unchecked_obstacle()):
             return pass_through(obstacle)
@@ -145,6 +145,18 @@ class Planner:
         if plan.added or plan.edits:
             return plan
         return pass_through(Reason.NOTHING_TO_ADD, "there is no loop nest to rewrite, and no flag to add")
+
+    def _has_precompiled_header(self) -> bool:
+        return self.invocation.reads_precompiled or self.job.has(Hazard.PRECOMPILED)
+
+    def _reads_its_headers(self) -> bool:
+        """Only for a unit that gets no flag and may have a nest, since they are many."""
+        from ctcc.loops.candidates import places
+
+        job = self.job
+        if not self.invocation.level or len(job.units) > 1:
+            return False
+        return any(each.is_promising for each in places(job.units[0].preprocessed())) and job.read_headers()
 
     def _why_no_nest_can_be_rewritten(self) -> str | None:
         """From the options alone, which spares reading the source. Most allow nests, and that is cached."""

@@ -33,11 +33,18 @@ class DoesNotPreprocess(Exception):
 class Unit:
     """`digest` names the code; `hazards` are what makes flags unsafe on it."""
 
-    def __init__(self, compiler: Compiler, invocation: Invocation, source: Source, watched: Watched) -> None:
+    def __init__(
+        self,
+        compiler: Compiler,
+        invocation: Invocation,
+        source: Source,
+        watched: Watched,
+        reads_precompiled: bool = True,
+    ) -> None:
         self.source = source
         # Headers expand differently without optimisation, and ctcc always optimises.
         extra = ["-O2"] if invocation.level is None else []
-        extra += ["-fpch-preprocess"] if compiler.family == "gcc" else []
+        extra += ["-fpch-preprocess"] if compiler.family == "gcc" and reads_precompiled else []
         # This has the preprocessor list the folders that it searches.
         listing = ["-Xcompiler", "-v"] if compiler.family == "nvcc" else ["-Wp,-v"]
         self._argv = [compiler.command[0], *invocation.preprocessing(source, [*extra, *listing])]
@@ -79,6 +86,11 @@ class Unit:
         # A file that changed since the preprocessor started may not be the one that it read.
         is_settled = is_settled and not any(stamp and stamp[2] >= started for stamp in stamps.values())
         return (read.digest, hazards, stamps, search, read.user_files), is_settled
+
+    def precompiled_header(self) -> str | None:
+        """The file that gcc reads in place of the first header. clang's preprocessor prints that header."""
+        _, found, rest = self.preprocessed().text.partition(b'#pragma GCC pch_preprocess "')
+        return os.fsdecode(rest.partition(b'"')[0]) if found else None
 
     def content_digest(self) -> str:
         """Like `basis`, but the same for files that only have new times."""

@@ -69,9 +69,11 @@ def _code_options(compiler: Compiler, invocation: Invocation, answer: FrontEnd) 
     """gcc's front end has the driver's own words, less those that others cancel. clang's has its own."""
     if compiler.family == "gcc":
         return list(filter(_affects_code, answer["options"]))
-    words = []
+    words, names_a_header = [], False
     for _, option in invocation.options:
-        if option[0] == "-Xclang":
+        if option[0] == "-Xclang" and (names_a_header or option[1] in ("-include", "-include-pch")):
+            names_a_header = not names_a_header
+        elif option[0] == "-Xclang":
             # The front end has options that change code under any name.
             words += [] if ROLES.get(option[1]) == Role.OTHER else option[1:]
         elif _affects_code(word := "=".join(option) if option[0] in ("-mllvm", "--param") else option[0]):

@@ -59,6 +59,7 @@ class Invocation:
         # Changes with anything that those add, macros and include folders too.
         self.front_end = ""
         self.sources: list[Source] = []
+        self.reads_precompiled = False  # set once that is known to be no obstacle
         self.forced_includes: list[str] = []
         self.output: str | None = None
         self.links = True

@@ -63,6 +63,8 @@ def nests_of(job: Job, plan: Plan) -> list[NestRow]:
     settings = plan.settings if plan.source != PASS_THROUGH else {"nests": "on"}
     found = []
     try:
+        if is_planned and len(job.units) == 1:
+            job.read_headers()
         for number in range(len(job.units) if is_planned else 0):
             rows = rewrite(job, number, settings)[0]
             found += sorted(

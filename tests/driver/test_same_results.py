@@ -166,14 +166,14 @@ def test_gccs_precompiled_header_stays_in_use(box, level, use):
     box.check(f"{CTCC} gcc {level} -x c-header p.h")
     assert b"! ./p.h.gch" in box.compare(f"gcc {level} -H {use} -c a.c").stderr.replace(b"! p", b"! ./p")
     box.check(f"{CTCC} gcc {level} {use} -c a.c")  # -H alone rules out nests.
-    assert [decision for _, decision in box.decisions()[::2]] == ["precompiled-header"] * 2
+    assert box.decision == ("nothing-to-add" if level else "precompiled-header")
 
 
 @pytest.mark.needs("clang-19")
 def test_clangs_precompiled_header_stays_valid(box):
     box.write({"p.h": "int sum(int *, int);\n"})
     box.check(f"{CTCC} clang-19 -O2 -x c-header p.h -o p.pch")
-    assert box.compare("clang-19 -O2 -Xclang -include-pch -Xclang p.pch -c a.c").status == 0
+    assert box.compare("clang-19 -O2 -Xclang -include-pch -Xclang p.pch -c a.c", MARKED).status == 0
     assert box.decision == "precompiled-header"
 
 

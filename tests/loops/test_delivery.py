@@ -238,3 +238,32 @@ def test_generated_code_fuses_as_gcc_does_or_leaves_the_nest(box):
     assert fused != box.check("./a.out").stdout
     rows = explained(box, PRODUCT.replace("k * n + j", "j * n + k"), "-O3", "-march=haswell")["nests"]
     assert rows and all("-ffp-contract=off would allow it" in row["reason"] for row in rows)
+
+
+CMAKES_WAY = "-Xclang -include-pch -Xclang p.h.gch -Xclang -include -Xclang p.h"
+
+
+@pytest.mark.parametrize(
+    ("compiler", "use"),
+    [
+        pytest.param(compiler, use, marks=pytest.mark.needs(compiler))
+        for compiler, use in [("gcc", "-include p.h"), ("gcc", "-DOWN"), ("clang-19", CMAKES_WAY)]
+    ],
+)
+def test_a_precompiled_header_costs_no_nest_unless_it_is_stale(box, compiler, use):
+    header = "#ifndef P\n#define P\nstatic inline double part(double x) { return x / %d; }\n#endif\n"
+    source = """#ifdef OWN
+    #include "p.h"
+    #endif
+    int printf(const char *, ...);
+    double x[99] = {1};
+    int main(int count, char **words) {
+        for (int i = 0; i < 98 + count; i++) x[i] += part(x[i]);
+        printf("%a", x[0]);
+    }"""
+    box.write({"p.h": header % 3, "m.c": source})
+    box.check(f"{compiler} -O2 -x c-header p.h -o p.h.gch")
+    printed = same_output(box, f"{compiler} -O2 -Winvalid-pch {use} m.c")
+    if compiler == "gcc":  # clang refuses a stale one itself.
+        box.write({"p.h": header % 7})
+        assert same_output(box, f"gcc -O2 {use} m.c", rewritten=False) == printed
