@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.sandbox import CTCC, SUM, needs_avx2
+from tests.sandbox import CTCC, MARKED, SUM, needs_avx2
 
 
 def needing(*names):

@@ -8,9 +8,10 @@ from tests.sandbox import CTCC
 
 COMPILERS = [pytest.param(name, marks=pytest.mark.needs(name)) for name in ("gcc", "clang-19")]
 CXX = {"gcc": "g++", "clang-19": "clang++-19"}
+# With more rows it would get a second version, for large sizes, and take twice as long to compile.
 PRODUCT = """\
 void product(int n, double *out, const double *left, const double *right) {
-    for (int i = 0; i < n; i++)
+    for (int i = 0; i < 4; i++)
         for (int j = 0; j < n; j++) {
             double sum = 0;
             for (int k = 0; k < n; k++) sum += left[i * n + k] * right[k * n + j];

@@ -102,7 +102,7 @@ def test_threads_with_small_stacks_each_get_a_buffer_or_do_without(box):
         for (int t = 0; t < 4 && !failed; t++) pthread_join(threads[t], &failed);
         return failed != 0;
     }"""
-    box.write({"product.c": PRODUCT, "main.c": main})
+    box.write({"product.c": PRODUCT.replace("i < 4", "i < n"), "main.c": main})
     box.check([CTCC, "gcc", "-O2", "-c", "product.c"])
     assert b"_vectors_large" in (box / "product.o").read_bytes()
     box.check("gcc -pthread product.o main.c")
