@@ -5,7 +5,8 @@ A product of parameters is one unknown to isl, which can only add solutions.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,20 @@ from ctcc.loops.polynomial import Monomial, Polynomial
 from ctcc.loops.walk import Path
 
 Constraints = Sequence[Polynomial]
+# Of isl, for one question. A count and not a time, so that every machine builds alike.
+MOST_OPERATIONS = 1_000_000
+
+
+@contextmanager
+def _within_budget() -> Iterator[None]:
+    import islpy  # Most nests never need it.
+
+    islpy.DEFAULT_CONTEXT.set_max_operations(MOST_OPERATIONS)
+    islpy.DEFAULT_CONTEXT.reset_operations()
+    try:
+        yield
+    except islpy.Error as error:
+        raise Refusal("its limits and indices take too long to analyse") from error
 
 
 def domain(path: Path) -> list[Polynomial]:
@@ -47,8 +62,9 @@ def when_reached(path: Path) -> Constraints:
     """The conditions on the parameters under which the innermost loop's body runs."""
     if is_rectangular(path):
         return [loop.stop - loop.start - 1 for loop in path]
-    points, monomials = _points(path, Polynomial.of(0))
-    pieces = points.params().compute_divs().coalesce().get_basic_sets()
+    with _within_budget():
+        points, monomials = _points(path, Polynomial.of(0))
+        pieces = points.params().compute_divs().coalesce().get_basic_sets()
     if len(pieces) != 1 or _has_divisions(pieces[0]):
         raise Refusal(f"it is not known when {path[-1].origin} runs")
     found = []
@@ -60,8 +76,9 @@ def when_reached(path: Path) -> Constraints:
 
 def greatest(value: Polynomial, path: Path) -> Polynomial:
     """One that an iteration attains, if any runs."""
-    points, monomials = _points(path, value)
-    pieces = points.dim_max(0).coalesce().get_pieces()
+    with _within_budget():
+        points, monomials = _points(path, value)
+        pieces = points.dim_max(0).coalesce().get_pieces()
     if len(pieces) != 1:
         raise Refusal(f"the rows that {path[-1].origin} uses have no simple limit")
     return _polynomial(pieces[0][1], monomials, path)
@@ -114,6 +131,7 @@ def _formula(constraints: Constraints, names: dict[Monomial, str]) -> str:
 
 @cache
 def _is_empty(text: str) -> bool:
-    import islpy  # Most nests never need it.
+    import islpy
 
-    return bool(islpy.Set(text).is_empty())
+    with _within_budget():
+        return bool(islpy.Set(text).is_empty())

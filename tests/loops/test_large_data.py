@@ -2,6 +2,9 @@
 
 import pytest
 
+from ctcc.loops import polyhedra
+from ctcc.loops.ir import Refusal
+from ctcc.loops.polynomial import Polynomial
 from tests.loops.programs import PRODUCT, explained
 from tests.sandbox import CTCC, needs_avx2
 
@@ -138,3 +141,11 @@ def test_a_sum_is_reordered_only_where_the_user_allows_it(box):
     assert box.check([CTCC, "gcc", "--explain", "-O2", "nest.c"], fast).stdout.count(b"any order") == 1
     box.check([CTCC, "gcc", "-O2", "nest.c"], fast)
     assert box.check("./a.out").stdout == exact
+
+
+def test_a_question_that_takes_isl_too_long_ends_in_a_refusal(monkeypatch):
+    x, y = map(Polynomial.of, "xy")
+    assert polyhedra.is_possible([x * 3 - y * 7, y - 2], [[-x + 9]])
+    monkeypatch.setattr(polyhedra, "MOST_OPERATIONS", 5)
+    with pytest.raises(Refusal, match="too long"):
+        polyhedra.is_possible([x * 3 - y * 7, y - 3], [[-x + 9]])
