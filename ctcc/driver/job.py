@@ -55,16 +55,14 @@ class Job:
 
         return FortranUnit(self.compiler, self.invocation, source, self.watched)
 
-    def read_headers(self) -> bool:
-        """In place of gcc's precompiled one, for a sole unit. False if they are newer than that."""
-        (short,) = self.units
-        if not (found := short.precompiled_header()):
-            return True
-        whole = Unit(self.compiler, self.invocation, short.source, self.watched, reads_precompiled=False)
-        self.watched.add([found])
-        self._units, made = [whole], os.stat(found).st_mtime_ns
-        covered = set(whole.preprocessed().files) - set(short.preprocessed().files)
-        return all(os.stat(path).st_mtime_ns <= made for path in filter(os.path.isfile, covered))
+    def read_headers(self) -> None:
+        """In place of gcc's precompiled one, for a sole unit."""
+        (unit,) = self.units
+        if found := unit.precompiled_header():
+            self.watched.add([found])
+            self._units = [
+                Unit(self.compiler, self.invocation, unit.source, self.watched, reads_precompiled=False)
+            ]
 
     @property
     def machine(self) -> Hardware:

@@ -47,7 +47,7 @@ _OTHER_FUSION = f"with a call in its function, gcc might fuse other multiply-add
 _HEADER_OUT_OF_REACH = (
     "its header is read more than once by this command, or by a path that ctcc cannot redirect"
 )
-_PASSED_OVER = "a compile reads only loops that count by one or look numerical, and this does neither"
+_PASSED_OVER = "a compile reads only loops whose own text looks like arithmetic on arrays"
 _NOT_WRITTEN_OUT = "it comes from a macro, or follows a #line, so ctcc cannot put a call before it"
 
 

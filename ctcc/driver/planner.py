@@ -134,14 +134,16 @@ class Planner:
             return pass_through(Reason.NOTHING_TO_ADD, "nvcc gets only the flags that a search has confirmed")
         if self.invocation.level and not fast_math and (why := self._why_no_nest_can_be_rewritten()):
             return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}")
-        if self._has_precompiled_header() and (fast_math or not self._reads_its_headers()):
-            return pass_through(Reason.PRECOMPILED)
+        if self._has_precompiled_header():
+            return pass_through(Reason.PRECOMPILED) if fast_math else self._under_precompiled_header()
         if not fast_math and (obstacle := job.unchecked_obstacle()):
             return pass_through(obstacle)
         settings = {"level": "2"} if self.invocation.level is None else {}
-        settings |= {"nests": "on"} | ({"math": "fast"} if fast_math else {})
+        return self._default(settings | ({"math": "fast"} if fast_math else {}))
+
+    def _default(self, settings: Settings) -> Plan:
         plan = Plan("default", "no search has run this code, so only provable loop nests are rewritten")
-        self._render(plan, settings)
+        self._render(plan, settings | {"nests": "on"})
         if plan.added or plan.edits:
             return plan
         return pass_through(Reason.NOTHING_TO_ADD, "there is no loop nest to rewrite, and no flag to add")
@@ -149,14 +151,23 @@ class Planner:
     def _has_precompiled_header(self) -> bool:
         return self.invocation.reads_precompiled or self.job.has(Hazard.PRECOMPILED)
 
-    def _reads_its_headers(self) -> bool:
-        """Only for a unit that gets no flag and may have a nest, since they are many."""
+    def _under_precompiled_header(self) -> Plan:
+        """It gets no flag. Its headers are many, so they are read only if it may have a nest."""
         from ctcc.loops.candidates import places
 
         job = self.job
-        if not self.invocation.level or len(job.units) > 1:
-            return False
-        return any(each.is_promising for each in places(job.units[0].preprocessed())) and job.read_headers()
+        is_promising = any(each.is_promising for each in places(job.units[0].preprocessed()))
+        if not (self.invocation.level and len(job.units) == 1 and is_promising):
+            return pass_through(Reason.PRECOMPILED)
+        from ctcc.driver.precompiled import agrees_with_its_text
+
+        job.read_headers()
+        plan = pass_through(obstacle) if (obstacle := job.unchecked_obstacle()) else self._default({})
+        if plan.edits and not agrees_with_its_text(job):
+            return pass_through(
+                Reason.PRECOMPILED, "the precompiled header gives other code than its text does"
+            )
+        return plan
 
     def _why_no_nest_can_be_rewritten(self) -> str | None:
         """From the options alone, which spares reading the source. Most allow nests, and that is cached."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 class SeenFusion:
     """What the compiler did with each operator, by its offset. See `toolchains/fused_operations`."""
 
-    forms: Mapping[int, str | int]
+    forms: Mapping[int, str | tuple[frozenset[int], int | None]]
     rounded_products: Collection[int]
 
 

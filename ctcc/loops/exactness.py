@@ -7,6 +7,7 @@ from dataclasses import replace
 from ctcc.loops.build import Build
 from ctcc.loops.ir import (
     ABSOLUTE,
+    BORROWED,
     CALL,
     CAST,
     DOUBLE,
@@ -23,6 +24,7 @@ from ctcc.loops.ir import (
     Op,
     Refusal,
     Type,
+    without_sign,
 )
 from ctcc.loops.walk import (
     expressions,
@@ -77,17 +79,26 @@ def _is_fused_as_seen(nest: Nest) -> bool:
         if isinstance(statement, Assign) and may_be_product(statement.value, loop):
             target = statement.target
             products.add((target.array if isinstance(target, Element) else target, loop))
-    for statement, loop in found:
-        for each in (each for each in reads(statement) if isinstance(each, Op) and each.type.is_float):
-            if each.operator in ("+", "-") and each.function != UNFUSED:
-                return False
-            term = each.operands[-1]
-            while isinstance(term, Op) and term.operator == NEGATE:
-                term = term.operands[0]
-            is_written_out = isinstance(term, Op) and term.operator == "*"
-            if each.operator == FUSED and not is_written_out and may_be_product(term, loop):
-                return False
-    return True
+    sums = [
+        (each, loop)
+        for statement, loop in found
+        for each in reads(statement)
+        if isinstance(each, Op) and each.type.is_float and each.operator in ("+", "-", FUSED)
+    ]
+    for each, loop in sums:
+        named = (part for part in each.operands if not _is_product(part))
+        is_fused = each.operator == FUSED
+        if any(may_be_product(part, loop) for part in named) if is_fused else each.function != UNFUSED:
+            return False
+    # gcc does equal sums once, and the one that it drops leaves no trace.
+    of_products = {
+        each for each, _ in sums if each.operator == FUSED or any(_is_product(x) for x in each.operands)
+    }
+    return len(of_products) == 1 or not any(each.function == BORROWED for each in of_products)
+
+
+def _is_product(value: Expr) -> bool:
+    return isinstance(inner := without_sign(value), Op) and inner.operator == "*"
 
 
 def _widens_what_it_narrowed(nest: Nest) -> bool:

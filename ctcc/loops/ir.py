@@ -50,8 +50,9 @@ PRODUCT_PARTS = ("real part", "imaginary part")
 MEMBER_ARRAY = "member array"
 # The `function` of the choice that keeps a loop's count from being negative.
 COUNT = "count"
-# The `function` of an addition that the compiler was seen not to fuse.
-UNFUSED = "unfused"
+# The `function` of an addition that the compiler was seen not to fuse; and of one that it was seen to fuse,
+# though perhaps for another use of the same text.
+UNFUSED, BORROWED = "unfused", "borrowed"
 # Which of the iterations that run side by side this is, from 0.
 LANE = "ctcc_lane"
 # The bytes of the second-level cache where the code runs; and an array of BUFFER_BYTES that a call borrows.
@@ -273,6 +274,10 @@ def extreme(operator: str, *choices: Expr | Polynomial) -> Expr:
     for other in others:
         best = Op(LONG, SELECT, (binary(operator, best, other), best, other))
     return best
+
+
+def without_sign(value: Expr) -> Expr:
+    return without_sign(value.operands[0]) if isinstance(value, Op) and value.operator == NEGATE else value
 
 
 def is_true(value: Expr) -> Expr:

@@ -13,8 +13,8 @@ from itertools import accumulate
 from ctcc.process_tree import run_tree
 from ctcc.toolchains.compiler import Compiler, without_dependency_variables
 
-# "plain", "fused", "unknown", or for a fused addition of two products, the offset of the one that is rounded.
-Form = str | int
+# "plain" or "unknown"; or for a fused addition, the rounded products that are its factors, and its term.
+Form = str | tuple[frozenset[int], int | None]
 
 _MARKER = re.compile(rb'^# \d+ ".*"((?: \d)*)$', re.MULTILINE)
 _FUNCTION = re.compile(r"^;; Function .*\n", re.MULTILINE)
@@ -24,6 +24,8 @@ _WHOLE_NUMBER = re.compile(
     r"\b(int|long|short|char|s?sizetype|size_t|_Bool|bool|\w*int\d+_t|ptrdiff_t)\b|signed|[*&]"
 )
 _ASSIGNMENT = re.compile(r"  (\S+) = (?:\S+ ([-+*]) \S+|\.(\w+) \((.*)\));")
+_COPY = re.compile(r"  (\S+) = (?:-|\{)?([\w.$]+)(?:, .*\})?;")
+_ADDITION = re.compile(rb"(?<!\breturn)(?<=[\w)\].+-])(?:\s|#[^\n]*)*\Z")
 _FUSING = re.compile(r"(COND_)?FN?M[AS]")
 _OTHER_ARITHMETIC = re.compile(r"ADD|SUB|MUL|PLUS|FN?M[AS]")
 # What differs between two compiles of one function.
@@ -36,6 +38,7 @@ class FusedOperations:
     """Operators and loops are known by their offsets in the text."""
 
     def __init__(self, dump: str, text: bytes) -> None:
+        self._text = text
         self._starts = [0, 0, *accumulate(len(line) + 1 for line in text.split(b"\n"))]
         self._forms: dict[int, set[Form]] = defaultdict(set)
         self.products: set[int] = set()  # that are rounded somewhere
@@ -48,7 +51,6 @@ class FusedOperations:
         delicate = [code for code, offsets, is_clear in functions if not is_clear or offsets & mixed]
         self._delicate_code = {_INCIDENTAL.sub("", code) for code in delicate}
         self._delicate_lines = {int(each[1]) for code in delicate for each in _LOCATION.findall(code)}
-        self._text = text
 
     def is_delicate(self, loop: int) -> bool:
         return self._text.count(b"\n", 0, loop) + 1 in self._delicate_lines
@@ -62,9 +64,11 @@ class FusedOperations:
     def _read(self, code: str) -> tuple[set[int], bool]:
         """The function's additions, and whether all its floating-point arithmetic says where it is from."""
         types = {name: kind for kind, name in _DECLARATION.findall(code)}
-        found, is_clear = [], True
+        found, copies, is_clear = [], {}, True
         for line in code.splitlines():
-            if not (statement := _ASSIGNMENT.fullmatch(_LOCATION.sub("", line))):
+            if copy := _COPY.fullmatch(bare := _LOCATION.sub("", line)):
+                copies[copy[1]] = copy[2]
+            if not (statement := _ASSIGNMENT.fullmatch(bare)):
                 continue
             name, operator, function, arguments = statement.groups()
             is_whole = _WHOLE_NUMBER.search(types.get(name) or types.get(name.rpartition("_")[0], ""))
@@ -78,13 +82,22 @@ class FusedOperations:
                 is_clear = False
         products = {name: offset for offset, name, operator, _, _ in found if operator == "*"}
         self.products.update(products.values())
+        # A vector of one value, or its negative, stands for the product too.
+        for name, source in [*copies.items()] * 2:
+            products |= {name: products[source]} if source in products else {}
         additions = {each for each in found if each[2] != "*"}
         for offset, _, operator, function, arguments in additions:
             form: Form = "plain" if operator else "unknown"
-            if function and (fusing := _FUSING.fullmatch(function)):
-                form = products.get(arguments.split(", ")[3 if fusing[1] else 2], "fused")
+            # One that has swallowed a negation has that operator's place, and gives zeros another sign.
+            if function and (fusing := _FUSING.fullmatch(function)) and self._is_addition(offset):
+                *factors, term = map(products.get, arguments.split(", ")[bool(fusing[1]) :][:3])
+                form = frozenset(filter(None, factors)), term
             self._forms[offset].add(form)
         return {offset for offset, *_ in additions}, is_clear
+
+    def _is_addition(self, offset: int) -> bool:
+        is_sign = self._text[offset : offset + 1] in (b"+", b"-")
+        return is_sign and bool(_ADDITION.search(self._text, max(offset - 400, 0), offset))
 
 
 def fused_operations(

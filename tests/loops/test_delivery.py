@@ -264,6 +264,40 @@ def test_a_precompiled_header_costs_no_nest_unless_it_is_stale(box, compiler, us
     box.write({"p.h": header % 3, "m.c": source})
     box.check(f"{compiler} -O2 -x c-header p.h -o p.h.gch")
     printed = same_output(box, f"{compiler} -O2 -Winvalid-pch {use} m.c")
-    if compiler == "gcc":  # clang refuses a stale one itself.
+    if compiler == "gcc":
         box.write({"p.h": header % 7})
         assert same_output(box, f"gcc -O2 {use} m.c", rewritten=False) == printed
+    else:  # clang refuses a stale one itself, but not one that was made with more macros.
+        box.write({"p.h": header % 3 + "#ifdef MORE\n#define part(x) (x) / 9\n#endif\n"})
+        box.check(f"{compiler} -O2 -DMORE -x c-header p.h -o p.h.gch")
+        assert same_output(box, f"{compiler} -O2 {use} m.c", rewritten=False) != printed
+
+
+@pytest.mark.needs("gcc")
+def test_what_gcc_fuses_after_simplifying_is_not_taken_for_what_is_written(box):
+    bodies = [
+        "p[i] = w[i] + u[i] * v[i] * 1.0;",
+        "double t = u[i] * v[i]; p[i] = w[i] + t * one;",
+        "double x = u[i], y = v[i], z = w[i]; p[i] = 2 * mix(x, y, z, x); q[i] = mix(z, x, x, y);",
+        "p[i] = -axpy(u[i], 1 / (u[i] + 9) * 0 + 1, -u[i]) * 2; q[i] = axpy(w[i], v[i], u[i]);",
+        "p[i] = -axpy(u[i], w[0], -u[i]) / w[0];",
+        "p[i] = w[i] - u[i] * v[i] * 0.3; q[i] = u[i] * w[i] - v[i] * v[i];",
+    ]
+    functions = "".join(
+        f"__attribute__((noipa)) void f{number}(int n, double *u, double *v, double *w, double *p, double *q)"
+        f"{{ const double one = 1;\nfor (int i = 0; i < n; i++) {{ {body} }} }}\n"
+        for number, body in enumerate(bodies)
+    )
+    calls = "".join(f"f{number}(400, u, v, w, p, q), show();" for number in range(len(bodies)))
+    source = f"""int printf(const char *, ...);
+    static inline double mix(double a, double x, double b, double y) {{ return a * x + b * y; }}
+    static inline double axpy(double a, double x, double y) {{ return a * x + y; }}
+    {functions}
+    double u[400], v[400], w[400], p[400], q[400];
+    void show(void) {{ for (int i = 0; i < 400; i++) printf("%a %a\\n", p[i], q[i]); }}
+    int main(void) {{
+        for (int i = 0; i < 400; i++) u[i] = 1.0 / (i + 3), v[i] = i / 7.0, w[i] = 1.0 / (i + 1);
+        {calls}
+    }}"""
+    box.write({"m.c": source})
+    same_output(box, "gcc -O2 -march=haswell m.c")

@@ -5,19 +5,23 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from ctcc.loops.build import Build, SeenFusion
-from ctcc.loops.ir import FUSED, NEGATE, UNFUSED, Expr, Op, Refusal
+from ctcc.loops.build import SeenFusion
+from ctcc.loops.ir import BORROWED, FUSED, NEGATE, UNFUSED, Expr, Op, Refusal, without_sign
 from ctcc.loops.read.syntax import Node
+from ctcc.loops.read.variables import Variables
 
 _BLANKS = re.compile(rb"(?:\s|#[^\n]*)*")
 
 
-def contracted(value: Expr, node: Node, build: Build) -> Expr:
+def contracted(value: Expr, node: Node, variables: Variables) -> Expr:
     """`value` was read from a binary operator, or from an update such as `+=`."""
     if not (isinstance(value, Op) and value.type.is_float and value.operator in ("+", "-")):
         return value
+    build, (start, end) = variables.function.build, variables.function.written.span
     if build.seen_fusion:
-        return _as_seen(value, node, build.seen_fusion)
+        variables.sums[node] += 1
+        is_borrowed = variables.sums[node] > 1 or not start <= node.span[0] < end
+        return _as_seen(value, node, build.seen_fusion, is_borrowed)
     return _within_expression(value, node) if build.fuses and not build.fuses_late else value
 
 
@@ -29,21 +33,33 @@ def _within_expression(value: Op, node: Node) -> Expr:
     return _fused(value, 1, product) if (product := _product(value.operands[1], right)) else value
 
 
-def _as_seen(value: Op, node: Node, seen: SeenFusion) -> Expr:
+def _as_seen(value: Op, node: Node, seen: SeenFusion, is_borrowed: bool) -> Expr:
     if (form := seen.forms.get(_operator_offset(node))) == "plain":
         return replace(value, function=UNFUSED)
-    products = {
-        side: (product, _operator_offset(written))
-        for side in (0, 1)
-        if isinstance(product := _unsigned(value.operands[side]), Op) and product.operator == "*"
-        if (written := _without_sign(node.children[side])).kind == "BINARY_OPERATOR"
-        and written.operator == "*"
-    }
-    for side, (product, offset) in products.items():
-        other = products[1 - side][1] if len(products) > 1 else "fused"
-        if form == other and offset not in seen.rounded_products:
-            return _fused(value, side, product)
-    raise Refusal(f"it is not known how gcc fuses {node.quoted}; -ffp-contract=off would allow it")
+    terms = [_written_product(*each) for each in zip(value.operands, node.children, strict=True)]
+    for side, term in enumerate(terms):
+        if term is None or not isinstance(form, tuple) or _operator_offset(term[1]) in seen.rounded_products:
+            continue
+        # After a factor of 1, it is the product before it that is fused.
+        inner = [_written_product(*each) for each in zip(term[0].operands, term[1].children, strict=True)]
+        other = terms[1 - side]
+        if {_operator_offset(each[1]) for each in inner if each} <= form[0] and form[1] == (
+            other and _operator_offset(other[1])
+        ):
+            return replace(_fused(value, side, term[0]), function=BORROWED * is_borrowed)
+    raise _unknown(node)
+
+
+def _written_product(value: Expr, node: Node) -> tuple[Op, Node] | None:
+    if not (isinstance(product := without_sign(value), Op) and product.operator == "*"):
+        return None
+    if (written := _written_without_sign(node)).kind != "BINARY_OPERATOR" or written.operator != "*":
+        raise _unknown(node)
+    return product, written
+
+
+def _unknown(node: Node) -> Refusal:
+    return Refusal(f"it is not known how gcc fuses {node.quoted}; -ffp-contract=off would allow it")
 
 
 def _fused(value: Op, side: int, product: Op) -> Op:
@@ -62,17 +78,17 @@ def _operator_offset(node: Node) -> int:
     return blanks.end() if blanks else -1
 
 
-def _without_sign(node: Node) -> Node:
+def _written_without_sign(node: Node) -> Node:
     bare = node.bare
-    return _without_sign(bare.children[0]) if bare.kind == "UNARY_OPERATOR" and bare.operator == "-" else bare
-
-
-def _unsigned(value: Expr) -> Expr:
-    return _unsigned(value.operands[0]) if isinstance(value, Op) and value.operator == NEGATE else value
+    return (
+        _written_without_sign(bare.children[0])
+        if bare.kind == "UNARY_OPERATOR" and bare.operator == "-"
+        else bare
+    )
 
 
 def _product(value: Expr, node: Node) -> Op | None:
-    inner = _unsigned(value)
+    inner = without_sign(value)
     if not (isinstance(inner, Op) and inner.operator == "*") or node.bare.kind == "CALL_EXPR":
         return None
     # Releases differ on a negated product, and the front end works out a product of constants.

@@ -295,7 +295,7 @@ class Expressions:
         if operator == "||":
             return _choice(is_true(left), Const(INT, 1), is_true(right))
         value = self.arithmetic(operator, left, right, node)
-        return contracted(value, node, self.variables.function.build)
+        return contracted(value, node, self.variables)
 
     def _conditional(self, node: Node) -> Expr:
         condition, then, otherwise = map(self.value, node.children)

@@ -61,11 +61,11 @@ class Function:
     """For a template's instance, `pattern` is the template."""
 
     def __init__(self, node: Node, build: Build, pattern: Node | None = None) -> None:
-        self.node, self.build, self._written = node, build, pattern or node
+        self.node, self.build, self.written = node, build, pattern or node
 
     def check_place(self, loop: Node) -> bool:
         """That a call may stand before the loop. Whether it lies in a parallel region."""
-        if re.search(r"\bconst(expr|eval)\b", _head(self._written)):
+        if re.search(r"\bconst(expr|eval)\b", _head(self.written)):
             raise Refusal("its function is constexpr")
         is_parallel = False
         for node in (loop, *loop.ancestors()):
@@ -77,7 +77,7 @@ class Function:
             if node.kind not in _AROUND_LOOPS:
                 raise Refusal("it lies in a local class, in an expression or under an attribute")
             before = [each.span[1] for each in node.parent.children if each.span[1] <= node.span[0]]
-            since = self._written.span[0] if node.parent is self.node else node.parent.span[0]
+            since = self.written.span[0] if node.parent is self.node else node.parent.span[0]
             for directive in self._directives(max([since, *before]), node.span[0]):
                 is_region = (
                     node is not loop and _REGION.match(directive) and not _CLAIMS_MORE.search(directive)
@@ -121,7 +121,7 @@ class Function:
         given = declared.initialiser if declared.kind == "VAR_DECL" and declared.is_automatic else None
         while given and given.kind != "LAMBDA_EXPR":
             given = next((each for each in given.children if each.span == given.span), None)
-        is_here = self._written.span[0] < declared.span[0] < self._written.span[1]
+        is_here = self.written.span[0] < declared.span[0] < self.written.span[1]
         return given if given and is_here and not re.search(r"mutable|\*\s*this", _head(given)) else None
 
     def check_inside(self, loop: Node) -> None:
@@ -136,8 +136,8 @@ class Function:
         """Whether a global's plain name means that global throughout the function."""
         return (
             self.node.scope.kind == declared.scope.kind == "TRANSLATION_UNIT"
-            and kind_of(self._written.cursor.lexical_parent) == "TRANSLATION_UNIT"  # unlike a friend's
-            and declared.span[1] < self._written.span[0]
+            and kind_of(self.written.cursor.lexical_parent) == "TRANSLATION_UNIT"  # unlike a friend's
+            and declared.span[1] < self.written.span[0]
             and declared.name not in (*self._declarations, *self._unseen)
         )
 
@@ -148,14 +148,14 @@ class Function:
         since = 0 if has_jumps else (around[-1] if around else loop).span[0]
         start, end = loop.span
         in_pragmas = {
-            os.fsdecode(word) for each in self._directives(*self._written.span) for word in words(each)
+            os.fsdecode(word) for each in self._directives(*self.written.span) for word in words(each)
         }
         return in_pragmas | {name for offset, name in self._words if since <= offset < start or offset >= end}
 
     @cached_property
     def _words(self) -> list[tuple[int, str]]:
         """All but members, from the text, since libclang's tree leaves out some parts of statements."""
-        start, end = self._written.span
+        start, end = self.written.span
         text = mask(self.node.unit.preprocessed[start:end])
         return [(start + each.start(2), os.fsdecode(each[2])) for each in _WORD.finditer(text) if not each[1]]
 
@@ -166,13 +166,13 @@ class Function:
     @cached_property
     def _declarations(self) -> Counter[str]:
         kinds = ("_DECL", "_DECLARATION", "_PARAMETER")
-        return Counter(node.name for node in self._written.descendants() if node.kind.endswith(kinds))
+        return Counter(node.name for node in self.written.descendants() if node.kind.endswith(kinds))
 
     @cached_property
     def _unseen(self) -> set[str]:
         """The names in parts of the text that libclang's tree leaves out."""
         # An instance's parameters lie where its template was first declared.
-        nodes = (*self.node.descendants(), *self._written.children)
+        nodes = (*self.node.descendants(), *self.written.children)
         seen = {node.cursor.location.offset for node in nodes if node.kind.endswith(("_DECL", "_REF_EXPR"))}
         return {name for offset, name in self._words if offset not in seen}
 

@@ -360,7 +360,7 @@ class _Reader:
         if operator != "=":
             symbol = operator[0] if not given else operator[:-1]
             value = self._updated(symbol, self._read.loaded(place, written), value, node)
-            value = contracted(value, node, self.variables.function.build) if given else value
+            value = contracted(value, node, self.variables) if given else value
             value = self._read.converted(value, written.type, node)
         return [*block, Assign(target, cast(target.type, value))]
 

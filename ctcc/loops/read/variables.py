@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Container
 
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Input, Refusal, Type, Var, binary
@@ -23,6 +24,7 @@ class Variables:
         self.premises: dict[str, None] = {}
         self._names = set(_RESERVED)
         self._steps = 0
+        self.sums: Counter[Node] = Counter()  # how often each has been read
 
     def count_step(self) -> None:
         """Functions that are read in place of their calls can multiply the work."""

@@ -96,7 +96,7 @@ def seeds(builds: ProjectBuilds, memory: list[Settings]) -> list[Settings]:
 
 def without_reached_nests(builds: ProjectBuilds, usual: list[Settings]) -> list[Settings]:
     """A file with rewritten nests gets no LTO, and with gcc no profile. These give both to all that run."""
-    instead = {"nests": "unreached"} if builds.reached else {}
+    instead = {"nests": "unreached"} if builds.hot and builds.has_nests else {}
     return [
         each | instead if "lto" in each or "pgo" in each else each
         for each in usual
@@ -140,7 +140,7 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
         for name in _WEIGHTS
         for value in KNOBS[name]
         if name not in closed and (name != "level" or value in SEARCHED_LEVELS[rules.objective])
-        if (value != "full" or may_use_full_target(builds)) and (value != "unreached" or builds.reached)
+        if (value != "full" or may_use_full_target(builds)) and (value != "unreached" or builds.hot)
     ]
 
 

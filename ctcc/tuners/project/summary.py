@@ -72,9 +72,7 @@ def _hot_loops(builds: ProjectBuilds, settings: Settings) -> Iterator[LoopSummar
 def _hot_jobs(builds: ProjectBuilds, settings: Settings) -> Iterator[tuple[HotFile, Job, Settings]]:
     """Each hot file with the settings of its loops, from within the folder where it is compiled."""
     for unit, hot in enumerate(builds.hot):
-        own = {
-            name: value for name, value in settings.items() if name in (*NEST_KNOBS, "level", "lto", "pgo")
-        }
+        own = {name: value for name, value in settings.items() if name in (*NEST_KNOBS, "level")}
         if own.get("nests") == "unreached":
             del own["nests"]
         for name, value in settings.items():

@@ -84,9 +84,11 @@ class StagedStrategy:
         self._pool = None
         is_default = bool(self._default) and trial.settings == self._space.canonical(self._default)
         if is_default and trial.merit < _DEFAULT_LOSES_BELOW:
-            self._seeds = _distinct(
-                self._space, [self._space.without(each, self._default) for each in self._seeds]
+            seeds = (
+                self._space.without(each, self._default) if self._default.items() <= each.items() else each
+                for each in self._seeds_if_idle or self._seeds
             )
+            self._seeds = _distinct(self._space, list(seeds))
         elif is_default and trial.merit < _DEFAULT_IDLES_BELOW and self._seeds_if_idle:
             self._seeds = _distinct(self._space, self._seeds_if_idle)
 
