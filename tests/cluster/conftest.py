@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -73,6 +74,8 @@ def _dask(tmp_path_factory):
 
 @pytest.fixture
 def dask(tmp_path_factory):
+    # An earlier client's finaliser can block, and must not run in the thread that starts a new one's loop.
+    gc.collect()
     yield from _dask(tmp_path_factory)
 
 

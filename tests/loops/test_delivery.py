@@ -221,7 +221,7 @@ def test_the_patch_is_plain_indented_code_with_the_same_results(box, compiler):
     expected = box.check(["./a.out"]).stdout
     diff = render_patch({}, additions(job_in(box.folder, command), {"nests": "on"})).diff
     box.check("patch -p1", input=diff.encode())
-    assert "\n                for (" in (box / "product.c.ctcc.h").read_text()
+    assert "\n        for (" in (box / "product.c.ctcc.h").read_text()
     assert "\n        int ctcc_done = 0;\n" in (box / "product.c").read_text()
     for language in ("c", "c++"):
         box.check([compiler, "-x", language, *command[1:]])

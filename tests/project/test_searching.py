@@ -52,7 +52,7 @@ def test_a_trial_for_a_hot_file_compiles_only_that_file(project, monkeypatch):
     builds = ProjectBuilds(Project(project.folder, "make", ("./prog",)), scratch)
     with LocalRunner(builds) as runner:
         runner.build([builds.baseline])
-        builds.hot, _ = find_hot_code(builds, runner)
+        find_hot_code(builds, runner)
         assert [(hot.path, [each.loop.line for each in hot.loops]) for hot in builds.hot] == [
             ("lib/mix.c", [4])
         ]
