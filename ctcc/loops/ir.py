@@ -245,6 +245,13 @@ def cast(to: Type, value: Expr) -> Expr:
             return integer(to, int(value.value))
         if abs(value.value) < 1 << 24:  # exact in any precision
             return Const(to, float(value.value))
+    # The compiler works this out, so it must raise no "inexact" at run time.
+    if (
+        isinstance(value, Const)
+        and to.kind in ("signed", "unsigned")
+        and to.limits[0] <= value.value <= to.limits[1]
+    ):
+        return Const(to, int(value.value))
     return Op(to, CAST, (value,))
 
 

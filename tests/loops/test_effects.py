@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from ctcc.loops.ir import DOUBLE, INT, Const, Op, cast
 from tests.loops.programs import COMPILERS, CXX, same_output
 from tests.sandbox import CTCC, needs_avx2
 
@@ -223,3 +224,8 @@ def test_a_guarded_conversion_that_all_lanes_share_is_not_done_ahead(box):
     box.check([CTCC, "gcc-15", "-O2", "main.c", "-lm"])
     # gcc 15 alone converts ahead here, so it is no reference.
     assert box.check(["./a.out"]).stdout.split()[0] == b"0"
+
+
+def test_a_constant_is_converted_to_an_integer_ahead_as_the_compiler_does():
+    assert [cast(INT, Const(DOUBLE, each)) for each in (0.5, -2.75)] == [Const(INT, 0), Const(INT, -2)]
+    assert isinstance(cast(INT, Const(DOUBLE, 1e10)), Op)
