@@ -54,9 +54,17 @@ def run_tree(
     from contextlib import suppress
     from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
 
-    with Popen(
-        command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, preexec_fn=before_exec
-    ) as root:
+    earlier = children_of(os.getpid())
+    try:
+        root = Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, preexec_fn=before_exec)
+    except OSError:
+        raise
+    except BaseException:
+        # A signal can come when the child already runs, before Popen has returned it.
+        for child in children_of(os.getpid()) - earlier:
+            signal_tree(child, _signal.SIGTERM)
+        raise
+    with root:
         try:
             stdout, stderr = root.communicate(stdin, seconds)
         finally:

@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from ctcc.driver.process import capture
+from ctcc.process_tree import run_tree
 from tests.sandbox import CTCC, MARK, OVERRUN
 
 pytestmark = pytest.mark.usefixtures("marked")
@@ -87,6 +88,19 @@ def test_a_signal_ends_everything_and_leaves_nothing(box, stage, number, send):
     wait_until(lambda: all(map(is_gone, children)))
     assert compiles(box) == 1
     assert list(scratch.iterdir()) == []
+
+
+def test_a_signal_while_a_probe_is_being_started_ends_it(monkeypatch):
+    real, started = subprocess.Popen, []
+
+    def interrupted(*arguments, **options):
+        started.append(real(*arguments, **options))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run_tree(["sleep", "100"], os.environ)
+    assert started[0].wait(30) == -signal.SIGTERM
 
 
 def test_a_thread_of_a_search_can_run_the_compiler():
