@@ -15,21 +15,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks.level_probe import IS_O3
+
 CTCC = str(Path(sys.executable).with_name("ctcc"))
-# Its cost follows from its level, so a busy node changes nothing: gcc clones for a constant only at -O3.
-PROGRAM = """#include <stdio.h>
-volatile int sink;
-__attribute__((noinline)) int is_known(int mode) {
-    if (mode != 3) for (int i = 0; i < mode; i++) sink = sink * mode / (i + 1);
-    return __builtin_constant_p(mode);
-}
-__attribute__((hot, noinline)) int built_at_o3(void) {
-    int known = 0;
-    for (int i = 0; i < 100; i++) known = is_known(3);
-    is_known(sink);
-    return known;
-}
-int main(void) { printf("answer 42\\ncost %d\\n", built_at_o3() ? 50 : 100); }
+PROGRAM = f"""#include <stdio.h>{IS_O3}\
+int main(void) {{ printf("answer 42\\ncost %d\\n", built_at_o3() ? 50 : 100); }}
 """
 
 

@@ -1,6 +1,6 @@
 """A make project whose program behaves as scientific ones do, and reports half the cost at -O3."""
 
-from tests.exploring import IS_O3
+from benchmarks.level_probe import IS_O3
 
 SOLVER_OPTIONS = ("--abs-tolerance", "1e-12", "--exit-status", "3", "--ignore-file", "*.log")
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
+from ctcc.program.insertions import with_insertions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,11 +111,7 @@ def _edited(path: str, edit: Edit) -> tuple[bytes, bytes]:
         real = file.read()
     if cache.digest(real) != edit["digest"]:
         raise SourceChanged
-    # Not by program.real_text, whose patterns a rebuild has no time to compile.
-    text = bytearray(real)
-    for offset, added in reversed(sorted(edit["insertions"], key=lambda insertion: insertion[0])):  # noqa: C413
-        text[offset:offset] = added
-    return real, bytes(text)
+    return real, with_insertions(real, edit["insertions"])
 
 
 def _write(path: str, text: bytes, original: str) -> None:

@@ -24,8 +24,9 @@ from ctcc.loops.emit.helpers import LIBRARY_PREFIX
 from ctcc.loops.folding import can_be_folded
 from ctcc.loops.optimise import LEAST_GAIN, Wish
 from ctcc.loops.outcome import Outcome
+from ctcc.program.insertions import with_insertions
 from ctcc.program.patch import Addition
-from ctcc.program.real_text import RealText, with_insertions
+from ctcc.program.real_text import RealText
 from ctcc.program.source import Source, read_preprocessed
 from ctcc.toolchains.fused_operations import FusedOperations, fused_operations
 from ctcc.toolchains.generated_code import assembly_of, embedded, uses_wide_vectors

@@ -15,7 +15,7 @@ from ctcc.loops.addresses import Array
 from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Span, Uniform, span_between
 from ctcc.loops.ir import POINTER, Element, Expr, Nest, Refusal
 from ctcc.loops.polynomial import ZERO, Monomial, Polynomial, without
-from ctcc.loops.walk import Path, elements, loops, names_in, parts, targets, with_parts
+from ctcc.loops.walk import Path, elements, loops, names_in, parts, targets, with_parts, written_arrays
 
 Use = tuple[Element, Path]
 MOST_PAIRS = 120
@@ -49,7 +49,7 @@ def lay_out(nest: Nest, arrays: dict[str, Array], guard: Guard) -> tuple[Nest, L
         )
 
     nest = replace(nest, body=with_parts(nest.body, change))
-    written = frozenset(each.array for each in targets(nest.body) if isinstance(each, Element))
+    written = frozenset(written_arrays(nest.body))
     uses = [*elements(nest.body), *_read_by(guard)]
     _check_indices_are_not_stored(uses, stored, arrays)
     _require_apart(uses, arrays, written, guard)

@@ -84,11 +84,8 @@ def for_products(nest: Nest, build: Build, jam_lanes: tuple[int, ...]) -> ForPro
         plan.add(part)
     if not plan.is_tiled or any(not each.names and each.constant < 0 for each in plan.conditions):
         return None
-    return ForProducts(Schedule(tuple(plan.steps)), tuple(dict.fromkeys(filter(_is_open, plan.conditions))))
-
-
-def _is_open(condition: Polynomial) -> bool:
-    return bool(condition.names)
+    conditions = dict.fromkeys(each for each in plan.conditions if each.names)
+    return ForProducts(Schedule(tuple(plan.steps)), tuple(conditions))
 
 
 class _Plan:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ctcc.loops.ir import CALL, SQRT, Assign, Block, Expr, For, If, Loop, Nest, Op, Statement, Var
+from ctcc.loops.ir import CALL, SQRT, Assign, Block, Expr, For, If, Loop, Nest, Op, Refusal, Statement, Var
 from ctcc.loops.walk import (
     blocks,
     elements,
@@ -122,6 +122,11 @@ def repeatable(block: Block, around: Block) -> Block:
     ):
         count -= 1
     return block[:count]
+
+
+def check_none_carried(carried: Collection[Var], loop: Loop) -> None:
+    if carried:
+        raise Refusal(f"`{min(each.name for each in carried)}` carries a value through {loop.origin}")
 
 
 def may_set_errno(value: Expr) -> bool:

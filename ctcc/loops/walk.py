@@ -180,6 +180,7 @@ def with_parts(block: Block, change: Callable[[Expr], Expr]) -> Block:
             statement = _for_with_parts(statement, change)
         elif isinstance(statement, Loop):
             bounds = [change(Affine(each)) for each in (statement.start, statement.stop, *statement.known)]
+            assert all(isinstance(each, Affine) for each in bounds)
             start, stop, *known = (each.value for each in bounds if isinstance(each, Affine))
             statement = replace(statement, start=start, stop=stop, known=tuple(known))
         return with_blocks(statement, lambda inner: with_parts(inner, change))

@@ -78,15 +78,6 @@ class RealText:
         return self._lines[number - 1], self._masked[self._lines[number - 1] : self._lines[number]]
 
 
-def with_insertions(content: bytes, insertions: Iterable[Insertion]) -> bytes:
-    """Those at one offset keep their order."""
-    pieces, position = [], 0
-    for offset, text in sorted(insertions, key=lambda insertion: insertion[0]):
-        pieces += [content[position:offset], text]
-        position = offset
-    return b"".join([*pieces, content[position:]])
-
-
 def _may_hide_loop(before: bytes) -> bool:
     """Whether a statement before the loop, on its line, could be a macro. One around it could too."""
     if before.count(b"(") > before.count(b")"):

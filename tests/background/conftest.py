@@ -5,7 +5,8 @@ import subprocess
 import pytest
 
 from benchmarks.kills import processes_using, wait_until, workers_of
-from tests.exploring import BIN, IS_O3, METRIC, ctcc, ctcc_json, output_of
+from benchmarks.level_probe import IS_O3
+from tests.exploring import BIN, METRIC, ctcc, ctcc_json, output_of
 
 MAKEFILE = """CFLAGS = -O2
 app: main.o work.o

@@ -31,7 +31,7 @@ def test_the_program_prints_the_same(box, level, target):
     box.write({"main.c": FLOATS})
     command = f"{GCC} {level} -static main.c"
     box.compare(f"{GCC} {level or '-O2'} -static main.c", {"CTCC_TARGET": target}, through=f"ctcc {command}")
-    assert box.decision in ("default", "nothing-to-add")[: 1 + bool(level)]
+    assert box.decision == ("nothing-to-add" if level == "-O2" else "default")
     assert output_under_qemu(box, box / "a.out") == output_under_qemu(box, box.plain("a.out"))
 
 

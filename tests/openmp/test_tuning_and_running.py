@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from benchmarks.level_probe import IS_O3
 from ctcc.searching import launch_tuning
 from ctcc.searching.budget import Budget
 from ctcc.searching.openmp.host import this_host
@@ -18,7 +19,7 @@ from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Observer, Outcome, Trial
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.subject import Rules
-from tests.exploring import IS_O3, METRIC, ctcc, ctcc_json, explain, explore, refusal
+from tests.exploring import METRIC, ctcc, ctcc_json, explain, explore, refusal
 from tests.lean import costly_imports
 
 pytestmark = pytest.mark.usefixtures("two_cpus")

@@ -8,7 +8,14 @@ from itertools import groupby
 from ctcc.loops.dependence import Instance, check_order
 from ctcc.loops.ir import Block, EachLane, Loop, Nest, Origin, Refusal
 from ctcc.loops.polyhedra import Constraints
-from ctcc.loops.scalars import assigned, exposed, live_after, repeatable, without_dead_assignments
+from ctcc.loops.scalars import (
+    assigned,
+    check_none_carried,
+    exposed,
+    live_after,
+    repeatable,
+    without_dead_assignments,
+)
 from ctcc.loops.walk import Path, with_loop
 
 
@@ -25,8 +32,7 @@ class Distribute:
         return with_loop(nest, self.loop, lambda loop, path: self._distributed(loop, path, nest))
 
     def _distributed(self, loop: Loop, path: Path, nest: Nest) -> Block:
-        if carried := assigned(loop.body) & (exposed(loop.body) | live_after(loop, nest)):
-            raise Refusal(f"`{min(each.name for each in carried)}` carries a value through {self.loop}")
+        check_none_carried(assigned(loop.body) & (exposed(loop.body) | live_after(loop, nest)), loop)
         ahead = repeatable(loop.body, loop.body)
         pieces = _pieces(loop.body[len(ahead) :])
         if len(pieces) < 2:

@@ -8,7 +8,7 @@ from ctcc.loops import polyhedra
 from ctcc.loops.dependence import ANY_DISTANCE, accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import LONG, Assign, Block, EachLane, Loop, Nest, Origin, Refusal, Var, extreme
 from ctcc.loops.polynomial import ZERO, Polynomial
-from ctcc.loops.scalars import assigned, exposed, live_after, repeatable
+from ctcc.loops.scalars import assigned, check_none_carried, exposed, live_after, repeatable
 from ctcc.loops.walk import Path, with_loop
 
 STRIPS = "strips"
@@ -130,8 +130,7 @@ def sole_inner(loop: Loop) -> Loop | None:
 def _swappable(loop: Loop, path: Path, nest: Nest) -> Loop:
     if (inner := sole_inner(loop)) is None:
         raise Refusal(f"{loop.origin} holds more than one loop")
-    if carried := assigned(inner.body) & (exposed(inner.body) | live_after(loop, nest)):
-        raise Refusal(f"`{min(each.name for each in carried)}` carries a value through {loop.origin}")
+    check_none_carried(assigned(inner.body) & (exposed(inner.body) | live_after(loop, nest)), loop)
     staged = (replace(inner, body=(EachLane(inner.body),)),)
     check_lanes(loop, path, ANY_DISTANCE, accesses(staged, ()), in_lockstep)
     return inner

@@ -28,7 +28,7 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.polyhedra import Constraints
 from ctcc.loops.polynomial import ZERO, Polynomial
-from ctcc.loops.scalars import assigned, exposed, live_after, may_set_errno
+from ctcc.loops.scalars import assigned, check_none_carried, exposed, live_after, may_set_errno
 from ctcc.loops.transforms.reorder import narrowed
 from ctcc.loops.walk import Path, direct_loops, elements, names_in, placed, with_loop
 
@@ -99,8 +99,7 @@ def _sweeps(loop: Loop, nest: Nest) -> list[Loop]:
         raise Refusal(f"the sweeps of {loop.origin} are not rectangular")
     read = set().union(*(exposed(each.body) for each in sweeps), exposed(between))
     carried = assigned(tuple(sweeps)) & (read | assigned(between) | live_after(loop, nest))
-    if carried := carried | assigned(loop.body) & exposed(loop.body):
-        raise Refusal(f"`{min(each.name for each in carried)}` carries a value through {loop.origin}")
+    check_none_carried(carried | assigned(loop.body) & exposed(loop.body), loop)
     return sweeps
 
 

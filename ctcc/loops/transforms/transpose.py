@@ -7,7 +7,7 @@ from itertools import count
 
 from ctcc.loops.ir import LANE, Assign, Block, Element, Expr, Loop, Nest, Statement, Var, Vector
 from ctcc.loops.polynomial import Polynomial
-from ctcc.loops.walk import loops, replaced, substituted, sure_parts, targets, with_blocks
+from ctcc.loops.walk import loops, replaced, substituted, sure_parts, with_blocks, written_arrays
 from ctcc.loops.work import stride
 
 _VECTOR, _PIECE = 32, 16
@@ -15,7 +15,7 @@ _VECTOR, _PIECE = 32, 16
 
 def transposable(loop: Loop, lane: str, width: int) -> list[Element]:
     """What an innermost loop reads that way, if `lane` names its lanes."""
-    stored = {each.array for each in targets(loop.body) if isinstance(each, Element)}
+    stored = written_arrays(loop.body)
     sure = {part for each in loop.body if isinstance(each, Assign) for part in sure_parts(each.value)}
     found = (
         each
