@@ -7,7 +7,6 @@ the first stopped. What other kinds of machine measured stays in the output.
   double      of those, the portfolio's alone
   float       the same, in float at a smaller size
   checked     the entries for a whole program on a known CPU
-  loops       directives on each kernel's hottest loop
   real        the portfolio's general entries on the hot files of four real programs
 """
 
@@ -26,7 +25,7 @@ from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, write_records
 from ctcc.tuners.kernels import all_kernels, find_kernel
 
-PARTS = ("candidates", "double", "float", "checked", "loops", "real")
+PARTS = ("candidates", "double", "float", "checked", "real")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.campaign.candidates import CANDIDATES
-from benchmarks.campaign.loops import measure_hottest_loop
 from benchmarks.campaign.measuring import Entries, measure_entries
 from ctcc.errors import CtccError
 from ctcc.toolchains.knobs import suits_any_unit
@@ -37,9 +36,7 @@ def _measure_part(kernel: Kernel, part: str, pairs: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         command = kernel_command(kernel, precision, Path(scratch, kernel.name))
         sources = read_sources(wrapper_for(kernel), command)
-        if part == "loops":
-            measure_hottest_loop(sources, pairs)
-        elif part == "float":
+        if part == "float":
             measure_entries(sources, _smaller(kernel), portfolio(general=True), pairs)
         else:
             entries = CANDIDATES if part == "candidates" else portfolio(general=part == "double")

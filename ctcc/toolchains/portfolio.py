@@ -41,4 +41,3 @@ LOOP_PORTFOLIO = {
     "gcc": (("unroll", "1"), ("unroll", "4"), ("unroll", "16")),
     "clang": (("unroll", "8"), ("vector_width", "1"), ("vector_width", "8"), ("interleave", "8")),
 }
-LOOP_BASE = {"gcc": {"level": "3", "unroll": "on"}, "clang": {"level": "3"}}

@@ -93,7 +93,7 @@ def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop],
     starting = joint.space_for(builds.artefact(sources.baseline).program, workloads)
     is_for_speed = workloads.rules.objective == "time"
     plain = {"nests": "on"} if is_for_speed and "nests" in flags.knobs else {}
-    first, memory = seeds(sources, workloads.rules, load_model(frozen=False), hot), memory_sets(flags)
+    first, memory = seeds(sources, workloads.rules, load_model(frozen=False)), memory_sets(flags)
     first = joint.with_openmp_seeds(with_memory_and_clones(first, flags, memory), starting)
     knobs = [*flags.knobs.values(), *starting.knobs.values()]
     survey = Survey(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))

@@ -12,9 +12,7 @@ from ctcc.searching.machine_code import may_read_math_errors
 from ctcc.searching.offers import Offers
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, SEARCHED_LEVELS, Settings
 from ctcc.toolchains.memory import memory_choices
-from ctcc.toolchains.portfolio import LOOP_BASE
 from ctcc.tuners.file.builds import FileBuilds
-from ctcc.tuners.file.predicted_loops import predicted_loops
 from ctcc.tuners.file.request import Sources
 from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuners.loop_knobs import loop_choices
@@ -76,7 +74,7 @@ def newest_of_each_family(sources: Sources) -> list[Job]:
     return list({job.compiler.family: job for job in by_age}.values())
 
 
-def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> list[Settings]:
+def seeds(sources: Sources, rules: Rules, model: Model) -> list[Settings]:
     """A plain compile's build, then the portfolio as the model ranks it, the compilers taking turns."""
     newest = newest_of_each_family(sources)
     rankings = {name: _ranking(job, rules, model) for name, job in sources.jobs.items()}
@@ -88,10 +86,6 @@ def seeds(sources: Sources, rules: Rules, model: Model, hot: list[HotLoop]) -> l
             ordered.insert(
                 len(leading) if name == sources.own.compiler.name else _OLDER_RELEASE_AT, ranking[0][0]
             )
-    for job in newest:
-        if loops := model.loops.get(job.compiler.family):
-            base = LOOP_BASE[job.compiler.family] | {"compiler": job.compiler.name}
-            ordered += [base | knobs] if (knobs := predicted_loops(job, loops)) else []
     if _may_change_values(sources, rules):
         ordered = [*(settings | {"math": "fast"} for settings in ordered[:4]), *ordered]
     if rules.objective == "size":
