@@ -6,10 +6,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
-from ctcc.cli.metrics import Method
+from ctcc.cli.metrics import SelectionMethod
 
 ROWS, COLUMNS = 10_000, 100
 
@@ -21,7 +22,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table.csv")
         np.savetxt(table, values, fmt="%.8g", delimiter=",", header=header, comments="")
-        for method in sys.argv[1:] or [method.value for method in Method]:
+        for method in sys.argv[1:] or get_args(SelectionMethod):
             options = {"sbs": ["--size", "1"], "rough-set": ["--decision", "m0"]}.get(method, [])
             command = [str(Path(sys.executable).with_name("ctcc")), "metrics", str(table), "--method", method]
             start = time.perf_counter()

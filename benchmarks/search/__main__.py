@@ -17,7 +17,7 @@ from benchmarks.search.replayed import report_replays
 from benchmarks.search.retiming import retime
 from benchmarks.search.tables import BEST_FIXED, BEST_OF_TEN, FIXED_FLAGS, Program, print_results
 from benchmarks.search.workspace import BASELINE, WINNER, built_baseline
-from ctcc.cli.options import INTERRUPTED_STATUS
+from ctcc.cli.output import INTERRUPTED_STATUS
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder
 from ctcc.tuners.kernels import Kernel, all_kernels, find_kernel

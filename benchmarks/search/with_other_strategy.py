@@ -6,7 +6,7 @@ Arguments: TRIALS SEED random|tpe ctcc|ctcc++ COMPILER-ARGUMENTS...
 import json
 import sys
 
-from ctcc.cli.options import INTERRUPTED_STATUS
+from ctcc.cli.output import INTERRUPTED_STATUS
 from ctcc.report.progress import Progress
 from ctcc.searching.budget import Budget
 from ctcc.tuners.file.explore import explore

@@ -1,42 +1,21 @@
-"""`ctcc background`, and its lines in `ctcc status`. The verbs import late, to spare the other verbs."""
+"""`ctcc background`, and its lines in `ctcc status`."""
 
-import os
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from ctcc.cli.project_options import (
-    Build,
-    Clean,
-    Configure,
-    HeldOut,
-    Runs,
-    describe_commands,
-    project_commands,
-)
-from ctcc.cli.searching import (
-    AbsTolerance,
-    Check,
-    Clock,
-    ClockOption,
-    ExitStatus,
-    HigherIsBetter,
-    Ignore,
-    IgnoreFile,
-    MemoryGrowth,
-    Metric,
-    Outputs,
-    Timeout,
-    Tolerance,
-    duration,
-    require_metric,
-)
+from ctcc.cli.options import BuildOptions, counted, timed, valued, with_option_groups
+from ctcc.cli.project_options import ProjectOptions, describe_commands
 from ctcc.errors import CtccError
-from ctcc.locations import background_folder
 from ctcc.report.progress import Progress
 from ctcc.report.terminal import describe_gain, describe_settings
+from ctcc.tuners.background import rebuild
+from ctcc.tuners.background.overview import describe_winner, overview
+from ctcc.tuners.background.state import Limits, read_findings
+from ctcc.tuners.background.switch import approval_here, drain_now, root_here, turn_off, turn_on
+from ctcc.tuners.project.request import Project
 
 app = typer.Typer(
     help="Sample other ways to build a project while the machine is idle.", no_args_is_help=True
@@ -50,84 +29,40 @@ def size(text: str) -> int:
     return int(float(found[1]) * {"m": 2**20, "g": 2**30, "t": 2**40}[found[2]])
 
 
-def _time(name: str, help_text: str) -> Any:
-    return typer.Option(name, parser=duration, metavar="TIME", help=help_text)
-
-
-# The signature is the list of options, which is how typer wants it.
 @app.command()
+@with_option_groups
 def on(
-    build: Build = None,
-    run: Runs = None,
-    configure: Configure = None,
-    clean: Clean = None,
-    held_out: HeldOut = None,
-    budget: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Builds for each version of the code.")
-    ] = 30,
-    seconds: Annotated[float, _time("--time", "The most to spend in a day.")] = "1h",  # type: ignore[assignment]
+    *,
+    given: ProjectOptions,
+    budget: Annotated[int, counted("Builds for each version of the code.")] = 30,
+    seconds: Annotated[float, timed("--time", "The most to spend in a day.")] = "1h",  # type: ignore[assignment]
     disk: Annotated[
         int, typer.Option(parser=size, metavar="SIZE", help="The most scratch space to use.")
     ] = "4G",  # type: ignore[assignment]
-    idle: Annotated[float, _time("--idle", "How long to wait after a compile.")] = 60,
+    idle: Annotated[float, timed("--idle", "How long to wait after a compile.")] = 60,
     env: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Another variable that the commands need. Repeatable."),
+        list[str] | None, valued("NAME", "Another variable that the commands need. Repeatable.")
     ] = None,
-    output: Outputs = None,
-    check: Check = None,
-    ignore: Ignore = None,
-    ignore_file: IgnoreFile = None,
-    metric: Metric = None,
-    higher_is_better: HigherIsBetter = False,
-    tolerance: Tolerance = None,
-    abs_tolerance: AbsTolerance = None,
-    exit_status: ExitStatus = None,
-    clock: ClockOption = Clock.wall,
-    memory_growth: MemoryGrowth = 10,
-    timeout: Timeout = 60,
+    judging: BuildOptions,
 ) -> None:
     """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
-    from ctcc.tuners.background.rebuild import why_unused
-    from ctcc.tuners.background.state import Limits
-    from ctcc.tuners.background.switch import turn_on
-    from ctcc.tuners.project.request import Project
-    from ctcc.tuning.subject import Rules
-
-    require_metric(metric, higher_is_better)
-    commands = project_commands(
-        Path.cwd(), run, build=build, configure=configure, clean=clean, held_out=held_out
-    )
+    rules, commands = judging.rules(), given.commands(Path.cwd())
     if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
         commands.setdefault("clean", "make clean")
-    rules = Rules(
-        check,
-        tuple(ignore or ()),
-        metric,
-        higher_is_better,
-        tolerance,
-        "time",
-        timeout,
-        clock=clock.value,
-        memory_growth=memory_growth / 100,
-    )
-    rules = rules.allowing(abs_tolerance, ignore_file, exit_status)
-    project = Project(Path.cwd(), **commands, outputs=tuple(output or ()), rules=rules)
+    project = Project(Path.cwd(), **commands, outputs=judging.outputs, rules=rules)
     approval = turn_on(project, Limits(budget, seconds, disk, idle), env or [])
     print(f"Background sampling is on for {project.root}. It will run these, on a copy:")
-    print("\n".join(describe_commands(commands | {"check": check})))
+    print("\n".join(describe_commands(commands | {"check": rules.check})))
     print(f"Variables: {', '.join(sorted(approval.environment))}")
     print(f"Limits: {budget} builds a round, {seconds / 60:g} min a day, {disk / 2**20:g} MiB of disk.")
     print("Builds through ctcc now queue it. `ctcc status` shows what it finds.")
-    if reason := why_unused(project.root):
+    if reason := rebuild.why_unused(project.root):
         print(f"No compile will use its winners while {reason}. `ctcc tune` starts from what it measures.")
 
 
 @app.command()
 def off(forget: Annotated[bool, typer.Option("--forget", help="Drop the winner too.")] = False) -> None:
     """Stop sampling the project here. Its winner stays in use."""
-    from ctcc.tuners.background.switch import root_here, turn_off
-
     if not (root := root_here()):
         print("Background sampling is not on here.")
         return
@@ -142,8 +77,6 @@ def off(forget: Annotated[bool, typer.Option("--forget", help="Drop the winner t
 @app.command()
 def now() -> None:
     """Sample the project here, and any other in the queue, in the foreground."""
-    from ctcc.tuners.background.switch import drain_now
-
     drain_now(Progress(None))
     if facts := background_status():
         if (facts["last_round"] or "").startswith("failed"):
@@ -154,11 +87,6 @@ def now() -> None:
 @app.command()
 def apply() -> None:
     """Clean and rebuild the project here with its winner."""
-    from ctcc.tuners.background import rebuild
-    from ctcc.tuners.background.overview import describe_winner
-    from ctcc.tuners.background.state import read_findings
-    from ctcc.tuners.background.switch import approval_here
-
     approval = approval_here()
     winner = describe_winner(rebuild.apply(approval), approval.project.root)
     print(
@@ -177,11 +105,6 @@ def _gain(winner: dict[str, Any]) -> str:
 
 
 def background_status() -> dict[str, Any] | None:
-    if not os.path.isdir(background_folder()):
-        return None
-    from ctcc.tuners.background.overview import overview
-    from ctcc.tuners.background.switch import root_here
-
     return overview(root) if (root := root_here()) else None
 
 

@@ -1,14 +1,13 @@
 """`ctcc data`: sharing measurements."""
 
 from collections.abc import Iterator
-from enum import Enum
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from ctcc.cli.saving import prepare_to_write
+from ctcc.cli.output import prepare_to_write
 from ctcc.errors import CtccError
 from ctcc.learning.subsets.tables.from_store import tabulate
 from ctcc.saving import save_text
@@ -39,19 +38,13 @@ def import_records(
     problems.raise_if_any("These were skipped, and every other record was taken. Mend them and import again.")
 
 
-class Kind(str, Enum):
-    BUILD = "build"
-    OPENMP = "openmp"
-    MPI = "mpi"
-    GEMM = "gemm"
-
-
 _TAKEN_BY = {
-    Kind.BUILD: "ctcc --explore, or try --shipped",
-    Kind.OPENMP: "ctcc omp tune",
-    Kind.MPI: "ctcc mpi tune",
-    Kind.GEMM: "ctcc gemm install",
+    "build": "ctcc --explore, or try --shipped",
+    "openmp": "ctcc omp tune",
+    "mpi": "ctcc mpi tune",
+    "gemm": "ctcc gemm install",
 }
+Kind = Literal["build", "openmp", "mpi", "gemm"]
 
 
 @app.command("table")
@@ -65,15 +58,13 @@ def write_table(
     prepare_to_write([file])
 
     def measurements() -> Iterator[Record | RunRecord]:
-        if kind in (None, Kind.BUILD):
+        if kind in (None, "build"):
             yield from chain(shipped_records() if shipped else (), store.records())
-        yield from (run for run in store.runs() if kind is None or run.tuner == kind.value)
+        yield from (run for run in store.runs() if kind in (None, run.tuner))
 
     table = tabulate(measurements, "\t" if file.suffix.lower() == ".tsv" else ",")
     if not table.rows:
-        raise CtccError(
-            f"the store has no such measurements. Take some with {_TAKEN_BY[kind or Kind.BUILD]}."
-        )
+        raise CtccError(f"the store has no such measurements. Take some with {_TAKEN_BY[kind or 'build']}.")
     save_text(file, table.text)
     typer.echo(f"Written to {file}: {table.rows:,} rows of {table.columns} columns")
     if table.rows < table.measurements:

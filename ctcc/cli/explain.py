@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from ctcc.cli.options import AsJson, CompilerArguments, print_json
+from ctcc.cli.options import AsJson, CompilerArguments
+from ctcc.cli.output import print_json
 from ctcc.driver.command import resolve
 from ctcc.driver.compile import plan_for
 from ctcc.driver.plan import Plan

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from enum import Enum
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
@@ -11,9 +10,8 @@ from typing import Annotated
 import msgspec
 import typer
 
-from ctcc.cli.options import INTERRUPTED_STATUS, AsJson, ClusterOption, print_json
-from ctcc.cli.saving import prepare_to_write
-from ctcc.cli.searching import Report
+from ctcc.cli.options import AsJson, Cluster, Report, counted, valued
+from ctcc.cli.output import INTERRUPTED_STATUS, note, prepare_to_write, print_json
 from ctcc.driver.target import target_hardware, this_machine
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
@@ -39,16 +37,11 @@ app = typer.Typer(
 )
 
 
-class Precision(str, Enum):
-    double = "double"
-    float = "float"
-
-
 DEFAULT_SIZES = "64, 128, 256, 512, 1024, 1536, 1024x1024x64, 1024x16x1024, 16x1024x1024"
 DEFAULT_BUDGET = 24
 
-Sizes = Annotated[str, typer.Option(metavar="LIST", help="Sizes, each N or MxNxK, with commas between.")]
-Dtypes = Annotated[Precision | None, typer.Option("--dtype", help="Only this precision.")]
+Sizes = Annotated[str, valued("LIST", "Sizes, each N or MxNxK, with commas between.")]
+Dtypes = Annotated[Dtype | None, typer.Option("--dtype", help="Only this precision.")]
 FixedShapes = Annotated[
     list[str] | None,
     typer.Option("--shape", metavar="MxNxK", help="A small shape to give a kernel of its own. Repeatable."),
@@ -60,14 +53,12 @@ def install(
     sizes: Sizes = DEFAULT_SIZES,
     shapes: FixedShapes = None,
     dtype: Dtypes = None,
-    budget: Annotated[
-        int, typer.Option(metavar="N", min=1, help="The most trials for each level and size.")
-    ] = DEFAULT_BUDGET,
+    budget: Annotated[int, counted("The most trials for each level and size.")] = DEFAULT_BUDGET,
     mpirun: Annotated[
-        str | None, typer.Option(metavar="CMD", help="Also tune SUMMA under this launcher: 'mpirun -n 4'.")
+        str | None, valued("CMD", "Also tune SUMMA under this launcher: 'mpirun -n 4'.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Measure anew what is installed already.")] = False,
-    cluster: ClusterOption = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Search the best settings for a core, a node and a cluster. It takes a few minutes, and resumes."""
@@ -76,8 +67,8 @@ def install(
     if ranks and not request.sizes[0].is_square:
         raise CtccError("SUMMA is tuned on square matrices. Add one to --sizes.")
     interrupted = False
-    with open_site(cluster, _note) as site:
-        installation = Installation(site, lambda row, is_new: _note(describe_row(row, is_new)), _note)
+    with open_site(cluster, note) as site:
+        installation = Installation(site, lambda row, is_new: note(describe_row(row, is_new)), note)
         try:
             if again:
                 installation.start_anew()
@@ -132,9 +123,7 @@ def bench(
     sizes: Sizes = "256,512,1024,2048",
     shapes: FixedShapes = None,
     dtype: Dtypes = None,
-    threads: Annotated[
-        list[int] | None, typer.Option(metavar="N", min=1, help="Repeatable. By default, 1 and every core.")
-    ] = None,
+    threads: Annotated[list[int] | None, counted("Repeatable. By default, 1 and every core.")] = None,
     rounds: Annotated[int, typer.Option(min=6, max=10_000, help="Interleaved runs of each library.")] = 9,
     report: Report = None,
     as_json: AsJson = False,
@@ -164,10 +153,6 @@ def bench(
         save_text(report, render_bench(summary))
 
 
-def _note(text: str) -> None:
-    typer.echo(text, err=True)
-
-
 def _sizes(text: str) -> list[Shape]:
     if not (sizes := read_shapes(text)):
         raise CtccError("--sizes is empty. Give a list such as 256,1024.")
@@ -178,8 +163,8 @@ def _fixed(shapes: list[str] | None) -> list[Shape]:
     return read_shapes(",".join(shapes or ()), LARGEST_FIXED)
 
 
-def _dtypes(only: Precision | None) -> list[Dtype]:
-    return [dtype for dtype in BYTES if only is None or only.value == dtype]
+def _dtypes(only: Dtype | None) -> list[Dtype]:
+    return [only] if only else list(BYTES)
 
 
 def _words(command: str) -> list[str]:
@@ -191,14 +176,14 @@ def _words(command: str) -> list[str]:
 
 def _add_shapes(table: Table, fixed: list[Shape]) -> None:
     if not _machine(table)["installed"]:
-        _note("Nothing is installed for this CPU, so the model's settings are used. See `ctcc gemm install`.")
+        note("Nothing is installed for this CPU, so the model's settings are used. See `ctcc gemm install`.")
     table.add_fixed(in_both_layouts(fixed))
 
 
 def _builder(processes: Processes) -> Builder:
     builder = Builder(processes)
     if not builder.has_threads:
-        _note(f"{builder.compiler.name} has no OpenMP here, so the library uses one thread.")
+        note(f"{builder.compiler.name} has no OpenMP here, so the library uses one thread.")
     return builder
 
 

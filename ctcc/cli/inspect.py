@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.options import AsJson
+from ctcc.cli.output import print_json
 from ctcc.driver.classify import parse
 from ctcc.driver.command import resolve
 from ctcc.driver.unit import DoesNotPreprocess, Unit

@@ -1,13 +1,12 @@
 """`ctcc kernels`: the bundled benchmark programs."""
 
 from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from ctcc.cli.options import INTERRUPTED_STATUS, AsJson, print_json
-from ctcc.cli.saving import prepare_to_write
-from ctcc.cli.searching import Report, duration
+from ctcc.cli.options import AsJson, Report, counted, timed, valued
+from ctcc.cli.output import INTERRUPTED_STATUS, note, prepare_to_write, print_json
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
 from ctcc.report.terminal import describe_search
@@ -17,6 +16,7 @@ from ctcc.tuners.kernels import all_kernels, find_kernel, loop_kernels, mpi_prog
 app = typer.Typer(help="The bundled benchmark programs.", no_args_is_help=True, rich_markup_mode=None)
 
 
+# typer takes a list of choices only from an Enum.
 class Precision(str, Enum):
     double = "double"
     float = "float"
@@ -27,11 +27,6 @@ class Variant(str, Enum):
     openmp = "openmp"
     tasks = "tasks"
     cuda = "cuda"
-
-
-class Placement(str, Enum):
-    first_touch = "first-touch"
-    serial = "serial"
 
 
 @app.command("list")
@@ -65,12 +60,10 @@ def run(
     ] = Precision.double,
     variant: Annotated[Variant, typer.Option(help="How it runs in parallel.")] = Variant.serial,
     placement: Annotated[
-        Placement | None, typer.Option(help="Who fills the arrays: each thread (the default), or one.")
+        Literal["first-touch", "serial"] | None,
+        typer.Option(help="Who fills the arrays: each thread (the default), or one."),
     ] = None,
-    explore: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Search N builds for the fastest, in place of one run."),
-    ] = None,
+    explore: Annotated[int | None, counted("Search N builds for the fastest, in place of one run.")] = None,
 ) -> None:
     """Build a kernel with ctcc and run it. It checks its own result."""
     from ctcc.tuners.kernel_runs import Case, explore_kernel, require_cuda, run_kernel
@@ -83,7 +76,7 @@ def run(
     if variant is Variant.cuda:
         require_cuda()
     if explore is None:
-        raise typer.Exit(run_kernel(case, placement.value if placement else None))
+        raise typer.Exit(run_kernel(case, placement))
     summary = explore_kernel(case, explore, Progress(explore))
     print(describe_search(summary))
     raise typer.Exit(INTERRUPTED_STATUS if summary["interrupted"] else 0)
@@ -97,18 +90,13 @@ def bench(
     ] = None,
     precision: Annotated[list[Precision] | None, typer.Option(help="Repeatable. By default, both.")] = None,
     threads: Annotated[
-        list[int] | None, typer.Option(metavar="N", help="Repeatable. By default 1, 2, 4, ... and all CPUs.")
+        list[int] | None, valued("N", "Repeatable. By default 1, 2, 4, ... and all CPUs.")
     ] = None,
-    explore: Annotated[
-        int, typer.Option(metavar="N", min=0, help="Builds in each program's search; 0 for no search.")
-    ] = 10,
+    explore: Annotated[int, counted("Builds in each program's search; 0 for no search.", least=0)] = 10,
     rounds: Annotated[int, typer.Option(min=6, help="Interleaved runs of each build.")] = 11,
-    scale: Annotated[float, typer.Option(metavar="FACTOR", help="Multiply each kernel's work.")] = 1,
+    scale: Annotated[float, valued("FACTOR", "Multiply each kernel's work.")] = 1,
     roofline: Annotated[bool, typer.Option(help="Measure the peak and the bandwidth.")] = True,
-    seconds: Annotated[
-        float | None,
-        typer.Option("--time", parser=duration, metavar="TIME", help="Pause after about this long: 90s, 5m."),
-    ] = None,
+    seconds: Annotated[float | None, timed("--time", "Pause after about this long: 90s, 5m.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Do not resume an unfinished study.")] = False,
     report: Report = None,
     as_json: AsJson = False,
@@ -135,8 +123,9 @@ def bench(
     )
     study = Study(cases, method, fresh)
     left = len(study.remaining())
-    for note in [*notes, f"Programs to measure: {left}" + f" of {len(cases)}" * (left < len(cases)) + "."]:
-        typer.echo(note, err=True)
+    note(
+        "\n".join([*notes, f"Programs to measure: {left}" + f" of {len(cases)}" * (left < len(cases)) + "."])
+    )
     for line in (HEADING, *map(describe_row, study.measured.rows)):
         typer.echo(line, err=as_json)
     study.go_on(seconds, roofline, lambda row: typer.echo(describe_row(row), err=as_json))

@@ -64,12 +64,12 @@ _COMMANDS = {
     "explain": ("explain", "explain"),
     "explore": ("explore", "explore"),
     "tune": ("tune", "tune"),
-    "shims": ("tune", "shims"),
+    "shims": ("paths", "shims"),
     "status": ("status", "status"),
     "report": ("report", "report"),
     "features": ("inspect", "features"),
     "hardware": ("inspect", "hardware"),
-    "cmake-toolchain": ("cmake", "cmake_toolchain"),
+    "cmake-toolchain": ("paths", "cmake_toolchain"),
     "metrics": ("metrics", "metrics"),
 }
 _GROUPS = ("background", "data", "kernels", "omp", "mpi", "gemm")

@@ -1,28 +1,13 @@
 """`ctcc mpi`."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 import typer
 
-from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json
-from ctcc.cli.saving import prepare_to_write
-from ctcc.cli.searching import (
-    DEFAULT_SETTINGS,
-    AbsTolerance,
-    Check,
-    HigherIsBetter,
-    Ignore,
-    IgnoreFile,
-    Metric,
-    Outputs,
-    Report,
-    Seconds,
-    SettingsBudget,
-    Timeout,
-    duration,
-    present,
-    require_metric,
-)
+from ctcc.cli import options
+from ctcc.cli.options import LEADING_OPTIONS, AsJson, Report, counted, timed, valued
+from ctcc.cli.output import note, prepare_to_write, present, print_json
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
 from ctcc.searching.destinations import named_in_shell, named_in_words
@@ -30,7 +15,6 @@ from ctcc.tuners.mpi.deciding import advise
 from ctcc.tuners.mpi.explaining import describe, explain, job_script
 from ctcc.tuners.mpi.job import Job
 from ctcc.tuners.mpi.running import run_and_exit
-from ctcc.tuning.subject import Rules
 
 app = typer.Typer(help="Tune and predict MPI run-time parameters.", no_args_is_help=True)
 
@@ -44,21 +28,20 @@ Tolerance = Annotated[
 ]
 
 
-# The signature is the list of options, which is how typer wants it.
+@dataclass
+class MpiRunOptions(options.RunOptions):
+    tolerance: Tolerance = None
+    timeout: options.Timeout = 600
+
+
 @app.command(context_settings=LEADING_OPTIONS)
+@options.with_option_groups
 def tune(
+    *,
     command: Command,
-    budget: SettingsBudget = None,
-    seconds: Seconds = None,
-    output: Outputs = None,
-    check: Check = None,
-    ignore: Ignore = None,
-    ignore_file: IgnoreFile = None,
-    metric: Metric = None,
-    higher_is_better: HigherIsBetter = False,
-    tolerance: Tolerance = None,
-    abs_tolerance: AbsTolerance = None,
-    timeout: Timeout = 600,
+    budget: options.SettingsBudget = None,
+    seconds: options.Seconds = None,
+    judging: MpiRunOptions,
     name: Name = None,
     report: Report = None,
     as_json: AsJson = False,
@@ -68,13 +51,10 @@ def tune(
     from ctcc.searching.budget import Budget
     from ctcc.tuners.mpi.tune import tune_mpi
 
-    require_metric(metric, higher_is_better)
-    job = Job(command, name)
-    prepare_to_write([report], [*job.programs, *named_in_words(command), *named_in_shell([check])])
-    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
-    rules = rules.allowing(abs_tolerance, ignore_file)
-    trials = budget or (None if seconds else DEFAULT_SETTINGS)
-    summary = tune_mpi(job, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
+    rules, job = judging.rules(), Job(command, name)
+    prepare_to_write([report], [*job.programs, *named_in_words(command), *named_in_shell([rules.check])])
+    trials = budget or (None if seconds else options.DEFAULT_SETTINGS)
+    summary = tune_mpi(job, judging.outputs, rules, Budget(trials, seconds), Progress(trials))
     present(summary, report, None, as_json)
 
 
@@ -94,9 +74,7 @@ def run(
         bool, typer.Option("--profile", help="Profile it again, as after a change of input.")
     ] = False,
     tolerance: Tolerance = None,
-    timeout: Annotated[
-        float | None, typer.Option(parser=duration, metavar="TIME", help="End the job after this long.")
-    ] = None,
+    timeout: Annotated[float | None, timed("--timeout", "End the job after this long.")] = None,
     name: Name = None,
 ) -> None:
     """Launch it with predicted parameters. The first run of a command is profiled instead."""
@@ -120,18 +98,12 @@ def sample(
     command: Annotated[
         list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun OPTIONS...", show_default=False)
     ],
-    mpicc: Annotated[
-        str, typer.Option(metavar="COMPILER", help="The C compiler of the launcher's MPI.")
-    ] = "mpicc",
-    rounds: Annotated[
-        int, typer.Option(metavar="N", min=1, max=10_000, help="Time each setting so often.")
-    ] = 9,
-    program: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Only this bundled program. Repeatable.")
-    ] = None,
+    mpicc: Annotated[str, valued("COMPILER", "The C compiler of the launcher's MPI.")] = "mpicc",
+    rounds: Annotated[int, counted("Time each setting so often.", most=10_000)] = 9,
+    program: Annotated[list[str] | None, valued("NAME", "Only this bundled program. Repeatable.")] = None,
 ) -> None:
     """Measure the bundled MPI programs under your launcher, as data for ctcc-train."""
     from ctcc.tuners.mpi.sampling import sample
 
-    stored = sample(Job(command), mpicc, program or (), rounds, Progress(None).note)
+    stored = sample(Job(command), mpicc, program or (), rounds, note)
     print(f"Stored {stored} measurements. Run ctcc-train to learn from them.")

@@ -7,24 +7,9 @@ from typing import Annotated
 
 import typer
 
-from ctcc.cli.options import LEADING_OPTIONS, AsJson, print_json, shell_status
-from ctcc.cli.saving import prepare_to_write
-from ctcc.cli.searching import (
-    DEFAULT_SETTINGS,
-    AbsTolerance,
-    Check,
-    HigherIsBetter,
-    Ignore,
-    IgnoreFile,
-    Metric,
-    Outputs,
-    Report,
-    Seconds,
-    SettingsBudget,
-    Timeout,
-    present,
-    require_metric,
-)
+from ctcc.cli import options
+from ctcc.cli.options import LEADING_OPTIONS, AsJson, Report
+from ctcc.cli.output import prepare_to_write, present, print_json
 from ctcc.driver.process import say
 from ctcc.report.progress import Progress
 from ctcc.saving import save, save_text
@@ -37,30 +22,20 @@ from ctcc.searching.openmp.starting import started_with
 from ctcc.toolchains.knobs import Settings
 from ctcc.tuners.openmp.running import become_tuned, stored_start
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.subject import Rules
 
 app = typer.Typer(help="Tune, start and trace OpenMP programs.", no_args_is_help=True)
 
 Command = Annotated[list[str], typer.Argument(metavar="-- PROGRAM [ARGS]...", show_default=False)]
 
 
-# The signature is the list of options, which is how typer wants it.
 @app.command(context_settings=LEADING_OPTIONS)
+@options.with_option_groups
 def tune(
+    *,
     command: Command,
-    budget: SettingsBudget = None,
-    seconds: Seconds = None,
-    output: Outputs = None,
-    check: Check = None,
-    ignore: Ignore = None,
-    ignore_file: IgnoreFile = None,
-    metric: Metric = None,
-    higher_is_better: HigherIsBetter = False,
-    tolerance: Annotated[
-        float | None, typer.Option(metavar="REL", help="Compare numbers to this precision, for reductions.")
-    ] = None,
-    abs_tolerance: AbsTolerance = None,
-    timeout: Timeout = 60,
+    budget: options.SettingsBudget = None,
+    seconds: options.Seconds = None,
+    judging: options.RunOptions,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
@@ -69,13 +44,10 @@ def tune(
     from ctcc.searching.budget import Budget
     from ctcc.tuners.openmp.tune import tune_openmp
 
-    require_metric(metric, higher_is_better)
-    program = Program(command)
-    prepare_to_write([report], [*program.named, *named_in_words(command), *named_in_shell([check])])
-    rules = Rules(check, tuple(ignore or ()), metric, higher_is_better, tolerance, time_limit=timeout)
-    rules = rules.allowing(abs_tolerance, ignore_file)
-    trials = budget or (None if seconds else DEFAULT_SETTINGS)
-    summary = tune_openmp(program, tuple(output or ()), rules, Budget(trials, seconds), Progress(trials))
+    rules, program = judging.rules(), Program(command)
+    prepare_to_write([report], [*program.named, *named_in_words(command), *named_in_shell([rules.check])])
+    trials = budget or (None if seconds else options.DEFAULT_SETTINGS)
+    summary = tune_openmp(program, judging.outputs, rules, Budget(trials, seconds), Progress(trials))
     present(summary, report, None, as_json)
 
 
@@ -131,7 +103,8 @@ def trace(
         print_json(summary)
     else:
         print(describe_trace(summary))
-    raise typer.Exit(shell_status(recording.status))
+    # A process that a signal ended has a negative status in Python.
+    raise typer.Exit(recording.status if recording.status >= 0 else 128 - recording.status)
 
 
 def _stored_settings(command: list[str]) -> Settings:

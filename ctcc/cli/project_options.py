@@ -1,29 +1,29 @@
 """A project's commands, as `tune` and `background on` take them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from ctcc.cli.options import valued
+from ctcc.tuners.project.request import commands_in_file
 
 
-def _command(help_text: str) -> Any:
-    return typer.Option(metavar="CMD", help=help_text)
+@dataclass
+class ProjectOptions:
+    build: Annotated[str | None, valued("CMD", "The shell command that builds the project.")] = None
+    run: Annotated[list[str] | None, valued("CMD", "A shell command to time. Repeatable.")] = None
+    configure: Annotated[str | None, valued("CMD", "Run before the build, once for each compiler.")] = None
+    clean: Annotated[str | None, valued("CMD", "Removes every object that a build has left.")] = None
+    held_out: Annotated[
+        str | None, valued("CMD", "A workload kept out of the search, to confirm its winner.")
+    ] = None
 
-
-Build = Annotated[str | None, _command("The shell command that builds the project.")]
-Runs = Annotated[list[str] | None, _command("A shell command to time. Repeatable.")]
-Configure = Annotated[str | None, _command("Run before the build, once for each compiler.")]
-Clean = Annotated[str | None, _command("Removes every object that a build has left.")]
-HeldOut = Annotated[str | None, _command("A workload kept out of the search, to confirm its winner.")]
-
-
-def project_commands(root: Path, runs: list[str] | None, **others: str | None) -> dict[str, Any]:
-    """Those of `ctcc.toml`, with the given ones in their place, by the names of Project's fields."""
-    from ctcc.tuners.project.request import commands_in_file
-
-    given = {name: command for name, command in {"runs": tuple(runs or ()), **others}.items() if command}
-    return {"build": "", "runs": (), **commands_in_file(root), **given}
+    def commands(self, root: Path) -> dict[str, Any]:
+        """Those of `ctcc.toml`, with the given ones in their place, by the names of Project's fields."""
+        given = vars(self) | {"run": None, "runs": tuple(self.run or ())}
+        given = {name: command for name, command in given.items() if command}
+        return {"build": "", "runs": (), **commands_in_file(root), **given}
 
 
 def describe_commands(commands: Mapping[str, Any]) -> list[str]:

@@ -4,10 +4,8 @@ import time
 from pathlib import Path
 from typing import Annotated, cast
 
-import typer
-
-from ctcc.cli.options import AsJson, print_json
-from ctcc.cli.saving import prepare_to_write
+from ctcc.cli.options import AsJson, valued
+from ctcc.cli.output import prepare_to_write, print_json
 from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_gain, describe_search
 from ctcc.saving import save_text
@@ -19,9 +17,7 @@ _NONE_YET = "No search has been run yet. Start one with: ctcc --explore 20 prog.
 
 
 def report(
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the latest search's report.")
-    ] = None,
+    html: Annotated[Path | None, valued("FILE", "Write the latest search's report.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show the latest search in full, and list the earlier ones."""

@@ -1,14 +1,15 @@
 """`ctcc status`."""
 
 import glob
+import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from ctcc import __version__, cache
-from ctcc.cli.background import background_status, describe_background
-from ctcc.cli.options import AsJson, print_json
+from ctcc.cli.options import AsJson
+from ctcc.cli.output import print_json
 from ctcc.driver import journal
 from ctcc.driver.command import find_program
 from ctcc.driver.lock_status import lock_status
@@ -17,7 +18,7 @@ from ctcc.driver.watched import Watched
 from ctcc.driver.winners import family_folder
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
-from ctcc.locations import cache_folder
+from ctcc.locations import background_folder, cache_folder
 from ctcc.report.terminal import describe_settings
 from ctcc.searching.installed import installed_compilers
 from ctcc.searching.profiles import damaged_profiles
@@ -49,7 +50,7 @@ def status(as_json: AsJson = False) -> None:
             lambda: load_model(Preferences(".", Watched()).frozen if not problems else False).description
         ),
         "lock": or_problem(_lock),
-        "background": or_problem(background_status),
+        "background": or_problem(_background),
         "compiles": _compiles(),
         "winners": sum(len(glob.glob("*.json", root_dir=family_folder(family))) for family in FAMILIES),
         "store": or_problem(lambda: asdict(Store().summary())),
@@ -74,6 +75,14 @@ def _lock() -> dict[str, Any] | None:
             for folder in damaged_profiles(facts["path"])
         ]
     return facts
+
+
+def _background() -> dict[str, Any] | None:
+    if not os.path.isdir(background_folder()):
+        return None
+    from ctcc.cli.background import background_status  # slow to import
+
+    return background_status()
 
 
 def _compilers() -> list[dict[str, str]]:
@@ -123,6 +132,8 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
             *([f"stale: {each}" for each in lock["stale"]] or ["up to date"]),
         ]
     if sampling := facts["background"]:
+        from ctcc.cli.background import describe_background
+
         sections["Background"] = describe_background(sampling)
     if model := facts["model"]:
         sections["Model"] = [
