@@ -25,12 +25,12 @@ from benchmarks.real_programs.timing import run
 from benchmarks.real_programs.tuning_cases import CASES, inputs_for
 from benchmarks.real_programs.workspace import CTCC_FOR, environment, print_table
 from ctcc.atomic import write_atomically
-from ctcc.learning.candidates import Candidate
+from ctcc.learning.choices import PLAIN_PLACE, places_of
+from ctcc.learning.evaluation import nearest_choices
 from ctcc.learning.examples import collect
 from ctcc.learning.forest import quantise
-from ctcc.learning.model import PLAIN, load_model
+from ctcc.learning.model import load_model
 from ctcc.learning.table import tabulate
-from ctcc.learning.validation import PLAIN_PLACE, nearest_choices, places_of
 from ctcc.locations import cache_folder
 from ctcc.searching.machine_code import fingerprint_and_size
 from ctcc.store.exchange import shipped_records
@@ -128,15 +128,13 @@ def columns_for(family: str, kernels: dict[str, Measured]) -> dict[str, list[flo
     rows = [
         [quantise(each.get(name, 0.0)) for name in table.features + table.properties] for each in described
     ]
-    nearest = nearest_choices(Candidate("nearest_neighbour"), table, np.array(rows)).tolist()
+    nearest = nearest_choices(table, np.array(rows)).tolist()
     model = load_model(frozen=True)
-    fixed = model.fixed_choice(family, suits_any_unit) or PLAIN
-    predictions = [
-        model.choose(family, each["features"], each["hardware"], suits_any_unit) for each in kernels.values()
-    ]
+    fixed = model.fixed_choice(family)
+    predictions = [model.choose(family, each["features"], each["hardware"]) for each in kernels.values()]
     builds = {name: [name] * len(kernels) for name in ("ctcc", "native", "control")}
     places = {
-        "model": places_of(family, [each.settings if each else fixed for each in predictions]).tolist(),
+        "model": places_of(family, [each or fixed for each in predictions]).tolist(),
         "fixed": places_of(family, [fixed] * len(kernels)).tolist(),
         "nearest": nearest,
     }

@@ -8,7 +8,8 @@ from ctcc.locations import STORE_FILE, cache_folder, chosen_home, data_folder, i
 _IN_DATA_FOLDER = frozenset(
     (
         *("background", "cache", "gemm", "mpi-profiles", "openmp", "searches", "studies", "winners"),
-        *("model.json", "model.previous.json", "mpi-model.json", STORE_FILE, f"{STORE_FILE}-journal"),
+        *("model.json", "model.previous.json", "mpi-model.json", "mpi-model.previous.json"),
+        *(STORE_FILE, f"{STORE_FILE}-journal"),
     )
 )
 

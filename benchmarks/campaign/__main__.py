@@ -23,6 +23,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, shipped_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, write_records
+from ctcc.store.record import Record
 from ctcc.tuners.kernels import all_kernels, find_kernel
 
 PARTS = ("candidates", "double", "float", "checked", "real")
@@ -63,7 +64,8 @@ def add_to(output: Path) -> int:
     ours, problems = list(Store().records()), Problems()
     machines = {record.experiment.hardware.key for record in ours}
     earlier = read_records([output] if output.exists() else [], problems)
-    others = [record for record in earlier if record.experiment.hardware.key not in machines]
+    builds = (record for record in earlier if isinstance(record, Record))
+    others = [record for record in builds if record.experiment.hardware.key not in machines]
     problems.raise_if_any("Restore that file, or choose another --output.")
     return write_records(output, [*others, *ours])
 

@@ -8,11 +8,10 @@ from statistics import median
 
 from benchmarks.mpi.session import Session, options, session, shown
 from ctcc.driver.target import this_machine
-from ctcc.learning.mpi_evaluation import best_fixed
 from ctcc.learning.mpi_model import LibraryModel, may_predict, on_machine
-from ctcc.learning.mpi_rebuild import shipped_runs
 from ctcc.learning.mpi_table import decision_tables
-from ctcc.learning.mpi_training import Design, train
+from ctcc.learning.mpi_training import best_fixed, train
+from ctcc.store.exchange import shipped_runs
 from ctcc.tuners.mpi.attributes import attributes_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.deciding import predict
@@ -67,7 +66,7 @@ def predictions(controls: Sequence[Controls]) -> dict[str, list[Settings]]:
 
     return {
         "reduct": [predict(each).settings for each in controls],
-        "all attributes": chosen(train(table, Design(reduced=False))),
+        "all attributes": chosen(train(table, reduced=False)),
         "best fixed": [table.entries[best_fixed(table)]] * len(controls),
         "all machines": chosen(train(tables[library])),
         **({"other machines": chosen(train(elsewhere[library]))} if library in elsewhere else {}),

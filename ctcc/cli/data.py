@@ -12,7 +12,7 @@ from ctcc.errors import CtccError
 from ctcc.learning.subsets.tables.from_store import tabulate
 from ctcc.saving import save_text
 from ctcc.store.database import Store
-from ctcc.store.exchange import Problems, read_both_kinds, shipped_records, write_records
+from ctcc.store.exchange import Problems, read_records, shipped_records, write_records
 from ctcc.store.record import Record
 from ctcc.store.runs import RunRecord
 
@@ -33,7 +33,7 @@ def import_records(
 ) -> None:
     """Add exported measurements to the store. Those already there are skipped."""
     problems = Problems()
-    added = Store().add_validated(read_both_kinds(files, problems))
+    added = Store().add_validated(read_records(files, problems))
     typer.echo(f"New records imported: {added}" + (". Run ctcc-train to learn from them." if added else ""))
     problems.raise_if_any("These were skipped, and every other record was taken. Mend them and import again.")
 

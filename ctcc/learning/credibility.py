@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from ctcc.learning.cross_validation import Floats
 
 FEWEST_REFERENCES = 8  # shipped programs; with fewer, everything is believed
 FEWEST_TO_JUDGE = 3  # programs of one machine
@@ -24,7 +24,7 @@ STRANGEST = 10.0
 class _Reference:
     """How the shipped gains of each pair of entries differ."""
 
-    def __init__(self, gains: Array) -> None:
+    def __init__(self, gains: Floats) -> None:
         first, second = np.triu_indices(gains.shape[1], 1)
         known = np.isfinite(gains[:, first] - gains[:, second]).sum(axis=0) >= FEWEST_REFERENCES
         self._first, self._second = first[known], second[known]
@@ -37,7 +37,7 @@ class _Reference:
             1.0, float(np.median(np.nan_to_num(self._disagreement(differences - self._typical))))
         )
 
-    def strangeness(self, gains: Array, allow_offset: bool) -> Array:
+    def strangeness(self, gains: Floats, allow_offset: bool) -> Floats:
         """For each row of one machine's gains. NaN if it has no pair to judge by."""
         surprises = self._differences(gains) - self._typical
         offset = allow_offset * _medians(surprises).clip(-MAX_OFFSET, MAX_OFFSET)
@@ -45,29 +45,29 @@ class _Reference:
         levels = np.nanmean(gains, axis=1)
         return np.where(levels == levels.clip(*self._range), disagreement / self._usual, STRANGEST)
 
-    def evidence(self, gains: Array) -> Array:
+    def evidence(self, gains: Floats) -> Floats:
         """How much each row can show: at least as much as one pair that is not alike."""
-        evidence: Array = 1 + self._weights(self._differences(gains)).sum(axis=1)
+        evidence: Floats = 1 + self._weights(self._differences(gains)).sum(axis=1)
         return evidence
 
-    def _weights(self, differences: Array) -> Array:
+    def _weights(self, differences: Floats) -> Floats:
         """The pairs that are most alike count most."""
-        weights: Array = np.isfinite(differences) / self._spread**2
+        weights: Floats = np.isfinite(differences) / self._spread**2
         return weights
 
-    def _differences(self, gains: Array) -> Array:
+    def _differences(self, gains: Floats) -> Floats:
         return gains[:, self._first] - gains[:, self._second]
 
-    def _disagreement(self, surprises: Array) -> Array:
+    def _disagreement(self, surprises: Floats) -> Floats:
         """In spreads."""
         weights = self._weights(surprises)
         sizes = np.nan_to_num(np.minimum(np.abs(surprises) / self._spread, STRANGEST))
         with np.errstate(invalid="ignore"):
-            means: Array = (weights * sizes).sum(axis=1) / weights.sum(axis=1)
+            means: Floats = (weights * sizes).sum(axis=1) / weights.sum(axis=1)
         return means
 
 
-def judge(gains: Array, programs: NDArray[np.str_], machines: NDArray[np.str_]) -> tuple[Array, set[str]]:
+def judge(gains: Floats, programs: NDArray[np.str_], machines: NDArray[np.str_]) -> tuple[Floats, set[str]]:
     """Each row's strangeness, and the machines with mostly strange rows. A shipped row has no machine."""
     shipped, strangeness, wild = machines == "", np.zeros(len(gains)), set[str]()
     if shipped.all() or len(set(programs[shipped])) < FEWEST_REFERENCES:
@@ -91,6 +91,6 @@ def credit(strangeness: float, from_wild_machine: bool) -> float:
     return round((STRANGE / strangeness) ** 2, 6) if strangeness > STRANGE else 1.0
 
 
-def _medians(values: Array) -> Array:
+def _medians(values: Floats) -> Floats:
     """Of each column; 0 for one with nothing but gaps."""
     return np.nanmedian(np.where(np.isnan(values).all(axis=0), 0, values), axis=0)

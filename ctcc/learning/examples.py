@@ -3,14 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from ctcc.errors import CtccError
-from ctcc.learning.credibility import Array, credit, judge
-from ctcc.learning.loop_model import LOOP_FEATURE
+from ctcc.learning.credibility import credit, judge
+from ctcc.learning.cross_validation import Floats
 from ctcc.learning.model import PLAIN
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.encoding import RecordEncoder
@@ -30,9 +30,7 @@ class Example:
     local: bool  # measured here or imported, rather than shipped
     measured_at: int
     gains: dict[int, float]  # ln(speed-up over the compiler's own -O2), by place in the family's portfolio
-    halves: dict[
-        int, tuple[float, float]
-    ]  # the same from each half of the timing pairs, where there were two
+    halves: dict[int, tuple[float, float]]  # the same from each half of the timing pairs, if it has two
     credit: float = 1.0  # from 0 to 1: how far its timings are believed
 
     @property
@@ -50,7 +48,6 @@ class TrainingData:
     counts: dict[str, int]  # model.COUNTS, for the experiments that gave an example
     unused_records: int
     set_aside: dict[str, int]  # how many examples were not believed, by kind of machine
-    loops: list[Series] = field(default_factory=list)  # experiments on one loop's directives
 
     def by_family(self) -> dict[str, list[Example]]:
         families = {name: [each for each in self.examples if each.family == name] for name in PORTFOLIO}
@@ -63,15 +60,11 @@ def collect(shipped: Iterable[Record], local: Iterable[Record]) -> TrainingData:
     sources = {"shipped": gather(_unseen(shipped, seen)), "local": gather(_unseen(local, seen))}
 
     examples: list[Example] = []
-    loops: list[Series] = []
     counts: dict[str, int] = {}
     for source, every_series in sources.items():
         used = []
         for series in every_series:
-            if _is_of_a_loop(series.experiment):
-                loops.append(series)
-                used.append(series)
-            elif found := _examples(series, local=source == "local"):
+            if found := _examples(series, local=source == "local"):
                 examples += found
                 used.append(series)
         counts[f"{source}_records"] = sum(series.records for series in used)
@@ -85,20 +78,14 @@ def collect(shipped: Iterable[Record], local: Iterable[Record]) -> TrainingData:
     unused = len(seen) - counts["shipped_records"] - counts["local_records"]
     judged = _with_credit(TrainingData(examples, counts, unused, {}).by_family())
     wild = Counter(example.experiment.hardware.key for example in judged if not example.credit)
-    loops = [series for series in loops if series.experiment.hardware.key not in wild]
     believed = [each for each in judged if each.credit]
-    return TrainingData(believed, counts, unused, dict(sorted(wild.items())), loops)
+    return TrainingData(believed, counts, unused, dict(sorted(wild.items())))
 
 
-def measured_gains(examples: list[Example]) -> Array:
+def measured_gains(examples: list[Example]) -> Floats:
     """A row for each example of one family, and a column for each entry of its portfolio. NaN is a gap."""
     places = range(len(PORTFOLIO[examples[0].family]))
     return np.array([[example.gains.get(place, math.nan) for place in places] for example in examples])
-
-
-def _is_of_a_loop(experiment: Experiment) -> bool:
-    is_current = experiment.objective == "time" and experiment.feature_version == FEATURE_VERSION
-    return is_current and next(iter(experiment.features), "").startswith(LOOP_FEATURE)
 
 
 def _unseen(records: Iterable[Record], seen: set[str]) -> Iterator[Record]:

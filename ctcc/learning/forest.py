@@ -1,4 +1,4 @@
-"""Exported trees, of a forest or of boosting: whole numbers, checked and evaluated without scikit-learn."""
+"""Exported trees: whole numbers, checked and evaluated without scikit-learn."""
 
 from __future__ import annotations
 

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from ctcc.errors import CtccError
-from ctcc.learning.credibility import Array
+from ctcc.learning.choices import choice_of, gains_of, places_of
+from ctcc.learning.cross_validation import Floats, Mask, mean_and_margin
 from ctcc.learning.examples import TrainingData
-from ctcc.learning.model import Model, load_model
-from ctcc.learning.table import Mask, Table
-from ctcc.learning.validation import MIN_PROGRAMS, choice_of, mean_and_error, places_of, sample, worth
+from ctcc.learning.model import SLOWDOWN, SLOWDOWN_COST, Model, load_model
+from ctcc.learning.table import FlagTable, sample
+from ctcc.learning.training import MIN_PROGRAMS
 
-STANDARD_ERRORS = 1.96
 NEGLIGIBLE = 0.005  # in log gain
 
 
@@ -36,18 +36,20 @@ def objection(data: TrainingData, new: Model) -> str | None:
     return None
 
 
-def _held_out_worth(model: Model, table: Table) -> Array:
+def _held_out_worth(model: Model, table: FlagTable) -> Floats:
+    """Each row's gain, less the cost of a slowdown. Gaps are estimated."""
     choices = [
         model.held_out_choice(table.family, example.identity) or choice_of(model, example)[0]
         for example in table.examples
     ]
-    return worth(table, places_of(table.family, choices))
+    gains = gains_of(table.gains, places_of(table.family, choices))
+    return gains - SLOWDOWN_COST * (gains < SLOWDOWN)
 
 
-def _sure_change(table: Table, changes: Array, rows: Mask) -> float:
+def _sure_change(table: FlagTable, changes: Floats, rows: Mask) -> float:
     """The mean over these rows, or 0 unless its whole 95% interval lies beyond what is negligible."""
     rows = rows & ~np.isnan(changes)  # an older model may choose what the portfolio no longer has
     if len(set(table.programs[rows].tolist())) < MIN_PROGRAMS:
         return 0.0
-    mean, error = mean_and_error(changes[rows], table.programs[rows], table.shares[rows])
-    return mean if abs(mean) - STANDARD_ERRORS * error > NEGLIGIBLE else 0.0
+    mean, margin = mean_and_margin(changes[rows], table.programs[rows], table.shares[rows])
+    return mean if abs(mean) - margin > NEGLIGIBLE else 0.0

@@ -1,64 +1,70 @@
-"""The local model's files: the one in use, and the one before it."""
+"""The local models' files: those in use, and those from before the last training."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ctcc.errors import CtccError
-from ctcc.learning.model import MODEL_FILE, load_model
+from ctcc.learning import model, mpi_model
 from ctcc.locations import data_folder, make_folder, write_state
 
-PREVIOUS_FILE = "model.previous.json"
-_SHIPPED = b""  # as the previous model: there was no local one
+SHIPPED = b""  # in place of a local model: there is none
+_READERS = {model.MODEL_FILE: model.read_model, mpi_model.MODEL_FILE: mpi_model.read_mpi_model}
 
 
 def model_bytes(exported: dict[str, Any]) -> bytes:
     return json.dumps(exported, separators=(",", ":")).encode() + b"\n"
 
 
-def local_path() -> Path:
-    return Path(data_folder(), MODEL_FILE)
-
-
-def install(content: bytes) -> None:
-    """Installing the same model again keeps the one before it."""
-    if (current := _in_use()) != content:
-        keep(local_path().with_name(PREVIOUS_FILE), current)
-        keep(local_path(), content)
+def install(flags: bytes | None, mpi: bytes | None = None) -> None:
+    """None leaves that model as it is. Installing the same models again keeps the ones before them."""
+    current = {name: _in_use(name) for name in _READERS}
+    given = {name: each for name, each in zip(_READERS, (flags, mpi), strict=True) if each is not None}
+    if current | given != current:
+        for name, content in current.items():
+            _write(_previous(name), content)
+    for name, content in given.items():
+        _write(Path(data_folder(), name), content or None)
 
 
 def roll_back() -> None:
-    """Swap the two, so that doing it again undoes it."""
-    path, previous = local_path(), local_path().with_name(PREVIOUS_FILE)
-    if not previous.is_file():
+    """Swap each model with the one before it, so that doing it again undoes it."""
+    if not (names := [name for name in _READERS if _previous(name).is_file()]):
+        path = Path(data_folder(), model.MODEL_FILE)
         raise CtccError(f"there is no earlier model to return to. Without {path}, the shipped one is used.")
     try:
-        current, earlier = _in_use(), previous.read_bytes()
-        if earlier == _SHIPPED:
+        earlier = {name: _previous(name).read_bytes() for name in names}
+    except OSError as error:
+        raise CtccError(f"cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
+    for name, content in earlier.items():
+        current = _in_use(name)
+        _write(Path(data_folder(), name), content or None)
+        _write(_previous(name), current)
+
+
+def _previous(name: str) -> Path:
+    return Path(data_folder(), name).with_suffix(".previous.json")
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    """None removes the file."""
+    try:
+        if content is None:
             path.unlink(missing_ok=True)
         else:
-            keep(path, earlier)
-    except OSError as error:
-        raise CtccError(
-            f"cannot roll back {path}: {error.strerror}. Check its folder's permissions."
-        ) from error
-    keep(previous, current)
-
-
-def keep(path: Path, content: bytes) -> None:
-    try:
-        make_folder(str(path.parent), even_the_home=True)
-        write_state(path, content)
+            make_folder(str(path.parent), even_the_home=True)
+            write_state(path, content)
     except OSError as error:
         raise CtccError(
             f"cannot write {path}: {error.strerror}. Choose another folder with --output or CTCC_HOME."
         ) from error
 
 
-def _in_use() -> bytes:
+def _in_use(name: str) -> bytes:
     """A damaged local model is not in use, and not worth returning to."""
-    try:
-        is_local = load_model(frozen=False).description["source"] == "local"
-    except CtccError:
-        return _SHIPPED
-    return local_path().read_bytes() if is_local else _SHIPPED
+    path = Path(data_folder(), name)
+    with suppress(OSError, ValueError, CtccError):
+        _READERS[name](str(path))
+        return path.read_bytes()
+    return SHIPPED

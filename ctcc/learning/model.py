@@ -8,7 +8,6 @@ import os
 
 from ctcc.errors import CtccError
 from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
-from ctcc.learning.loop_model import LoopModel
 from ctcc.locations import data_folder, shipped_folder
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.toolchains.knobs import Settings, is_known, suits_any_unit
@@ -17,13 +16,12 @@ from ctcc.toolchains.retired import retired_in, stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
-    Allowed = Callable[[Settings], bool]
     Values = dict[str, float]
 
-MODEL_VERSION = 2  # 1 had no packed numbers, `machines`, `held_out` or `loops`, and still opens
+MODEL_VERSION = 2
 MODEL_FILE = "model.json"
 MAX_BYTES = 2 << 20
 COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_programs", "machines")
@@ -41,15 +39,6 @@ SAME_CODE = 8  # mean distance on the feature grid: about 3%
 ALIKE_WITHIN = {"is_x86_64": 1, "is_aarch64": 1, "vector_bits": 1, "l1_kib": 2, "l2_kib": 2, "l3_kib": 4}
 # On a machine unlike any in training: the share of the usual trust in the trees, and of the usual risk.
 CAUTION = 0.5
-
-
-class Prediction:
-    """`recalled` says that `gain` was measured on code with these features, rather than inferred."""
-
-    __slots__ = ("gain", "recalled", "settings")
-
-    def __init__(self, settings: Settings, gain: float, recalled: bool) -> None:
-        self.settings, self.gain, self.recalled = dict(settings), gain, recalled
 
 
 class _FamilyModel:
@@ -73,8 +62,8 @@ class _FamilyModel:
         self.low, self.high = (numbers(data[side], len(self.features)) for side in ("low", "high"))
         self.trust = numbers([data["trust_percent"]], 1)[0] / 100
         self.forest = Forest(data["forest"], len(names) - 1, len(self.entries))
-        self.machines = [numbers(machine, len(self.properties)) for machine in data.get("machines", [])]
-        self.held_out: dict[str, int] = data.get("held_out", {})
+        self.machines = [numbers(machine, len(self.properties)) for machine in data["machines"]]
+        self.held_out: dict[str, int] = data.get("held_out", {})  # absent with too few programs
         if not set(numbers(list(self.held_out.values()))) <= set(range(-1, len(self.entries))):
             raise ValueError("it names an entry that does not exist")
         self.remembered = [
@@ -136,24 +125,22 @@ class _FamilyModel:
             gains[entry], risks[entry] = gain, float(gain < SLOWDOWN)
         return gains, risks
 
-    def fixed(self, usable: list[int]) -> int | None:
-        return _best(usable, *self.forest.predict(self.forest.roots))
-
-    def usable(self, allowed: Allowed) -> list[int]:
+    def usable(self) -> list[int]:
         return [
-            index
-            for index, entry in enumerate(self.entries)
-            if suits_any_unit(entry) and not retired_in(entry) and allowed(dict(entry))
+            index for index, each in enumerate(self.entries) if suits_any_unit(each) and not retired_in(each)
         ]
+
+    def fixed(self) -> int | None:
+        return _best(self.usable(), *self.forest.predict(self.forest.roots))
 
 
 class Model:
-    __slots__ = ("_families", "description", "loops")
+    __slots__ = ("_families", "description")
 
     def __init__(self, data: dict[str, Any]) -> None:
         if data["format"] != "ctcc-model":
             raise ValueError("it is not a ctcc model")
-        if data["version"] not in (1, MODEL_VERSION) or data["feature_version"] != FEATURE_VERSION:
+        if data["version"] != MODEL_VERSION or data["feature_version"] != FEATURE_VERSION:
             raise ValueError("it was written by another version of ctcc")
         counts = numbers([data["trained_on"][name] for name in COUNTS], len(COUNTS))
         self._families = {
@@ -161,18 +148,15 @@ class Model:
             for family in PORTFOLIO
             if family in data["families"]
         }
-        self.loops = {family: LoopModel(each) for family, each in data.get("loops", {}).items()}
         self.description: dict[str, Any] = {
             **dict(zip(COUNTS, counts, strict=True)),
             "families": list(self._families),
         }
 
-    def choose(
-        self, family: str, features: Values, hardware_properties: Values, allowed: Allowed
-    ) -> Prediction | None:
+    def choose(self, family: str, features: Values, hardware_properties: Values) -> Settings | None:
         """The one entry to bet on: PLAIN if every entry looks slower or risky; None to abstain."""
         model = self._families.get(family)
-        if model is None or not (usable := model.usable(allowed)):
+        if model is None or not (usable := model.usable()):
             return None
         row = model.row(features, hardware_properties)
         if not model.is_familiar(features, row):
@@ -180,24 +164,19 @@ class Model:
         leaves, measured = model.forest.leaves(row), model.recall(row)
         confidence = model.confidence(row)
         gains, risks = model.estimate(leaves, measured, model.trust * confidence)
-        fixed = model.fixed(usable)
+        fixed = model.fixed()
         if confidence < 1:
             usable = [entry for entry in usable if entry == fixed or risks[entry] <= confidence * RISK_LIMIT]
         # A gain that was measured comes before any that is only predicted.
         proven = [entry for entry in usable if measured.get(entry, 0.0) > REAL_GAIN]
         favoured = [gain + LEAST_LEAD * (entry == fixed) for entry, gain in enumerate(gains)]
         best = _best(proven or usable, favoured, risks)
-        if best is None or gains[best] < -REAL_GAIN:
-            return Prediction(PLAIN, 1.0, bool(measured)) if allowed(dict(PLAIN)) else None
-        return Prediction(model.entries[best], _speedup(gains[best]), best in measured)
+        return dict(PLAIN if best is None or gains[best] < -REAL_GAIN else model.entries[best])
 
-    def fixed_choice(self, family: str, allowed: Allowed) -> Settings | None:
+    def fixed_choice(self, family: str) -> Settings:
         """Of the entries that suit any unit, the one that did best over all the training programs."""
         model = self._families.get(family)
-        if model is None:
-            return None
-        best = model.fixed(model.usable(allowed))
-        return None if best is None else dict(model.entries[best])
+        return dict(model.entries[best] if model and (best := model.fixed()) is not None else PLAIN)
 
     def held_out_choice(self, family: str, example: str) -> Settings | None:
         """What cross-validation chose for a training example, while its program was held out."""
@@ -217,36 +196,32 @@ class Model:
             nodes = model.forest.leaves(row) if familiar else model.forest.roots
             gains, _ = model.estimate(nodes, model.recall(row), model.trust * model.confidence(row))
             pairs = zip(model.entries, gains, strict=True)
-            known = [(dict(entry), _speedup(gain)) for entry, gain in pairs if not retired_in(entry)]
+            known = [
+                (dict(entry), math.exp(min(gain, 10.0))) for entry, gain in pairs if not retired_in(entry)
+            ]
         untried = [entry for entry in PORTFOLIO.get(family, ()) if not model or entry not in model.entries]
         return sorted(known + [(dict(entry), 1.0) for entry in untried], key=lambda pair: -pair[1])
 
 
-def model_paths(frozen: bool) -> list[str]:
-    """In the order in which they are tried."""
-    shipped = f"{shipped_folder('models')}/{MODEL_FILE}"
-    return [shipped] if frozen else [f"{data_folder()}/{MODEL_FILE}", shipped]
-
-
 def load_model(frozen: bool) -> Model:
     """The local model if there is a sound one, else the shipped one."""
-    paths = model_paths(frozen)
+    shipped = f"{shipped_folder('models')}/{MODEL_FILE}"
     problems: list[str] = []
-    for path in filter(os.path.exists, paths):
+    for path in filter(os.path.exists, [shipped] if frozen else [f"{data_folder()}/{MODEL_FILE}", shipped]):
         try:
-            model = _read(path)
+            model = read_model(path)
         except (OSError, ValueError) as error:
             problems.append(f"ignored the model {path}: {error}")
         else:
             warning = f"{problems[0]}. Run ctcc-train to replace it." if problems else None
             model.description.update(
-                source="shipped" if path == paths[-1] else "local", path=path, warning=warning
+                source="shipped" if path == shipped else "local", path=path, warning=warning
             )
             return model
     raise CtccError(f"{'; '.join(problems) or 'there is no model'}. Run ctcc-train, or reinstall ctcc.")
 
 
-def _read(path: str) -> Model:
+def read_model(path: str) -> Model:
     if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
         raise ValueError(f"it is not a file of at most {MAX_BYTES >> 20} MiB")
     with open(path, "rb") as file:
@@ -260,7 +235,3 @@ def _read(path: str) -> Model:
 def _best(entries: list[int], gains: list[float], risks: list[float]) -> int | None:
     acceptable = [entry for entry in entries if risks[entry] <= RISK_LIMIT]
     return max(acceptable, key=lambda entry: gains[entry] - SLOWDOWN_COST * risks[entry], default=None)
-
-
-def _speedup(log_gain: float) -> float:
-    return math.exp(min(log_gain, 10.0))

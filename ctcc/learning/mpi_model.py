@@ -23,7 +23,7 @@ _FEW_LARGE_SHARE = 0.05
 Speedup = Annotated[float, Meta(gt=0, le=1e9)]
 
 
-class Choice(Struct, frozen=True):
+class MeasuredSettings(Struct, frozen=True):
     """Settings, and how they did on the training runs that a rule covers."""
 
     settings: Words
@@ -38,7 +38,7 @@ class Rule(Struct, frozen=True):
     at_most: dict[Name, float]
     runs: int
     programs: int
-    choices: list[Choice]  # the best first; none if nothing is safely ahead of the defaults
+    choices: list[MeasuredSettings]  # the best first; none if nothing is safely ahead of the defaults
 
     @property
     def text(self) -> str:
@@ -56,7 +56,7 @@ class Rule(Struct, frozen=True):
             attributes.get(name, -math.inf) <= bound for name, bound in self.at_most.items()
         )
 
-    def best(self, allow: Callable[[dict[str, str]], bool]) -> Choice | None:
+    def best(self, allow: Callable[[dict[str, str]], bool]) -> MeasuredSettings | None:
         return next((choice for choice in self.choices if allow(choice.settings)), None)
 
 
@@ -109,7 +109,7 @@ def on_machine(library: str, properties: Mapping[str, float]) -> str:
     return f"{library} on {cores} cores with {'/'.join(caches)} KiB caches"
 
 
-class _Versions(Struct):
+class _ModelVersions(Struct):
     version: int
     attribute_version: int
 
@@ -124,17 +124,17 @@ def load_mpi_model(frozen: bool, warn: Callable[[str], None]) -> MpiModel:
     local, shipped = model_paths()
     if not frozen and os.path.exists(local):
         try:
-            return _read(local)
+            return read_mpi_model(local)
         except CtccError as error:
             warn(f"{error} Run ctcc-train to replace it.")
-    return _read(shipped)
+    return read_mpi_model(shipped)
 
 
-def _read(path: str) -> MpiModel:
+def read_mpi_model(path: str) -> MpiModel:
     try:
         with open(path, "rb") as file:
             content = file.read(MAX_BYTES)
-        versions = msgspec.json.decode(content, type=_Versions)
+        versions = msgspec.json.decode(content, type=_ModelVersions)
         if (versions.version, versions.attribute_version) != (MODEL_VERSION, ATTRIBUTE_VERSION):
             raise CtccError(f"Ignored the model {path}, which another version of ctcc wrote.")
         return msgspec.json.decode(content, type=MpiModel)

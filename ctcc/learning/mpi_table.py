@@ -10,10 +10,10 @@ from statistics import median, quantiles
 import numpy as np
 from numpy.typing import NDArray
 
+from ctcc.learning.cross_validation import Floats, Mask
 from ctcc.learning.mpi_model import ATTRIBUTE_VERSION, on_machine
 from ctcc.store.runs import RunRecord
 
-Floats = NDArray[np.float64]
 _Entry = tuple[tuple[str, str], ...]
 
 # Ties between attributes go to the earlier.
@@ -31,19 +31,19 @@ _GAIN_LIMIT = math.log(8)  # and a failure counts as this much of a loss
 
 
 @dataclass(frozen=True)
-class Table:
+class DecisionTable:
     entries: list[dict[str, str]]
     programs: NDArray[np.str_]
     conditions: Floats  # a column for each of ATTRIBUTES
     gains: Floats  # log speed-ups, a column for each entry; NaN where it was not measured
 
-    def rows(self, chosen: NDArray[np.bool_]) -> "Table":
+    def take(self, chosen: Mask) -> "DecisionTable":
         return replace(
             self, programs=self.programs[chosen], conditions=self.conditions[chosen], gains=self.gains[chosen]
         )
 
 
-def decision_tables(runs: Iterable[RunRecord]) -> dict[str, Table]:
+def decision_tables(runs: Iterable[RunRecord]) -> dict[str, DecisionTable]:
     """One for each library on any machine, and one for each machine on which it was well measured.
 
     Similar machines can want opposite settings, for reasons that no attribute shows. The first kind of
@@ -69,7 +69,7 @@ def _without_version(library: str) -> str:
     return re.sub(r"-\d+", "", library, count=1)
 
 
-def _table(runs: list[RunRecord]) -> Table | None:
+def _table(runs: list[RunRecord]) -> DecisionTable | None:
     gains: dict[tuple[str, ...], dict[_Entry, list[float]]] = defaultdict(lambda: defaultdict(list))
     features: dict[tuple[str, ...], list[float]] = {}
     programs = defaultdict(set)
@@ -85,7 +85,7 @@ def _table(runs: list[RunRecord]) -> Table | None:
     if not rows:
         return None
     cells = [[median(gains[row].get(entry, [math.nan])) for entry in entries] for row in rows]
-    return Table(
+    return DecisionTable(
         [dict(entry) for entry in entries],
         np.array([row[0] for row in rows]),
         np.array([features[row] for row in rows]),

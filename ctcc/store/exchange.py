@@ -43,15 +43,7 @@ class Problems:
             raise CtccError("\n".join([*self.named, *more, ending]))
 
 
-def read_records(paths: Iterable[Path], problems: Problems) -> Iterator[Record]:
-    return (record for record in read_both_kinds(paths, problems) if isinstance(record, Record))
-
-
-def read_runs(paths: Iterable[Path], problems: Problems) -> Iterator[RunRecord]:
-    return (record for record in read_both_kinds(paths, problems) if isinstance(record, RunRecord))
-
-
-def read_both_kinds(paths: Iterable[Path], problems: Problems) -> Iterator[Record | RunRecord]:
+def read_records(paths: Iterable[Path], problems: Problems) -> Iterator[Record | RunRecord]:
     """The good records of these files, and of the .jsonl and .jsonl.gz files under these folders."""
     for path in paths:
         files = sorted([*path.rglob("*.jsonl"), *path.rglob("*.jsonl.gz")]) if os.path.isdir(path) else [path]
@@ -67,8 +59,15 @@ def read_both_kinds(paths: Iterable[Path], problems: Problems) -> Iterator[Recor
 
 
 def shipped_records() -> Iterator[Record]:
-    path = Path(shipped_folder("models"), "measurements.jsonl.gz")
-    problems = Problems()
+    return (each for each in _shipped("measurements.jsonl.gz") if isinstance(each, Record))
+
+
+def shipped_runs() -> Iterator[RunRecord]:
+    return (each for each in _shipped("mpi-measurements.jsonl.gz") if isinstance(each, RunRecord))
+
+
+def _shipped(name: str) -> Iterator[Record | RunRecord]:
+    path, problems = Path(shipped_folder("models"), name), Problems()
     yield from read_records([path] if path.exists() else [], problems)
     problems.raise_if_any("The shipped measurements are damaged; reinstall ctcc.")
 

@@ -35,9 +35,3 @@ PORTFOLIO: dict[str, tuple[Settings, ...]] = {
         {"level": "3", "gpu_arch": "native", "gpu_vectorize": "on"},
     ),
 }
-
-# The directives that are predicted for an innermost loop, and the settings that they are measured over.
-LOOP_PORTFOLIO = {
-    "gcc": (("unroll", "1"), ("unroll", "4"), ("unroll", "16")),
-    "clang": (("unroll", "8"), ("vector_width", "1"), ("vector_width", "8"), ("interleave", "8")),
-}

@@ -2,46 +2,41 @@ import math
 import random
 
 import pytest
+from msgspec.structs import replace
 
-from ctcc.learning import candidates
-from ctcc.learning.candidates import Candidate
-from ctcc.learning.columns import columns_of
+from ctcc.learning.cross_validation import held_out
 from ctcc.learning.evaluation import evaluate
 from ctcc.learning.examples import collect
+from ctcc.learning.forest import numbers
 from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
 from ctcc.store.record import Timings
 from tests.store.synthetic import SAFE, STEADY, USELESS, campaign, digest, experiment, record
 
-NEIGHBOUR, BOOSTING = (
-    Candidate("nearest_neighbour"),
-    Candidate("boosting", trees=12, rate=0.3, feature_share=1.0),
-)
-BLIND = Candidate("forest", trees=2, leaf_weight=1000)
 
-
-@pytest.fixture
-def offer(monkeypatch):
-    return lambda *rows: monkeypatch.setattr(candidates, "CANDIDATES", rows)
-
-
-def test_inner_folds_find_the_design_that_sees_a_real_pattern(offer):
-    offer(BLIND, BOOSTING, NEIGHBOUR)
-    data = collect(campaign(), [])
-    found = evaluate(data)["gcc"]
-    assert found.scores["fixed"].speedup < 1.3 and found.scores["forest"].speedup < 1.3
+def test_a_real_pattern_shows_on_held_out_programs():
+    found = evaluate(collect(campaign(), []))["gcc"]
+    assert found.scores["fixed"].speedup < 1.3
     assert found.scores["best"].speedup == pytest.approx(math.sqrt(1.2 * 2.0), rel=0.01)
-    assert found.scores["model"] == found.scores["boosting"] and found.scores["model"].slower == 0
+    assert found.scores["model"].slower == 0
     assert found.closed == pytest.approx(1, abs=0.02) and found.over_fixed[0] > 1
-    assert [design.chosen for design in found.designs] == [0, 5, 0]
-    assert [point.programs for point in found.learning_curve] == [3, 5, 10, 19]
-    assert found.learning_curve[0].score.speedup < found.learning_curve[-1].score.speedup
-    assert train(data)["families"]["gcc"]["design"]["method"] == BOOSTING.name
+    assert list(found.learning_curve) == [3, 5, 10, 19]
+    assert found.learning_curve[3].speedup < found.learning_curve[19].speedup
 
 
-def test_evaluation_never_learns_from_another_precision_of_the_same_program(offer):
+def test_each_row_gets_its_own_result_from_a_fold_without_its_program():
+    table = tabulate(collect(campaign(7), campaign(9)).examples)
+
+    def own_rows(seen, unseen):
+        known = {each.experiment.program for each in seen.examples}
+        assert known and known.isdisjoint(each.experiment.program for each in unseen.examples)
+        return unseen.rows
+
+    assert (held_out(table, 4, own_rows) == table.rows).all()
+
+
+def test_evaluation_never_learns_from_another_precision_of_the_same_program():
     """Each program likes an entry that no other does, so only a leak could find it."""
-    offer(BOOSTING, NEIGHBOUR)
     records = [
         record(experiment(str(n), code=digest(precision)), entry, 2.0 if entry == liked else 0.9)
         for n, liked in enumerate(SAFE)
@@ -55,8 +50,7 @@ def test_evaluation_never_learns_from_another_precision_of_the_same_program(offe
     assert (found.scores["nearest_neighbour"].speedup, found.scores["nearest_neighbour"].slower) == (0.9, 1)
 
 
-def test_noise_alone_does_not_raise_the_ceiling(offer):
-    offer(BLIND)
+def test_noise_alone_does_not_raise_the_ceiling():
     chance, records = random.Random(0), []
     for number in range(120):
         for entry in SAFE:
@@ -77,16 +71,12 @@ def test_a_duplicate_has_the_halves_of_the_build_it_repeats():
     assert list(example.halves.values()) == [pytest.approx((0, math.log(2)))] * 2
 
 
-@pytest.mark.parametrize("subset", ["sfs", "sbs", "lr", "svd", "rough-set"])
-def test_each_selector_leaves_fewer_features(subset):
-    table = tabulate(collect(campaign(), []).examples)
-    assert set(columns_of(table, subset)) < set(columns_of(table, "all"))
-    if subset == "rough-set":
-        assert [table.features[column] for column in columns_of(table, subset)] == ["nest_depth"]
-
-
-def test_a_fold_chooses_features_from_its_own_programs():
-    table = tabulate(collect(campaign(), []).examples)
-    depth = table.features.index("nest_depth")
-    assert depth in columns_of(table, "rough-set")
-    assert depth not in columns_of(table.take(table.rows[:, depth] == table.rows[0, depth]), "rough-set")
+def test_where_there_are_loop_patterns_the_trees_split_on_no_other_feature():
+    records = [
+        replace(each, experiment=replace(of, features=of.features | {"hot_jammable": of.features["noise0"]}))
+        for each in campaign()
+        for of in [each.experiment]
+    ]
+    gcc = train(collect(records, []))["families"]["gcc"]
+    splits = zip(numbers(gcc["forest"]["column"]), numbers(gcc["forest"]["left"]), strict=True)
+    assert {gcc["features"][column] for column, left in splits if left} == {"hot_jammable"}

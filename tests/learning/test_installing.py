@@ -1,4 +1,6 @@
+import gzip
 import json
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +10,7 @@ from ctcc.store.database import Store
 from ctcc.store.exchange import write_records
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.tuners.background.retraining import retrain_if_due
-from tests.store.synthetic import FOR_DEEP_NESTS, STEADY, campaign, experiment, features, record
+from tests.store.synthetic import FOR_DEEP_NESTS, STEADY, campaign, experiment, features, record, run_record
 
 
 @pytest.fixture(autouse=True)
@@ -74,6 +76,33 @@ def test_training_twice_on_the_same_data_keeps_the_model_before(ctcc_train, ctcc
     assert (ctcc_home / "model.json").read_bytes() != first
     ctcc_train("--rollback")
     assert (ctcc_home / "model.json").read_bytes() == first
+
+
+def test_rolling_back_takes_both_models_to_before_the_last_training(ctcc_train, ctcc_home):
+    def in_use():
+        paths = ctcc_home / "model.json", ctcc_home / "mpi-model.json"
+        return [path.read_bytes() if path.exists() else None for path in paths]
+
+    ctcc_train()
+    before = in_use()
+    Store().add_runs([run_record()])
+    ctcc_train()
+    after = in_use()
+    assert (before[0], before[1]) == (after[0], None) and after[1]
+    assert json.loads(ctcc_train("--rollback", "--json")[1])["mpi"] == {"source": "shipped"}
+    assert in_use() == before
+    assert "the local MPI model" in ctcc_train("--rollback")[1]
+    assert in_use() == after
+
+
+def test_a_model_that_the_release_wrote_is_compared_replaced_and_returned_to(ctcc_train, ctcc_home):
+    released = gzip.decompress((Path(__file__).parents[1] / "store/retired/model.json.gz").read_bytes())
+    assert json.loads(released)["loops"]
+    (ctcc_home / "model.json").write_bytes(released)
+    assert "no measurements for clang" in json.loads(ctcc_train("--json")[1])["refusal"]
+    ctcc_train("--force")
+    assert ctcc_train("--rollback")[0] == 0
+    assert (source(), (ctcc_home / "model.json").read_bytes()) == ("local", released)
 
 
 def test_a_mistyped_file_trains_nothing(ctcc_train):

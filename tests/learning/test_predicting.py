@@ -8,18 +8,16 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from sklearn.ensemble import GradientBoostingRegressor
 
 from ctcc.errors import CtccError
-from ctcc.learning.candidates import Candidate
 from ctcc.learning.examples import collect
 from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
-from ctcc.learning.model import PLAIN, Model, load_model, model_paths
+from ctcc.learning.model import PLAIN, Model, load_model
 from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
-from ctcc.learning.trees import BoostedTrees, export_trees, fit_trees
+from ctcc.learning.trees import export_trees, fit_trees, gains_and_risks
 from ctcc.toolchains.portfolio import PORTFOLIO
-from tests.store.synthetic import FOR_DEEP_NESTS, MACHINE, STEADY, UNSAFE, campaign, features
+from tests.store.synthetic import FOR_DEEP_NESTS, MACHINE, STEADY, UNSAFE, campaign, features, predicted_gain
 
 DEEP, SHALLOW = features("unseen", depth=4), features("unseen", depth=1)
 
@@ -34,34 +32,27 @@ def model(text):
     return Model(json.loads(text))
 
 
-def choose(model, code, allowed=lambda settings: True):
-    return model.choose("gcc", code, MACHINE.properties, allowed)
+def choose(model, code):
+    return model.choose("gcc", code, MACHINE.properties)
 
 
 def test_different_programs_get_different_safe_entries(model):
-    deep, shallow = choose(model, DEEP), choose(model, SHALLOW)
-    assert (deep.settings, shallow.settings) == (FOR_DEEP_NESTS, STEADY)
-    assert 1.3 < deep.gain < 2.0
+    assert (choose(model, DEEP), choose(model, SHALLOW)) == (FOR_DEEP_NESTS, STEADY)
+    assert 1.3 < predicted_gain(model, DEEP, FOR_DEEP_NESTS) < 2.0
 
 
 def test_the_fixed_choice_avoids_an_entry_that_gains_most_on_average_but_often_loses(model):
-    assert model.fixed_choice("gcc", lambda settings: True) == STEADY
+    assert model.fixed_choice("gcc") == STEADY
 
 
-def test_only_allowed_entries_are_chosen(model):
-    assert choose(model, DEEP, lambda settings: settings != FOR_DEEP_NESTS).settings == STEADY
-    assert choose(model, DEEP, lambda settings: False) is None
-    assert model.fixed_choice("gcc", lambda settings: settings == UNSAFE) is None
-
-
-def test_plain_is_chosen_when_all_that_is_allowed_is_risky(model):
-    assert choose(model, SHALLOW, lambda settings: settings in (FOR_DEEP_NESTS, PLAIN)).settings == PLAIN
+def test_plain_is_chosen_when_every_entry_is_risky(text):
+    assert choice_of_one_split(text, [100] * 6, [40] * 6) == PLAIN
 
 
 def test_it_abstains_on_unfamiliar_code_and_compilers(model):
     assert choose(model, dict.fromkeys(DEEP, 1e6)) is None
     assert choose(model, {"renamed": 1.0}) is None
-    assert model.choose("clang", DEEP, MACHINE.properties, lambda settings: True) is None
+    assert model.choose("clang", DEEP, MACHINE.properties) is None
 
 
 def test_a_search_gets_the_whole_portfolio_ranked(model):
@@ -99,7 +90,7 @@ def choice_of_one_split(text, gain, risk, l2_kib=1024):
             "risk": risk,
         },
     }
-    return Model(data).choose("gcc", DEEP, {"l2_kib": l2_kib}, lambda settings: True).settings
+    return Model(data).choose("gcc", DEEP, {"l2_kib": l2_kib})
 
 
 @pytest.mark.parametrize(("l2_kib", "is_alike"), [(1024, True), (512, True), (256, False), (4096, False)])
@@ -114,38 +105,25 @@ def test_a_tiny_lead_does_not_displace_the_fixed_entry(text, lead, expected):
     assert choice_of_one_split(text, gain, [0] * 6) == expected
 
 
-@pytest.mark.parametrize(
-    "candidate",
-    [Candidate("forest", trees=6), Candidate("forest", "svd", trees=6), Candidate("boosting", trees=6)],
-    ids=str,
-)
-def test_exported_trees_predict_what_scikit_learn_does_even_beside_a_threshold(candidate):
+def test_exported_trees_predict_what_scikit_learn_does_even_beside_a_threshold():
     table = tabulate(collect(campaign(), []).examples)
-    fitted = fit_trees(table, candidate)
-    forest = Forest(export_trees(fitted), table.rows.shape[1], len(table.places))
-    rows, trees = table.rows.tolist(), fitted.ensemble.estimators_
+    columns = table.varying[::-1]
+    fitted = fit_trees(table.rows[:, columns], table.gains, table.weights)
+    forest = Forest(export_trees(fitted, columns), table.rows.shape[1], len(table.places))
+    rows, trees = table.rows.tolist(), fitted.estimators_
     for number, tree in enumerate(estimator.tree_ for estimator in trees):
         for column, threshold in zip(tree.feature, tree.threshold, strict=True):
             for value in (math.floor(threshold), math.ceil(threshold)) if column >= 0 else ():
-                rows.append(table.rows[number].tolist())
-                rows[-1][fitted.columns[column]] = value
-    theirs = np.array(rows)[:, fitted.columns]
+                rows.append(table.rows[number % len(table.rows)].tolist())
+                rows[-1][columns[column]] = value
+    theirs = np.array(rows)[:, columns]
     leaves = [forest.leaves(row) for row in rows]
     assert ([tree.apply(theirs) for tree in trees] == np.subtract(leaves, forest.roots).T).all()
     gains, risks = np.swapaxes([forest.predict(reached) for reached in leaves], 0, 1)
-    expected_gains, expected_risks = fitted.gains_and_risks(fitted.ensemble.predict(theirs))
+    expected_gains, expected_risks = gains_and_risks(fitted.predict(theirs))
     assert np.allclose(gains, expected_gains, rtol=0, atol=5e-4)
     assert np.allclose(risks, expected_risks, rtol=0, atol=5e-3)
     assert np.allclose(forest.predict(forest.roots)[0], table.gains.mean(axis=0), rtol=0, atol=5e-4)
-
-
-def test_boosting_one_output_is_scikit_learns_gradient_boosting():
-    chance = np.random.default_rng(0)
-    rows, weights = chance.integers(0, 500, (80, 5)).astype(float), chance.uniform(0.5, 2, 80)
-    target, shape = np.sin(rows[:, 0] / 90) + chance.normal(0, 0.1, 80), {"max_depth": 2}
-    ours = BoostedTrees(10, 0.2, **shape).fit(rows, target[:, None], weights)
-    theirs = GradientBoostingRegressor(n_estimators=10, learning_rate=0.2, **shape).fit(rows, target, weights)
-    assert np.allclose(ours.predict(rows), theirs.predict(rows))
 
 
 @given(st.floats())
@@ -159,8 +137,7 @@ def test_the_local_model_comes_first_unless_frozen(text, shipped, ctcc_home):
     for folder in (shipped, ctcc_home):
         (folder / "model.json").write_text(text)
     assert [load_model(frozen).description["source"] for frozen in (False, True)] == ["local", "shipped"]
-    assert model_paths(frozen=True) == [f"{shipped}/model.json"]
-    assert model_paths(frozen=False) == [f"{ctcc_home}/model.json", f"{shipped}/model.json"]
+    assert load_model(frozen=False).description["path"] == f"{ctcc_home}/model.json"
 
 
 def changed(text, path, value):
@@ -180,6 +157,7 @@ SPOILT = {
     "nested": lambda text: "[" * 100_000,
     "huge": lambda text: text + " " * (3 << 20),
     "newer": lambda text: changed(text, ["version"], 3),
+    "never released": lambda text: changed(text, ["version"], 1),
     "older features": lambda text: changed(text, ["feature_version"], 0),
     "cyclic": lambda text: changed(text, [*GCC, "forest", "right", 0], 0),
     "dangling": lambda text: changed(text, [*GCC, "forest", "left", 0], 10**6),
@@ -198,7 +176,7 @@ def test_a_bad_local_model_gives_way_to_the_shipped_one(text, shipped, ctcc_home
     model = load_model(frozen=False)
     assert model.description["source"] == "shipped"
     assert f"ignored the model {ctcc_home}" in model.description["warning"]
-    assert choose(model, DEEP).settings == FOR_DEEP_NESTS
+    assert choose(model, DEEP) == FOR_DEEP_NESTS
 
 
 def test_a_pipe_in_place_of_the_model_is_not_opened(text, shipped, ctcc_home):
@@ -217,9 +195,9 @@ def test_a_model_that_loads_can_always_predict(text, shipped, ctcc_home, data, v
     (shipped / "model.json").write_text(text)
     (ctcc_home / "model.json").write_text(changed(text, path, value))
     model = load_model(frozen=False)
-    prediction = choose(model, DEEP)
-    assert prediction is None or math.isfinite(prediction.gain)
-    assert len(model.rank("gcc", DEEP, MACHINE.properties)) >= len(PORTFOLIO["gcc"])
+    ranked = model.rank("gcc", DEEP, MACHINE.properties)
+    assert choose(model, DEEP) in [None, PLAIN, *(entry for entry, _ in ranked)]
+    assert len(ranked) >= len(PORTFOLIO["gcc"]) and all(math.isfinite(gain) for _, gain in ranked)
 
 
 def test_loading_a_model_imports_nothing_heavy():

@@ -24,12 +24,13 @@ from tests.store.synthetic import (
     digest,
     experiment,
     features,
+    predicted_gain,
     record,
 )
 
 
 def choose(model, code):
-    return model.choose("gcc", code, MACHINE.properties, lambda settings: True)
+    return model.choose("gcc", code, MACHINE.properties)
 
 
 def trained(local):
@@ -40,12 +41,11 @@ def trained(local):
 def test_a_short_search_changes_the_prediction_for_its_program(code):
     mine = experiment("mine", features=code)
     before = choose(trained([]), code)
-    assert before is None or before.settings == FOR_DEEP_NESTS
+    assert before in (None, FOR_DEEP_NESTS)
     model = trained([record(mine, USELESS, 1.1), record(mine, STEADY, 1.05), record(mine, UNSAFE, 2.0)])
-    after = choose(model, code)
-    assert (after.settings, after.recalled) == (USELESS, True)
-    assert after.gain == pytest.approx(1.1, abs=0.002)
-    assert not choose(model, features("other", 4)).recalled
+    assert choose(model, code) == USELESS
+    assert predicted_gain(model, code, USELESS) == pytest.approx(1.1, abs=0.002)
+    assert choose(model, features("other", 4)) in (FOR_DEEP_NESTS, STEADY)
     assert [model.description[name] for name in ("local_records", "local_programs")] == [3, 1]
     assert model.description["shipped_programs"] == 24
 
@@ -56,20 +56,22 @@ def test_local_programs_outweigh_twice_as_many_shipped_ones():
         for n in range(12)
         for entry, speedup in [(STEADY, 1.0), (USELESS, 1.2)]
     ]
-    assert trained(local).fixed_choice("gcc", lambda settings: settings in (STEADY, USELESS)) == USELESS
+    model = trained(local)
+    # Code with no features gets each entry's mean.
+    assert predicted_gain(model, {}, USELESS) > predicted_gain(model, {}, STEADY)
 
 
 def test_wrong_output_is_a_loss_however_fast_it_was():
     mine = experiment("mine", features=features("mine", 4))
     local = [record(mine, FOR_DEEP_NESTS, 5.0), record(mine, FOR_DEEP_NESTS, None, outcome="wrong-output")]
     model = trained(local)
-    assert choose(model, mine.features).settings == STEADY
+    assert choose(model, mine.features) == STEADY
     assert model.rank("gcc", mine.features, MACHINE.properties)[-1][0] == FOR_DEEP_NESTS
 
 
 def test_wild_timings_do_not_move_the_fixed_choice():
     wild = [record(experiment("wild", workload=digest(str(n))), USELESS, 1e6) for n in range(50)]
-    assert trained(wild).fixed_choice("gcc", lambda settings: True) == STEADY
+    assert trained(wild).fixed_choice("gcc") == STEADY
 
 
 def test_another_compilers_gains_are_over_its_own_plain_build():
@@ -138,7 +140,7 @@ def test_a_contributor_with_wild_timings_changes_no_choice(speedup, key):
     data = collect(campaign(), wild)
     model = Model(train(data))
     for code in [features("unseen", 1), features("unseen", 4), wild[0].experiment.features]:
-        assert choose(model, code).settings == (FOR_DEEP_NESTS if code["nest_depth"] == 4 else STEADY)
+        assert choose(model, code) == (FOR_DEEP_NESTS if code["nest_depth"] == 4 else STEADY)
     assert data.set_aside[key] > 55
 
 
@@ -168,8 +170,8 @@ def test_another_machines_real_preference_is_learnt_for_that_machine():
     data = collect(campaign(), theirs)
     model, code = Model(train(data)), features("unseen", 1)
     assert not data.set_aside
-    assert model.choose("gcc", code, arm.properties, lambda settings: True).settings == USELESS
-    assert choose(model, code).settings == STEADY
+    assert model.choose("gcc", code, arm.properties) == USELESS
+    assert choose(model, code) == STEADY
 
 
 def test_gpu_records_order_a_search_of_nvccs_knobs():
@@ -188,19 +190,19 @@ def test_gpu_records_order_a_search_of_nvccs_knobs():
     for declarations, first in ((0.0, few_registers), (50.0, plain)):
         code = features("unseen") | {"gpu_local_declarations": declarations}
         assert model.rank("nvcc", code, MACHINE.properties)[0][0] == first
-        assert model.choose("nvcc", code, MACHINE.properties, lambda settings: True) is None
+        assert model.choose("nvcc", code, MACHINE.properties) is None
     scores = evaluate(data)["nvcc"].scores
     assert scores["model"].speedup > 1.1 * scores["fixed"].speedup
 
 
 def test_much_data_is_sampled_for_validation_and_still_learnt(monkeypatch):
-    monkeypatch.setattr("ctcc.learning.validation.LOCAL_SAMPLE", 10)
+    monkeypatch.setattr("ctcc.learning.table.LOCAL_SAMPLE", 10)
     monkeypatch.setattr("ctcc.learning.trees.TREE_ROWS", 30)
     monkeypatch.setattr("ctcc.learning.table.DONORS", 5)
     data = collect([], [each for number, each in enumerate(campaign(40)) if number % 23])
     exported = train(data)
     assert len(exported["families"]["gcc"]["held_out"]) == 10
-    assert choose(Model(exported), features("unseen", 4)).settings == FOR_DEEP_NESTS
+    assert choose(Model(exported), features("unseen", 4)) == FOR_DEEP_NESTS
     assert evaluate(data)["gcc"].not_sampled == 30
 
 
@@ -213,7 +215,7 @@ def test_training_installs_a_model_from_shipped_stored_and_given_records(ctcc_tr
     assert (status, report["shipped_programs"], report["local_records"]) == (0, 24, 2)
     assert report["evaluation"]["gcc"]["programs"] >= 8
     assert model.description["source"] == "local"
-    assert choose(model, given.experiment.features).settings == USELESS
+    assert choose(model, given.experiment.features) == USELESS
 
 
 def test_the_shipped_model_is_rebuilt_from_its_measurements_alone(
@@ -235,7 +237,7 @@ def test_one_record_is_enough_and_a_bad_line_is_named(ctcc_train, tmp_path):
     path.write_text(path.read_text() + "oops\n")
     status, output, errors = ctcc_train(path, "--evaluate")
     assert status == 1 and f"{path}:2: " in errors and "Not evaluated" in output
-    assert choose(load_model(frozen=False), experiment().features).settings == STEADY
+    assert choose(load_model(frozen=False), experiment().features) == STEADY
 
 
 def test_failures_are_one_message(ctcc_train, tmp_path):

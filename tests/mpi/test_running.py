@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from ctcc.driver.target import this_machine
-from ctcc.learning.mpi_model import MODEL_FILE, Choice, MpiModel, Rule, load_mpi_model, on_machine
+from ctcc.learning.mpi_model import MODEL_FILE, MeasuredSettings, MpiModel, Rule, load_mpi_model, on_machine
 from ctcc.tuners.mpi.deciding import predict
 from ctcc.tuners.mpi.history import History
 from ctcc.tuners.mpi.job import Job
@@ -33,7 +33,7 @@ def _model_of_sizes_alone(ctcc_home):
 
 def model_choosing(settings, above):
     shipped = load_mpi_model(frozen=True, warn=None).libraries["openmpi-4"]
-    return replace(shipped, rules=[Rule(above, {}, 9, 3, [Choice(settings, 2, 1)])])
+    return replace(shipped, rules=[Rule(above, {}, 9, 3, [MeasuredSettings(settings, 2, 1)])])
 
 
 def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):

@@ -3,22 +3,27 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pytest
 from msgspec.structs import replace
 from typer.testing import CliRunner
 
 from ctcc import cache
 from ctcc.cli.mpi import app as mpi_app
 from ctcc.cli.train import app
-from ctcc.learning.mpi_evaluation import evaluate
 from ctcc.learning.mpi_model import MODEL_FILE, load_mpi_model, on_machine
-from ctcc.learning.mpi_rebuild import rebuild_mpi_model, shipped_runs
-from ctcc.learning.mpi_table import ATTRIBUTES, Table, decision_tables
-from ctcc.learning.mpi_training import decisions_of, train
+from ctcc.learning.mpi_table import ATTRIBUTES, DecisionTable, decision_tables
+from ctcc.learning.mpi_training import decisions_of, evaluate, train
 from ctcc.locations import shipped_folder
 from ctcc.store.database import Store
-from ctcc.store.exchange import shipped_records, write_records
+from ctcc.store.exchange import shipped_records, shipped_runs, write_records
 from ctcc.tuners.mpi.programs import held_out_programs, training_programs
 from tests.mpi.launching import MPICH, ctcc_mpi
+
+
+@pytest.fixture
+def few_builds(monkeypatch):
+    """The compilers' model is not the subject, and takes seconds on all its data."""
+    monkeypatch.setattr("ctcc.cli.retraining.shipped_records", lambda: islice(shipped_records(), 100))
 
 
 def invented_table():
@@ -29,7 +34,7 @@ def invented_table():
     programs = np.repeat(list("abcdefghijkl"), 3)
     helps = np.where(sizes == 10_000, 0.7, np.where(sizes == 100, 0.01, -0.5))
     gambles = np.where(sizes == 100, np.where(np.isin(programs, list("abcd")), -0.1, 0.06), -0.5)
-    return Table(
+    return DecisionTable(
         [{"knob": "helps"}, {"knob": "gambles"}], programs, conditions, np.column_stack([helps, gambles])
     )
 
@@ -46,20 +51,18 @@ def test_the_reduct_keeps_the_attribute_that_decides():
     assert [each and each.settings for each in chosen] == [None, {"knob": "helps"}, None]
     scores = evaluate(invented_table())
     assert scores["reduct"].speedup > 1.25 > scores["best fixed setting"].speedup
-    assert scores["reduct"].losses == 0
+    assert scores["reduct"].slower == 0
 
 
-def test_the_shipped_model_is_what_the_shipped_measurements_give_and_saw_no_held_out_program(tmp_path):
-    rebuild_mpi_model([], tmp_path, with_evaluation=False)
+def test_the_shipped_model_is_what_its_measurements_give_and_saw_no_held_out_program(tmp_path, few_builds):
+    CliRunner().invoke(app, ["--shipped-only", "--output", str(tmp_path)], catch_exceptions=False)
     assert (tmp_path / MODEL_FILE).read_bytes() == Path(shipped_folder("models"), MODEL_FILE).read_bytes()
     subjects = {run.subject for run in shipped_runs()}
     assert subjects == set(map(cache.digest, training_programs()))
     assert len(held_out_programs()) >= 4
 
 
-def test_ctcc_train_learns_from_the_store_and_from_shared_files(tmp_path, monkeypatch):
-    # The compilers' model is not the subject, and takes seconds on all its data.
-    monkeypatch.setattr("ctcc.cli.train.shipped_records", lambda: islice(shipped_records(), 100))
+def test_ctcc_train_learns_from_the_store_and_from_shared_files(tmp_path, few_builds):
     shipped = [run for run in shipped_runs() if run.library == "openmpi-4"][:200]
     cluster = [
         replace(run, workload="c" + run.workload, features=run.features | {"nodes": 4}) for run in shipped

@@ -82,3 +82,7 @@ def run_record(**changes):
         "measured_at": 1000,
     }
     return RunRecord(**{**fields, **changes})
+
+
+def predicted_gain(model, code, entry):
+    return next(gain for each, gain in model.rank("gcc", code, MACHINE.properties) if each == entry)

@@ -3,10 +3,9 @@
 import gzip
 from pathlib import Path
 
-from ctcc.learning.model import load_model
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, write_records
-from tests.store.synthetic import MACHINE, features, run_record
+from tests.store.synthetic import run_record
 
 FILES = Path(__file__).with_name("version1")
 
@@ -25,17 +24,3 @@ def test_a_store_migrates_whole_and_still_knows_its_records(ctcc_home, tmp_path)
     write_records(tmp_path / "again.jsonl", store.records())
     assert (tmp_path / "again.jsonl").read_bytes() == unpacked("export.jsonl")
     assert (store.add_runs([run_record()]), store.runs()) == (1, [run_record()])
-
-
-def test_a_model_predicts_as_it_did(ctcc_home):
-    (ctcc_home / "model.json").write_bytes(unpacked("model.json"))
-    model = load_model(frozen=False)
-    assert (model.description["source"], model.description["warning"]) == ("local", None)
-    deep, shallow = (
-        model.choose("gcc", features("unseen", depth), MACHINE.properties, lambda settings: True)
-        for depth in (4, 1)
-    )
-    assert (deep.settings, shallow.settings) == (
-        {"level": "2", "nests": "on", "unroll": "on"},
-        {"level": "3"},
-    )

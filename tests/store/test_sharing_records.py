@@ -10,7 +10,7 @@ from ctcc.cli.data import app
 from ctcc.errors import CtccError
 from ctcc.store import exchange
 from ctcc.store.database import Store
-from ctcc.store.exchange import Problems, read_records, read_runs, write_records
+from ctcc.store.exchange import Problems, read_records, write_records
 from ctcc.store.record import content_id
 from tests.store.synthetic import campaign, record, run_record
 
@@ -148,7 +148,7 @@ def test_run_records_travel_in_the_same_file(tmp_path, monkeypatch):
     Store().add_runs(runs)
     assert data("export", path).endswith(": 3\n")
     assert [json.loads(line).get("kind") for line in path.read_text().splitlines()] == [None, "run", "run"]
-    assert (read(path)[0], list(read_runs([path], Problems()))) == ([record()], runs)
+    assert read(path)[0] == [record(), *runs]
     monkeypatch.setenv("CTCC_HOME", str(tmp_path / "elsewhere"))
     assert "imported: 3" in data("import", path, path)
     assert (Store().runs("mpi"), Store().summary().runs) == (runs[:1], 2)

@@ -1,19 +1,27 @@
-"""The model card: what a model was trained on, how it scored, and its limits."""
+"""The models' cards: what each was trained on, how it scored, and its limits."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ctcc.learning.evaluation import METHODS, OUTER_FOLDS, Evaluation, Score
+from ctcc.learning.cross_validation import Score
+from ctcc.learning.evaluation import Evaluation
 from ctcc.learning.examples import TrainingData
 from ctcc.learning.installation import model_bytes
 from ctcc.learning.model import Model
-from ctcc.learning.validation import INNER_FOLDS, MIN_PROGRAMS
-from ctcc.toolchains.knobs import suits_any_unit
+from ctcc.learning.mpi_model import LibraryModel, MpiModel, Rule
+from ctcc.learning.training import FOLDS, MIN_PROGRAMS
+from ctcc.report.tables import text_table
+from ctcc.report.terminal import describe_settings
 
-CARD_FILE = "MODEL_CARD.md"
+CARD_FILE, MPI_CARD_FILE = "MODEL_CARD.md", "mpi-card.md"
 
-_SCORE_HEADINGS = ("Speed-up", "More than 5% slower")
+_METHODS = {
+    "model": "model",
+    "nearest_neighbour": "nearest neighbour",
+    "fixed": "best fixed entry",
+    "best": "best entry for each program",
+}
 _CARD = """\
 # Model card
 
@@ -32,9 +40,9 @@ An example is one version of a program, with one workload, machine and compiler.
 
 ## On programs it never saw
 
-Nested cross-validation, with all sizes and precisions of a program in one fold. In each of {outer} outer
-folds, {inner} inner folds choose each method's design and feature subset, and the model's among the forests
-and boosting. Selectors see only the training part of a fold. Speed-ups are geometric means over programs.
+Cross-validation in {folds} folds, with all sizes and precisions of a program in one fold. Speed-ups are
+geometric means over programs. The forest's shape and its five features were picked on these programs, which
+flatters it.
 
 - Nearest neighbour is MILEPOST's method: the best entry of the most similar program.
 - The best fixed entry has the highest mean on the training part.
@@ -43,14 +51,6 @@ and boosting. Selectors see only the training part of a fold. Speed-ups are geom
 
 {scores}
 
-## Directives for single loops
-
-A second forest picks an unroll factor or a vectorisation hint for an innermost loop, from the loop's own
-features. It is scored on held-out programs, over the same flags without the directive. Searches try its
-choice.
-
-{loops}
-
 ## Limits
 
 - {machines}
@@ -58,8 +58,7 @@ choice.
   timings are such. So the figures compare ways of choosing, and are not the speed-ups of today's builds.
 - On another architecture or vector width, or with much different caches, predictions move halfway to each
   entry's mean, and only the fixed entry may carry over half the usual risk. That rule was not measured.
-- The figures hold for programs like those measured. Designs may differ by chance as much as the model's
-  interval is wide.
+- The figures hold for programs like those measured.
 """
 
 
@@ -90,10 +89,8 @@ def model_card(data: TrainingData, exported: dict[str, Any], evaluations: dict[s
     for family, examples in data.by_family().items():
         compilers = ", ".join(sorted({example.compiler for example in examples}))
         programs = len({example.experiment.program for example in examples})
-        fixed = model.fixed_choice(family, suits_any_unit) or {}
-        knobs = " ".join(f"`{name}={value}`" for name, value in fixed.items()) or "none"
-        design = exported["families"][family]["design"]
-        families.append((compilers, design["method"], design["subset"], knobs, programs, len(examples)))
+        knobs = " ".join(f"`{name}={value}`" for name, value in model.fixed_choice(family).items())
+        families.append((compilers, knobs, programs, len(examples)))
     keys = sorted({example.experiment.hardware.key for example in data.examples})
     machines = (
         f"Every measurement comes from one kind of machine (`{keys[0]}`), so the model has learnt nothing\n"
@@ -101,15 +98,12 @@ def model_card(data: TrainingData, exported: dict[str, Any], evaluations: dict[s
         if len(keys) == 1
         else f"The data comes from {len(keys)} kinds of machine. Only programs were held out, not machines."
     )
-    headings = ("Compilers", "Design", "Subset", "When it abstains", "Programs", "Examples")
     return _CARD.format(
         digest=hashlib.sha256(model_bytes(exported)).hexdigest()[:16],
         sources=describe_sources(data),
-        families=_table(headings, families, words=4),
-        outer=OUTER_FOLDS,
-        inner=INNER_FOLDS,
+        families=text_table(("Compilers", "When it abstains", "Programs", "Examples"), families, 2, True),
+        folds=FOLDS,
         scores=score_tables(evaluations),
-        loops=_loop_scores(exported["loops"]),
         machines=machines,
     )
 
@@ -127,49 +121,67 @@ def _family_scores(family: str, found: Evaluation) -> str:
         )
     low, high = found.over_fixed
     closed = f", and closes {max(found.closed, 0):.0%} of the distance to the ceiling" if found.closed else ""
-    methods = [(METHODS[method], *_cells(score)) for method, score in found.scores.items()]
-    designs = [
-        (each.method, each.subset, each.features, each.chosen, *_cells(each.score)) for each in found.designs
-    ]
-    curve = [(point.programs, *_cells(point.score)) for point in found.learning_curve]
+    methods = ([_METHODS[method], score] for method, score in found.scores.items())
     return "\n\n".join(
         [
             f"### {family}",
             "\n".join(facts),
-            _table(("Choice", *_SCORE_HEADINGS), methods, words=1),
+            _score_table(["Choice"], methods, "5%"),
             f"The model gives {low:.3f}–{high:.3f}× the best fixed entry (95% interval){closed}.\n"
             f"It abstained on {found.abstained:.0%}.",
-            _table(("Design", "Subset", "Features", "Folds won", *_SCORE_HEADINGS), designs, words=2),
-            "Learning curve, with the design that each fold chose:",
-            _table(("Training programs", *_SCORE_HEADINGS), curve, words=0),
+            "Learning curve:",
+            _score_table(["Training programs"], found.learning_curve.items(), "5%"),
         ]
     )
 
 
-def _loop_scores(models: dict[str, Any]) -> str:
-    rows = [
-        (
-            family,
-            score["loops"],
-            score["directed"],
-            "{:.3f}× ({:.3f}–{:.3f})".format(score["speedup"], *score["interval"]),
-        )
-        for family, model in models.items()
-        for score in [model["held_out"]]
+def _score_table(labels: list[str], rows: Iterable[Sequence[Any]], limit: str) -> str:
+    """Each row is its labels, and then a Score."""
+    cells = [
+        (*row, f"{each.speedup:.3f}×", f"{each.worst:.2f}×", f"{each.slower:.1%}") for *row, each in rows
     ]
-    headings = ("Compiler", "Loops", "Given a directive", "Speed-up (95% interval)")
-    return _table(headings, rows, words=1) if rows else "Too few loops were measured."
+    return text_table([*labels, "Speed-up", "Worst", f"Over {limit} slower"], cells, len(labels), True)
 
 
-def _cells(score: Score) -> tuple[str, str]:
-    return f"{score.speedup:.3f}×", f"{score.slower:.0%}"
+def describe_library(name: str, model: LibraryModel) -> str:
+    return (
+        f"{name}: {model.runs} runs of {model.programs} programs, on at most {model.most_ranks} ranks and "
+        f"{model.most_nodes} node{'s' * (model.most_nodes > 1)}"
+    )
 
 
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]], words: int) -> str:
-    """Markdown that also reads in a terminal. The first `words` columns are flush left."""
-    columns = []
-    for index, column in enumerate(zip(headings, *rows, strict=True)):
-        width, is_text = max(len(str(cell)) for cell in column), index < words
-        heading, *cells = (f" {cell!s:{'<' if is_text else '>'}{width}} " for cell in column)
-        columns.append([heading, "-" * (width + 1) + ("-" if is_text else ":"), *cells])
-    return "\n".join(f"|{'|'.join(line)}|" for line in zip(*columns, strict=True))
+def mpi_score_table(scores: dict[str, dict[str, Score]]) -> str:
+    rows = ((library, *item) for library, methods in scores.items() for item in methods.items())
+    return _score_table(["Library", "Method"], rows, "3%")
+
+
+def mpi_card(model: MpiModel, scores: dict[str, dict[str, Score]]) -> str:
+    parts = [
+        "# The MPI model",
+        "`ctcc-train --output` writes this page. [MPI](../docs/mpi.md) describes the method.",
+    ]
+    if scores:
+        parts += ["Each program left out in turn, over the library's defaults:", mpi_score_table(scores)]
+    for name, library in model.libraries.items():
+        parts += [
+            f"## {name}",
+            f"{describe_library(name, library)}. Of {len(library.attributes)} varying attributes, each in "
+            f"at most {library.bins} bins, the reduct keeps {', '.join(library.reduct) or 'none'} "
+            f"(dependency {library.dependency:g}). The core is {', '.join(library.core) or 'empty'}.",
+            text_table(
+                ("Rule", "Settings", "Runs", "Speed-up", "Worst"), map(_cells, library.rules), 2, True
+            ),
+        ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _cells(rule: Rule) -> Sequence[object]:
+    if not (best := rule.best(bool)):
+        return rule.text, "the defaults", rule.runs
+    return (
+        rule.text,
+        describe_settings(best.settings),
+        rule.runs,
+        f"{best.speedup:.2f}×",
+        f"{best.worst:.2f}×",
+    )
