@@ -1,6 +1,6 @@
 """ARM64 machines that CTCC_TARGET can name, from listings that their owners have published.
 
-None was recorded by ctcc. What a listing does not show is left unknown; docs/arm64.md names each source.
+None was recorded by ctcc. What a listing does not show is left unknown, and one core is assumed.
 """
 
 from typing import NamedTuple
@@ -26,10 +26,15 @@ class _Listing(NamedTuple):
 
 
 RECORDED = {
+    # https://github.com/util-linux/util-linux/issues/392, 2017
     "thunderx-two-sockets": _Listing("0x43", "0x0a1", f"{_CRYPTO} atomics", (48, 48), (32, 78, 16384)),
+    # https://github.com/intel/isa-l/issues/75, 2019
     "xgene-server": _Listing("0x50", "0x000", "fp asimd evtstrm cpuid"),
+    # A Jetson Nano: https://github.com/hrw/arm-socs-table/issues/91, 2023
     "cortex-a57-jetson": _Listing("0x41", "0xd07", f"{_CRYPTO} cpuid", (4,)),
+    # An Azure guest: https://github.com/archspec/archspec-json/issues/41, 2022
     "neoverse-n1-altra": _Listing("0x41", "0xd0c", _N1, (64,), (64, 64, 1024, 32768)),
+    # archspec's recording linux-amazon-neoverse_v1. The 256-bit SVE is the core's design, not in the listing.
     "neoverse-v1-graviton": _Listing("0x41", "0xd40", _V1),
 }
 
