@@ -35,6 +35,7 @@ def _texts(use: Use) -> dict[str, str]:
         "particles.txt": _particles(rng, 24_000 if is_tuning else 28_000),
         "solid.poly": _box_with_cavities(rng, 3 if is_tuning else 4),
         "polar.txt": _polar(*(("2412", 1e6, 1.5) if is_tuning else ("4415", 3e6, 0.5))),
+        **_examples(rng, "sparse", 2900 if is_tuning else 3100, features=1000, present=40),
     }
 
 
@@ -88,3 +89,24 @@ def _polar(aerofoil: str, reynolds_number: float, step: float) -> str:
     """XFOIL's commands for a viscous polar of a NACA section, without graphics."""
     commands = ["PLOP", "G", "", f"NACA {aerofoil}", "OPER", f"VISC {reynolds_number:.0f}", "ITER 100"]
     return "\n".join([*commands, f"ASEQ -3 9 {step}", "", "QUIT", ""])
+
+
+def _examples(rng: random.Random, name: str, count: int, features: int, present: int) -> dict[str, str]:
+    """In LIBSVM's format: `count` to train on and half as many to test, with one of 3 classes or a value."""
+    weights = [[rng.gauss(0, 1) for _ in range(features)] for _ in range(3)]
+    rows: dict[str, list[str]] = {"classes": [], "values": []}
+    for _ in range(count + count // 2):
+        example = {index: rng.uniform(-1, 1) for index in sorted(rng.sample(range(features), present))}
+        scores = [
+            sum(each[index] * value for index, value in example.items()) / math.sqrt(present)
+            + rng.gauss(0, 0.1)
+            for each in weights
+        ]
+        text = " ".join(f"{index + 1}:{value:.4f}" for index, value in example.items())
+        rows["classes"].append(f"{scores.index(max(scores))} {text}\n")
+        rows["values"].append(f"{max(scores):.4f} {text}\n")
+    return {
+        f"{name}-{target}.{part}": "".join(lines)
+        for target, each in rows.items()
+        for part, lines in (("train", each[:count]), ("test", each[count:]))
+    }

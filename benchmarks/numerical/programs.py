@@ -10,6 +10,11 @@ from benchmarks.numerical.inputs import Use
 
 _CC, _CXX, _FC = "${CC:-gcc}", "${CXX:-g++}", "${FC:-gfortran}"
 _MAKE = f'make -j2 CC="{_CC}" CXX="{_CXX}"'
+# The parts of the library that its driver needs.
+_CMINPACK_OBJECTS = (
+    "covar.o dogleg.o dpmpar.o enorm.o fdjac1.o fdjac2.o hybrd.o hybrd1.o hybrj.o hybrj1.o "
+    "lmder.o lmder1.o lmdif.o lmdif1.o lmpar.o qform.o qrfac.o qrsolv.o r1mpyq.o r1updt.o"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +82,21 @@ PROGRAMS = {
         run='cp "$INPUTS/particles.txt" cells && ./voro++ -p -c "%i %v %F %s" 0 1 0 1 0 1 cells && '
         "cat cells.vol",
     ),
+    # JAMA and TNT, its arrays, are headers alone, so they have no build file or flags of their own.
+    "libtnt": Program(
+        # clang rejects TNT's sparse matrices, which JAMA does not use.
+        prepare="cp -r /usr/include/jama src && sed -i /tnt_sparse_matrix_csr/d src/tnt/tnt.h",
+        build=f"{_CXX} -O2 -Isrc driver/libtnt.cpp -o workload",
+        run="./workload 1 250",
+        scoring_run="./workload 2 270",
+        packages=("libjama-dev",),
+    ),
+    "cminpack": Program(
+        build=f"{_MAKE} libcminpack.a OBJS='{_CMINPACK_OBJECTS}' && "
+        f"{_CC} -O3 -I. driver/cminpack.c libcminpack.a -lm -o workload",
+        run="./workload 1 140",
+        scoring_run="./workload 2 155",
+    ),
     "xfoil": Program(
         # The plotting library, which the workloads never call.
         prepare="cd plotlib && cp config.make.gfortranDP config.make && "
@@ -100,6 +120,24 @@ PROGRAMS = {
         f"{_CXX} -O3 -Isrc driver/alglib.cpp src/*.o -o workload",
         run="./workload 1 380",
         scoring_run="./workload 2 400",
+        is_report_only=True,
+    ),
+    "liblinear": Program(
+        # Debian removes the authors' flags, and their copy of the reference BLAS. The system's default BLAS
+        # may be another, with threads.
+        prepare='ln -s "/usr/lib/$(gcc -print-multiarch)/blas" blas',
+        build=f"{_MAKE} liblinear.a CFLAGS='-O3 -fPIC' && for tool in train predict; do "
+        f"{_CXX} -O3 -fPIC $tool.c liblinear.a blas/libblas.so.3 -Wl,-rpath,blas -o $tool; done",
+        run='./train -q -v 5 "$INPUTS/sparse-classes.train" && '
+        './train -q "$INPUTS/sparse-classes.train" svm.model && '
+        './predict "$INPUTS/sparse-classes.test" svm.model svm.out && '
+        './train -q -s 0 "$INPUTS/sparse-classes.train" logistic.model && '
+        './predict -b 1 "$INPUTS/sparse-classes.test" logistic.model logistic.out && '
+        './train -q -s 6 "$INPUTS/sparse-classes.train" l1.model && '
+        './train -q -s 11 "$INPUTS/sparse-values.train" values.model && '
+        './predict "$INPUTS/sparse-values.test" values.model values.out && '
+        "cksum *.model *.out",
+        packages=("libblas3",),
         is_report_only=True,
     ),
 }
