@@ -105,8 +105,7 @@ def bench(
 
     The same command resumes a study that was interrupted or paused.
     """
-    from ctcc.report.study_page import render_study
-    from ctcc.report.study_text import HEADING, describe_row, describe_study
+    from ctcc.report.study import HEADING, describe_row, describe_study, render_study
     from ctcc.tuners.study.course import Study
     from ctcc.tuners.study.request import choose_cases, method_for
 

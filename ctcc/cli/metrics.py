@@ -12,7 +12,7 @@ from ctcc.errors import CtccError
 from ctcc.learning.subsets.rough_sets import DEFAULT_BINS
 from ctcc.learning.subsets.selection import ROUGH_SET, reduce_attributes, select_metrics
 from ctcc.learning.subsets.tables.reading import read_table
-from ctcc.report.subset_text import describe_subset
+from ctcc.report.subset import describe_subset, render_subset
 from ctcc.saving import save_text
 
 SelectionMethod = Literal["sfs", "sbs", "lr", "svd", "rough-set"]
@@ -51,8 +51,6 @@ def metrics(
     else:
         summary = select_metrics(table, method, size, rule)
     if report:
-        from ctcc.report.subset_page import render_subset
-
         save_text(report, render_subset(summary))
     if as_json:
         print_json(summary)

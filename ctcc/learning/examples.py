@@ -15,7 +15,7 @@ from ctcc.learning.model import PLAIN
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.store.encoding import RecordEncoder
 from ctcc.store.record import Experiment, Record, content_id
-from ctcc.store.series import Knobs, Result, Series, gather, knobs_key
+from ctcc.store.series import BuildResult, Knobs, Series, gather, knobs_key
 from ctcc.toolchains.knobs import NEST_KNOBS, without
 from ctcc.toolchains.portfolio import PORTFOLIO
 
@@ -125,7 +125,7 @@ def _examples(series: Series, local: bool) -> list[Example]:
     return examples
 
 
-def _tried(family: str, results: dict[Knobs, Result], experiment: Experiment) -> dict[int, Result]:
+def _tried(family: str, results: dict[Knobs, BuildResult], experiment: Experiment) -> dict[int, BuildResult]:
     """By place in the portfolio."""
     found = (
         next((results[key] for key in keys if key in results), None)
@@ -148,7 +148,7 @@ def _timed_as(family: str, has_nests: bool) -> list[list[Knobs]]:
 
 
 def _halves(
-    tried: dict[int, Result], results: dict[Knobs, Result], plain: float
+    tried: dict[int, BuildResult], results: dict[Knobs, BuildResult], plain: float
 ) -> dict[int, tuple[float, float]]:
     # A duplicate has no timings of its own, but exactly the speed-up of the build that it repeats.
     by_speedup = {each.speedup: halves for each in results.values() if (halves := each.halves)}
@@ -169,7 +169,7 @@ def _plain_speedup(series: Series, compiler: str) -> float | None:
     return None  # gains over -O0 or -Os would flatter every entry
 
 
-def _gain(result: Result, plain: float) -> float | None:
+def _gain(result: BuildResult, plain: float) -> float | None:
     if speedup := result.speedup:
         return _log_gain(speedup, plain)
     if not {"wrong-output", "crashed", "timed-out"}.isdisjoint(result.outcomes):

@@ -15,7 +15,7 @@ from ctcc.program.grammar import new_parser, parse_in_time
 from ctcc.program.indices import field as part
 from ctcc.program.indices import symbol, unwrapped
 from ctcc.program.lexical import words
-from ctcc.program.outline import Function, Outline
+from ctcc.program.outline import FunctionSpan, Outline
 from ctcc.program.pragmas import loop_pragmas
 from ctcc.program.source import Source, file_name
 from ctcc.program.syntax import NODE_ROLES
@@ -96,7 +96,7 @@ class _Body:
 def find_serial_first_touches(source: Source, language: str) -> list[SerialFirstTouch]:
     """In source order. Raises TooLarge past the limits of ctcc.program.limits."""
     source.check_size()
-    reader = _Reader(source, language)
+    reader = _FirstTouchReader(source, language)
     if not any(b"omp" in pragma for pragma in reader.pragmas.values()):
         return []
     bodies = {name: reader.body_of(name) for name in reader.functions}
@@ -125,11 +125,13 @@ def _small_arrays(masked: bytes) -> set[bytes]:
     return {name for name, sizes in declared if math.prod(map(int, words(sizes))) < _FEWEST_ELEMENTS}
 
 
-class _Reader:
+class _FirstTouchReader:
     def __init__(self, source: Source, language: str) -> None:
         self._masked, self._parser = source.masked, new_parser(language)
         self.pragmas = loop_pragmas(source)
-        self.functions: dict[bytes, Function] = {each.name: each for each in Outline(source.masked).functions}
+        self.functions: dict[bytes, FunctionSpan] = {
+            each.name: each for each in Outline(source.masked).functions
+        }
         self._thread_numbers = {_THREAD_NUMBER} | {
             name
             for name, each in self.functions.items()
@@ -147,7 +149,7 @@ class _Reader:
             self._depth -= 1
         return self._bodies.get(name)
 
-    def _read(self, function: Function) -> _Body:
+    def _read(self, function: FunctionSpan) -> _Body:
         head = b"void f(%s)" % function.parameters
         text = head + self._masked[function.start : function.end]
         body = _Body(text, function.start - len(head), set(self._thread_numbers))

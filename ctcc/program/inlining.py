@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
     from ctcc.program.indices import Polynomial
-    from ctcc.program.outline import Function
+    from ctcc.program.outline import FunctionSpan
 
 _MAX_INLINED_TOKENS = 100
 
@@ -35,7 +35,7 @@ class Accessor:
 class SmallFunctions:
     """Short functions with no loop or call. `accessors` is keyed by name and number of parameters."""
 
-    def __init__(self, masked: bytes, shapes: dict[Function, bytes], parser: Parser) -> None:
+    def __init__(self, masked: bytes, shapes: dict[FunctionSpan, bytes], parser: Parser) -> None:
         self.names: set[bytes] = set()
         self.accessors: dict[tuple[bytes, int], Accessor] = {}
         for function, shape in shapes.items():
@@ -45,7 +45,7 @@ class SmallFunctions:
             if shape.startswith(b"{r") and shape.endswith(b"];}") and shape.count(b";") == 1:
                 self._read_accessor(function, b"void f()" + masked[function.start : function.end], parser)
 
-    def _read_accessor(self, function: Function, text: bytes, parser: Parser) -> None:
+    def _read_accessor(self, function: FunctionSpan, text: bytes, parser: Parser) -> None:
         end = text.rindex(b"]")
         bracket = parser.parse(text).root_node.named_descendant_for_byte_range(text.index(b"return") + 6, end)
         element = bracket.named_children[-1] if bracket and bracket.type == "return_statement" else bracket

@@ -1,35 +1,115 @@
-"""Turns what was noted about a loop nest into the loop features of the catalogue."""
+"""The loop features of the catalogue: how a loop's accesses move, and what follows from that."""
 
 from __future__ import annotations
 
 import math
 
 from ctcc.program.indices import add, constant
-from ctcc.program.strides import (
-    INDIRECT,
-    INVARIANT,
-    IRREGULAR,
-    STRIDED,
-    UNIT,
-    Motion,
-    by_base,
-    distances,
-)
+from ctcc.program.lexical import words
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.facts import Access, LoopFacts
+    from ctcc.program.indices import Polynomial
+    from ctcc.program.loop_reader import LoopFacts, MemoryAccess
 
+# From the most regular to the least.
+INVARIANT, UNIT, STRIDED, IRREGULAR, INDIRECT = range(5)
+_MAX_COMPARED = 24
 _COUNTS = ("additions", "multiplications", "divisions", "bitwise_operations", "comparisons")
 _CONTROL = ("branches", "cases", "exits", "calls", "math_calls")
 _ELEMENT_BYTES = {"int8": 1, "int16": 2, "int32": 4, "float": 4}
 _FLOATS = ("float", "double")
 
 
-class Nest:
+class Motion:
+    """The variables that one loop changes."""
+
+    def __init__(self, loop: LoopFacts, inner: list[LoopFacts]) -> None:
+        self._assigned = loop.assigned
+        self.steps = {name: step for name, step in loop.steps.items() if self.is_invariant(step)}
+        # An inner loop's counter starts afresh each time, so it does not move with this loop.
+        self._inner_counters = {name for other in inner for name in other.steps} - self.steps.keys()
+        # Unless both of its limits move, as in a loop over one block of an array.
+        self._sliding = {
+            other.counter
+            for other in inner
+            if other.start and other.bound and not any(map(self._is_steady, (other.start, other.bound)))
+        }
+        self._chased = {name for name, (reduces, _, _) in loop.updates.items() if not reduces}
+
+    def is_invariant(self, polynomial: Polynomial) -> bool:
+        return all(self._assigned.isdisjoint(words(name)) for term in polynomial for name in term)
+
+    def _is_steady(self, limit: Polynomial) -> bool:
+        return all(self.steps.keys().isdisjoint(words(name)) for term in limit for name in term)
+
+    def pattern(self, access: MemoryAccess) -> int:
+        *outer, last = [self._index_pattern(subscript) for subscript in access.subscripts]
+        if access.base in self._chased:
+            return INDIRECT
+        if last == UNIT and access.in_record:
+            last = STRIDED
+        return max([last, *(max(pattern, STRIDED) for pattern in outer if pattern != INVARIANT)])
+
+    def _index_pattern(self, index: Polynomial) -> int:
+        worst, stride = INVARIANT, 0
+        for term, coefficient in index.items():
+            moving = [name for name in term if name in self.steps]
+            if len(moving) > 1:
+                worst = max(worst, IRREGULAR)
+            elif moving:
+                step = constant(self.steps[moving[0]]) if len(term) == 1 else None
+                worst = max(worst, STRIDED if step is None else INVARIANT)
+                stride += coefficient * (step or 0)
+            for name in term:
+                worst = max(worst, STRIDED if name in self._sliding else INVARIANT)
+                is_regular = name in self.steps or name in self._inner_counters
+                if not is_regular and not self._assigned.isdisjoint(words(name)):
+                    is_loaded = b"[" in name or b"->" in name or name.startswith(b"*")
+                    worst = max(worst, INDIRECT if is_loaded else IRREGULAR)
+        return max(worst, min(abs(stride), STRIDED))
+
+    def carried_dependences(self, accesses: list[MemoryAccess]) -> int:
+        """Stores that another iteration reads, a constant distance away: `a[i] = a[i - 1]`."""
+        return sum(
+            any(other.reads and self._is_carried(store, other) for other in group)
+            for group in _by_base(accesses)
+            for store in group
+            if store.writes
+        )
+
+    def _is_carried(self, store: MemoryAccess, load: MemoryAccess) -> bool:
+        carried = False
+        for index, distance in zip(store.subscripts, _distances(store, load), strict=False):
+            if distance == 0:
+                continue
+            if distance is None or not self._lands_on_iteration(index, distance):
+                return False
+            carried = True
+        return carried
+
+    def _lands_on_iteration(self, index: Polynomial, distance: int) -> bool:
+        stride = sum(index.get((name,), 0) * (constant(step) or 0) for name, step in self.steps.items())
+        return stride != 0 and distance % stride == 0
+
+
+def _distances(first: MemoryAccess, second: MemoryAccess) -> list[int | None]:
+    """The difference in each subscript, where it is a constant."""
+    return [constant(add(a, b, -1)) for a, b in zip(first.subscripts, second.subscripts, strict=False)]
+
+
+def _by_base(accesses: list[MemoryAccess]) -> list[list[MemoryAccess]]:
+    """The accesses to each array, as many as are worth comparing in pairs."""
+    groups: dict[bytes, list[MemoryAccess]] = {}
+    for access in accesses:
+        groups.setdefault(access.base, []).append(access)
+    return [group[:_MAX_COMPARED] for group in groups.values() if len(group) > 1]
+
+
+class LoopTree:
     """One loop with everything inside it. `inner` holds the nests directly inside."""
 
-    def __init__(self, loop: LoopFacts, inner: list[Nest]) -> None:
+    def __init__(self, loop: LoopFacts, inner: list[LoopTree]) -> None:
         self.loop = loop
         self.descendants: list[LoopFacts] = [
             each for nest in inner for each in (nest.loop, *nest.descendants)
@@ -69,7 +149,7 @@ class Nest:
         return count / len(self.accesses) if self.accesses else 0.0
 
 
-def describe(nest: Nest, enclosing: list[Nest]) -> dict[str, float]:
+def describe(nest: LoopTree, enclosing: list[LoopTree]) -> dict[str, float]:
     """The features that follow from the code alone. `enclosing` runs from the parent outwards."""
     features = {
         **nest.counts,
@@ -90,7 +170,7 @@ def describe(nest: Nest, enclosing: list[Nest]) -> dict[str, float]:
     return {name: float(value) for name, value in features.items()}
 
 
-def _iteration(nest: Nest, enclosing: list[Nest]) -> dict[str, float]:
+def _iteration(nest: LoopTree, enclosing: list[LoopTree]) -> dict[str, float]:
     loop, trips = nest.loop, nest.trip_count()
     outer_counters = {outer.loop.counter for outer in enclosing}
     limits = {name for limit in (loop.start, loop.bound) for term in limit or () for name in term}
@@ -110,7 +190,7 @@ def _leading(flags: list[bool]) -> int:
     return [*flags, False].index(False)
 
 
-def _memory(nest: Nest) -> dict[str, float]:
+def _memory(nest: LoopTree) -> dict[str, float]:
     patterns = list(nest.patterns.values())
     arithmetic = sum(nest.counts[name] for name in (*_COUNTS[:4], "math_calls"))
     moving = [access for access, pattern in nest.patterns.items() if pattern != INVARIANT]
@@ -129,7 +209,7 @@ def _memory(nest: Nest) -> dict[str, float]:
     }
 
 
-def _data_types(nest: Nest) -> dict[str, float]:
+def _data_types(nest: LoopTree) -> dict[str, float]:
     elements = [access.element for access in nest.accesses]
     return {
         "float_share": nest.share(elements.count("float")),
@@ -144,11 +224,11 @@ def _data_types(nest: Nest) -> dict[str, float]:
     }
 
 
-def _is_flattened(access: Access) -> bool:
+def _is_flattened(access: MemoryAccess) -> bool:
     return any(len(term) > 1 for index in access.subscripts for term in index)
 
 
-def _dependences(nest: Nest) -> dict[str, float]:
+def _dependences(nest: LoopTree) -> dict[str, float]:
     loop = nest.loop
     reduced, recurrences = [], 0
     for name, (reduces, element, own_uses) in loop.updates.items():
@@ -170,7 +250,7 @@ def _dependences(nest: Nest) -> dict[str, float]:
     }
 
 
-def _accumulates(nest: Nest, store: Access) -> bool:
+def _accumulates(nest: LoopTree, store: MemoryAccess) -> bool:
     """Whether the loop keeps updating one element: `y[i] += ...` in a loop over `j`."""
     return nest.patterns[store] == INVARIANT and any(
         other.reads and other.base == store.base and other.subscripts == store.subscripts
@@ -178,14 +258,14 @@ def _accumulates(nest: Nest, store: Access) -> bool:
     )
 
 
-def _may_alias(accesses: list[Access]) -> bool:
+def _may_alias(accesses: list[MemoryAccess]) -> bool:
     """Whether a store could overlap another array, for all that the declarations say."""
     shared = {access.base: access.storage for access in accesses if "restrict" not in access.storage}
     is_written = any(access.writes and access.base in shared for access in accesses)
     return is_written and len(shared) > 1 and any(storage != "array" for storage in shared.values())
 
 
-def _locality(nest: Nest, enclosing: list[Nest]) -> dict[str, float]:
+def _locality(nest: LoopTree, enclosing: list[LoopTree]) -> dict[str, float]:
     moving = [access for access, pattern in nest.patterns.items() if pattern in (UNIT, STRIDED)]
     strided = [access for access in moving if nest.patterns[access] == STRIDED]
     strided_if_innermost = [sum(outer.patterns[a] >= STRIDED for a in nest.accesses) for outer in enclosing]
@@ -198,8 +278,8 @@ def _locality(nest: Nest, enclosing: list[Nest]) -> dict[str, float]:
             sum(any(o.patterns[a] == INVARIANT for o in enclosing) for a in moving)
         ),
         "stencil_neighbours": sum(
-            any(distances(group[0], other)) and None not in distances(group[0], other)
-            for group in by_base([access for access in moving if access.reads])
+            any(_distances(group[0], other)) and None not in _distances(group[0], other)
+            for group in _by_base([access for access in moving if access.reads])
             for other in group[1:]
         ),
     }

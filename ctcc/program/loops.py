@@ -10,14 +10,14 @@ from ctcc.program.declarations import Declarations
 from ctcc.program.grammar import new_parser, parse_in_time
 from ctcc.program.inlining import SmallFunctions
 from ctcc.program.lexical import WORD_BYTES, may_close_do_loop
-from ctcc.program.loop_features import Nest, describe
-from ctcc.program.nests import NestReader
+from ctcc.program.loop_features import LoopTree, describe
+from ctcc.program.loop_reader import LoopReader
 from ctcc.program.pragmas import loop_pragmas, loops_bound
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.facts import LoopFacts
-    from ctcc.program.outline import Function
+    from ctcc.program.loop_reader import LoopFacts
+    from ctcc.program.outline import FunctionSpan
     from ctcc.program.source import LoopKey, Source
 
 # The trip count assumed where it is unknown, and the most that a known one counts for.
@@ -51,7 +51,7 @@ class Loop:
 
 
 def find_loops(
-    source: Source, shapes: dict[Function, bytes], declarations: bytes, language: str
+    source: Source, shapes: dict[FunctionSpan, bytes], declarations: bytes, language: str
 ) -> list[Loop]:
     """The loops of the functions that have these shapes, in source order."""
     parser = new_parser(language)
@@ -64,7 +64,7 @@ def find_loops(
         # A plain head stands in for the real one, whose attributes and templates can defeat the grammar.
         head = b"void f(%s)" % function.parameters
         text = head + _settle_casts(source.masked[function.start : function.end], known)
-        reader = NestReader(text, known, small)
+        reader = LoopReader(text, known, small)
         reader.read(parse_in_time(parser, text))
         collector.add(function, reader.loops, function.start - len(head))
     return collector.finish()
@@ -90,14 +90,14 @@ class _Collector:
         self._loops: list[Loop] = []
         self._calls: dict[str, float] = {}  # how often the busiest loop that calls each function runs
 
-    def add(self, function: Function, found: list[LoopFacts], shift: int) -> None:
+    def add(self, function: FunctionSpan, found: list[LoopFacts], shift: int) -> None:
         if any(facts.offset + shift not in self._keys for facts in found):
             return  # recovery from a syntax error invented a loop
-        nests: dict[LoopFacts, Nest] = {}
+        nests: dict[LoopFacts, LoopTree] = {}
         for facts in reversed(found):
-            nests[facts] = Nest(facts, [nests[child] for child in facts.children])
+            nests[facts] = LoopTree(facts, [nests[child] for child in facts.children])
         indices = {facts: index for index, facts in enumerate(found, len(self._loops))}
-        chains: dict[LoopFacts | None, list[Nest]] = {None: []}
+        chains: dict[LoopFacts | None, list[LoopTree]] = {None: []}
         for facts in found:
             chain = chains[facts] = [nests[facts], *chains[facts.parent]]
             pragmas = [self._pragmas.get(nest.loop.offset + shift, []) for nest in chain]
@@ -115,7 +115,7 @@ class _Collector:
         has_attribute = self._masked[max(0, offset - 200) : offset].rstrip().endswith(b"]]")
         return not has_attribute and not may_close_do_loop(self._masked, offset)
 
-    def _weigh(self, loop: Loop, chain: list[Nest]) -> None:
+    def _weigh(self, loop: Loop, chain: list[LoopTree]) -> None:
         iterations = 1.0
         for nest in chain:
             iterations *= min(nest.trip_count() or _ASSUMED_TRIPS, _ASSUMED_TRIPS)

@@ -19,7 +19,7 @@ _CALLED_IMPLICITLY = {b"operator", b"virtual", b"override"}
 _MAX_HEAD_BYTES = 4096
 
 
-class Function:
+class FunctionSpan:
     """A definition whose body is `masked[start:end]`."""
 
     __slots__ = ("end", "exported", "head", "name", "named_by", "parameters", "start")
@@ -53,8 +53,8 @@ class Outline:
         self.functions = _reachable(functions, masked, b" ".join(initialisers))
 
 
-def _split(masked: bytes) -> tuple[list[Function], list[bytes], list[bytes]]:
-    functions: list[Function] = []
+def _split(masked: bytes) -> tuple[list[FunctionSpan], list[bytes], list[bytes]]:
+    functions: list[FunctionSpan] = []
     between, initialisers = [], []
     # Open classes and namespaces: where each ends, and its name (None where functions are exported).
     scopes: list[tuple[int, bytes | None]] = [(len(masked) + 1, None)]
@@ -69,7 +69,7 @@ def _split(masked: bytes) -> tuple[list[Function], list[bytes], list[bytes]]:
             search_from = end
             continue
         if kind == "function":
-            functions.append(Function(head, opening, end, scopes[-1][1]))
+            functions.append(FunctionSpan(head, opening, end, scopes[-1][1]))
             check_limit(len(functions), MAX_FUNCTIONS, "functions")
         elif kind == "initialiser":
             initialisers.append(masked[opening:end])
@@ -153,9 +153,9 @@ def _scope_name(head: bytes, outer: bytes | None) -> bytes | None:
     return b"" if is_anonymous else outer
 
 
-def _reachable(functions: list[Function], masked: bytes, initialisers: bytes) -> list[Function]:
+def _reachable(functions: list[FunctionSpan], masked: bytes, initialisers: bytes) -> list[FunctionSpan]:
     """Exported functions, and those that they or an initialiser name, directly or not."""
-    waiting: dict[bytes, list[Function]] = {}
+    waiting: dict[bytes, list[FunctionSpan]] = {}
     reached = [function for function in functions if function.exported]
     for function in functions:
         if not function.exported:

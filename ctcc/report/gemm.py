@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from ctcc.report.html import templates
+from ctcc.report.html import render
 from ctcc.report.terminal import describe_gain, describe_settings
 from ctcc.tuners.gemm.table import Row
 
@@ -32,7 +32,7 @@ def describe_result(result: dict[str, Any]) -> str:
 def render_bench(summary: dict[str, Any]) -> str:
     panels = [(kind, list(results)) for kind, results in groupby(summary["results"], _kind)]
     fastest = max(max(each["gflops"], each["reference_gflops"]) for each in summary["results"])
-    return templates().get_template("gemm.html.jinja").render(bench=summary, panels=panels, fastest=fastest)
+    return render("gemm", bench=summary, panels=panels, fastest=fastest)
 
 
 def _kind(result: dict[str, Any]) -> str:

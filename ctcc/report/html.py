@@ -43,7 +43,7 @@ class RatioAxis:
         return [2.0**power for power in powers if power % math.ceil(len(powers) / _MOST_TICKS) == 0]
 
 
-def templates() -> Environment:
+def render(template: str, **values: object) -> str:
     environment = Environment(
         loader=PackageLoader("ctcc.report", "."),
         autoescape=True,
@@ -52,14 +52,14 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(shell=shlex.join, settings=describe_settings)
-    return environment
+    return environment.get_template(f"{template}.html.jinja").render(values)
 
 
 def render_report(summary: Summary) -> str:
     shown = redacted(summary)
     candidates = shown["candidates"]
-    page = templates().get_template("search.html.jinja")
-    return page.render(
+    return render(
+        "search",
         search=shown,
         is_redacted=shown != summary,
         extras=describe_extras(summary),

@@ -4,8 +4,9 @@ import shlex
 from itertools import groupby
 from typing import Any
 
-from ctcc.report.html import templates
+from ctcc.report.html import render
 from ctcc.report.redaction import Redactor
+from ctcc.report.tables import text_table
 
 # Stacked from the bottom. What is left of a column is idle time.
 BANDS = {
@@ -15,44 +16,43 @@ BANDS = {
     "lock": ("lock",),
     "runtime": ("fork and join",),
 }
+_MEASURES = {"balance": "load_balance", "efficiency": "parallel_efficiency"}
 _ROW_STEPS = 20
 _MOST_LISTED_THREADS = 16
 _MOST_LISTED_REGIONS = 8
 
 
 def describe_trace(trace: dict[str, Any]) -> str:
-    threads = trace["threads"]
-    lines = [
+    elapsed = trace["elapsed"]
+    threads = [
+        [each["number"], "-" if each["cpu"] is None else each["cpu"]]
+        + [f"{share:.0%}" for share in _band_shares(each, elapsed)]
+        for each in trace["threads"]
+    ]
+    sockets = [
+        [each["socket"], each["threads"], f"{each['mean_useful']:.3g} s", *_measures(each)]
+        for each in trace["sockets"]
+    ]
+    regions = [
+        [each["name"], f"{each['elapsed'] / elapsed:.0%}", each["calls"], *_measures(each)]
+        for each in trace["regions"]
+    ]
+    parts = [
         f"Parallel efficiency {trace['parallel_efficiency']:.0%} = load balance {trace['load_balance']:.0%} "
-        f"× synchronisation {trace['synchronisation_efficiency']:.0%}",
-        _extent(trace),
-        "",
-        "Thread  CPU" + "".join(f"{band:>10}" for band in (*BANDS, "idle")),
+        f"× synchronisation {trace['synchronisation_efficiency']:.0%}\n{_extent(trace)}",
+        _listed(["Thread", "CPU", *BANDS, "idle"], threads, _MOST_LISTED_THREADS),
+        text_table(["Socket", "threads", "mean useful", *_MEASURES], sockets) if len(sockets) > 1 else "",
+        _listed(["Parallel region", "time", "calls", *_MEASURES], regions, _MOST_LISTED_REGIONS)
+        if regions
+        else "",
+        "\n".join([*trace["notes"], f"Open {trace['trace']} in Perfetto for every span."]),
     ]
-    for thread in threads[:_MOST_LISTED_THREADS]:
-        shares = "".join(f"{share:>10.0%}" for share in _band_shares(thread, trace["elapsed"]))
-        lines.append(f"{thread['number']:>6} {'-' if thread['cpu'] is None else thread['cpu']:>4}{shares}")
-    lines += _and_more(threads, _MOST_LISTED_THREADS)
-    if len(trace["sockets"]) > 1:
-        lines += ["", "Socket  threads  mean useful  balance  efficiency"]
-        lines += [
-            f"{each['socket']:>6}{each['threads']:>9}{each['mean_useful']:>11.3g} s"
-            f"{each['load_balance']:>9.0%}{each['parallel_efficiency']:>12.0%}"
-            for each in trace["sockets"]
-        ]
-    lines += ["", "  Time    calls  balance  efficiency  parallel region"] if trace["regions"] else []
-    lines += [
-        f"{each['elapsed'] / trace['elapsed']:>6.0%}{each['calls']:>9}{each['load_balance']:>9.0%}"
-        f"{each['parallel_efficiency']:>12.0%}  {each['name']}"
-        for each in trace["regions"][:_MOST_LISTED_REGIONS]
-    ]
-    lines += _and_more(trace["regions"], _MOST_LISTED_REGIONS)
-    return "\n".join([*lines, "", *trace["notes"], f"Open {trace['trace']} in Perfetto for every span."])
+    return "\n\n".join(filter(None, parts))
 
 
 def render_trace(trace: dict[str, Any], timeline: list[dict[str, list[float]]]) -> str:
-    page = templates().get_template("trace.html.jinja")
-    return page.render(
+    return render(
+        "trace",
         trace=trace,
         command=shlex.join(Redactor().words(trace["command"])),
         extent=_extent(trace),
@@ -78,8 +78,13 @@ def _band_shares(thread: dict[str, Any], elapsed: float) -> list[float]:
     ]
 
 
-def _and_more(items: list[Any], listed: int) -> list[str]:
-    return [f"and {len(items) - listed} more, in --json and --report"] if len(items) > listed else []
+def _measures(part: dict[str, Any]) -> list[str]:
+    return [f"{part[name]:.0%}" for name in _MEASURES.values()]
+
+
+def _listed(headings: list[str], rows: list[list[Any]], most: int) -> str:
+    more = f"\nand {len(rows) - most} more, in --json and --report" if len(rows) > most else ""
+    return text_table(headings, rows[:most]) + more
 
 
 def _outlines(shares: dict[str, list[float]]) -> list[tuple[str, str]]:

@@ -13,9 +13,8 @@ import msgspec
 
 from ctcc.errors import CtccError
 from ctcc.locations import STORE_FILE, data_folder, make_folder, state_mode
-from ctcc.store.batch import Batch, batches
-from ctcc.store.encoding import record_of_body
-from ctcc.store.record import Experiment, Objective, Record, validated
+from ctcc.store.encoding import RecordEncoder, record_of_body
+from ctcc.store.record import Experiment, Objective, Record, canonical_json, content_id, validated
 from ctcc.store.runs import RunRecord, Tuner
 
 EXPERIMENTS_PER_READ = 100
@@ -58,10 +57,11 @@ _REMEDIES = {
     "readonly": _UNWRITABLE,
     "unable to open": _UNWRITABLE,
 }
+BATCH_BYTES = 24 << 20  # about 60,000 records, and a second under the lock
 
 
 @dataclass(frozen=True)
-class Summary:
+class StoreSummary:
     path: str
     records: int = 0
     programs: int = 0
@@ -88,11 +88,11 @@ class Store:
     def add_validated(self, records: Iterable[Record | RunRecord]) -> int:
         """For records that were checked as they were decoded."""
         added = 0
-        for batch in batches(records):
+        for batch in _batches(records):
             with self._connect() as database:
                 database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
                 database.execute("BEGIN IMMEDIATE")
-                added += _insert(database, batch)
+                added += batch.insert_into(database)
                 database.execute("COMMIT")
         return added
 
@@ -119,15 +119,15 @@ class Store:
     def records(self) -> Iterator[Record]:
         return self._records_in(self._query("SELECT id FROM experiments ORDER BY rowid"))
 
-    def summary(self) -> Summary:
+    def summary(self) -> StoreSummary:
         counts = self._query(
             """SELECT (SELECT count(*) FROM records), (SELECT count(DISTINCT program) FROM experiments),
                       (SELECT count(DISTINCT key) FROM machines), (SELECT count(*) FROM runs)"""
         )
         if not counts:
-            return Summary(self.path)
+            return StoreSummary(self.path)
         records, programs, machines, runs = counts[0]
-        return Summary(self.path, records, programs, machines, os.path.getsize(self.path), runs)
+        return StoreSummary(self.path, records, programs, machines, os.path.getsize(self.path), runs)
 
     def _records_in(self, experiments: Sequence[sqlite3.Row]) -> Iterator[Record]:
         for start in range(0, len(experiments), EXPERIMENTS_PER_READ):
@@ -203,11 +203,61 @@ class Store:
         database.execute("COMMIT")
 
 
-def _insert(database: sqlite3.Connection, batch: Batch) -> int:
-    added = 0
-    for table, rows in batch.rows.items():
-        if rows:
-            slots = ", ".join("?" * len(rows[0]))
-            inserted = database.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({slots})", rows).rowcount
-            added += inserted if table in ("records", "runs") else 0
-    return added
+class _RowBatch:
+    """Records as the rows of the tables, made ready before the lock is taken."""
+
+    def __init__(self) -> None:
+        tables = ("features", "machines", "experiments", "records", "runs")
+        self.rows: dict[str, list[tuple[str | bytes, ...]]] = {table: [] for table in tables}  # JSON last
+        self.size = 0
+        self._encoder = RecordEncoder()
+        self._latest: Experiment | None = None
+        self._latest_id = ""
+        self._experiments: set[str] = set()
+
+    def add(self, record: Record | RunRecord) -> None:
+        if isinstance(record, RunRecord):
+            self._append("runs", content_id(record), record.tuner, record.subject, canonical_json(record))
+            return
+        if record.experiment is not self._latest:
+            self._latest, self._latest_id = record.experiment, content_id(record.experiment)
+            if self._latest_id not in self._experiments:
+                self._add_experiment(self._latest_id, record.experiment)
+        identity, body = self._encoder.id_and_body(record)
+        self._append("records", identity, self._latest_id, body)
+
+    def insert_into(self, database: sqlite3.Connection) -> int:
+        added = 0
+        for table, rows in self.rows.items():
+            if rows:
+                slots = ", ".join("?" * len(rows[0]))
+                inserted = database.executemany(
+                    f"INSERT OR IGNORE INTO {table} VALUES ({slots})", rows
+                ).rowcount
+                added += inserted if table in ("records", "runs") else 0
+        return added
+
+    def _add_experiment(self, identity: str, experiment: Experiment) -> None:
+        self._experiments.add(identity)
+        rest = msgspec.structs.asdict(experiment)
+        features, hardware = rest.pop("features"), rest.pop("hardware")
+        features_id, machine_id = content_id(features), content_id(hardware)
+        self._append("features", features_id, canonical_json(features))
+        self._append("machines", machine_id, hardware.key, canonical_json(hardware))
+        described = (identity, experiment.key(), experiment.program, experiment.objective)
+        self._append("experiments", *described, features_id, machine_id, canonical_json(rest))
+
+    def _append(self, table: str, *row: str | bytes) -> None:
+        self.rows[table].append(row)
+        self.size += len(row[-1])
+
+
+def _batches(records: Iterable[Record | RunRecord]) -> Iterator[_RowBatch]:
+    batch = _RowBatch()
+    for record in records:
+        batch.add(record)
+        if batch.size >= BATCH_BYTES:
+            yield batch
+            batch = _RowBatch()
+    if batch.size:
+        yield batch

@@ -23,7 +23,7 @@ def _shared_key(items: tuple[tuple[str, str], ...]) -> Knobs:
     return frozenset(item for item in items if item[0] != "compiler")
 
 
-class Result:
+class BuildResult:
     """Confirmations and campaigns override trials. Training holds a million of these, so they are small."""
 
     __slots__ = ("_careful", "_figures", "outcomes")
@@ -80,7 +80,7 @@ class Series:
     measured_at: int = 0
     records: int = 0
     # By the value of the `compiler` knob, then by the other knobs.
-    results: dict[str, dict[Knobs, Result]] = field(default_factory=lambda: defaultdict(dict))
+    results: dict[str, dict[Knobs, BuildResult]] = field(default_factory=lambda: defaultdict(dict))
 
     def speedup(self, compiler: str, settings: Settings) -> float | None:
         """Over the baseline."""
@@ -103,7 +103,7 @@ def gather(records: Iterable[Record]) -> list[Series]:
             series.experiment, series.measured_at = record.experiment, record.measured_at
         series.records += 1
         knobs = knobs_key(stand_in(record.knobs))
-        series.results[record.compiler.knob].setdefault(knobs, Result()).add(record)
+        series.results[record.compiler.knob].setdefault(knobs, BuildResult()).add(record)
     return [found[key] for key in sorted(found)]
 
 

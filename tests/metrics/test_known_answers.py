@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from ctcc import subsets
 from ctcc.learning.subsets import entropy, searches
-from ctcc.learning.subsets.dimension import estimate_dimension
+from ctcc.learning.subsets.correlation import estimate_dimension
 from ctcc.learning.subsets.entropy import EntropyCost
 from ctcc.learning.subsets.rough_sets import core, dependency, discretise, equal_frequency_cuts, quick_reduct
 

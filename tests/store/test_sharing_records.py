@@ -178,7 +178,7 @@ def test_a_line_in_another_spelling_is_the_same_record(tmp_path, line):
 
 
 def test_ids_are_those_of_whole_records_across_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("ctcc.store.batch.BATCH_BYTES", 2000)
+    monkeypatch.setattr("ctcc.store.database.BATCH_BYTES", 2000)
     records = campaign(3)
     write_records(tmp_path / "mixed.jsonl", records[::2] + records[1::2])
     data("import", tmp_path)

@@ -4,13 +4,11 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ctcc.learning.cross_validation import Floats, Mask
+from ctcc.learning.subsets.correlation import redundant_columns
 from ctcc.learning.subsets.rough_sets import Classes, discretise, equal_frequency_cuts
-from ctcc.learning.subsets.scaling import Floats, redundant_columns
 from ctcc.learning.subsets.tables.table import Column
-
-Mask = NDArray[np.bool_]
 
 # A decision with more whole numbers than this is a measurement, not a choice among settings.
 MOST_DECISION_CLASSES = 20

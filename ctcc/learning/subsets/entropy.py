@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ctcc.learning.subsets.scaling import Floats, unit_range
+from ctcc.learning.cross_validation import Floats
+from ctcc.learning.subsets.correlation import unit_range
 
 SEED = 0
 _TINY = np.finfo(np.float64).tiny

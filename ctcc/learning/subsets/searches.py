@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ctcc.learning.cross_validation import Floats
+from ctcc.learning.subsets.correlation import correlations
 from ctcc.learning.subsets.entropy import EntropyCost
-from ctcc.learning.subsets.scaling import Floats, correlations
 
 # Scores this close, relatively, differ by rounding alone, which is not the same on every machine.
 _TIE = 1e-10

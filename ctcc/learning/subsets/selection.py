@@ -9,10 +9,10 @@ import numpy as np
 from ctcc.errors import CtccError
 from ctcc.learning.subsets import searches
 from ctcc.learning.subsets.cleaning import Treatment, decision_table, numeric_matrix
-from ctcc.learning.subsets.dimension import estimate_dimension, spectrum
+from ctcc.learning.subsets.correlation import estimate_dimension, spectrum
 from ctcc.learning.subsets.entropy import SEED, EntropyCost
 from ctcc.learning.subsets.rough_sets import core, dependency, quick_reduct
-from ctcc.learning.subsets.tables.table import Column, Table
+from ctcc.learning.subsets.tables.table import Column, MetricTable
 
 Summary = dict[str, Any]
 
@@ -24,7 +24,7 @@ _WALKS: dict[str, Callable[[EntropyCost, int], searches.Walk]] = {
 }
 
 
-def select_metrics(table: Table, method: str, size: int | None, rule: str) -> Summary:
+def select_metrics(table: MetricTable, method: str, size: int | None, rule: str) -> Summary:
     """`size` columns, or else as many as `rule` estimates."""
     treatment = Treatment(notes=[*table.notes])
     names, values = numeric_matrix(table.columns, treatment)
@@ -62,7 +62,7 @@ def select_metrics(table: Table, method: str, size: int | None, rule: str) -> Su
     }
 
 
-def reduce_attributes(table: Table, decision: Column, bins: int) -> Summary:
+def reduce_attributes(table: MetricTable, decision: Column, bins: int) -> Summary:
     treatment = Treatment(notes=[*table.notes])
     usable, decisions = decision_table(table.columns, decision, bins, treatment)
     if len(np.unique(decisions)) < 2:

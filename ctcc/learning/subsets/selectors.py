@@ -11,8 +11,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from ctcc.learning.cross_validation import Floats
 from ctcc.learning.subsets import searches
-from ctcc.learning.subsets.dimension import DEFAULT_RULE, estimate_dimension, spectrum
+from ctcc.learning.subsets.correlation import DEFAULT_RULE, estimate_dimension, redundant_columns, spectrum
 from ctcc.learning.subsets.entropy import EntropyCost
 from ctcc.learning.subsets.rough_sets import (
     DEFAULT_BINS,
@@ -22,7 +23,6 @@ from ctcc.learning.subsets.rough_sets import (
     equal_frequency_cuts,
     quick_reduct,
 )
-from ctcc.learning.subsets.scaling import Floats, redundant_columns
 
 
 class _Selector(SelectorMixin, BaseEstimator):  # type: ignore[misc]

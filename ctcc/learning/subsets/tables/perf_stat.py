@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctcc.errors import CtccError
-from ctcc.learning.subsets.tables.rows import MAX_CELLS, Row
+from ctcc.learning.subsets.tables.rows import MAX_CELLS, FileRow
 
 _RUN_STARTS = "# started on"
 _VALUE = re.compile(r"\d[\d.,]*|<not (counted|supported)>")
@@ -29,7 +29,7 @@ class Count(NamedTuple):
         return self.labels[0] if self.labels and _TIME_STAMP.fullmatch(self.labels[0]) else None
 
 
-def is_perf_stat(rows: list[Row]) -> bool:
+def is_perf_stat(rows: list[FileRow]) -> bool:
     """Any other table has column names before its first numbers."""
     for row in rows:
         if not row.is_comment and any(map(_VALUE.fullmatch, row.cells)) and row.filled > 1:
@@ -39,7 +39,7 @@ def is_perf_stat(rows: list[Row]) -> bool:
     return False
 
 
-def events_and_runs(source: str, rows: list[Row], notes: list[str]) -> tuple[list[str], list[Row]]:
+def events_and_runs(source: str, rows: list[FileRow], notes: list[str]) -> tuple[list[str], list[FileRow]]:
     """One row for each run or interval, and within it for each CPU that was counted on its own."""
     found: list[tuple[int, dict[str, str]]] = []
     for run in _runs(source, rows, notes):
@@ -59,10 +59,10 @@ def events_and_runs(source: str, rows: list[Row], notes: list[str]) -> tuple[lis
         )
     if len(events) * len(found) > MAX_CELLS:
         raise CtccError(f"{source} makes a table of more than {MAX_CELLS:,} cells. Give fewer runs.")
-    return events, [Row(line, [values.get(event, "") for event in events]) for line, values in found]
+    return events, [FileRow(line, [values.get(event, "") for event in events]) for line, values in found]
 
 
-def _runs(source: str, rows: list[Row], notes: list[str]) -> Iterator[list[tuple[int, Count]]]:
+def _runs(source: str, rows: list[FileRow], notes: list[str]) -> Iterator[list[tuple[int, Count]]]:
     # Only with -o does perf mark each run. Otherwise a new one shows in an event that comes again.
     marked = sum(row.cells[0].startswith(_RUN_STARTS) for row in rows) > 1
     run: list[tuple[int, Count]] = []
@@ -89,7 +89,7 @@ def _runs(source: str, rows: list[Row], notes: list[str]) -> Iterator[list[tuple
         notes.append(f"Lines that are not perf's counts: {len(strays)} skipped, from line {strays[0]}.")
 
 
-def _count(row: Row) -> Count | None:
+def _count(row: FileRow) -> Count | None:
     for start in range(min(_MOST_LABELS + 2, len(row.cells) - 2)):
         value, unit, event, *rest = row.cells[start:]
         if _VALUE.fullmatch(value) and event and not any(map(_VALUE.fullmatch, (unit, event))):

@@ -20,7 +20,7 @@ _SEPARATORS = "\t;|,"
 _SAMPLED_CHARACTERS = 1 << 20
 
 
-class Row(NamedTuple):
+class FileRow(NamedTuple):
     line: int
     cells: list[str]  # never empty, and neither is the last cell
 
@@ -34,7 +34,7 @@ class Row(NamedTuple):
         return self.cells[0].startswith("# " if len(self.cells) > 1 else "#")
 
 
-def read_rows(path: Path) -> tuple[list[Row], str]:
+def read_rows(path: Path) -> tuple[list[FileRow], str]:
     """The rows that are not empty, and their separator."""
     text = _read_text(path)
     separator = _separator(text[:_SAMPLED_CHARACTERS])
@@ -52,7 +52,7 @@ def read_rows(path: Path) -> tuple[list[Row], str]:
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                rows.append(Row(line, cells))
+                rows.append(FileRow(line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise CtccError(f"{path}:{line}: {error}. Check the quotes on this line.") from error

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from ctcc.errors import CtccError
-from ctcc.learning.subsets.scaling import Floats
+from ctcc.learning.cross_validation import Floats
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class MetricTable:
     source: str
     columns: list[Column]
     notes: list[str]  # what reading skipped or assumed
@@ -45,10 +45,6 @@ class Table:
 def printable(text: str) -> str:
     """On one line, and unable to steer a terminal."""
     return "".join(letter if letter.isprintable() else "?" for letter in " ".join(text.split()))
-
-
-def quoted(cell: str) -> str:
-    return repr(cell if len(cell) <= 40 else f"{cell[:40]}...")
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

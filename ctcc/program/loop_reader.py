@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from ctcc.program.facts import Access, LoopFacts
 from ctcc.program.indices import add, field, read_polynomial, symbol, unwrapped
 from ctcc.program.lexical import loop_keywords, words
 from ctcc.program.limits import MAX_LOOP_DEPTH, check_limit
@@ -25,7 +24,45 @@ _ASSIGNED = rb"\b(\w+)[ )]*(?:[-+*/%&|^]?=(?!=)|\+\+|--|<<=|>>=)|(?:\+\+|--)[ (]
 _COMPARING = {"<", "<=", ">", ">=", "!="}
 
 
-class NestReader:
+class MemoryAccess:
+    """A use of memory: `base[subscripts...]`, perhaps with a field selected from the element."""
+
+    __slots__ = ("base", "element", "in_record", "reads", "storage", "subscripts", "writes")
+
+    def __init__(self, base: bytes, subscripts: list[Polynomial], in_record: bool) -> None:
+        self.base, self.subscripts, self.in_record = base, subscripts, in_record
+        self.element = self.storage = ""
+        self.reads, self.writes = True, False
+
+
+class LoopFacts:
+    """What one loop does. Counts and accesses are its own; `assigned` covers inner loops too."""
+
+    def __init__(self, offset: int, parent: LoopFacts | None) -> None:
+        self.offset = offset
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 1
+        self.children: list[LoopFacts] = []
+        self.counts: dict[str, int] = {}
+        self.accesses: list[MemoryAccess] = []
+        self.callees: set[bytes] = set()
+        self.assigned: set[bytes] = set()
+        self.fresh: set[bytes] = set()  # given a value in each iteration before any use
+        self.uses: dict[bytes, int] = {}
+        self.steps: dict[bytes, Polynomial] = {}  # variables that move by the same amount each time
+        self.updates: dict[bytes, tuple[bool, str, int]] = {}  # is it a reduction, element type, own uses
+        self.counter = b""
+        self.start: Polynomial | None = None
+        self.bound: Polynomial | None = None
+        self.comparison = ""
+        self.wraps_one_loop = False
+        self.can_take_pragma = True
+
+    def count(self, name: str) -> None:
+        self.counts[name] = self.counts.get(name, 0) + 1
+
+
+class LoopReader:
     """Reads the loops of one function. `loops` is in source order."""
 
     def __init__(self, text: bytes, declarations: Declarations, small: SmallFunctions) -> None:
@@ -38,7 +75,7 @@ class NestReader:
         # Work still to do, last first: a node to visit, or a step to take after the nodes above it.
         self._work: list[Node | Callable[[], None]] = []
         self._switches = self._conditions = 0
-        self._visitors: dict[str, Callable[[Node], None]] = {
+        self._visitors: dict[str, Callable[[Node], object]] = {
             kind: getattr(self, f"_visit_{role}") for kind, role in NODE_ROLES.items() if " " not in role
         }
         self._loop: LoopFacts
@@ -140,7 +177,7 @@ class NestReader:
         loop.counter, loop.comparison, loop.bound = b"%d" % loop.offset, "<", {(container,): 1}
         loop.steps[loop.counter] = {(): 1}
         loop.assigned |= {loop.counter, *words(symbol(field(node, "declarator"), self._text))}
-        access = Access(container, [{(loop.counter,): 1}], in_record=False)
+        access = MemoryAccess(container, [{(loop.counter,): 1}], in_record=False)
         access.element, access.storage = self._variable((words(container) or [b""])[-1])
         loop.accesses.append(access)
 
@@ -293,15 +330,12 @@ class NestReader:
         role = NODE_ROLES.get(target.type)
         if role not in ("access", "call"):
             self._work.append(target)
-        elif access := self._access(target) if role == "access" else self._call(target):
+        elif access := self._visit_access(target) if role == "access" else self._visit_call(target):
             access.reads, access.writes = reads, True
 
-    def _visit_access(self, node: Node) -> None:
-        self._access(node)
-
-    def _access(self, node: Node) -> Access | None:
+    def _visit_access(self, node: Node) -> MemoryAccess | None:
         if self._text.startswith(b"&", node.start_byte):
-            self._visit_address(field(node, "argument"))
+            self._descend(field(node, "argument"))  # `&a[i]` computes an address and loads nothing
             return None
         member = b""
         through_pointer = False
@@ -312,7 +346,7 @@ class NestReader:
         base, subscripts = self._address(node, through_pointer)
         if not subscripts:  # a member of a plain variable
             return None
-        access = Access(base, subscripts, in_record=bool(member))
+        access = MemoryAccess(base, subscripts, in_record=bool(member))
         access.element, access.storage = self._variable((words(base) or [b""])[-1])
         if member := member or self._embedded_array(node):
             access.element = self._declarations.find(member)[0]
@@ -351,14 +385,7 @@ class NestReader:
         is_element = field(array, "operator").type == "." and field(array, "argument").type == node.type
         return name if is_element and self._declarations.find(name)[1] == "array" else b""
 
-    def _visit_address(self, operand: Node) -> None:
-        """`&a[i]` computes an address and loads nothing."""
-        self._descend(operand)
-
-    def _visit_call(self, node: Node) -> None:
-        self._call(node)
-
-    def _call(self, node: Node) -> Access | None:
+    def _visit_call(self, node: Node) -> MemoryAccess | None:
         """Note a call. That of an accessor is an access instead."""
         callee, arguments = field(node, "function"), field(node, "arguments")
         self._work.append(arguments)
@@ -370,7 +397,7 @@ class NestReader:
             accessor = accessors[b"operator", count]
         if accessor:
             values = [self._polynomial(argument) for argument in arguments.named_children]
-            access = Access(path, accessor.subscripts(values), in_record=False)
+            access = MemoryAccess(path, accessor.subscripts(values), in_record=False)
             access.element, access.storage = self._declarations.find((words(accessor.array) or [b""])[-1])
             self._loop.accesses.append(access)
             return access

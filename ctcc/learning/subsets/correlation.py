@@ -1,12 +1,17 @@
-"""Putting columns on one scale, and finding those that add nothing."""
+"""What the correlation of columns says: which add nothing, and how many a table needs."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from ctcc.learning.cross_validation import Floats
 
 # Of a column's range: far above the rounding of a division, far below any difference that was measured.
 _SAME = 1e-9
+ENOUGH_VARIANCE = 0.9
+KAISER_LIMIT = 1.0
+JOLLIFFE_LIMIT = 0.7
+DEFAULT_RULE = "cumulative"
+# An eigenvalue that lies on a limit must not cross it by rounding.
+_ROUNDING = 1e-9
 
 
 def unit_range(values: Floats) -> Floats:
@@ -39,3 +44,23 @@ def correlations(values: Floats) -> Floats:
     standard -= standard.mean(axis=0)
     standard /= np.linalg.norm(standard, axis=0)
     return standard.T @ standard
+
+
+def spectrum(values: Floats) -> Floats:
+    """The eigenvalues, largest first."""
+    eigenvalues: Floats = np.maximum(np.linalg.eigvalsh(correlations(values))[::-1], 0)
+    return eigenvalues
+
+
+def estimate_dimension(eigenvalues: Floats) -> dict[str, int]:
+    """Each rule's answer, which is at least 1."""
+    explained = np.cumsum(eigenvalues) / eigenvalues.sum()
+    below_line = np.linspace(eigenvalues[0], eigenvalues[-1], len(eigenvalues)) - eigenvalues
+    estimates = {
+        "cumulative": np.argmax(explained >= ENOUGH_VARIANCE - _ROUNDING) + 1,
+        "kaiser": np.sum(eigenvalues > KAISER_LIMIT + _ROUNDING),
+        "jolliffe": np.sum(eigenvalues > JOLLIFFE_LIMIT + _ROUNDING),
+        # The elbow's index, from 0, is the number of components before it.
+        "scree": np.argmax(below_line >= below_line.max() - _ROUNDING),
+    }
+    return {rule: max(1, int(size)) for rule, size in estimates.items()}

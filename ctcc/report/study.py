@@ -1,8 +1,11 @@
-"""A study of the kernels, for a terminal."""
+"""A study of the kernels, for a terminal and as one HTML page."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ctcc.report.html import RatioAxis, render
+from ctcc.report.tables import text_table
 from ctcc.report.terminal import describe_gain
 from ctcc.tuners.study.results import Gain, Row, Timing
 
@@ -18,6 +21,7 @@ _ROOFLINE_COLUMNS = {
     "memory_roof": "memory roof",
     "cache_roof": "cache roof",
 }
+BUILDS = ("o2", "predicted", "explored")
 
 
 def describe_row(row: Row) -> str:
@@ -85,7 +89,44 @@ def _roofline(roofline: dict[str, Any]) -> Iterator[str]:
         f"\nRoofline for {roofline['precision']}, {threads}: peak {roofline['gflops']:.0f} GFLOPS, "
         f"first-level cache {roofline['cache_gbps']:.0f} GB/s, memory {roofline['memory_gbps']:.1f} GB/s"
     )
-    yield f"  {'kernel':<19}{''.join(f'{title:>12}' for title in _ROOFLINE_COLUMNS.values())}  best run"
-    for point in roofline["kernels"]:
-        figures = "".join(f"{point[name]:>12.3g}" for name in _ROOFLINE_COLUMNS)
-        yield f"  {point['kernel']:<19}{figures}  {point['variant']} on {point['threads']}, {point['build']}"
+    rows = [
+        [each["kernel"], "{variant} on {threads}, {build}".format(**each)]
+        + [f"{each[name]:.3g}" for name in _ROOFLINE_COLUMNS]
+        for each in roofline["kernels"]
+    ]
+    yield text_table(["kernel", "best run", *_ROOFLINE_COLUMNS.values()], rows, words=2)
+
+
+def render_study(summary: dict[str, Any]) -> str:
+    panels: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for row in summary["study"]:
+        if row["threads"] and row["unit"]:
+            panels.setdefault((row["kernel"], row["precision"]), []).append(row)
+    scaling = [_scaling_panel(rows) for rows in panels.values()]
+    rooflines = [_roofline_axes(roofline) for roofline in summary["rooflines"]]
+    return render("study", study=summary, builds=BUILDS, panels=scaling, rooflines=rooflines)
+
+
+def _scaling_panel(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    counts = sorted({row["threads"] for row in rows})
+    fastest = max(row[build]["rate"] for row in rows for build in BUILDS if row[build])
+    # Half of the top is a tick too, so both are round.
+    step = 2 * 10.0 ** math.floor(math.log10(fastest / 2))
+    across = RatioAxis(counts[0] / 1.15, counts[-1] * 1.15)
+    return {"rows": rows, "counts": counts, "across": across, "top": step * math.ceil(fastest / step)}
+
+
+def _roofline_axes(roofline: dict[str, Any]) -> dict[str, Any]:
+    points, peak = roofline["kernels"], roofline["gflops"]
+    ridges = [peak / roofline["cache_gbps"], peak / roofline["memory_gbps"]]
+    across, across_ticks = _decades([*ridges, *(point["intensity"] for point in points)])
+    lowest_roof = across.low * roofline["memory_gbps"]
+    up, up_ticks = _decades([peak * 1.3, lowest_roof, *(point["o2_gflops"] for point in points)])
+    return roofline | {"across": across, "up": up, "across_ticks": across_ticks, "up_ticks": up_ticks}
+
+
+def _decades(values: Iterable[float]) -> tuple[RatioAxis, list[float]]:
+    shown = list(values)
+    axis = RatioAxis(min(shown) / 1.6, max(shown) * 1.6)
+    powers = range(math.ceil(math.log10(axis.low)), math.floor(math.log10(axis.high)) + 1)
+    return axis, [10.0**power for power in powers]
