@@ -21,7 +21,7 @@ from benchmarks.serial_kernels import Case, add_compilers_option, cases_for
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder
 from ctcc.tuners.kernels import all_kernels, find_kernel
-from ctcc.tuning.intervals import FEWEST_FOR_95
+from ctcc.tuning.pairing import FEWEST_FOR_95
 
 LIMIT = 0.97
 NEHALEM = ("qemu-x86_64", "-cpu", "Nehalem")

@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean, median, quantiles
 
 from ctcc.searching.machine_code import fingerprint_and_size
-from ctcc.tuning.intervals import FEWEST_FOR_95, median_interval
 from ctcc.tuning.measure import compare_launches
+from ctcc.tuning.pairing import FEWEST_FOR_95, median_interval
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules
 

@@ -15,8 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.tuners.kernel_runs import kernel_command
 from ctcc.tuners.kernels import all_kernels
 from ctcc.tuning.measure import compare_launches

@@ -40,8 +40,8 @@ from ctcc.tuners.file.explore import workbench
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.kernel_runs import kernel_command, wrapper_for
 from ctcc.tuners.kernels import Kernel, all_kernels
-from ctcc.tuning.intervals import median_interval
 from ctcc.tuning.measure import compare_launches
+from ctcc.tuning.pairing import median_interval
 from ctcc.tuning.processes import Launch
 
 COMPILERS = {"gcc": ("gcc", "g++"), "clang": ("clang-19", "clang++-19")}

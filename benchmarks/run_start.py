@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from ctcc.tuners.mpi.programs import source_of
-from ctcc.tuning.intervals import median_interval
+from ctcc.tuners.mpi.sampling import source_of
+from ctcc.tuning.pairing import median_interval
 from ctcc.tuning.processes import Launch, Processes
 
 CTCC = str(Path(sys.executable).with_name("ctcc"))

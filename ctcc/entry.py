@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from ctcc.driver.caller import restore_caller
 from ctcc.driver.command import OWN_NAMES
 from ctcc.driver.compile import compile_and_exit
+from ctcc.driver.process import restore_caller
 from ctcc.toolchains.gnu_options import TAKES_OPERAND
 
 TYPE_CHECKING = False

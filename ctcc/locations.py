@@ -1,9 +1,10 @@
-"""Where ctcc's state and shipped data live.
+"""Where ctcc's state and shipped data live, and who may read the state.
 
 The defaults are those of platformdirs on Linux, which takes too long to import for each compile.
 """
 
 import os
+import stat
 
 from ctcc.atomic import write_atomically
 
@@ -14,6 +15,13 @@ STORE_FILE = "store.sqlite"
 # In CTCC_HOME, it says that several users are meant to use that folder.
 SHARED_MARK = "ctcc-shared"
 _WRITABLE_BY_ALL = 0o002
+_IN_DATA_FOLDER = frozenset(
+    (
+        *("background", "cache", "gemm", "mpi-profiles", "openmp", "searches", "studies", "winners"),
+        *("model.json", "model.previous.json", "mpi-model.json", "mpi-model.previous.json"),
+        *(STORE_FILE, f"{STORE_FILE}-journal"),
+    )
+)
 
 
 def data_folder() -> str:
@@ -37,8 +45,6 @@ def shipped_folder(name: str) -> str:
 def make_folder(path: str, even_the_home: bool = False) -> None:
     """Create a private state folder. A home that does not exist means that the account wants no state."""
     if _may_need_closing():
-        from ctcc.privacy import close_state
-
         close_state()
     if os.path.isabs(path) and os.path.isdir(path):
         return
@@ -134,3 +140,39 @@ def project_of(lock_folder: str) -> str:
         if state.rpartition("/")[0].endswith("/background/projects")
         else lock_folder
     )
+
+
+def close_state() -> None:
+    """Close what other users can read, as earlier releases left it. A closed folder hides all below it.
+
+    It never fails: a state folder may be read-only, or on a file system without modes.
+    """
+    if is_shared():
+        return
+    data = data_folder()
+    try:
+        # CTCC_HOME can name a folder that has other uses, such as the user's home or /tmp.
+        if not chosen_home() or (_is_ctccs_alone(data) and not os.stat(data).st_mode & stat.S_ISVTX):
+            _close(data)
+    except OSError:
+        pass
+    for name in _IN_DATA_FOLDER - {"cache"}:
+        _close(f"{data}/{name}")
+    # Last, since compiles take it for the sign that all is done.
+    _close(cache_folder())
+
+
+def _is_ctccs_alone(folder: str) -> bool:
+    with os.scandir(folder) as entries:
+        return all(
+            entry.name in _IN_DATA_FOLDER and entry.stat(follow_symlinks=False).st_uid == os.geteuid()
+            for entry in entries
+        )
+
+
+def _close(path: str) -> None:
+    try:
+        if is_open(status := os.stat(path)) and (os.path.isdir(path) or os.path.isfile(path)):
+            os.chmod(path, stat.S_IMODE(status.st_mode) & ~0o077)
+    except OSError:
+        pass

@@ -15,7 +15,7 @@
 
 #include "launcher.h"
 
-/* What ctcc/driver/caller.py reads. */
+/* What ctcc/driver/process.py reads. */
 #define CALLER "CTCC_CALLER"
 
 enum { MOST_RECORD_BYTES = 1 << 24, CANNOT_EXECUTE = 126 };

@@ -13,8 +13,7 @@ from benchmarks.real_programs.building import build_and_test, saved_outcome
 from benchmarks.real_programs.inputs import generated_inputs
 from benchmarks.real_programs.workspace import build_folder
 from ctcc import cache
-from ctcc.tuners.file.records import FileRecords
-from ctcc.tuners.file.request import Workloads, read_sources
+from ctcc.tuners.file.request import FileRecords, Workloads, read_sources
 from ctcc.tuners.project.hot import working_in
 
 _SCRIPTS = Path(__file__).resolve().parents[1] / "real_programs/scripts"

@@ -3,17 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from benchmarks.campaign.listed import measure_settings
 from ctcc.driver.job import Job
 from ctcc.errors import CtccError
 from ctcc.searching.records import Records
 from ctcc.store.database import Store
 from ctcc.toolchains.knobs import NEST_KNOBS, Settings, without
 from ctcc.tuners.file.explore import workbench
-from ctcc.tuners.file.records import FileRecords
-from ctcc.tuners.file.request import Sources, Workloads
+from ctcc.tuners.file.request import FileRecords, Sources, Workloads
 from ctcc.tuners.file.space import newest_of_each_family
-from ctcc.tuning.measure import measure_settings
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.runner import Runner
 from ctcc.tuning.space import key_of
 
@@ -37,7 +36,7 @@ def measure_entries(
     with workbench(sources, workloads) as (_, runner):
         for job, wanted in missing.items():
             plain, trials = {"compiler": job.compiler.name}, []
-            reference = done.get(key_of(plain), Trial(plain, Outcome.MEASURED, 1.0))
+            reference = done.get(key_of(plain), Trial(plain, TrialOutcome.MEASURED, 1.0))
             if plain != sources.baseline and plain not in tried:
                 trials = [reference] = measure_settings(runner, sources.baseline, [plain], pairs=pairs)
             try:
@@ -65,7 +64,7 @@ def _against(runner: Runner, job: Job, plain: Trial, wanted: list[Settings], pai
     for settings, built in zip(wanted, builds, strict=True):
         trial = measured[distinct.index(built)]
         if settings != built and built in wanted and trial.speedup:
-            trial = replace(trial, outcome=Outcome.DUPLICATE, timings=None)
+            trial = replace(trial, outcome=TrialOutcome.DUPLICATE, timings=None)
         trials.append(
             replace(trial, settings=settings, speedup=trial.speedup and trial.speedup * plain.merit)
         )

@@ -6,7 +6,7 @@ from benchmarks.gemm.measuring import Figure, Pieces, installed, mean_of, retime
 from ctcc.report.terminal import describe_gain, describe_settings
 from ctcc.tuners.gemm import knobs
 from ctcc.tuners.gemm.shapes import Shape, read_shapes
-from ctcc.tuners.gemm.step import Step
+from ctcc.tuners.gemm.step import LevelSearch
 from ctcc.tuners.gemm.subject import task
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.space import Settings
@@ -27,7 +27,9 @@ def tuned_directly(pieces: Pieces, table: Table, shape: Shape, start: Settings) 
         **knobs.core_ladders(table.isa, "double", shape),
         **knobs.node_ladders(table.hardware.cores, shape),
     }
-    step = Step("lu", "double", shape, frozen, ladders, start | {"block": best["settings"]["block"]}, _TRIALS)
+    step = LevelSearch(
+        "lu", "double", shape, frozen, ladders, start | {"block": best["settings"]["block"]}, _TRIALS
+    )
     found = pieces(f"lu-{shape}-direct", lambda: searched(table, step))
     return found | {"points": found["points"] + len(sweep)}
 

@@ -11,18 +11,17 @@ from typing import Any, TypeVar
 from ctcc.atomic import write_atomically
 from ctcc.cli.gemm import DEFAULT_BUDGET, DEFAULT_SIZES
 from ctcc.report.gemm import describe_row
-from ctcc.tuners.gemm.install import Installation
+from ctcc.tuners.gemm.install import Installation, local_runner, open_site
 from ctcc.tuners.gemm.levels import Request
 from ctcc.tuners.gemm.shapes import BYTES, read_shapes
-from ctcc.tuners.gemm.sites import local_runner, open_site
-from ctcc.tuners.gemm.step import Step, run_step
+from ctcc.tuners.gemm.step import LevelSearch, run_step
 from ctcc.tuners.gemm.subject import RULES, Timed
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.results import Costs
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build
+from ctcc.tuning.subject import TrialBuild
 
 VERSION = 1
 
@@ -58,9 +57,9 @@ def installed() -> Table:
     return installation.table
 
 
-def built(table: Table, candidates: Sequence[Settings]) -> list[Build]:
+def built(table: Table, candidates: Sequence[Settings]) -> list[TrialBuild]:
     with local_runner(table) as runner:
-        builds = [build for build in runner.build(candidates) if isinstance(build, Build)]
+        builds = [build for build in runner.build(candidates) if isinstance(build, TrialBuild)]
     assert len(builds) == len(candidates), "a kernel did not compile"
     return builds
 
@@ -77,17 +76,17 @@ def retimed(table: Table, candidates: Sequence[Settings], rounds: int) -> list[F
 class _CountingRunner(LocalRunner):
     runs = 0
 
-    def calibrate(self, baseline: Build) -> list[Costs]:
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
         rounds = super().calibrate(baseline)
         self.runs += len(rounds)
         return rounds
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         self.runs += 1
         return super().run(build)
 
 
-def searched(table: Table, step: Step) -> Figure:
+def searched(table: Table, step: LevelSearch) -> Figure:
     """With a basis of its own, so that no stored trial is reused."""
     with (runner := _CountingRunner(Timed(table), RULES, table.hardware.cores)):
         row = run_step(step, runner, table.hardware, basis=uuid.uuid4().hex)

@@ -6,15 +6,14 @@ from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.library import find_library
 from ctcc.tuners.mpi.parameters import PORTFOLIO
 from ctcc.tuners.mpi.profile import Profile
-from ctcc.tuners.mpi.programs import Case, training_programs
-from ctcc.tuners.mpi.sampling import SIZES, records_of
+from ctcc.tuners.mpi.sampling import SIZES, SuiteCase, records_of, training_programs
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--rounds", type=int, default=21)
     arguments = parser.parse_args()
-    cases = [Case(program, size) for program in training_programs() for size in SIZES]
+    cases = [SuiteCase(program, size) for program in training_programs() for size in SIZES]
     with session(arguments, training_programs()) as work:
         sampler = work.sampler
         profiles = work.series("profiles", Profile, len(cases), lambda index: sampler.profile(cases[index]))

@@ -11,7 +11,7 @@ from itertools import product
 from pathlib import Path
 
 from benchmarks.mpi.session import options, session, shown
-from ctcc.tuners.mpi.programs import held_out_programs, source_of
+from ctcc.tuners.mpi.sampling import held_out_programs, source_of
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.subject import Rules

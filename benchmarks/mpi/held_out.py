@@ -12,17 +12,16 @@ from ctcc.learning.mpi_model import LibraryModel, may_predict, on_machine
 from ctcc.learning.mpi_table import decision_tables
 from ctcc.learning.mpi_training import best_fixed, train
 from ctcc.store.exchange import shipped_runs
-from ctcc.tuners.mpi.attributes import attributes_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.deciding import predict
 from ctcc.tuners.mpi.library import find_library
-from ctcc.tuners.mpi.profile import Profile
-from ctcc.tuners.mpi.programs import Case, held_out_programs
+from ctcc.tuners.mpi.profile import Profile, attributes_of
+from ctcc.tuners.mpi.sampling import SuiteCase, held_out_programs
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.results import Comparison, Costs, Timings
 from ctcc.tuning.space import ABSENT, Settings, Space, key_of
 
-CASES = [Case(program, kib << 10) for program in held_out_programs() for kib in (2, 8, 32, 128, 512)]
+CASES = [SuiteCase(program, kib << 10) for program in held_out_programs() for kib in (2, 8, 32, 128, 512)]
 _CROSSED = ("eager_limit", "single_copy", "fragment")
 _FINALISTS = 3
 

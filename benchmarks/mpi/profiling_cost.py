@@ -9,7 +9,7 @@ import shutil
 
 from benchmarks.mpi.session import options, session, shown
 from ctcc.tuners.mpi.profiling import profiling
-from ctcc.tuners.mpi.programs import Case, held_out_programs, training_programs
+from ctcc.tuners.mpi.sampling import SuiteCase, held_out_programs, training_programs
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.results import Timings
 
@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=51)
     arguments = parser.parse_args()
     programs = [*training_programs(), *held_out_programs()]
-    cases = [Case(program, size) for size in _SIZES for program in programs]
+    cases = [SuiteCase(program, size) for size in _SIZES for program in programs]
     with session(arguments, programs, megabytes=10) as work:
         sampler = work.sampler
         for program in programs:
@@ -48,7 +48,7 @@ def main() -> None:
             print(f"{size} bytes, {name} over plain: {shown(ratio, 3)}; at most {worst:.3f} ({program})")
 
 
-def copy_of(case: Case, name: str) -> Case:
+def copy_of(case: SuiteCase, name: str) -> SuiteCase:
     return case._replace(program=case.program + _COPIES[name])
 
 

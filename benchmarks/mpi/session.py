@@ -11,9 +11,8 @@ from typing import TypeVar
 
 import msgspec
 
-from ctcc.tuners.mpi.job import Job
-from ctcc.tuners.mpi.programs import Suite
-from ctcc.tuners.mpi.sampling import MEGABYTES, Sampler
+from ctcc.tuners.mpi.job import MpiJob
+from ctcc.tuners.mpi.sampling import MEGABYTES, Sampler, Suite
 from ctcc.tuning.processes import Processes
 from ctcc.tuning.results import Comparison
 
@@ -65,7 +64,7 @@ def session(
     with Processes() as processes:
         if not all((suite.folder / f"{program}.so").exists() for program in programs):
             suite.build(arguments.mpicc, programs, processes)
-        yield Session(arguments, Sampler(Job(arguments.launcher), suite, processes))
+        yield Session(arguments, Sampler(MpiJob(arguments.launcher), suite, processes))
 
 
 def shown(comparison: Comparison, digits: int = 2) -> str:

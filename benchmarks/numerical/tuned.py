@@ -18,7 +18,7 @@ from benchmarks.numerical.trees import Trees, authors_build, control_build, plai
 from benchmarks.real_programs.speedups import overall, speedup_of
 from benchmarks.real_programs.workspace import CTCC_FOR, print_table
 from ctcc.report.terminal import describe_settings
-from ctcc.tuning.results import Outcome
+from ctcc.tuning.results import TrialOutcome
 
 FEWEST_PROGRAMS, FEWEST_REPORT_ONLY = 8, 3
 LEAST_SPEEDUP, LEAST_OF_BY_HAND, SLOWER_BELOW = 1.25, 0.97, 0.98
@@ -27,7 +27,12 @@ _AUTHORS, _NO_LOCK, _CONTROL = "authors", "no lock", "control"
 _PORTABLE, _NATIVE = "tuned", "tuned, native"
 _SETTINGS = {_PORTABLE: {}, _NATIVE: {"CTCC_TARGET": "native"}}
 _BY_HAND = {"clang by hand": by_hand.with_memory_settings, "gcc by hand": by_hand.with_profile}
-_REJECTIONS = (Outcome.BUILD_FAILED, Outcome.WRONG_OUTPUT, Outcome.CRASHED, Outcome.TIMED_OUT)
+_REJECTIONS = (
+    TrialOutcome.BUILD_FAILED,
+    TrialOutcome.WRONG_OUTPUT,
+    TrialOutcome.CRASHED,
+    TrialOutcome.TIMED_OUT,
+)
 
 
 class Trial(msgspec.Struct):

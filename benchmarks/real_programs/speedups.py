@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import geometric_mean, median, quantiles
 from typing import NamedTuple
 
-from ctcc.tuning.intervals import median_interval
+from ctcc.tuning.pairing import median_interval
 
 _RESAMPLES = 2000
 

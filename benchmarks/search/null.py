@@ -8,13 +8,13 @@ from pathlib import Path
 from benchmarks.search.workspace import Saved, built_baseline, load, save
 from ctcc.tuners.kernels import find_kernel
 from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.plan import Plan
+from ctcc.tuning.plan import SearchPlan
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Result
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Settings, Space
 from ctcc.tuning.strategies.staged import StagedStrategy
-from ctcc.tuning.subject import Build, Workshop
+from ctcc.tuning.subject import TrialBuild, Workshop
 
 KERNEL, SIZE = "nbody", "400"
 TRIALS = 10
@@ -33,9 +33,9 @@ class _Copies:
     def __init__(self, program: Path, scratch: str) -> None:
         self._program, self._scratch = program, scratch
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild:
         copy = shutil.copy(self._program, tempfile.mkdtemp(dir=self._scratch))
-        return Build(copy, self._program.stat().st_size, (Launch((copy, SIZE)),))
+        return TrialBuild(copy, self._program.stat().st_size, (Launch((copy, SIZE)),))
 
 
 def report_null_searches(count: int, work: Path) -> None:
@@ -64,4 +64,4 @@ def _search(program: Path, seed: int) -> Result:
         tempfile.TemporaryDirectory(prefix="ctcc-null-") as scratch,
         LocalRunner(_Copies(program, scratch), workers=2) as runner,
     ):
-        return search(runner, _SPACE, StagedStrategy(_SPACE, trials=TRIALS, seed=seed), Plan(TRIALS))
+        return search(runner, _SPACE, StagedStrategy(_SPACE, trials=TRIALS, seed=seed), SearchPlan(TRIALS))

@@ -13,27 +13,26 @@ from statistics import geometric_mean
 
 from benchmarks.real_programs.workspace import print_table
 from benchmarks.search.methods import FULL_BUDGETS
+from benchmarks.search.replay import Recording, ReplayRunner
 from benchmarks.search.tables import mean_and_interval
 from benchmarks.search.tpe import TpeStrategy
+from benchmarks.search.uniform import RandomStrategy
 from benchmarks.search.workspace import Saved, load, save, search_environment
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.store.database import Store
 from ctcc.store.history import history
 from ctcc.tuners.file.explore import examine_hot_loops, workbench
-from ctcc.tuners.file.records import FileRecords
-from ctcc.tuners.file.request import Workloads, read_sources
+from ctcc.tuners.file.request import FileRecords, Workloads, read_sources
 from ctcc.tuners.file.space import build_space, seeds
 from ctcc.tuners.kernel_runs import kernel_command, wrapper_for
 from ctcc.tuners.kernels import Kernel
-from ctcc.tuning.plan import Plan
-from ctcc.tuning.replay import Recording, ReplayRunner
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.plan import SearchPlan
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Space
 from ctcc.tuning.strategies.staged import StagedStrategy
 from ctcc.tuning.strategies.strategy import Strategy
-from ctcc.tuning.strategies.uniform import RandomStrategy
 
 _REPEATS = 3
 _NOISE = 0.05
@@ -81,7 +80,7 @@ def _replayed(kernel: Kernel, work: Path) -> Replayed:
 
     def reached(strategy: Strategy, trials: int, seed: int) -> float:
         runner = ReplayRunner(recording.respond, noise=_NOISE, seed=seed)
-        return recording.respond(search(runner, space, strategy, Plan(trials)).best).merit
+        return recording.respond(search(runner, space, strategy, SearchPlan(trials)).best).merit
 
     result = Replayed(
         {
@@ -97,10 +96,10 @@ def _replayed(kernel: Kernel, work: Path) -> Replayed:
 
 
 def _recording(space: Space, folder: Path) -> Recording:
-    trials = [Trial(space.baseline, Outcome.MEASURED, 1.0, "baseline")]
+    trials = [Trial(space.baseline, TrialOutcome.MEASURED, 1.0, "baseline")]
     for path in sorted(folder.glob("ctcc-*/summary.json")):
         for each in json.loads(path.read_bytes())["candidates"]:
-            outcome = Outcome.MEASURED if each["speedup"] else Outcome(each["outcome"])
+            outcome = TrialOutcome.MEASURED if each["speedup"] else TrialOutcome(each["outcome"])
             trials.append(
                 Trial(space.canonical(each["settings"]), outcome, each["speedup"], str(len(trials)))
             )

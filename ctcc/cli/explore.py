@@ -9,9 +9,9 @@ from ctcc.cli import options
 from ctcc.cli.output import leave_stdout_to, present
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
-from ctcc.searching.budget import Budget
 from ctcc.tuners.file.explore import explore as search
 from ctcc.tuners.file.request import Workloads, read_sources, require_destinations
+from ctcc.tuning.plan import Budget
 
 
 @options.with_option_groups

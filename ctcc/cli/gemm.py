@@ -22,10 +22,9 @@ from ctcc.searching.destinations import require_writable_folder
 from ctcc.tuners.gemm.bench import Bench
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.emit import emit as emit_files
-from ctcc.tuners.gemm.install import Installation
+from ctcc.tuners.gemm.install import Installation, open_site
 from ctcc.tuners.gemm.levels import Request
 from ctcc.tuners.gemm.shapes import BYTES, LARGEST_FIXED, Dtype, Shape, in_both_layouts, read_shapes
-from ctcc.tuners.gemm.sites import open_site
 from ctcc.tuners.gemm.summa import Ranks
 from ctcc.tuners.gemm.table import Table, load_table, table_path
 from ctcc.tuning.processes import Processes

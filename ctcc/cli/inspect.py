@@ -31,7 +31,7 @@ def features(
     invocation = parse(command)
     if len(invocation.sources) != 1:
         raise CtccError("Give one C, C++ or CUDA source, as in: ctcc features solver.c -Iinclude")
-    compiler = identify([command.compiler], command.is_nvcc)
+    compiler = identify([command.compiler])
     if compiler is None:
         raise CtccError(f"{command.compiler} is not gcc, clang or nvcc. Name one that is in CTCC_CC.")
     source = invocation.sources[0]

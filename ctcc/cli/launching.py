@@ -21,10 +21,10 @@ def launch_if_plain(tuner: str, words: list[str]) -> None:
             from ctcc.tuners.openmp.running import become_tuned
 
             become_tuned(command)
-        from ctcc.tuners.mpi.job import Job
+        from ctcc.tuners.mpi.job import MpiJob
         from ctcc.tuners.mpi.running import run_and_exit
 
-        job, tolerance = Job(command, options.get("--name")), float(options.get("--tolerance", 0))
+        job, tolerance = MpiJob(command, options.get("--name")), float(options.get("--tolerance", 0))
         limit = _seconds(options["--timeout"]) if "--timeout" in options else None
     except (IndexError, ValueError, OSError, CtccError):
         return

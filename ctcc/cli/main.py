@@ -10,7 +10,7 @@ import typer
 from ctcc import __version__
 from ctcc.driver.process import Interrupted
 from ctcc.errors import CtccError
-from ctcc.privacy import close_state
+from ctcc.locations import close_state
 
 USAGE = """\
 ctcc is a drop-in wrapper for gcc, clang and nvcc that learns which flags make your code fast.

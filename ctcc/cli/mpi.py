@@ -13,7 +13,7 @@ from ctcc.report.progress import Progress
 from ctcc.searching.destinations import named_in_shell, named_in_words
 from ctcc.tuners.mpi.deciding import advise
 from ctcc.tuners.mpi.explaining import describe, explain, job_script
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.running import run_and_exit
 
 app = typer.Typer(help="Tune and predict MPI run-time parameters.", no_args_is_help=True)
@@ -48,10 +48,10 @@ def tune(
 ) -> None:
     """Find the parameters that run it fastest with the same output."""
     # These bring in numpy, which `run` can do without.
-    from ctcc.searching.budget import Budget
     from ctcc.tuners.mpi.tune import tune_mpi
+    from ctcc.tuning.plan import Budget
 
-    rules, job = judging.rules(), Job(command, name)
+    rules, job = judging.rules(), MpiJob(command, name)
     prepare_to_write([report], [*job.programs, *named_in_words(command), *named_in_shell([rules.check])])
     trials = budget or (None if seconds else options.DEFAULT_SETTINGS)
     summary = tune_mpi(job, judging.outputs, rules, Budget(trials, seconds), Progress(trials))
@@ -78,7 +78,7 @@ def run(
     name: Name = None,
 ) -> None:
     """Launch it with predicted parameters. The first run of a command is profiled instead."""
-    job = Job(command, name)
+    job = MpiJob(command, name)
     if only_explain or only_print or as_json:
         if again:
             raise CtccError(
@@ -105,5 +105,5 @@ def sample(
     """Measure the bundled MPI programs under your launcher, as data for ctcc-train."""
     from ctcc.tuners.mpi.sampling import sample
 
-    stored = sample(Job(command), mpicc, program or (), rounds, note)
+    stored = sample(MpiJob(command), mpicc, program or (), rounds, note)
     print(f"Stored {stored} measurements. Run ctcc-train to learn from them.")

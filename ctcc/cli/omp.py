@@ -14,14 +14,12 @@ from ctcc.driver.process import say
 from ctcc.report.progress import Progress
 from ctcc.saving import save, save_text
 from ctcc.searching.destinations import named_in_shell, named_in_words
-from ctcc.searching.launch_words import as_words
-from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.searching.openmp.program import Program
 from ctcc.searching.openmp.space import crowding, users_variables
-from ctcc.searching.openmp.starting import started_with
 from ctcc.toolchains.knobs import Settings
 from ctcc.tuners.openmp.running import become_tuned, stored_start
-from ctcc.tuning.processes import Launch
+from ctcc.tuning.processes import Launch, as_words
 
 app = typer.Typer(help="Tune, start and trace OpenMP programs.", no_args_is_help=True)
 
@@ -41,8 +39,8 @@ def tune(
 ) -> None:
     """Find the threads, binding, schedule and memory placement that run it fastest with the same output."""
     # These bring in numpy, which `run` can do without.
-    from ctcc.searching.budget import Budget
     from ctcc.tuners.openmp.tune import tune_openmp
+    from ctcc.tuning.plan import Budget
 
     rules, program = judging.rules(), Program(command)
     prepare_to_write([report], [*program.named, *named_in_words(command), *named_in_shell([rules.check])])

@@ -12,7 +12,6 @@ from ctcc.cli.options import AsJson
 from ctcc.cli.output import print_json
 from ctcc.driver import journal
 from ctcc.driver.command import find_program
-from ctcc.driver.lock_status import lock_status
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
 from ctcc.driver.winners import family_folder
@@ -21,7 +20,7 @@ from ctcc.learning.model import load_model
 from ctcc.locations import background_folder, cache_folder
 from ctcc.report.terminal import describe_settings
 from ctcc.searching.installed import installed_compilers
-from ctcc.searching.profiles import damaged_profiles
+from ctcc.searching.lock_status import damaged_profiles, lock_status
 from ctcc.store.database import Store
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.knobs import FAMILIES
@@ -87,7 +86,7 @@ def _background() -> dict[str, Any] | None:
 
 def _compilers() -> list[dict[str, str]]:
     nvcc = find_program("nvcc")
-    compilers = filter(None, [*installed_compilers(), identify([nvcc], is_nvcc=True) if nvcc else None])
+    compilers = filter(None, [*installed_compilers(), identify([nvcc]) if nvcc else None])
     return [{"family": each.family, "version": each.version, "path": each.command[0]} for each in compilers]
 
 

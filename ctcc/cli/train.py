@@ -13,7 +13,7 @@ from ctcc.errors import CtccError
 from ctcc.learning.installation import roll_back
 from ctcc.learning.model import load_model
 from ctcc.learning.mpi_model import model_paths
-from ctcc.privacy import close_state
+from ctcc.locations import close_state
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 

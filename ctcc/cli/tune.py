@@ -9,17 +9,17 @@ import typer
 from ctcc.cli import options
 from ctcc.cli.output import note, prepare_to_write, present, print_json
 from ctcc.cli.project_options import ProjectOptions, describe_commands
-from ctcc.driver.lock_file import read_checked, write_lock
+from ctcc.driver.lock import read_checked, write_lock
 from ctcc.driver.preferences import PROJECT_FILE
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.report.progress import Progress
 from ctcc.saving import save
-from ctcc.searching.budget import Budget
 from ctcc.searching.destinations import named_in_shell, require_place
 from ctcc.tuners.project.emit import destination, emit
 from ctcc.tuners.project.request import Project, commands_in_file
 from ctcc.tuners.project.tune import tune_project
+from ctcc.tuning.plan import Budget
 
 _DEFAULT_TRIALS = 30
 

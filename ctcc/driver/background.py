@@ -3,8 +3,6 @@
 Imported only where `background_folder()` exists. Nothing here waits for a lock or prints.
 """
 
-from __future__ import annotations
-
 import _signal
 import os
 import sys
@@ -51,10 +49,9 @@ def find_winner(folder: str) -> str | None:
     if not (root := _root_among(file, [folder])):
         return None
     from ctcc.driver.preferences import Preferences
-    from ctcc.driver.watched import Watched
 
     try:
-        frozen = Preferences(root, Watched()).frozen
+        frozen = Preferences(root).frozen
     except CtccError:  # The planner reports it.
         return None
     return None if frozen else f"{project_folder(project_name(root))}/{file}"
@@ -82,10 +79,10 @@ def start_worker() -> None:
     """Unless there is one. It inherits the lock, so that parallel compiles start only one."""
     import fcntl
 
+    from ctcc.file_lock import take_lock
+
     with open(f"{host_folder()}/worker.lock", "ab", buffering=0) as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not take_lock(lock.fileno()):
             return
         if child := os.fork():
             os.waitpid(child, 0)

@@ -41,7 +41,7 @@ _LEVEL_REASONS = {
 
 def parse(command: Command, with_hidden: bool = True) -> Invocation:
     """The compiler is asked for hidden options unless the command line already says to step aside."""
-    if command.is_nvcc:
+    if command.compiles_cuda:
         from ctcc.toolchains.nvcc_parser import parse_nvcc
 
         return parse_nvcc(command.arguments)
@@ -81,7 +81,7 @@ def classify(invocation: Invocation) -> str | None:
 def admit_precompiled(command: Command, invocation: Invocation) -> bool:
     """Whether a precompiled header is all that is in the way. It rules out flags, but not nests."""
     named = invocation.arguments.count("-include-pch")
-    if not invocation.level or len(invocation.obstacles) != named or command.is_nvcc:
+    if not invocation.level or len(invocation.obstacles) != named or command.compiles_cuda:
         return False
     from ctcc.toolchains.hidden_options import reveal
 

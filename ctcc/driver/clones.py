@@ -74,7 +74,7 @@ _SHOWS_THE_TARGET = re.compile(
 
 
 @dataclass(frozen=True)
-class Function:
+class ClonableFunction:
     """A definition that can be copied. `call` is what the original does on a CPU with AVX2."""
 
     name: str
@@ -88,7 +88,7 @@ class Function:
     own_names: frozenset[bytes]
 
 
-def clonable_functions(job: Job, unit: Unit) -> list[Function]:
+def clonable_functions(job: Job, unit: Unit) -> list[ClonableFunction]:
     """Those of the unit's main file."""
     language = unit.source.language
     if not _may_have_clones(job, unit):
@@ -106,9 +106,11 @@ def clonable_functions(job: Job, unit: Unit) -> list[Function]:
         function = _read(node, content, mask(b"\n".join(lines.get(row, b"") for row in rows)), language)
         if function is None or re.search(rb"\bfriend\b[^;{]*\b%s\b" % function.name.encode(), code):
             continue
-        # Only in C, and for the long form only with gcc, is it the plain name.
-        is_long = b"__PRETTY_FUNCTION__" in function.own_names and job.compiler.family != "gcc"
-        if not (function.own_names and (language != "c" or is_long)):
+        # Only in C is it the plain name.
+        is_plain = (
+            job.compiler.dialect.has_plain_pretty_function or b"__PRETTY_FUNCTION__" not in function.own_names
+        )
+        if not function.own_names or (language == "c" and is_plain):
             found.append(function)
     return found
 
@@ -138,7 +140,7 @@ def clone_insertions(job: Job, unit: Unit, settings: Settings, taken: list[Inser
     return insertions
 
 
-def _copy(function: Function, text: RealText) -> bytes:
+def _copy(function: ClonableFunction, text: RealText) -> bytes:
     """Its body has the original's lines and columns."""
     names = sorted(function.own_names)
     return b"".join(
@@ -196,7 +198,7 @@ def _definitions(scope: Node) -> Iterator[Node]:
         previous = previous if node.type == "comment" else node.type
 
 
-def _read(node: Node, content: bytes, expanded: bytes, language: str) -> Function | None:
+def _read(node: Node, content: bytes, expanded: bytes, language: str) -> ClonableFunction | None:
     """`expanded` is its lines after preprocessing, without literals. They are empty under a false `#if`."""
     declarator, body = node.child_by_field_name("declarator"), node.child_by_field_name("body")
     while declarator and declarator.type == "pointer_declarator":
@@ -215,7 +217,7 @@ def _read(node: Node, content: bytes, expanded: bytes, language: str) -> Functio
     clone = b"ctcc_%d_%s" % (node.start_byte, name.text)
     before_name = _STORAGE.sub(b"", content[node.start_byte : name.start_byte])
     arguments, conditions = passed
-    return Function(
+    return ClonableFunction(
         name.text.decode(),
         node.start_point[0] + 1,
         node.end_point[0] + 1,

@@ -1,11 +1,10 @@
 """Finds the real compiler for a call of ctcc."""
 
-from __future__ import annotations
-
 import os
 
 from ctcc import cache
 from ctcc.errors import CtccError
+from ctcc.toolchains.dialects import compiles_cuda
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES, OTHER_SOURCE_SUFFIXES
 from ctcc.toolchains.response_files import split_words
 
@@ -45,8 +44,8 @@ class Command:
             os.environ.update(self.unsteered)
 
     @property
-    def is_nvcc(self) -> bool:
-        return os.path.basename(self.compiler).startswith("nvcc")
+    def compiles_cuda(self) -> bool:
+        return compiles_cuda(self.compiler)
 
     def mark_nesting(self) -> None:
         """Keep ctcc from being entered twice. A compiler proper is left its environment as it was."""

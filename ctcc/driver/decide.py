@@ -6,9 +6,9 @@ import os
 
 from ctcc import cache
 from ctcc.driver import ccache
-from ctcc.driver.header_search import outcome, still_holds
 from ctcc.driver.plan import SETTING_VARIABLES, Plan
 from ctcc.driver.target import boot_id
+from ctcc.driver.watched import outcome, still_holds
 from ctcc.toolchains.compiler import steering
 
 TYPE_CHECKING = False

@@ -1,7 +1,5 @@
 """Fortran sources, which only a lock changes, and only by flags that leave their results alone."""
 
-from __future__ import annotations
-
 import os
 import re
 
@@ -9,15 +7,10 @@ from ctcc import cache
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.process import capture
 from ctcc.driver.unit import DoesNotPreprocess, Unit
-from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.driver.watched import Watched
+from ctcc.toolchains.compiler import Compiler, without_dependency_variables
 from ctcc.toolchains.gfortran import is_preprocessed, scalar_maths_flags
-from ctcc.toolchains.invocation import Role
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.driver.watched import Watched
-    from ctcc.toolchains.compiler import Compiler
-    from ctcc.toolchains.invocation import Invocation, Source
+from ctcc.toolchains.invocation import Invocation, Role, Source
 
 _MARKER = re.compile(rb'^# \d+ "(.*)".*\n', re.MULTILINE)
 _INCLUDE = re.compile(rb"""^[ \t]*(?:!\$ )?[ \t]*include[ \t]*['"]([^'"\n]+)""", re.MULTILINE | re.IGNORECASE)

@@ -6,13 +6,13 @@ import os
 import re
 
 from ctcc import cache
-from ctcc.driver.header_search import entries_among
+from ctcc.driver.watched import entries_among
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ctcc.driver.header_search import Search
+    from ctcc.driver.watched import Search
     from ctcc.program.source import Source
 
 _END_OF_LIST = "End of search list.\n"

@@ -1,29 +1,23 @@
 """Lets a lock's compiler serve every call, from a build system's first probe on."""
 
-from __future__ import annotations
-
 import os
 
-from ctcc.driver.command import OWN_NAMES, find_program
+from ctcc.driver.command import OWN_NAMES, Command, find_program
 from ctcc.driver.lock import read_lock
 from ctcc.errors import CtccError
-from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.dialects import DIALECTS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.driver.command import Command
-
-_CXX_DRIVERS = {"gcc": "g++", "clang": "clang++"}
 # Each MPI wrapper, and how the variables that name its compiler end.
 _MPI_WRAPPERS = {"mpicc": "CC", "mpicxx": "CXX", "mpic++": "CXX", "mpiCC": "CXX"}
 
 
 def use_locked_compiler(command: Command, lock_path: str) -> None:
     """Unless the user named one, or it is missing."""
-    if command.named or command.is_nvcc or not (name := _locked_name(lock_path)):
+    if command.named or command.compiles_cuda or not (name := _locked_name(lock_path)):
         return
-    path = find_compiler(name, cxx=os.path.basename(command.compiler) == "c++")
-    if path and path != command.compiler:
+    locked = find_compiler(name, cxx=os.path.basename(command.compiler) == "c++")
+    if locked and (path := locked.command[0]) != command.compiler:
         command.prefix, command.program, command.compiler = [path], path, path
         command.stands_in = True
 
@@ -37,10 +31,10 @@ def steer_mpi_wrapper(command: Command, lock_path: str) -> None:
     chosen = [os.path.basename(os.environ.get(name, "")) for name in (*variables, f"CTCC_{kind}")]
     if not set(chosen) <= {"", *OWN_NAMES} or not (name := _locked_name(lock_path)):
         return
-    own = identify([command.compiler], is_nvcc=False)
-    if own and own.name != name and (path := find_compiler(name, cxx=kind == "CXX")):
+    own = identify([command.compiler])
+    if own and own.name != name and (locked := find_compiler(name, cxx=kind == "CXX")):
         command.unsteered, command.stands_in = dict(os.environ), True
-        os.environ.update(dict.fromkeys(variables, path))
+        os.environ.update(dict.fromkeys(variables, locked.command[0]))
 
 
 def _locked_name(lock_path: str) -> str | None:
@@ -50,11 +44,11 @@ def _locked_name(lock_path: str) -> str | None:
         return None
 
 
-def find_compiler(name: str, cxx: bool) -> str | None:
+def find_compiler(name: str, cxx: bool) -> Compiler | None:
     """`name` is a family and a major version."""
     family, _, major = name.partition("-")
-    driver = _CXX_DRIVERS[family] if cxx else family
+    driver = DIALECTS[family].cxx_driver if cxx else family
     for path in filter(None, map(find_program, ("c++" if cxx else "cc", f"{driver}-{major}", driver))):
-        if (compiler := identify([path], is_nvcc=False)) and compiler.name == name:
-            return path
+        if (compiler := identify([path])) and compiler.name == name:
+            return compiler
     return None

@@ -8,9 +8,7 @@ from ctcc import cache
 from ctcc.driver.classify import is_probe
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
-from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, program_name, read_lock
-from ctcc.driver.lock_flags import lto_flags, profile_flags, project_flags
-from ctcc.driver.lock_settings import settings_in_force
+from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, program_name, read_lock, settings_in_force
 from ctcc.driver.plan import LOCK, Plan
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.unit import DoesNotPreprocess
@@ -21,6 +19,7 @@ from ctcc.toolchains.gnu_options import DEPENDENCY_OPTIONS, Trait
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import is_clone_knob, loop_knob, split_loop_knob, split_memory, without
 from ctcc.toolchains.link_options import unusual_link_option
+from ctcc.toolchains.project_flags import lto_flags, profile_flags, project_flags
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -53,15 +52,15 @@ class LockPlanner:
     def plan(self) -> Plan | None:
         """None if the lock has nothing to say."""
         invocation = self.invocation
-        if self.command.is_nvcc or (self.reason and not self._is_link()):
+        if self.command.compiles_cuda or (self.reason and not self._is_link()):
             return None
         self.lock = read_lock(self.path)
-        compiler = identify([self.command.compiler, *invocation.words(Role.MACHINE)], is_nvcc=False)
+        compiler = identify([self.command.compiler, *invocation.words(Role.MACHINE)])
         if not (compiler and compiler.architecture and compiler.family in self.lock.builds):
             return None
         self.build: LockedBuild = self.lock.builds[compiler.family]
         folders = [os.path.dirname(source.path) or "." for source in invocation.sources]
-        each = [Preferences(folder, Watched()) for folder in folders or [self.root]]
+        each = [Preferences(folder) for folder in folders or [self.root]]
         # A link can come by background sampling's lock without having asked this.
         if each[0].frozen and self.root != self.folder:
             return None
@@ -185,8 +184,8 @@ class LockPlanner:
 
             words = add_memory(plan, self.job.compiler, memory, self.obstacle_to_memory())
         has_objects = any(not word.startswith("-") for word in invocation.words(Role.LINK))
-        # gcc optimises at the link unasked if an object is not sealed, as in a trial.
-        is_eager = self.job.compiler.family == "gcc" and "lto" not in invocation.user_knobs
+        # An object may not be sealed, as in a trial.
+        is_eager = self.job.compiler.dialect.optimises_links_unasked and "lto" not in invocation.user_knobs
         ordinary = ["-fno-lto"] * (self.has_lto and has_objects and is_eager)
         if "lto" in plan.settings:
             plan.fallback += [*self.link_words(), *words, *ordinary]
@@ -231,7 +230,7 @@ class LockPlanner:
             # At these levels a whole-number power is worked out in another order.
             settings = without(settings, {"level"})
         # gcc's profile describes the source as it is, and LTO does not carry the nests' assembly.
-        job, profile = self.job, {"pgo"} if self.job.compiler.family == "gcc" else set()
+        job, profile = self.job, set() if self.job.compiler.dialect.profiles_edited_sources else {"pgo"}
         ordinary = without(settings, {"lto", *profile})
         if ordinary != settings and any(row["schedule"] for row in job.nests(ordinary)):
             return ordinary
@@ -242,8 +241,7 @@ class LockPlanner:
     def _unchecked(self, shared: Settings, facts: dict[str, Any]) -> Settings:
         """`shared` is what the project's objects must agree on."""
         settings = shared | ({} if facts["needs_a_check"] else {"nests": "on"})
-        if facts["floats"] and shared and self.job.compiler.family == "gcc":
-            # Its vectoriser fuses complex products, whatever it is told.
+        if facts["floats"] and shared and self.job.compiler.dialect.fuses_complex_products:
             settings |= {"vectorize": "off", "slp": "off"}
         return settings
 
@@ -285,11 +283,10 @@ class LockPlanner:
         return plan
 
     def _can_name_a_profile(self) -> bool:
-        """gcc's way of naming one would also move any file that is written on the side."""
         invocation = self.invocation
         side = [words[0] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
         stems = {os.path.splitext(os.path.basename(path))[0] for path in self.sources}
-        return self.job.compiler.family == "clang" or (
+        return not self.job.compiler.dialect.finds_profiles_by_dump_folder or (
             Trait.SIDE_FILES not in invocation.traits
             and len(stems) == len(self.sources)
             and all(option.startswith(DEPENDENCY_OPTIONS) for option in side)

@@ -8,10 +8,11 @@ import os
 from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.driver.lock import content_digest
-from ctcc.driver.lock_flags import FAT_OBJECTS, lto_flags, profile_flags
 from ctcc.driver.lock_plan import LockPlanner
 from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE, pass_through
+from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
+from ctcc.toolchains.project_flags import FAT_OBJECTS, lto_flags, profile_flags
 from ctcc.toolchains.reasons import Reason
 
 TYPE_CHECKING = False
@@ -103,10 +104,9 @@ class TrialPlanner(LockPlanner):
         runtime = {Purpose.PROFILE: f"-fprofile-generate={_in_trial(COUNTS)}", Purpose.COVERAGE: "--coverage"}
         if not (word := runtime.get(os.environ[PURPOSE_VARIABLE])):
             return []
-        # libtool links C++ libraries with -nostdlib, and gcc then leaves its counters' library out too.
-        if Reason.FREESTANDING in self.invocation.obstacles and self.job.compiler.family == "gcc":
-            return ["-Wl,--whole-archive", "-lgcov", "-Wl,--no-whole-archive"]
-        return [word]
+        # libtool links C++ libraries with -nostdlib.
+        is_bare = Reason.FREESTANDING in self.invocation.obstacles
+        return list(self.job.compiler.dialect.counters_without_stdlib if is_bare else ()) or [word]
 
     def _digests(self, files: Any) -> dict[str, str | None]:
         return {file: content_digest(f"{self.root}/{file}") for file in files}
@@ -149,7 +149,7 @@ def _outputs(invocation: Invocation) -> list[str] | None:
     side = [words for role, words in invocation.options if role == Role.SIDE_OUTPUT]
     if "-c" not in invocation.words(Role.STAGE) or len(invocation.sources) > 1:
         return None
-    if "side-files" in invocation.traits or not all(words[0] in _ONLY_DEPENDENCIES for words in side):
+    if Trait.SIDE_FILES in invocation.traits or not all(words[0] in _ONLY_DEPENDENCIES for words in side):
         return None
     output = invocation.output or os.path.splitext(os.path.basename(invocation.sources[0].path))[0] + ".o"
     named = [words[1] for words in side if words[0] == "-MF"][-1:]

@@ -1,7 +1,5 @@
 """Tells a user who only runs a build of a setting that they may not know of, or that has no effect."""
 
-from __future__ import annotations
-
 import os
 import time
 

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    from ctcc.driver.header_search import Search
+    from ctcc.driver.watched import Search
     from ctcc.toolchains.knobs import Settings
 
     Place = tuple[str, int, int]  # a loop's file, its line, and which loop on that line it is

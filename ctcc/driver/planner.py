@@ -43,7 +43,7 @@ class Planner:
         ):
             return pass_through(Reason.OPTED_OUT)
         self.preferences = each[0]
-        compiler = identify([self.command.compiler, *invocation.words(Role.MACHINE)], self.command.is_nvcc)
+        compiler = identify([self.command.compiler, *invocation.words(Role.MACHINE)])
         if compiler is None:
             # It may only have failed to start, for want of a licence or a loaded module.
             self.watched.is_sound = False

@@ -30,8 +30,8 @@ class Preferences:
     `file` is the user's own. `foreign_files` are other users', found on the way, and can only restrict.
     """
 
-    def __init__(self, folder: str, watched: Watched) -> None:
-        self._watched = watched
+    def __init__(self, folder: str, watched: Watched | None = None) -> None:
+        self._watched = watched or Watched()
         self._foreign: dict[str, dict[str, Any]] = {}
         self.file = self._find_file(folder) or self._find_file(os.getcwd())
         self.foreign_files = list(self._foreign)
@@ -56,7 +56,7 @@ class Preferences:
         """The place in the project file that turns on fast maths, if one does."""
         return self._place("math") if self.fast_math and not os.environ.get("CTCC_MATH") else None
 
-    def target(self, cross: bool) -> tuple[Hardware | None, str]:
+    def target(self, cross: bool = False) -> tuple[Hardware | None, str]:
         """The hardware to build for (None for any), and why."""
         chosen, origin = self._chosen_target()
         if not chosen:
@@ -124,7 +124,7 @@ class Preferences:
 
 def note_preferences(plan: Plan, invocation: Invocation) -> None:
     """For a command with a source. Fast maths is worth a note only where it is applied."""
-    notes = Preferences(os.path.dirname(invocation.sources[0].path) or ".", Watched()).notes()
+    notes = Preferences(os.path.dirname(invocation.sources[0].path) or ".").notes()
     plan.notes += [note for note in notes if "math" in plan.settings or not note.endswith(FAST_MATH_NOTICE)]
 
 

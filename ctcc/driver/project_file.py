@@ -1,7 +1,5 @@
 """Reads and checks `ctcc.toml`."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

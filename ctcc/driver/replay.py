@@ -22,10 +22,10 @@ import os
 import ctcc
 from ctcc import cache
 from ctcc.driver import ccache, journal
-from ctcc.driver.caller import record_names
 from ctcc.driver.classify import PROBE_MARKS, uses_a_stream
 from ctcc.driver.command import INPUT_SUFFIXES, NESTING_VARIABLE
 from ctcc.driver.plan import SETTING_VARIABLES
+from ctcc.driver.process import record_names
 from ctcc.driver.target import BOOT_ID
 from ctcc.toolchains.compiler import STEERING_VARIABLES, VOLATILE_VARIABLES
 from ctcc.toolchains.invocation import Role
@@ -34,8 +34,8 @@ from ctcc.toolchains.reasons import Reason
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.driver.command import Command
-    from ctcc.driver.header_search import Search
     from ctcc.driver.plan import Plan
+    from ctcc.driver.watched import Search
     from ctcc.toolchains.invocation import Invocation
 
     Step = tuple[str | int, ...]
@@ -56,7 +56,11 @@ class Recorder:
         if not names or plan.notes or not cache.evidence.is_complete:
             return
         # Nothing watches options files, which nvcc names in many ways. A stream may be a file next time.
-        if command.is_nvcc or any(word[:1] == "@" for word in command.arguments) or uses_a_stream(invocation):
+        if (
+            command.compiles_cuda
+            or any(word[:1] == "@" for word in command.arguments)
+            or uses_a_stream(invocation)
+        ):
             return
         steps = [*self._facts(), *_search_steps(plan.searches), *self._action(command)]
         sources = [source.path for source in invocation.sources]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
-from ctcc.driver.diagnostics import are_the_users_own
 from ctcc.driver.edited_sources import EditedSources, SourceChanged
 from ctcc.driver.process import capture, show
 from ctcc.driver.real_compile import RealCompile
 from ctcc.driver.scratch_folder import ScratchFolder
 from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.toolchains.diagnostics import are_the_users_own
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
 

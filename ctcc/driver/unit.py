@@ -7,16 +7,15 @@ import time
 
 from ctcc import cache
 from ctcc.driver.hazards import Hazard
-from ctcc.driver.header_search import outcome, still_holds
 from ctcc.driver.process import capture
+from ctcc.driver.watched import outcome, still_holds
 from ctcc.toolchains.compiler import steering, without_dependency_variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ctcc.driver.header_search import Search
-    from ctcc.driver.watched import Watched
+    from ctcc.driver.watched import Search, Watched
     from ctcc.program.analysis import Analysis
     from ctcc.program.source import Source as Preprocessed
     from ctcc.toolchains.compiler import Compiler
@@ -44,10 +43,9 @@ class Unit:
         self.source = source
         # Headers expand differently without optimisation, and ctcc always optimises.
         extra = ["-O2"] if invocation.level is None else []
-        extra += ["-fpch-preprocess"] if compiler.family == "gcc" and reads_precompiled else []
-        # This has the preprocessor list the folders that it searches.
-        listing = ["-Xcompiler", "-v"] if compiler.family == "nvcc" else ["-Wp,-v"]
-        self._argv = [compiler.command[0], *invocation.preprocessing(source, [*extra, *listing])]
+        extra += compiler.dialect.precompiled_header_flags if reads_precompiled else ()
+        extra += compiler.dialect.search_list_flags
+        self._argv = [compiler.command[0], *invocation.preprocessing(source, extra)]
         self._preprocessed: Preprocessed | None = None
         self._analysis: Analysis | None = None
         key = ("unit and headers", self._argv, os.getcwd(), steering(), invocation.front_end)

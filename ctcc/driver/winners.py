@@ -1,14 +1,8 @@
 """Confirmed winners: one small file each, written by a search and read by later compiles."""
 
-from __future__ import annotations
-
 from ctcc import cache
 from ctcc.locations import data_folder, write_state
-from ctcc.toolchains.knobs import is_known
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.toolchains.knobs import Settings
+from ctcc.toolchains.knobs import Settings, is_known
 
 VERSION = 1
 _MOST_BYTES = 2**16

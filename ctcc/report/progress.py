@@ -5,7 +5,7 @@ import sys
 import time
 
 from ctcc.report.terminal import describe_settings
-from ctcc.tuning.results import Observer, Outcome, Stage, Trial
+from ctcc.tuning.results import Observer, Stage, Trial, TrialOutcome
 
 _STAGES = {
     Stage.RACE: "Timing the best few again",
@@ -42,14 +42,14 @@ class Progress(Observer):
         self._write("")
 
     def trial(self, trial: Trial) -> None:
-        if trial.outcome is Outcome.MEASURED and trial.speedup:
+        if trial.outcome is TrialOutcome.MEASURED and trial.speedup:
             outcome = f"{trial.speedup:.2f}×" + (" *" if trial.speedup > self._best else "")
             self._best = max(self._best, trial.speedup)
         else:
             outcome = trial.outcome.value.replace("-", " ")
         count = f"{trial.number}{self._total}"
         why = f"  ({_ORIGINS[trial.origin]})" if trial.origin in _ORIGINS else ""
-        if trial.outcome is Outcome.DUPLICATE:
+        if trial.outcome is TrialOutcome.DUPLICATE:
             why += f"  ({trial.detail})"
         elif trial.detail:
             why += f"\n{'':9}{trial.cause if trial.cause.isprintable() else repr(trial.cause)}"

@@ -7,7 +7,7 @@ from typing import Any
 from ctcc.report.html import RatioAxis, render
 from ctcc.report.tables import text_table
 from ctcc.report.terminal import describe_gain
-from ctcc.tuners.study.results import Gain, Row, Timing
+from ctcc.tuners.study.results import Speedup, StudyRow, Timing
 
 HEADING = (
     f"{'kernel':<21}{'variant':<8}{'real':<7}{'threads':>7}{'-O2':>19}"
@@ -24,7 +24,7 @@ _ROOFLINE_COLUMNS = {
 BUILDS = ("o2", "predicted", "explored")
 
 
-def describe_row(row: Row) -> str:
+def describe_row(row: StudyRow) -> str:
     speed = f"{row.o2.rate:.3g} {row.unit}" if row.o2.rate else f"{row.o2.seconds * 1e3:.3g} ms"
     gains = "".join(f"{_gain(each):<19}" for each in (row.predicted, row.explored, row.scaling))
     return (
@@ -33,7 +33,7 @@ def describe_row(row: Row) -> str:
     )
 
 
-def _gain(gain: Gain | Timing | None) -> str:
+def _gain(gain: Speedup | Timing | None) -> str:
     return f"{gain.speedup:.2f}× {gain.interval[0]:.2f}–{gain.interval[1]:.2f}" if gain else "-"
 
 

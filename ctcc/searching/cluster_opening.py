@@ -8,10 +8,13 @@ from importlib.util import find_spec
 
 import msgspec
 
+from ctcc.driver.command import CompilerNotFound, resolve
 from ctcc.driver.project_file import read_project_file
 from ctcc.errors import CtccError
-from ctcc.searching.worker_compilers import compilers_here
-from ctcc.tuning.cluster.cluster import Cluster
+from ctcc.searching.installed import installed_compilers
+from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.response_files import split_words
+from ctcc.tuning.cluster.runner import Cluster
 from ctcc.tuning.cluster.table import ClusterTable
 
 _EXTRA = ("distributed", "cryptography")
@@ -74,3 +77,20 @@ def read_table(where: str) -> ClusterTable:
         return tuple(os.path.join(folder, os.path.expanduser(path)) for path in paths)
 
     return msgspec.structs.replace(table, send=beside(table.send), shared=beside(table.shared))
+
+
+def compilers_here(wanted: str) -> dict[str, str]:
+    """On a worker: the version of the wanted one, by those words, and of each that a search might try."""
+    try:
+        command = resolve("ctcc", [*split_words(wanted), "-c"])
+        own = identify([command.compiler])
+    except CompilerNotFound:
+        own = None
+    if own is None:
+        raise CtccError(
+            f"has no working compiler '{wanted}'. Put one on its PATH, "
+            "for Slurm with `setup` in the [cluster] table."
+        )
+    found = {wanted: own} | {each.name: each for each in installed_compilers()}
+    found |= {f"{each.name} for C++": each for each in installed_compilers(cxx=True)}
+    return {name: f"{each.family} {each.version}" for name, each in found.items()}

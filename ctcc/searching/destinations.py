@@ -4,6 +4,7 @@ import fcntl
 import glob
 import os
 import re
+import shlex
 import stat
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +12,6 @@ from pathlib import Path
 from ctcc.errors import CtccError
 from ctcc.locations import STORE_FILE, data_folder
 from ctcc.saving import cannot_write, descriptor_named, status_of
-from ctcc.searching.shell_words import mentioned
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES, OTHER_SOURCE_SUFFIXES
 
 _SOURCE_SUFFIXES = {
@@ -121,3 +121,18 @@ def _is_code(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(8).startswith(_CODE)
+
+
+def mentioned(commands: Iterable[str | None]) -> set[str]:
+    """The words of shell text that could be paths. `--input=FILE` has one too."""
+    words = [word for command in commands for word in _words(command or "")]
+    return {name for word in words for name in (word, word.partition("=")[2]) if name}
+
+
+def _words(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        return list(lexer)
+    except ValueError:  # The shell will say what is wrong with it.
+        return command.split()

@@ -1,5 +1,6 @@
 """The compilers on this machine."""
 
+import contextlib
 import os
 import re
 
@@ -12,11 +13,9 @@ _CXX_DRIVERS = re.compile(r"(g\+\+|clang\+\+)(-\d+)?")
 
 def installed_compilers(cxx: bool = False, machine_words: list[str] | None = None) -> list[Compiler]:
     """One for each family and major version on PATH, newest first."""
-    pattern = _CXX_DRIVERS if cxx else _C_DRIVERS
-    names = {name for folder in os.get_exec_path() for name in _listing(folder) if pattern.fullmatch(name)}
     found: dict[str, Compiler] = {}
-    for path in filter(None, map(find_program, sorted(names))):
-        if compiler := identify([path, *(machine_words or [])], is_nvcc=False):
+    for path in filter(None, map(find_program, names_on_path(_CXX_DRIVERS if cxx else _C_DRIVERS))):
+        if compiler := identify([path, *(machine_words or [])]):
             found.setdefault(compiler.name, compiler)
     return sorted(found.values(), key=lambda compiler: (compiler.family, -major_version(compiler)))
 
@@ -25,8 +24,9 @@ def major_version(compiler: Compiler) -> int:
     return int(compiler.version.partition(".")[0])
 
 
-def _listing(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder or ".")
-    except OSError:
-        return []
+def names_on_path(pattern: re.Pattern[str]) -> list[str]:
+    names: set[str] = set()
+    for folder in os.get_exec_path():
+        with contextlib.suppress(OSError):
+            names.update(filter(pattern.fullmatch, os.listdir(folder or ".")))
+    return sorted(names)

@@ -7,23 +7,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ctcc import cache
-from ctcc.searching.budget import Budget
-from ctcc.searching.launch_words import as_words
-from ctcc.searching.recording import Recorder
-from ctcc.searching.run_records import RunRecords
+from ctcc.searching.recording import TrialRecorder
+from ctcc.searching.records import RunRecords
 from ctcc.searching.summary import LaunchSummary, summarise_result
-from ctcc.store.database import Store
 from ctcc.tuning.finals import MARGIN
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.pairing import Pairing, Timer
-from ctcc.tuning.plan import Plan
-from ctcc.tuning.processes import Launch
+from ctcc.tuning.plan import Budget, SearchPlan
+from ctcc.tuning.processes import Launch, as_words
 from ctcc.tuning.results import Observer, Result, Trial
 from ctcc.tuning.runner import Rejected, Runner
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Settings, Space
 from ctcc.tuning.strategies.staged import StagedStrategy
-from ctcc.tuning.subject import Build, Rules, Workshop
+from ctcc.tuning.subject import Rules, TrialBuild, Workshop
 
 _BURSTS, _PAUSE_SECONDS = 6, 2.0
 _LONG_RUN_SECONDS = 2.5  # six pairs of these span half a minute without pauses
@@ -39,21 +36,20 @@ class Launches:
     seeds: Sequence[Settings] = ()  # to try first, the likeliest leading
     earlier: Sequence[Trial] = ()
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild:
         launch = self.launch(settings)
-        return Build(cache.digest(sorted(as_words(launch))), 0, (launch,))
+        return TrialBuild(cache.digest(sorted(as_words(launch))), 0, (launch,))
 
 
 def tune_launches(
     launches: Launches, records: RunRecords, rules: Rules, budget: Budget, observer: Observer
 ) -> LaunchSummary:
     """Stores every trial and the verdict. The summary has the shape of a build's, and names the tuner."""
-    space, store = launches.space, Store()
+    space = launches.space
     strategy = StagedStrategy(space, launches.seeds, trials=budget.trials, seed=len(launches.earlier))
-    recorder = Recorder(lambda trial: store.add_runs([records.of_trial(trial, "trial")]), observer)
     with LocalRunner(launches, rules) as runner:
-        plan = Plan(budget.trials, budget.seconds, launches.earlier)
-        result = search(runner, space, strategy, plan, recorder)
+        plan = SearchPlan(budget.trials, budget.seconds, launches.earlier)
+        result = search(runner, space, strategy, plan, TrialRecorder(records.keep, observer))
         result = _confirmed_later(result, runner, space.baseline, observer)
     records.keep_verdict(result)
     baseline, best = launches.launch(space.baseline), as_words(launches.launch(result.best))

@@ -1,10 +1,10 @@
 """What a portable winner would gain from this machine's whole instruction set. It is reported, never kept."""
 
-from ctcc.searching.budget import Budget
-from ctcc.searching.clones import HOT_CLONES
+from ctcc.searching.knob_space import HOT_CLONES
 from ctcc.searching.summary import Gain, gain_of
 from ctcc.toolchains.knobs import Settings, without
 from ctcc.tuning.measure import confirm_settings
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Observer, Result
 from ctcc.tuning.runner import Runner
 from ctcc.tuning.strategies.staged import FEWEST_TRIALS_FOR_EXTRAS

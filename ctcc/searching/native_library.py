@@ -1,7 +1,6 @@
 """The small C libraries that ctcc loads into a user's program, built on first use."""
 
 import os
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from ctcc import cache
 from ctcc.driver.command import find_program
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
-from ctcc.toolchains.compiler import steering, without_dependency_variables
+from ctcc.toolchains.compiler import run_probe, steering
 
 
 def native_library(source: Path, compiler: str, flags: Sequence[str] = ()) -> Path:
@@ -27,14 +26,9 @@ def native_library(source: Path, compiler: str, flags: Sequence[str] = ()) -> Pa
     make_folder(str(folder))
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         partial = Path(scratch, library.name)
-        done = subprocess.run(
-            [program, "-O2", "-shared", "-fPIC", "-o", partial, source, *flags],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=without_dependency_variables(),
-        )
-        if done.returncode:
-            errors = done.stderr.decode(errors="replace").strip()[-2000:]
+        done = run_probe([program, "-O2", "-shared", "-fPIC", "-o", str(partial), str(source), *flags], {})
+        if done is None or done.returncode:
+            errors = done.stderr.decode(errors="replace").strip()[-2000:] if done else "It did not answer."
             raise CtccError(f"{compiler} cannot build ctcc's {source.name}. Mend what it names:\n{errors}")
         partial.replace(library)
     return library

@@ -9,7 +9,7 @@ from pathlib import Path
 from ctcc.searching.summary import PeakSummary
 from ctcc.toolchains.knobs import MEMORY_KNOBS
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.subject import Build, BuildFailure, Workshop
+from ctcc.tuning.subject import BuildFailure, TrialBuild, Workshop
 
 _MIB = 2**20
 _ALWAYS_ALLOWED = 32 * _MIB
@@ -23,12 +23,12 @@ with open(sys.argv[1], "w") as file: file.write(str(peak))"""
 class PeakMemory:
     """Of each workload's largest process, in bytes. `growth` is the share that may be added."""
 
-    def __init__(self, baseline: Build, growth: float) -> None:
+    def __init__(self, baseline: TrialBuild, growth: float) -> None:
         self._baseline, self._growth = baseline, growth
         self._peaks: dict[str, list[int]] = {}
         self._measuring = threading.Lock()
 
-    def objection(self, build: Build, workshop: Workshop) -> BuildFailure | None:
+    def objection(self, build: TrialBuild, workshop: Workshop) -> BuildFailure | None:
         with self._measuring:
             for each in (self._baseline, build):
                 if each.fingerprint not in self._peaks:
@@ -44,14 +44,14 @@ class PeakMemory:
                 )
         return None
 
-    def summary(self, build: Build) -> PeakSummary | None:
+    def summary(self, build: TrialBuild) -> PeakSummary | None:
         """For the workload that grew most. None if the build has no memory knob."""
         if build.fingerprint == self._baseline.fingerprint or build.fingerprint not in self._peaks:
             return None
         before, after = max(self._pairs(build), key=lambda pair: pair[1] - pair[0])
         return {"baseline": before, "winner": after}
 
-    def _pairs(self, build: Build) -> list[tuple[int, int]]:
+    def _pairs(self, build: TrialBuild) -> list[tuple[int, int]]:
         return list(zip(self._peaks[self._baseline.fingerprint], self._peaks[build.fingerprint], strict=True))
 
 

@@ -1,60 +1,67 @@
 """Runs a search that goes on from the store, and keeps each trial there."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from ctcc.errors import CtccError
-from ctcc.searching.budget import Budget
 from ctcc.searching.records import Records
-from ctcc.searching.survey import Survey
 from ctcc.store.database import Store
 from ctcc.store.history import history
-from ctcc.tuning.plan import Partition, Plan
-from ctcc.tuning.results import Observer, Outcome, Result, Stage, Trial
+from ctcc.store.record import Compiler, Experiment
+from ctcc.tuning.plan import Budget, Partition, SearchPlan
+from ctcc.tuning.results import Observer, Result, Stage, Trial, TrialOutcome
 from ctcc.tuning.runner import Runner
 from ctcc.tuning.search import search
-from ctcc.tuning.space import Space
+from ctcc.tuning.space import Knob, Settings, Space
 from ctcc.tuning.strategies.staged import StagedStrategy
-from ctcc.tuning.strategies.strategy import Strategy
 
 SUSPECTS = ("lto", "math", "pgo", "target", "compiler")
 
 
-def search_and_record(
-    runner: Runner,
-    survey: Survey,
-    budget: Budget,
-    observer: Observer,
-    other_strategy: Callable[[Space], Strategy] | None = None,
-) -> Result:
+@dataclass(frozen=True)
+class SearchSetup:
+    """What a search has to know from the machine that builds. It is plain data, so it can travel."""
+
+    knobs: list[Knob]
+    seeds: list[Settings]
+    experiment: Experiment
+    compilers: dict[str, Compiler]
+    compilers_to_keep: tuple[str, ...]  # each gets a winner of its own
+    patience: float = 1.0  # as in a SearchPlan
+    race_share: float = 0.0
+    earlier_winner: Settings | None = None  # that builds get now
+    plain: Settings = field(default_factory=dict)  # what a compile gets with no winner
+    additions: list[Settings] = field(default_factory=list)  # to try on the best seed
+    seeds_if_idle: list[Settings] = field(default_factory=list)  # if `plain` gains next to nothing
+
+
+def search_and_record(runner: Runner, setup: SearchSetup, budget: Budget, observer: Observer) -> Result:
     """Goes on from what the store has, and adds to it."""
-    space, records, store = Space(survey.knobs), Records(survey.experiment, survey.compilers), Store()
+    space, records, store = Space(setup.knobs), Records(setup.experiment, setup.compilers), Store()
     earlier = records.trials(store.records_of(records.experiment))
-    partition = Partition("compiler", survey.compilers_to_keep, survey.plain)
-    plan = Plan(
+    partition = Partition("compiler", setup.compilers_to_keep, setup.plain)
+    plan = SearchPlan(
         trials=budget.trials,
         seconds=budget.seconds,
         earlier=earlier,
         partition=partition,
-        patience=survey.patience,
-        race_share=survey.race_share,
-        incumbents=[each for each in (survey.earlier_winner, survey.plain) if each],
+        patience=setup.patience,
+        race_share=setup.race_share,
+        incumbents=[each for each in (setup.earlier_winner, setup.plain) if each],
         suspects=SUSPECTS,
     )
-    if other_strategy:
-        strategy = other_strategy(space)
-    else:
-        similar = history(store, records.experiment)
-        strategy = StagedStrategy(
-            space,
-            survey.seeds,
-            similar,
-            budget.trials,
-            len(earlier),
-            survey.additions,
-            survey.plain,
-            survey.seeds_if_idle,
-        )
-    recorder = Recorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
+    similar = history(store, records.experiment)
+    strategy = StagedStrategy(
+        space,
+        setup.seeds,
+        similar,
+        budget.trials,
+        len(earlier),
+        setup.additions,
+        setup.plain,
+        setup.seeds_if_idle,
+    )
+    recorder = TrialRecorder(lambda trial: store.add([records.of_trial(trial, "trial")]), observer)
     result = search(runner, space, strategy, plan, recorder)
     store.add(records.of_trial(trial, "confirmation") for trial in confirmations(result))
     if not any(trial.speedup for trial in earlier):
@@ -63,7 +70,11 @@ def search_and_record(
 
 
 def _require_a_build(result: Result) -> None:
-    if result.trials and result.count(Outcome.BUILD_FAILED) == len(result.trials) and not result.interrupted:
+    if (
+        result.trials
+        and result.count(TrialOutcome.BUILD_FAILED) == len(result.trials)
+        and not result.interrupted
+    ):
         raise CtccError(
             "No trial could be built, so nothing was compared with the baseline. Correct the cause, "
             f"or allow more trials. In the first, {result.trials[0].detail}"
@@ -73,10 +84,10 @@ def _require_a_build(result: Result) -> None:
 def confirmations(result: Result) -> list[Trial]:
     if not (result.confirmed and result.confirmation):
         return []
-    return [Trial(result.best, Outcome.MEASURED, result.speedup, timings=result.confirmation.timings)]
+    return [Trial(result.best, TrialOutcome.MEASURED, result.speedup, timings=result.confirmation.timings)]
 
 
-class Recorder(Observer):
+class TrialRecorder(Observer):
     """Stores each trial as it ends, so that an interruption loses none."""
 
     def __init__(self, keep: Callable[[Trial], object], observer: Observer) -> None:

@@ -1,23 +1,29 @@
-"""Between a search's trials and the store's records."""
+"""Between a search's trials and the store's records, of builds and of run-time settings."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import cast, get_args
 
+from ctcc.driver.target import this_machine
+from ctcc.machine.hardware import Hardware
 from ctcc.store import record
+from ctcc.store.database import Store
+from ctcc.store.record import Machine, Stage
+from ctcc.store.runs import RunRecord, Tuner
 from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.retired import retired_in
-from ctcc.tuning.results import Outcome, Timings, Trial
+from ctcc.tuning.results import Result, Timings, Trial, TrialOutcome
 from ctcc.tuning.space import key_of
 
-STORED_AS: dict[Outcome, record.Outcome] = {
-    Outcome.MEASURED: "ok",
-    Outcome.DUPLICATE: "duplicate",
-    Outcome.BUILD_FAILED: "build-failed",
-    Outcome.WRONG_OUTPUT: "wrong-output",
-    Outcome.CRASHED: "crashed",
-    Outcome.TIMED_OUT: "timed-out",
+STORED_AS: dict[TrialOutcome, record.Outcome] = {
+    TrialOutcome.MEASURED: "ok",
+    TrialOutcome.DUPLICATE: "duplicate",
+    TrialOutcome.BUILD_FAILED: "build-failed",
+    TrialOutcome.WRONG_OUTPUT: "wrong-output",
+    TrialOutcome.CRASHED: "crashed",
+    TrialOutcome.TIMED_OUT: "timed-out",
 }
 READ_AS = {stored: outcome for outcome, stored in STORED_AS.items()}
 _LEVELS: dict[str | None, record.Level] = {None: "2", **{level: level for level in get_args(record.Level)}}
@@ -77,3 +83,59 @@ def stored_level(level: str | None) -> record.Level:
 
 def stored_compiler(compiler: Compiler | record.Compiler) -> record.Compiler:
     return record.Compiler(cast(record.Family, compiler.family), compiler.version)
+
+
+@dataclass(frozen=True)
+class RunRecords:
+    """What the stored records of one search have in common."""
+
+    tuner: Tuner
+    subject: str
+    workload: str
+    library: str
+    features: dict[str, float] = field(default_factory=dict)
+    hardware: Hardware = field(default_factory=this_machine)  # that ran them
+
+    def of_trial(self, trial: Trial, stage: Stage) -> RunRecord:
+        hardware, timings = self.hardware, trial.timings or Timings({}, (), ())
+        return RunRecord(
+            tuner=self.tuner,
+            subject=self.subject,
+            workload=self.workload,
+            library=self.library,
+            hardware=Machine(hardware.key(), hardware.properties()),
+            features=self.features,
+            settings=trial.settings,
+            stage=stage,
+            outcome=STORED_AS[trial.outcome],
+            seconds=tuple(float(f"{costs[0]:.7g}") for costs in timings.costs),
+            reference_seconds=tuple(float(f"{costs[0]:.7g}") for costs in timings.reference_costs),
+            reference_settings=timings.reference,
+            speedup=trial.speedup,
+        )
+
+    def keep(self, trial: Trial, stage: Stage = "trial") -> None:
+        Store().add_runs([self.of_trial(trial, stage)])
+
+    def stored(self) -> list[RunRecord]:
+        """Those of this subject and library on this kind of machine, for any workload; the oldest first."""
+        here = self.library, self.hardware.key()
+        runs = Store().runs(self.tuner, self.subject)
+        return sorted(
+            (run for run in runs if (run.library, run.hardware.key) == here), key=lambda run: run.measured_at
+        )
+
+    def earlier_trials(self) -> list[Trial]:
+        """To resume from. A run that was late may do better now."""
+        return [
+            Trial(run.settings, READ_AS[run.outcome], run.speedup)
+            for run in self.stored()
+            if run.workload == self.workload and run.outcome != "timed-out"
+        ]
+
+    def keep_verdict(self, result: Result) -> None:
+        """A confirmation: of the winner, or of the defaults if a finished search found nothing better."""
+        if result.confirmed or not result.interrupted:
+            timings = result.confirmation.timings if result.confirmed and result.confirmation else None
+            verdict = Trial(result.best, TrialOutcome.MEASURED, result.speedup, timings=timings)
+            self.keep(verdict, "confirmation")

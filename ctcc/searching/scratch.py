@@ -1,12 +1,13 @@
 """A search's scratch folder. It can hold gigabytes, so the next search clears any that a killed one left."""
 
 import contextlib
-import fcntl
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+from ctcc.file_lock import take_lock
 
 _PREFIX = "ctcc-tune-"
 _HELD = "held"
@@ -21,7 +22,7 @@ def scratch_folder() -> Iterator[Path]:
         with open(folder / "new", "wb") as mark:
             # Named only once it is locked, so that no other search can take it for abandoned.
             with contextlib.suppress(OSError):  # a file system without locks
-                fcntl.flock(mark, fcntl.LOCK_EX)
+                take_lock(mark.fileno(), wait=True)
                 (folder / "new").rename(folder / _HELD)
             yield folder
 
@@ -30,5 +31,5 @@ def _clear_if_abandoned(folder: Path) -> None:
     with contextlib.suppress(OSError):
         if folder.lstat().st_uid == os.geteuid() and not folder.is_symlink():
             with open(folder / _HELD, "r+b") as mark:
-                fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                shutil.rmtree(folder, ignore_errors=True)
+                if take_lock(mark.fileno()):
+                    shutil.rmtree(folder, ignore_errors=True)

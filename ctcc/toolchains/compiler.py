@@ -6,6 +6,7 @@ import os
 
 from ctcc import cache
 from ctcc.process_tree import run_tree
+from ctcc.toolchains.dialects import DIALECTS, compiles_cuda
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,10 +60,11 @@ def without_dependency_variables() -> dict[str, str]:
 class Compiler:
     """`command` is the program's path, with the user's options that select a machine."""
 
-    __slots__ = ("command", "family", "macros", "version")
+    __slots__ = ("command", "dialect", "family", "macros", "version")
 
     def __init__(self, command: list[str], family: str, version: str, macros: dict[str, str]) -> None:
         self.command, self.family, self.version, self.macros = command, family, version, macros
+        self.dialect = DIALECTS[family]
 
     @property
     def name(self) -> str:
@@ -110,8 +112,8 @@ class Compiler:
         return (_ask([*self.command, f"-print-prog-name={tool}"]) or tool).strip()
 
 
-def identify(command: list[str], is_nvcc: bool) -> Compiler | None:
-    if is_nvcc:
+def identify(command: list[str]) -> Compiler | None:
+    if compiles_cuda(command[0]):
         _, found, version = (_ask([*command, "--version"]) or "").partition(", V")
         return Compiler(command, "nvcc", version.split()[0], {}) if found else None
     macros = _predefined_macros(command)

@@ -1,20 +1,13 @@
 """What gfortran's driver gives its compiler proper."""
 
-from __future__ import annotations
-
 import os
 
 from ctcc import cache
-from ctcc.toolchains.compiler import run_probe, steering
+from ctcc.toolchains.compiler import Compiler, run_probe, steering
 from ctcc.toolchains.gnu_options import ROLES
 from ctcc.toolchains.gnu_parser import note_option
-from ctcc.toolchains.invocation import Role
+from ctcc.toolchains.invocation import Invocation, Role, Source
 from ctcc.toolchains.reasons import Reason
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.toolchains.compiler import Compiler
-    from ctcc.toolchains.invocation import Invocation, Source
 
 _PRE_INCLUDE, _INTRINSICS = "-fpre-include=", "-fintrinsic-modules-path"
 

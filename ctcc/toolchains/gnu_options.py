@@ -1,7 +1,5 @@
 """Traits of gcc's and clang's options. A name ending in `*` stands for every option that starts so."""
 
-from __future__ import annotations
-
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.reasons import Reason
 

@@ -1,7 +1,5 @@
 """Parses a gcc or clang command line."""
 
-from __future__ import annotations
-
 from ctcc.toolchains import gnu_options as tables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role

@@ -36,7 +36,7 @@ def reveal(program: str, invocation: Invocation) -> None:
         answer = front_end(program, invocation, language)
         if answer is None:
             # A command that the compiler refuses outright is left to fail, with its own message.
-            compiler = identify([program, *invocation.words(Role.MACHINE)], is_nvcc=False)
+            compiler = identify([program, *invocation.words(Role.MACHINE)])
             if compiler and compiler.macros_under(shared_words(invocation), language):
                 invocation.obstacles.append(Reason.UNKNOWN_COMPILER)
             return
@@ -62,7 +62,7 @@ def front_end(program: str, invocation: Invocation, language: str) -> FrontEnd |
     from ctcc.toolchains.front_end import read_front_end
 
     machine = [word for role, words in invocation.options if role == Role.MACHINE for word in words]
-    compiler = identify([program, *machine], is_nvcc=False)
+    compiler = identify([program, *machine])
     found = compiler and read_front_end(compiler, options, language)
     if not found:
         cache.evidence.is_complete = False

@@ -1,7 +1,5 @@
 """A compiler's command line, understood."""
 
-from __future__ import annotations
-
 import os
 
 from ctcc.toolchains.reasons import Reason

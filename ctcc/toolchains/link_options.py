@@ -1,13 +1,7 @@
 """The link options that mean the same with link-time optimisation, and with another allocator."""
 
-from __future__ import annotations
-
 from ctcc.toolchains.gnu_options import OptionTable
-from ctcc.toolchains.invocation import Role
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.toolchains.invocation import Invocation
+from ctcc.toolchains.invocation import Invocation, Role
 
 # Both the compiler's and the linker's, with one dash and no operand. --wrap, --defsym and scripts are not.
 _USUAL = OptionTable(

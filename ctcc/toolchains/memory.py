@@ -1,22 +1,15 @@
 """The memory knobs: what they add to the link of an executable, and where they can be had."""
 
-from __future__ import annotations
-
 import os
 
 from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.locations import cache_folder, write_state
-from ctcc.toolchains.compiler import run_probe, steering
+from ctcc.toolchains.compiler import Compiler, run_probe, steering
 from ctcc.toolchains.gnu_options import Trait
-from ctcc.toolchains.knobs import MEMORY_KNOBS
+from ctcc.toolchains.invocation import Invocation
+from ctcc.toolchains.knobs import MEMORY_KNOBS, Settings
 from ctcc.toolchains.link_options import unusual_link_option
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ctcc.toolchains.compiler import Compiler
-    from ctcc.toolchains.invocation import Invocation
-    from ctcc.toolchains.knobs import Settings
 
 _SOURCE = f"{os.path.dirname(os.path.abspath(__file__))}/memory.c"
 _HUGE_PAGE_MODE = "/sys/kernel/mm/transparent_hugepage/enabled"

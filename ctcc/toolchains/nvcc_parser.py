@@ -1,7 +1,5 @@
 """Parses an nvcc command line, whose grammar is its own."""
 
-from __future__ import annotations
-
 import os
 
 from ctcc.toolchains.gnu_options import OptionTable, Trait

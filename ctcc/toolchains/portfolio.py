@@ -35,3 +35,12 @@ PORTFOLIO: dict[str, tuple[Settings, ...]] = {
         {"level": "3", "gpu_arch": "native", "gpu_vectorize": "on"},
     ),
 }
+
+
+# For --objective size, with any compiler.
+SIZE_PORTFOLIO: tuple[Settings, ...] = (
+    {"level": "z", "lto": "on"},
+    {"level": "s", "lto": "on"},
+    {"level": "z"},
+    {"level": "s"},
+)

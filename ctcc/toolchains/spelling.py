@@ -8,7 +8,6 @@ alternative with a `{blank}` that cannot be filled here is skipped.
 from __future__ import annotations
 
 from ctcc.toolchains import clang, gcc, nvcc
-from ctcc.toolchains.errata import ERRATA
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, split_loop_knob
 
 TYPE_CHECKING = False
@@ -18,6 +17,15 @@ if TYPE_CHECKING:
     from ctcc.toolchains.knobs import Settings
 
 TABLES = {"gcc": gcc, "clang": clang, "nvcc": nvcc}
+_SKYLAKES = ("skylake", "skylake-avx512", "cascadelake")
+
+# CPUs, named as for -mtune, on which a microcode fix made some code slow. Tables spell these as WORKAROUNDS.
+ERRATA = {
+    # Intel's "jump conditional code" erratum: a jump that touches a 32-byte boundary is decoded every time.
+    "split_jumps": _SKYLAKES,
+    # "Gather data sampling": a gather is now slower than loading each element.
+    "slow_gathers": (*_SKYLAKES, "cooperlake", "icelake-client", "icelake-server", "tigerlake", "rocketlake"),
+}
 
 
 class Speller:

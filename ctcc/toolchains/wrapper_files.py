@@ -1,7 +1,5 @@
 """The files from which a wrapper around a compiler may take options."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

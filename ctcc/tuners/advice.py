@@ -50,10 +50,14 @@ class Advice:
 
 def job_to_explain(command: Command, invocation: Invocation, plan: Plan) -> Job | None:
     """None for a command that does not optimise C or C++ for speed, or that ctcc must leave alone."""
-    if command.is_nvcc or classify(invocation) or plan.reason_name in (Reason.DISABLED, Reason.OPTED_OUT):
+    if (
+        command.compiles_cuda
+        or classify(invocation)
+        or plan.reason_name in (Reason.DISABLED, Reason.OPTED_OUT)
+    ):
         return None
-    compiler = identify([command.compiler, *invocation.words(Role.MACHINE)], is_nvcc=False)
-    preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".", Watched())
+    compiler = identify([command.compiler, *invocation.words(Role.MACHINE)])
+    preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".")
     return Job(compiler, invocation, preferences, Watched()) if compiler else None
 
 

@@ -14,15 +14,14 @@ from ctcc.driver.plan import PASS_THROUGH
 from ctcc.driver.tuned_compile import run_tuned
 from ctcc.errors import CtccError
 from ctcc.machine.gpus import detect_gpus
-from ctcc.searching.budget import Budget
-from ctcc.searching.openmp.host import this_host
+from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.searching.openmp.space import claimed_knobs, users_variables
-from ctcc.searching.openmp.starting import started_with
 from ctcc.searching.summary import ProgramSummary
 from ctcc.store.searches import save_search
 from ctcc.tuners.file.explore import explore
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.kernels import THREADED, Kernel, Precision, Variant
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Observer
 from ctcc.tuning.subject import Rules

@@ -7,25 +7,25 @@ from dataclasses import replace
 
 from ctcc.errors import CtccError
 from ctcc.tuning.pairing import Pairing, Timer
-from ctcc.tuning.results import Comparison, Costs, Observer, Outcome, Trial
+from ctcc.tuning.results import Comparison, Costs, Observer, Trial, TrialOutcome
 from ctcc.tuning.runner import Fleet, Rejected, Runner, repeated_if_moved
 from ctcc.tuning.space import Settings, SettingsKey, key_of
-from ctcc.tuning.subject import Build, BuildFailure
+from ctcc.tuning.subject import BuildFailure, TrialBuild
 
 _TRIAL_SECONDS = 0.15  # of runs for a candidate that neither loses nor leads
 _NEW_REFERENCE_AT = 1.5  # times the speed of the old one
 
 
-class Bench:
+class TrialBench:
     def __init__(self, runner: Runner, baseline: Settings, observer: Observer) -> None:
         self.runner, self.observer = runner, observer
         self.timer = Timer(runner)
-        self.baseline = self.reference = Trial(baseline, Outcome.MEASURED, 1.0, interval=(1.0, 1.0))
+        self.baseline = self.reference = Trial(baseline, TrialOutcome.MEASURED, 1.0, interval=(1.0, 1.0))
         self.baseline_costs: Costs = ()
         self.trials: list[Trial] = []
         self.under_way: list[Settings] = []
         self.known: dict[SettingsKey, Trial] = {}  # the baseline and earlier trials too
-        self.builds: dict[SettingsKey, Build] = {}
+        self.builds: dict[SettingsKey, TrialBuild] = {}
         self.notes: list[str] = []
 
     def start(self) -> None:
@@ -53,7 +53,7 @@ class Bench:
     def hosts(self) -> int:
         return self.runner.hosts if isinstance(self.runner, Fleet) else 1
 
-    def on_each_host(self, work: Callable[["Bench"], None]) -> None:
+    def on_each_host(self, work: Callable[["TrialBench"], None]) -> None:
         """Each machine gets a bench that keeps the same books, and has its own reference."""
 
         def at_own_bench(runner: Runner) -> None:
@@ -85,20 +85,20 @@ class Bench:
         for trial, build in zip(missing, self.runner.build([t.settings for t in missing]), strict=True):
             key = key_of(trial.settings)
             if isinstance(build, BuildFailure):
-                self.known[key] = Trial(trial.settings, Outcome.BUILD_FAILED, origin=trial.origin)
+                self.known[key] = Trial(trial.settings, TrialOutcome.BUILD_FAILED, origin=trial.origin)
             else:
                 self.builds[key] = build
                 self.known[key] = replace(trial, fingerprint=build.fingerprint)
         return [trial for trial in (self.known[key_of(t.settings)] for t in trials) if trial.speedup]
 
-    def build_of(self, trial: Trial) -> Build:
+    def build_of(self, trial: Trial) -> TrialBuild:
         return self.builds[key_of(trial.settings)]
 
-    def pairing(self, reference: Trial, build: Build) -> Pairing:
+    def pairing(self, reference: Trial, build: TrialBuild) -> Pairing:
         self.fetch([self.build_of(reference), build])
         return Pairing(self.timer, reference.settings, self.build_of(reference), build)
 
-    def fetch(self, builds: Sequence[Build]) -> None:
+    def fetch(self, builds: Sequence[TrialBuild]) -> None:
         if isinstance(self.runner, Fleet):
             self.runner.fetch(builds)
 
@@ -135,7 +135,7 @@ class Bench:
         if self.reference.fingerprint == rejected.build.fingerprint:
             self.reference = self.baseline
 
-    def measure(self, settings: Settings, build: Build) -> Trial:
+    def measure(self, settings: Settings, build: TrialBuild) -> Trial:
         """Against the reference, which this build replaces if it is much faster."""
         reference = self.reference
         pairing = self.pairing(reference, build)
@@ -151,15 +151,15 @@ class Bench:
             trial = self.reference = measured(settings, build, self.baseline, pairing.comparison())
         return trial
 
-    def _judge(self, settings: Settings, build: Build | BuildFailure) -> Trial:
+    def _judge(self, settings: Settings, build: TrialBuild | BuildFailure) -> Trial:
         if isinstance(build, BuildFailure):
             detail = f"{build.reason}\n{build.detail}".strip()
-            return Trial(settings, Outcome.BUILD_FAILED, detail=detail, blamed=build.blamed)
+            return Trial(settings, TrialOutcome.BUILD_FAILED, detail=detail, blamed=build.blamed)
         self.builds.setdefault(key_of(settings), build)
         if twin := next((t for t in self.known.values() if t.fingerprint == build.fingerprint), None):
             name = f"trial {twin.number}" if twin.number else "an earlier trial"
             detail = f"the same machine code as {'the baseline' if twin is self.baseline else name}"
-            outcome = Outcome.DUPLICATE if twin.speedup else twin.outcome
+            outcome = TrialOutcome.DUPLICATE if twin.speedup else twin.outcome
             return replace(twin, outcome=outcome, timings=None, size=build.size, detail=detail)
         while True:
             try:
@@ -174,7 +174,7 @@ class Bench:
             self.note(text)
 
 
-def measured(settings: Settings, build: Build, reference: Trial, comparison: Comparison) -> Trial:
+def measured(settings: Settings, build: TrialBuild, reference: Trial, comparison: Comparison) -> Trial:
     """The trial whose speed-up over the baseline is the reference's times this comparison's."""
     scale = reference.speedup or 1.0
     low, high = reference.interval or (scale, scale)
@@ -183,7 +183,7 @@ def measured(settings: Settings, build: Build, reference: Trial, comparison: Com
         scales = (scale,) * len(comparison.workload_speedups)
     return Trial(
         settings,
-        Outcome.MEASURED,
+        TrialOutcome.MEASURED,
         scale * comparison.speedup,
         build.fingerprint,
         interval=(low * comparison.interval[0], high * comparison.interval[1]),

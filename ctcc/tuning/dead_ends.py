@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from ctcc.tuning.bench import Bench
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.bench import TrialBench
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.space import Settings, SettingsKey, Space, key_of
 from ctcc.tuning.strategies.strategy import Proposal, Strategy
 
@@ -16,7 +16,7 @@ _INCIDENTAL = re.compile(r"/\S+|\d+")
 class DeadEnds:
     """A strategy whose proposals are another's, less the knobs that have been given up."""
 
-    def __init__(self, strategy: Strategy, bench: Bench, space: Space, suspects: Sequence[str]) -> None:
+    def __init__(self, strategy: Strategy, bench: TrialBench, space: Space, suspects: Sequence[str]) -> None:
         self._strategy, self._bench, self._space, self._suspects = strategy, bench, space, suspects
         self._failures: dict[str, list[SettingsKey]] = {}
         self._given_up: list[SettingsKey] = []
@@ -28,7 +28,7 @@ class DeadEnds:
                 return None
             settings = self._avoiding(proposal.settings)
             if settings != proposal.settings:
-                self._strategy.tell(Trial(proposal.settings, Outcome.BUILD_FAILED))
+                self._strategy.tell(Trial(proposal.settings, TrialOutcome.BUILD_FAILED))
             if key_of(settings) not in self._handed_out and key_of(settings) not in self._bench.known:
                 self._handed_out.add(key_of(settings))
                 return Proposal(settings, proposal.origin)
@@ -36,12 +36,12 @@ class DeadEnds:
 
     def tell(self, trial: Trial) -> None:
         self._strategy.tell(trial)
-        if trial.speedup or not trial.detail or trial.outcome is Outcome.TIMED_OUT:
+        if trial.speedup or not trial.detail or trial.outcome is TrialOutcome.TIMED_OUT:
             return
         # Any flag may change a result, so only a required knob, such as the compiler, answers for a run.
         likely = (
             (trial.blamed or self._suspects)
-            if trial.outcome is Outcome.BUILD_FAILED
+            if trial.outcome is TrialOutcome.BUILD_FAILED
             else self._space.baseline
         )
         suspects = set(self._suspects).intersection(likely)

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from ctcc.errors import CtccError
 from ctcc.tuning.banners import is_about_the_build, is_banner, without_banner
 from ctcc.tuning.coarse_timings import free_coarse_timings, lines_to_examine
-from ctcc.tuning.expected_line import ExpectedLine
+from ctcc.tuning.expected_line import LARGEST_RESIDUAL, ExpectedLine, Tolerance, option_that_accepts
 from ctcc.tuning.fields import shape_of
 from ctcc.tuning.results import NOT_COMPARING
-from ctcc.tuning.tolerance import LARGEST_RESIDUAL, Tolerance, option_that_accepts
 
 REMEDY = "give --check CMD to judge a run, or --ignore REGEX for the text that may vary"
 _BANNERS_WITHIN = 50  # lines from either end. Elsewhere one is found when it first differs.

@@ -1,15 +1,18 @@
-"""Choosing among the best trials, and proving the choice on runs that took no part in it."""
+"""Choosing among the best trials, and proving the choice on runs that took no part in it.
+
+An incumbent is what the user would get without the search. It stays unless fresh runs show something faster.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from ctcc.tuning.bench import Bench
-from ctcc.tuning.intervals import FEWEST_FOR_95, median_interval
-from ctcc.tuning.pairing import Pairing, log_cost
-from ctcc.tuning.results import Comparison, Trial
+from ctcc.tuning.bench import TrialBench
+from ctcc.tuning.pairing import FEWEST_FOR_95, Pairing, log_cost, median_interval
+from ctcc.tuning.results import Comparison, Incumbent, Trial
 from ctcc.tuning.runner import Rejected, repeated_if_moved
+from ctcc.tuning.space import Settings, key_of
 
 MARGIN = 1.01  # that the interval's low end has to clear
 _FEWEST_FINALISTS, _MOST_FINALISTS = 4, 12
@@ -30,7 +33,7 @@ class Verdict:
         return self.gains and not self.slows_a_workload
 
 
-def finalists(bench: Bench, spare_seconds: float) -> list[Trial]:
+def finalists(bench: TrialBench, spare_seconds: float) -> list[Trial]:
     """Those that could be the best, given that the first may have been lucky. Time to spare admits more."""
     leaders, runs = (
         bench.leaders(),
@@ -41,7 +44,7 @@ def finalists(bench: Bench, spare_seconds: float) -> list[Trial]:
 
 
 @repeated_if_moved
-def race(bench: Bench, trials: Sequence[Trial], seconds: float) -> list[Trial]:
+def race(bench: TrialBench, trials: Sequence[Trial], seconds: float) -> list[Trial]:
     """Best first, by new interleaved runs; the slower half leaves after each heat."""
     field = bench.built(trials)
     if bench.runner.exact or len(field) < 2:
@@ -72,7 +75,7 @@ def _ranking(rounds: Sequence[dict[int, float]], entries: Sequence[int]) -> list
 
 
 @repeated_if_moved
-def confirm(bench: Bench, reference: Trial, trial: Trial, seconds: float) -> Verdict:
+def confirm(bench: TrialBench, reference: Trial, trial: Trial, seconds: float) -> Verdict:
     """Raises Rejected if either build goes wrong."""
     pairing = bench.pairing(reference, bench.build_of(trial))
     pairing.add()
@@ -104,3 +107,57 @@ def _clears_margin(pairing: Pairing, confidence: float) -> bool:
 def _is_slower(gains: Sequence[float]) -> bool:
     interval = median_interval(gains)
     return median(gains) < math.log(0.98) or (interval is not None and interval[1] < -0.005)
+
+
+class Incumbents:
+    def __init__(self, bench: TrialBench, settings: Sequence[Settings]) -> None:
+        self._bench = bench
+        distinct = {key_of(each): each for each in settings if each != bench.baseline.settings}
+        self._settings = list(distinct.values())
+        self._slower: list[Settings] = []
+        self._leader: Settings | None = None
+        self._proof: Comparison | None = None
+
+    @property
+    def leader(self) -> Trial | None:
+        """The one to beat."""
+        trial = self._bench.known[key_of(self._leader)] if self._leader else None
+        return trial if trial and trial.speedup else None
+
+    @property
+    def deposed(self) -> tuple[Settings, ...]:
+        return (*self._slower, *(trial.settings for trial in self._trials() if not trial.speedup))
+
+    def outcome(self) -> Incumbent | None:
+        leader = self.leader
+        return Incumbent(leader.settings, self._bench.build_of(leader), self._proof) if leader else None
+
+    def measure(self) -> None:
+        for settings in self._settings:
+            if key_of(settings) not in self._bench.known:
+                self._bench.attempt([(settings, "incumbent")])
+            # Until `settle`, for a search that is interrupted.
+            if standing := self._standing():
+                self._leader = max(standing, key=lambda trial: trial.merit).settings
+
+    def settle(self, race_seconds: float, seconds: float) -> None:
+        """Find the fastest, and time it against the baseline on fresh runs."""
+        bench = self._bench
+        for trial in race(bench, self._standing(), race_seconds):
+            try:
+                verdict = confirm(bench, bench.baseline, trial, seconds)
+            except Rejected as rejected:
+                bench.disqualify(rejected)
+                continue
+            if verdict.comparison.interval[1] >= 1 / MARGIN:
+                self._leader, self._proof = trial.settings, verdict.comparison if verdict.holds else None
+                return
+            self._slower.append(trial.settings)
+        self._leader = None
+
+    def _trials(self) -> list[Trial]:
+        return [trial for each in self._settings if (trial := self._bench.known.get(key_of(each)))]
+
+    def _standing(self) -> list[Trial]:
+        built = self._bench.built([trial for trial in self._trials() if trial.speedup])
+        return [trial for trial in built if trial.fingerprint != self._bench.baseline.fingerprint]

@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import psutil
+
 from ctcc.locations import cache_folder, data_folder
 from ctcc.tuning.processes import Launch
 
@@ -141,13 +143,8 @@ def stamp_of(path: str) -> Stamp | None:
 
 def open_for_writing() -> set[str]:
     """The files that processes here are writing now. Between runs, none of those is the workload's."""
-    paths = set()
-    for process in filter(str.isdigit, os.listdir("/proc")):
-        for descriptor in _entries(f"/proc/{process}/fd"):
-            with contextlib.suppress(OSError):
-                if descriptor.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
-                    paths.add(os.readlink(descriptor.path))
-    return paths
+    files = (file for each in psutil.process_iter(["open_files"]) for file in each.info["open_files"] or ())
+    return {file.path for file in files if file.mode != "r"}
 
 
 def _entries(folder: str) -> Iterator[os.DirEntry[str]]:

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Finished, Launch, Processes
-from ctcc.tuning.results import Costs, Outcome, TimeAccount
+from ctcc.tuning.results import Costs, TimeAccount, TrialOutcome
 from ctcc.tuning.runner import Rejected
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build, BuildFailure, Rules, Subject
+from ctcc.tuning.subject import BuildFailure, Rules, Subject, TrialBuild
 from ctcc.tuning.workload import Run, Workload, is_accepted
 
 _MOST_SECOND_LOOKS = 6  # at a slow baseline
@@ -30,7 +30,7 @@ class LocalRunner:
         self._files = OutputFiles()
         self._training = threading.Lock()
         self._workloads: list[Workload] = []
-        self._baseline: Build | None = None
+        self._baseline: TrialBuild | None = None
         self._calibration: list[Costs] = []
         self._wanted: set[str] = set()
         self._second_looks: set[str] = set()  # the differences that had one
@@ -48,7 +48,7 @@ class LocalRunner:
     def __exit__(self, *details: object) -> None:
         self._exits.__exit__(*details)  # type: ignore[arg-type]
 
-    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
         with self.building(), ThreadPoolExecutor(self.workers) as pool:
             try:
                 builds = list(pool.map(lambda settings: self._subject.build(dict(settings), self), batch))
@@ -78,7 +78,7 @@ class LocalRunner:
         is_workload = bool(launch.program or launch.prepare)
         return replace(finished, status=0) if is_workload and is_accepted(finished, self._rules) else finished
 
-    def calibrate(self, baseline: Build) -> list[Costs]:
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
         """A tuner may do this ahead of the search, which then gets the same answer."""
         if baseline is self._baseline:
             return self._calibration
@@ -90,7 +90,7 @@ class LocalRunner:
         self._calibration = [self._costs(baseline, costs) for costs in rounds]
         return self._calibration
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         if build is self._baseline:
             return self._costs(build, [workload.run_baseline() for workload in self._workloads])
         pairs = zip(self._workloads, build.launches, strict=True)
@@ -98,7 +98,7 @@ class LocalRunner:
         self.be_patient_with([build])
         return self._costs(build, costs)
 
-    def be_patient_with(self, builds: Sequence[Build]) -> None:
+    def be_patient_with(self, builds: Sequence[TrialBuild]) -> None:
         """Give these a long time limit: a stall of the machine must not cost us a build that is wanted."""
         self._wanted.update(build.fingerprint for build in builds)
 
@@ -115,7 +115,7 @@ class LocalRunner:
             self._building, running, time.perf_counter() - self._started - self._building - running
         )
 
-    def _run_candidate(self, build: Build, workload: Workload, launch: Launch) -> float:
+    def _run_candidate(self, build: TrialBuild, workload: Workload, launch: Launch) -> float:
         run = self._checked_run(build, workload, launch)
         # Anyone may save a file in the folder, so one counts only if it comes with this build's runs alone.
         if workload.unexpected_files(run):
@@ -125,10 +125,10 @@ class LocalRunner:
             # What the baseline has just written too is no longer unexpected.
             if workload.unexpected_files(run) and (names := workload.unexpected_files(again)):
                 detail = f"wrote {min(names)}, which the baseline does not (--ignore-file allows it)"
-                raise Rejected(build, Outcome.WRONG_OUTPUT, detail)
+                raise Rejected(build, TrialOutcome.WRONG_OUTPUT, detail)
         return run.cost
 
-    def _checked_run(self, build: Build, workload: Workload, launch: Launch) -> Run:
+    def _checked_run(self, build: TrialBuild, workload: Workload, launch: Launch) -> Run:
         patient = build.fingerprint in self._wanted or self.exact  # a slow program may be a small one
         run = workload.run(launch, 20 * workload.seconds + 10 if patient else 3 * workload.seconds + 1)
         if run.fault:
@@ -140,14 +140,14 @@ class LocalRunner:
             self._second_looks.add(difference)
             workload.run_baseline()  # the time of day, say, has moved on for the baseline too
         if difference := workload.difference(run):
-            raise Rejected(build, Outcome.WRONG_OUTPUT, difference)
+            raise Rejected(build, TrialOutcome.WRONG_OUTPUT, difference)
         return run
 
     def _put_files_right(self) -> None:
         for workload in self._workloads:
             workload.put_files_right()
 
-    def _costs(self, build: Build, costs: Sequence[float]) -> Costs:
+    def _costs(self, build: TrialBuild, costs: Sequence[float]) -> Costs:
         return (float(max(build.size, 1)),) if self.exact else tuple(costs)
 
 

@@ -1,55 +1,17 @@
-"""Measuring without searching, for benchmarks and training data."""
+"""Comparing given settings or launches, with no search."""
 
-import math
 from collections.abc import Sequence
 
 from ctcc.errors import CtccError
-from ctcc.tuning.bench import Bench, measured
+from ctcc.tuning.bench import TrialBench
 from ctcc.tuning.finals import confirm
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.results import Comparison, Confirmed, Costs, Observer, Outcome, Timings, Trial
+from ctcc.tuning.results import Comparison, Confirmed, Costs, Observer, Timings, Trial, TrialOutcome
 from ctcc.tuning.runner import Rejected, Runner
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build, Rules, Workshop
-
-
-def measure_settings(
-    runner: Runner,
-    baseline: Settings,
-    candidates: Sequence[Settings],
-    observer: Observer | None = None,
-    pairs: int = 5,
-) -> list[Trial]:
-    """One trial for each candidate, in order, paired with the baseline itself.
-
-    A candidate at under half the baseline's speed gets two pairs. An interrupt is raised; the observer
-    has by then seen every finished trial.
-    """
-
-    class EvenBench(Bench):
-        def measure(self, settings: Settings, build: Build) -> Trial:
-            pairing = self.pairing(self.baseline, build)
-            pairing.add(min(2, pairs))
-            if max(pairing.gains) > -0.7:
-                pairing.add(pairs - 2)
-            return measured(settings, build, self.baseline, pairing.comparison())
-
-    waiting = list(enumerate(candidates))
-    numbers: dict[int, int] = {}
-
-    def take_batches(bench: Bench) -> None:
-        # Hosts take less and less, so that they finish together.
-        while batch := waiting[: min(4 * runner.workers, math.ceil(len(waiting) / (2 * bench.hosts - 1)))]:
-            del waiting[: len(batch)]
-            trials = bench.attempt([(settings, "listed") for _, settings in batch])
-            numbers.update((index, trial.number) for (index, _), trial in zip(batch, trials, strict=True))
-
-    bench = EvenBench(runner, baseline, observer or Observer())
-    bench.start()
-    bench.on_each_host(take_batches)
-    return [bench.trials[numbers[index] - 1] for index in range(len(candidates))]
+from ctcc.tuning.subject import Rules, TrialBuild, Workshop
 
 
 def confirm_settings(
@@ -59,11 +21,11 @@ def confirm_settings(
 
     The runner must know its baseline already.
     """
-    bench = Bench(runner, reference, Observer())
+    bench = TrialBench(runner, reference, Observer())
     for settings in candidates:
         if rival and settings != rival and not confirm_settings(runner, rival, [settings]):
             continue
-        built = bench.built([Trial(each, Outcome.MEASURED, 1.0) for each in (reference, settings)])
+        built = bench.built([Trial(each, TrialOutcome.MEASURED, 1.0) for each in (reference, settings)])
         if len(built) < 2 or built[0].fingerprint == built[1].fingerprint:
             continue
         try:
@@ -85,7 +47,7 @@ def compare_launches(
 
     CtccError if one fails or its output differs from the first's; `Rules(check="true")` compares none.
     """
-    builds = [Build(str(index), 0, (launch,)) for index, launch in enumerate(launches)]
+    builds = [TrialBuild(str(index), 0, (launch,)) for index, launch in enumerate(launches)]
     costs: list[list[Costs]] = [[] for _ in builds]
     with make_runner(Prebuilt(), rules) as runner:
         runner.calibrate(builds[0])
@@ -106,5 +68,5 @@ def compare_launches(
 class Prebuilt:
     """The subject of a runner that builds nothing."""
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild:
         raise TypeError("launches are compared as they are")

@@ -1,12 +1,13 @@
 """Files that runs write: fresh for every run, while the user's own are kept aside."""
 
 import contextlib
-import fcntl
 import hashlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ctcc.errors import CtccError
+from ctcc.file_lock import take_lock
 from ctcc.tuning.expected_output import Output
 from ctcc.tuning.processes import KEPT_BYTES, Launch
 
@@ -61,6 +62,17 @@ class OutputFiles:
         self._locks.close()
 
 
+@contextlib.contextmanager
+def outputs_set_aside(launch: Launch) -> Iterator[None]:
+    """For a single run."""
+    files = OutputFiles()
+    try:
+        files.clear(launch)
+        yield
+    finally:
+        files.restore()
+
+
 def _path(launch: Launch, name: str) -> Path:
     path = Path(launch.cwd or ".", name)
     return path.parent.resolve() / path.name
@@ -71,7 +83,7 @@ def _set_aside(path: Path, locks: contextlib.ExitStack) -> Path | None:
     if not os.path.lexists(path):
         return None
     with contextlib.suppress(OSError):
-        fcntl.flock(locks.enter_context(path.open("rb")), fcntl.LOCK_SH | fcntl.LOCK_NB)
+        take_lock(locks.enter_context(path.open("rb")).fileno(), shared=True)
     saved = path.with_name(f"{path.name}{_SAVED}{os.urandom(3).hex()}")
     path.rename(saved)
     return saved
@@ -85,9 +97,9 @@ def _restore_abandoned(folder: Path) -> list[str]:
         path, note = folder / name, f"Restored {name}, which a killed search had set aside."
         if not saved.is_file():
             continue
-        # NFS gives an exclusive lock only to a writer.
         with contextlib.suppress(OSError), saved.open("r+b" if os.access(saved, os.W_OK) else "rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not take_lock(file.fileno()):
+                continue
             if os.path.lexists(path):  # A trial's, or one that the user has made since.
                 later = path.rename(folder / f"{name}.after-ctcc-{mark}")
                 note += f" The file that was in its place is now {later.name}."

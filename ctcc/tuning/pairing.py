@@ -6,11 +6,24 @@ from collections import deque
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from ctcc.tuning.intervals import median_interval
 from ctcc.tuning.results import Comparison, Costs, Timings
 from ctcc.tuning.runner import Moved, Runner
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build
+from ctcc.tuning.subject import TrialBuild
+
+FEWEST_FOR_95 = 6  # with fewer values, even their whole range covers the median less than 95% of the time
+
+
+def median_interval(values: Sequence[float], confidence: float = 0.95) -> tuple[float, float] | None:
+    """The sign test's interval for the median; None if there are too few values for that confidence."""
+    count = len(values)
+    tail, outside = 0, 0
+    while (tail := tail + math.comb(count, outside)) / 2**count <= (1 - confidence) / 2:
+        outside += 1
+    if not outside:
+        return None
+    ordered = sorted(values)
+    return ordered[outside - 1], ordered[-outside]
 
 
 def log_cost(costs: Costs) -> float:
@@ -46,14 +59,14 @@ class Timer:
         timer.runner, timer.latest = runner, {}
         return timer
 
-    def calibrate(self, baseline: Build) -> Costs:
+    def calibrate(self, baseline: TrialBuild) -> Costs:
         rounds = self.runner.calibrate(baseline)
         for costs in rounds:
             self._record(baseline, costs)
         self._seconds[baseline.fingerprint] = self.runner.account().running / (len(rounds) + 1)
         return tuple(map(median, zip(*rounds, strict=True)))
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         before = self.runner.account().running
         try:
             costs = self.runner.run(build)
@@ -69,18 +82,18 @@ class Timer:
         """The standard deviation of one pair's log ratio, from successive runs of the same builds."""
         return 1.48 * median(self._steps)
 
-    def seconds(self, builds: Sequence[Build]) -> float:
+    def seconds(self, builds: Sequence[TrialBuild]) -> float:
         """For one run of each. A build that has not run yet is taken to be as slow as the slowest."""
         known = [self._seconds[build.fingerprint] for build in builds if build.fingerprint in self._seconds]
         return sum(known) + (len(builds) - len(known)) * max(known or self._seconds.values())
 
-    def rounds(self, builds: Sequence[Build], seconds: float, least: int, most: int) -> int:
+    def rounds(self, builds: Sequence[TrialBuild], seconds: float, least: int, most: int) -> int:
         """How many runs of each fit in that time."""
         if self.runner.exact:
             return 1
         return max(least, min(most, round(seconds / max(self.seconds(builds), 1e-6))))
 
-    def _record(self, build: Build, costs: Costs) -> None:
+    def _record(self, build: TrialBuild, costs: Costs) -> None:
         if previous := self.latest.get(build.fingerprint):
             self._steps.append(abs(log_cost(costs) - log_cost(previous)))
         self.latest[build.fingerprint] = costs
@@ -89,7 +102,9 @@ class Timer:
 class Pairing:
     """A growing series of pairs of runs."""
 
-    def __init__(self, timer: Timer, reference_settings: Settings, reference: Build, build: Build) -> None:
+    def __init__(
+        self, timer: Timer, reference_settings: Settings, reference: TrialBuild, build: TrialBuild
+    ) -> None:
         self._timer, self._settings = timer, reference_settings
         self.builds = (reference, build)
         self._pairs: list[tuple[Costs, Costs]] = []

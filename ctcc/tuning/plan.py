@@ -9,6 +9,14 @@ from ctcc.tuning.space import Settings
 
 
 @dataclass(frozen=True)
+class Budget:
+    """What the user lets a search spend."""
+
+    trials: int | None = None
+    seconds: float | None = None
+
+
+@dataclass(frozen=True)
 class Partition:
     """Also confirm the best settings for each of these values of a required knob, against that value alone.
 
@@ -22,7 +30,7 @@ class Partition:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     trials: int | None = None  # builds, besides the baseline and rebuilds of earlier trials
     seconds: float | None = None
     earlier: Sequence[Trial] = ()

@@ -11,10 +11,12 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import FrameType
 from typing import IO, Any
+
+import psutil
 
 from ctcc.errors import CtccError
 from ctcc.process_tree import with_descendants
@@ -29,7 +31,7 @@ _ERROR = re.compile(
 )
 
 
-class Interrupted(KeyboardInterrupt):
+class SearchInterrupted(KeyboardInterrupt):
     """SIGINT, SIGTERM or SIGHUP arrived, and every child has been ended."""
 
 
@@ -82,9 +84,9 @@ class Finished:
 class Processes:
     """Runs commands, from any thread.
 
-    Inside `with`, on the main thread, a stop signal ends every child and makes `run` raise Interrupted.
-    Nothing else is interrupted, so a measurement that is being stored is stored; a second signal raises
-    at once.
+    Inside `with`, on the main thread, a stop signal ends every child and makes `run` raise
+    SearchInterrupted. Nothing else is interrupted, so a measurement that is being stored is stored; a second
+    signal raises at once.
     """
 
     def __init__(self) -> None:
@@ -105,7 +107,7 @@ class Processes:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         if self._unanswered and kind is None:
-            raise Interrupted
+            raise SearchInterrupted
 
     @property
     def stopped(self) -> bool:
@@ -114,13 +116,13 @@ class Processes:
     def stop(self) -> None:
         """End every child, and refuse to start more."""
         self._stopped = True
-        for session in list(self._sessions):
-            _kill_session(session)
+        if sessions := list(self._sessions):
+            kill_sessions(sessions)
 
     def raise_if_stopped(self) -> None:
         if self._stopped:
             self._unanswered = False
-            raise Interrupted
+            raise SearchInterrupted
 
     def run(self, launch: Launch, time_limit: float, paused_for: float = 0.0) -> Finished:
         """`paused_for` suspends the command in many slices, up to that many seconds, to move its clocks."""
@@ -150,7 +152,7 @@ class Processes:
                 seconds = time.perf_counter() - started
                 dead.append(child.pid)
             finally:
-                _kill_session(child.pid, dead)
+                kill_sessions([child.pid], dead)
                 if watcher:
                     watcher.finish()
                 self._sessions.discard(child.pid)
@@ -207,7 +209,7 @@ class _Watcher:
                     self._pause()
                 if not self.timed_out and time.perf_counter() >= self._deadline:
                     self.timed_out = True
-                    _kill_session(self._pid)
+                    kill_sessions([self._pid])
 
     def _wait(self) -> float:
         if self._pause_left > 0:
@@ -254,22 +256,32 @@ def _open_input(path: str | None) -> IO[bytes]:
         raise CtccError(f"cannot read the input {path}: {error.strerror}; name a readable file") from error
 
 
-def _kill_session(session: int, dead: Collection[int] = ()) -> None:
-    """Kill a session and its descendants. Its group alone would miss what mpirun and timeout start."""
+def kill_sessions(sessions: Collection[int], dead: Collection[int] = ()) -> None:
+    """With their descendants. A process group alone would miss what mpirun and timeout start."""
     killed = set(dead)
-    while fresh := _family(session) - killed:
+    while fresh := _members(sessions) - killed:
         for pid in fresh:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
         killed |= fresh
 
 
-def _family(session: int) -> set[int]:
-    family = []
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        try:
-            if os.getsid(pid) == session:
-                family.append(pid)
-        except OSError:
-            pass
-    return set(with_descendants(family))
+def session_of(pid: int) -> int | None:
+    try:
+        return os.getsid(pid)
+    except OSError:  # it has ended
+        return None
+
+
+def _members(sessions: Collection[int]) -> set[int]:
+    return set(with_descendants([pid for pid in psutil.pids() if session_of(pid) in sessions]))
+
+
+def as_words(launch: Launch) -> list[str]:
+    """A command that does the same when it is started from our own environment."""
+    return with_variables((launch.env or {}).items() - os.environ.items(), launch.argv)
+
+
+def with_variables(variables: Iterable[tuple[str, str]], argv: Sequence[str]) -> list[str]:
+    assignments = [f"{name}={value}" for name, value in sorted(variables)]
+    return ["env", *assignments, *argv] if assignments else list(argv)

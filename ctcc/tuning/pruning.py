@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Collection
 
-from ctcc.tuning.bench import Bench
+from ctcc.tuning.bench import TrialBench
 from ctcc.tuning.results import Comparison, Contribution, Trial
 from ctcc.tuning.runner import Rejected, repeated_if_moved
 from ctcc.tuning.space import Space, key_of
@@ -13,7 +13,7 @@ _AS_FAST = 0.995
 
 
 class Pruner:
-    def __init__(self, bench: Bench, space: Space, winner: Trial, seconds: float) -> None:
+    def __init__(self, bench: TrialBench, space: Space, winner: Trial, seconds: float) -> None:
         """`seconds` is for the runs of each removal."""
         self._bench, self._space, self._seconds = bench, space, seconds
         self._winner = self.pruned = winner

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build
+from ctcc.tuning.subject import TrialBuild
 
 Interval = tuple[float, float]
 # One run of every workload. Each cost is seconds, the metric (inverted if higher is better) or bytes.
@@ -13,7 +13,7 @@ Costs = tuple[float, ...]
 NOT_COMPARING = "Not comparing"
 
 
-class Outcome(str, Enum):
+class TrialOutcome(str, Enum):
     MEASURED = "measured"
     DUPLICATE = "duplicate"  # the machine code of an earlier trial or the baseline, whose figures it repeats
     BUILD_FAILED = "build-failed"
@@ -52,7 +52,7 @@ class Trial:
     """One build. To resume from it, the first four fields are enough."""
 
     settings: Settings
-    outcome: Outcome
+    outcome: TrialOutcome
     speedup: float | None = None  # over the baseline; None unless MEASURED or DUPLICATE
     fingerprint: str | None = None
     interval: Interval | None = None
@@ -81,7 +81,7 @@ class Confirmed:
     """Settings that beat `comparison.timings.reference` on fresh runs."""
 
     settings: Settings
-    build: Build
+    build: TrialBuild
     comparison: Comparison
     over_default: Comparison | None = None  # in a partition, over what its value would get otherwise
 
@@ -91,7 +91,7 @@ class Incumbent:
     """What the user would get without the search, where that is not the baseline."""
 
     settings: Settings
-    build: Build
+    build: TrialBuild
     proof: Comparison | None = None  # of a gain over the baseline
 
 
@@ -116,12 +116,12 @@ class TimeAccount:
 @dataclass(frozen=True)
 class Result:
     best: Settings  # the incumbent's or else the baseline's, unless a gain over both was confirmed
-    build: Build | None  # of `best`; None only if interrupted before the baseline was built
+    build: TrialBuild | None  # of `best`; None only if interrupted before the baseline was built
     speedup: float  # over the baseline; 1 unless that was confirmed
     interval: Interval
     confirmed: bool
     confirmation: Comparison | None  # the fresh runs, also when they showed no gain
-    baseline: Build | None
+    baseline: TrialBuild | None
     baseline_costs: Costs  # medians
     trials: tuple[Trial, ...]  # of this search, in order
     time: TimeAccount
@@ -133,20 +133,20 @@ class Result:
     over_incumbent: Comparison | None = None  # the fresh runs in which `best` beat it
     deposed: tuple[Settings, ...] = ()  # incumbents that failed, or lost to the baseline
 
-    def with_best(self, settings: Settings, build: Build | None, proof: Comparison | None) -> "Result":
+    def with_best(self, settings: Settings, build: TrialBuild | None, proof: Comparison | None) -> "Result":
         """With another outcome in the winner's place. `proof` is of its gain over the baseline."""
         speedup, interval = (proof.speedup, proof.interval) if proof else (1.0, (1.0, 1.0))
         other = replace(self, best=settings, build=build, speedup=speedup, interval=interval)
         other = replace(other, confirmed=proof is not None, confirmation=proof or self.confirmation)
         return replace(other, contributions=(), over_incumbent=None)
 
-    def count(self, *outcomes: Outcome) -> int:
+    def count(self, *outcomes: TrialOutcome) -> int:
         return sum(trial.outcome in outcomes for trial in self.trials)
 
     @property
     def rejected(self) -> int:
         """Candidates that ran and did not give the baseline's result."""
-        return self.count(Outcome.WRONG_OUTPUT, Outcome.CRASHED)
+        return self.count(TrialOutcome.WRONG_OUTPUT, TrialOutcome.CRASHED)
 
 
 class Observer:

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import ParamSpec, Protocol, TypeVar, runtime_checkable
 
-from ctcc.tuning.results import Costs, Outcome, TimeAccount
+from ctcc.tuning.results import Costs, TimeAccount, TrialOutcome
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build, BuildFailure
+from ctcc.tuning.subject import BuildFailure, TrialBuild
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 class Rejected(Exception):
     """A run showed that this build cannot win."""
 
-    def __init__(self, build: Build, outcome: Outcome, detail: str) -> None:
+    def __init__(self, build: TrialBuild, outcome: TrialOutcome, detail: str) -> None:
         super().__init__(detail)
         self.build, self.outcome, self.detail = build, outcome, detail
 
@@ -42,13 +42,13 @@ class Runner(Protocol):
     workers: int
     exact: bool  # costs have no noise, so one run decides
 
-    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
         """Build all of these, in parallel, and return when none is still building."""
 
-    def calibrate(self, baseline: Build) -> list[Costs]:
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
         """Learn what a right run looks like, and give the costs seen. CtccError if it cannot be tuned."""
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         """Run every workload once and check it. Raises Rejected, but never for the baseline."""
 
     def take_notes(self) -> list[str]:
@@ -72,5 +72,5 @@ class Fleet(Protocol):
         The calls take turns: one gives way to another only while it waits for its runner.
         """
 
-    def fetch(self, builds: Sequence[Build]) -> None:
+    def fetch(self, builds: Sequence[TrialBuild]) -> None:
         """Have these ready on the machine that runs next, so that none is built between two runs."""

@@ -3,14 +3,22 @@
 import math
 from dataclasses import replace
 
-from ctcc.tuning.bench import Bench
+from ctcc.tuning.bench import TrialBench
 from ctcc.tuning.dead_ends import DeadEnds
-from ctcc.tuning.finals import Verdict, confirm, finalists, race
-from ctcc.tuning.incumbents import Incumbents
-from ctcc.tuning.intervals import FEWEST_FOR_95
-from ctcc.tuning.plan import Plan
+from ctcc.tuning.finals import Incumbents, Verdict, confirm, finalists, race
+from ctcc.tuning.pairing import FEWEST_FOR_95
+from ctcc.tuning.plan import SearchPlan
 from ctcc.tuning.pruning import Pruner
-from ctcc.tuning.results import Comparison, Confirmed, Contribution, Observer, Outcome, Result, Stage, Trial
+from ctcc.tuning.results import (
+    Comparison,
+    Confirmed,
+    Contribution,
+    Observer,
+    Result,
+    Stage,
+    Trial,
+    TrialOutcome,
+)
 from ctcc.tuning.runner import Rejected, Runner
 from ctcc.tuning.space import Settings, Space, key_of
 from ctcc.tuning.strategies.strategy import Strategy
@@ -24,10 +32,10 @@ _HOPELESS = 0.8
 
 
 def search(
-    runner: Runner, space: Space, strategy: Strategy, plan: Plan, observer: Observer | None = None
+    runner: Runner, space: Space, strategy: Strategy, plan: SearchPlan, observer: Observer | None = None
 ) -> Result:
     """Raises CtccError if the baseline cannot be tuned. An interrupt gives a result too."""
-    state = _Search(Bench(runner, space.baseline, observer or Observer()), space, plan)
+    state = _Search(TrialBench(runner, space.baseline, observer or Observer()), space, plan)
     try:
         state.run(strategy)
     except KeyboardInterrupt:
@@ -40,7 +48,7 @@ def search(
 
 
 class _Search:
-    def __init__(self, bench: Bench, space: Space, plan: Plan) -> None:
+    def __init__(self, bench: TrialBench, space: Space, plan: SearchPlan) -> None:
         self.bench, self._space, self._plan = bench, space, plan
         self._trials = math.inf if plan.trials is None else plan.trials
         self._seconds = plan.seconds or math.inf
@@ -129,7 +137,7 @@ class _Search:
             strategy.tell(trial)
         bench.on_each_host(lambda its_bench: self._try_proposals(its_bench, strategy))
 
-    def _try_proposals(self, bench: Bench, strategy: Strategy) -> None:
+    def _try_proposals(self, bench: TrialBench, strategy: Strategy) -> None:
         for_pruning = 0 if self._plan.trials is None or self._trials < 12 else self._plan.trials // 8
         while not bench.trials or self._elapsed() < max(
             0.4 * self._seconds, 0.8 * self._seconds - self._closing()
@@ -237,7 +245,7 @@ class _Search:
             settings = self._space.canonical(self._plain(value) | self._default)
             if settings == self._plain(value) or settings in self._incumbents.deposed:
                 return None
-            rival = bench.known.get(key_of(settings)) or Trial(settings, Outcome.MEASURED, 1.0)
+            rival = bench.known.get(key_of(settings)) or Trial(settings, TrialOutcome.MEASURED, 1.0)
         built = bench.built([rival])
         if not built or built[0].fingerprint == trial.fingerprint:
             return None

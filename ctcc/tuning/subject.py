@@ -11,7 +11,7 @@ from ctcc.tuning.space import Settings
 
 
 @dataclass(frozen=True)
-class Build:
+class TrialBuild:
     fingerprint: str  # equal for builds that must behave alike: machine code, and any run-time settings
     size: int
     launches: tuple[Launch, ...]  # one for each workload; they must stay runnable until the search ends
@@ -24,6 +24,10 @@ class BuildFailure:
     blamed: tuple[str, ...] = ()  # the only knobs that can have caused it, if that is known
 
 
+class BuildFailed(Exception):
+    """Its arguments are those of a BuildFailure."""
+
+
 class Workshop(Protocol):
     """How a build runs commands, so that none outlives the search."""
 
@@ -34,7 +38,7 @@ class Workshop(Protocol):
 
 
 class Subject(Protocol):
-    def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild | BuildFailure:
         """Called from several threads at once, and never while a program is being timed."""
 
 

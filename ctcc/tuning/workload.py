@@ -1,5 +1,6 @@
 """Running one workload and judging the run against the baseline's."""
 
+import math
 import re
 import shlex
 import tempfile
@@ -7,17 +8,18 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 from ctcc.errors import CtccError
+from ctcc.tuning.expected_line import Tolerance
 from ctcc.tuning.expected_output import REMEDY, ExpectedOutput, Output
-from ctcc.tuning.metric import read_metric
+from ctcc.tuning.fields import NUMBER, resolution
 from ctcc.tuning.output_files import OutputFiles
 from ctcc.tuning.processes import Finished, Launch, Processes
-from ctcc.tuning.results import NOT_COMPARING, Outcome
+from ctcc.tuning.results import NOT_COMPARING, TrialOutcome
 from ctcc.tuning.subject import Rules
-from ctcc.tuning.tolerance import Tolerance
 from ctcc.tuning.written_files import FilesOfRun, WrittenFiles
 
 _SHORTEST_SECONDS = 0.005
 _ERRORS = "standard error"
+_NUMBER = re.compile(rf"(?<![a-z]){NUMBER}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Run:
     outputs: list[Output]  # standard output, each file, then standard error
     files: FilesOfRun  # those that --output does not name
     cost: float
-    fault: tuple[Outcome, str] | None  # what went wrong, apart from differing output
+    fault: tuple[TrialOutcome, str] | None  # what went wrong, apart from differing output
 
 
 class Workload:
@@ -110,12 +112,16 @@ class Workload:
         if self._status is None and is_accepted(finished, self._rules):
             self._status = finished.status
         if finished.timed_out or finished.status != self._status:
-            ended = Outcome.CRASHED if finished.status < 0 else Outcome.WRONG_OUTPUT
+            ended = TrialOutcome.CRASHED if finished.status < 0 else TrialOutcome.WRONG_OUTPUT
             ending = finished.ending + (
                 f", where the baseline's status is {self._status}" * bool(self._status)
             )
             return Run(
-                finished, outputs, written, cost, (Outcome.TIMED_OUT if finished.timed_out else ended, ending)
+                finished,
+                outputs,
+                written,
+                cost,
+                (TrialOutcome.TIMED_OUT if finished.timed_out else ended, ending),
             )
         if missing := [name for name, output in files.items() if output is None]:
             wrong: str | None = f"did not write {missing[0]}, which --output names"
@@ -123,7 +129,7 @@ class Workload:
             wrong = f"printed no number that --metric {self._rules.metric!r} matches"
         else:
             wrong = self._check(launch, finished)
-        return Run(finished, outputs, written, cost, (Outcome.WRONG_OUTPUT, wrong) if wrong else None)
+        return Run(finished, outputs, written, cost, (TrialOutcome.WRONG_OUTPUT, wrong) if wrong else None)
 
     def difference(self, run: Run) -> str | None:
         differences = map(ExpectedOutput.difference, self._expected, run.outputs)
@@ -254,3 +260,17 @@ def _compile(option: str, pattern: str) -> re.Pattern[str]:
         return re.compile(pattern, re.MULTILINE)
     except re.error as error:
         raise CtccError(f"{option} {pattern!r} is not a regular expression ({error}); correct it") from error
+
+
+def read_metric(pattern: re.Pattern[str], finished: Finished) -> float | None:
+    """The number in the last match (its first group, if it has one), from stdout or else stderr."""
+    for stream in (finished.stdout, finished.stderr):
+        matches = list(pattern.finditer(stream.decode(errors="replace")))
+        if matches:
+            text = matches[-1][1 if pattern.groups else 0] or ""
+            number = _NUMBER.search(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
+            if not number or not 0 <= float(number[0]) < math.inf:
+                return None
+            # A printed zero only says that the figure is below the last digit.
+            return float(number[0]) or resolution(number[0]) / 2 or None
+    return None

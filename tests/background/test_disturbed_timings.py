@@ -4,17 +4,17 @@ import pytest
 
 from ctcc.driver.background import host_folder
 from ctcc.tuners.background.idle import on_battery
-from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
+from ctcc.tuners.background.quiet_runner import OutOfTime, QuietRunner, RoundAccount
 from ctcc.tuners.background.state import Approval, Limits, read_findings
 from ctcc.tuners.project.request import Project
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.subject import Build, Rules
+from ctcc.tuning.subject import Rules, TrialBuild
 
 RULES = Rules(check="true", metric=r"cost (\d+)")
 
 
 def shell_build(script, folder):
-    return Build(script, 1, (Launch(("/bin/sh", "-c", script), str(folder)),))
+    return TrialBuild(script, 1, (Launch(("/bin/sh", "-c", script), str(folder)),))
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def books(tmp_path):
     (tmp_path / "proc/stat").write_text("cpu 0 0 0 0 0 0 0 0\n")
     Path(host_folder()).mkdir(parents=True)
     environment = {"CTCC_SYSTEM_ROOT": str(tmp_path)}
-    return Books(
+    return RoundAccount(
         Approval(Project(tmp_path, "make", ("./app",)), Limits(1, 600, 1, 0), environment, {}), False
     )
 

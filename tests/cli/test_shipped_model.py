@@ -11,7 +11,7 @@ from ctcc.locations import shipped_folder
 from ctcc.store.exchange import shipped_records
 from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
-from ctcc.tuners.file.records import program_id
+from ctcc.tuners.file.request import program_id
 from ctcc.tuners.kernels import all_kernels
 from tests.exploring import ctcc
 

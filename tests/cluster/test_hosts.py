@@ -4,14 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from benchmarks.campaign.listed import measure_settings
+from benchmarks.search.uniform import RandomStrategy
 from ctcc.errors import CtccError
 from ctcc.searching.cluster_opening import open_cluster
 from ctcc.tuning.cluster.table import ClusterTable
-from ctcc.tuning.measure import measure_settings
-from ctcc.tuning.plan import Plan
-from ctcc.tuning.results import Observer, Outcome, Stage
+from ctcc.tuning.plan import SearchPlan
+from ctcc.tuning.results import Observer, Stage, TrialOutcome
 from ctcc.tuning.search import search
-from ctcc.tuning.strategies.uniform import RandomStrategy
 from tests.cluster.toy import SPACE, Toy, open_station, variable
 
 CANDIDATES = [{"speed": speed} for speed in "65432"]
@@ -56,7 +56,7 @@ def test_a_confirmation_that_loses_its_host_starts_again_on_another(dask, tmp_pa
     dies = "[ -e armed ] && echo >>armed && [ $(wc -l <armed) = 4 ] && kill -9 $PPID && exit"
     toy = Toy(str(tmp_path), meet=True, before_run=dies)
     with open_cluster(dask.address, print) as cluster, cluster.runner(open_station, toy) as runner:
-        result = search(runner, SPACE, RandomStrategy(SPACE), Plan(trials=5, patience=0.1), Arming())
+        result = search(runner, SPACE, RandomStrategy(SPACE), SearchPlan(trials=5, patience=0.1), Arming())
     assert cluster.summary()["lost_workers"] == 1
     assert (result.best, result.speedup, len(result.trials)) == ({"speed": "6"}, pytest.approx(6), 5)
     assert len(set(result.confirmation.timings.reference_costs)) == 1
@@ -68,7 +68,7 @@ def test_a_confirmation_that_loses_its_host_starts_again_on_another(dask, tmp_pa
 def test_a_candidate_that_takes_every_worker_down_is_given_up(dask, tmp_path):
     trials, summary = measure(dask, Toy(str(tmp_path), before_run="[ $1 = 4 ] && kill -9 $PPID && exit"))
     assert [trial.speedup for trial in trials] == pytest.approx([6, 5, None, 3, 2])
-    assert (trials[2].outcome, summary["lost_workers"]) == (Outcome.CRASHED, 3)
+    assert (trials[2].outcome, summary["lost_workers"]) == (TrialOutcome.CRASHED, 3)
 
 
 def test_runs_get_our_variables_and_not_those_that_dask_sets(dask, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.space import Knob, Space
-from ctcc.tuning.subject import Build, Rules
+from ctcc.tuning.subject import Rules, TrialBuild
 
 SPACE = Space([Knob("speed", tuple("123456"), required="1")])
 
@@ -39,7 +39,9 @@ class Toy:
         script = f"{self.before_run}; echo {host} begin run $1 >>events; sleep 0.01; "
         script += f"echo {host} end run $1 >>events; echo answer 42; echo cost {cost}"
         # As a path in a program would, the host changes the machine code.
-        return Build(f"{host}-{speed}", 1, (Launch(("/bin/sh", "-c", script, "sh", speed), self.folder),))
+        return TrialBuild(
+            f"{host}-{speed}", 1, (Launch(("/bin/sh", "-c", script, "sh", speed), self.folder),)
+        )
 
 
 @contextlib.contextmanager

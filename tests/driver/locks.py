@@ -4,8 +4,7 @@ import json
 import marshal
 import os
 
-from ctcc.driver.lock import Lock, LockedBuild
-from ctcc.driver.lock_file import profile_name, write_lock
+from ctcc.driver.lock import Lock, LockedBuild, profile_name, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
 from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.toolchains.compiler import identify
@@ -14,7 +13,7 @@ from tests.sandbox import CTCC
 
 def lock_project(box, build, settings, compiler="gcc", files=None, programs=None, train=None):
     """`build` is shell text, which runs as a trial first. With `pgo`, `train` is the workload."""
-    found = identify([compiler], is_nvcc=False)
+    found = identify([compiler])
     locked = LockedBuild(found.version, {"pgo": "on"} if train else {})
     lock, trial = Lock(found.family, {found.family: locked}, "any", "portable"), box.root / "trial"
     for name in (FACTS, LOG, OBJECTS):

@@ -98,7 +98,7 @@ def test_the_last_level_counts(box):
 def test_a_hidden_target_that_fuses_is_seen(box, monkeypatch, command):
     def fuses(line):
         resolved = resolve("ctcc", [*line.split(), "-O2", "-c", "a.c"])
-        return identify([resolved.compiler, *parse(resolved).words(Role.MACHINE)], is_nvcc=False).can_fuse
+        return identify([resolved.compiler, *parse(resolved).words(Role.MACHINE)]).can_fuse
 
     box.write({"fma.specs": "*cc1:\n+ -mfma\n\n"})
     monkeypatch.chdir(box.folder)

@@ -58,7 +58,7 @@ def said(box, command="./app", env=None):
 
 
 def allocator(name):
-    if ("allocator", name) not in memory_choices(identify(["gcc"], is_nvcc=False)):
+    if ("allocator", name) not in memory_choices(identify(["gcc"])):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"not installed: {name}")
 
 
@@ -149,7 +149,7 @@ def test_a_winner_has_them_too(box):
 def test_the_words_can_be_kept_and_are_offered_only_where_they_apply(box, monkeypatch):
     monkeypatch.chdir(box.folder)
     box.write({"app.c": REPORT, "own.c": OWN_MALLOC})
-    gcc = identify(["gcc"], is_nvcc=False)
+    gcc = identify(["gcc"])
     box.check(["gcc", "-x", "c", *memory_words(gcc, BOTH, "kept"), "app.c", "-o", "app"])
     assert said(box) == EVERYTHING and Path("kept/ctcc-memory.o").is_file()
     assert ("keep_freed", "on") in memory_choices(gcc, parse_gnu(["app.c"]))

@@ -10,8 +10,7 @@ import pytest
 from ctcc.driver.target import this_machine
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS
 from ctcc.toolchains.portfolio import PORTFOLIO
-from ctcc.tuners.file.explore import workbench
-from ctcc.tuners.file.hot import find_hot_loops, with_remarks
+from ctcc.tuners.file.explore import find_hot_loops, with_remarks, workbench
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.file.space import build_space
 from ctcc.tuners.file.summary import summarise

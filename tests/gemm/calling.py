@@ -107,7 +107,7 @@ def assert_within_bound(call, result):
 
 class Caller:
     def __init__(self, table, folder, compiler="cc", emulator=()):
-        self.library = Builder(Processes(), identify([compiler], is_nvcc=False)).library(table).resolve()
+        self.library = Builder(Processes(), identify([compiler])).library(table).resolve()
         self.command = [*emulator, folder / "calls"]
         words = [HERE / "calls.c", f"-I{FOLDER}", self.library, f"-Wl,-rpath,{self.library.parent}"]
         subprocess.run([compiler, *words, "-o", folder / "calls"], check=True)

@@ -8,12 +8,11 @@ import pytest
 
 from ctcc.driver.target import this_machine
 from ctcc.machine.hardware import Gpu, Hardware
-from ctcc.tuners.gemm.install import Installation
+from ctcc.tuners.gemm.install import Installation, Site, local_runner
 from ctcc.tuners.gemm.knobs import core_start
 from ctcc.tuners.gemm.levels import Request, gpu
 from ctcc.tuners.gemm.predictions import Device, balanced_shares
 from ctcc.tuners.gemm.shapes import BYTES, Shape, square
-from ctcc.tuners.gemm.sites import Site, local_runner
 from ctcc.tuners.gemm.table import Row, Table, load_table
 from tests.conftest import IN_CI
 from tests.gemm.calling import DTYPES, HERE, Caller, product, random_product

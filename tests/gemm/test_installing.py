@@ -8,23 +8,22 @@ from contextlib import nullcontext
 
 import pytest
 
+from benchmarks.search.replay import ReplayRunner
 from ctcc.driver.target import this_machine
 from ctcc.errors import CtccError
 from ctcc.machine.detect import hardware_named
 from ctcc.store.database import Store
+from ctcc.tuners.gemm.bench import installed_openblas
 from ctcc.tuners.gemm.builder import Builder
-from ctcc.tuners.gemm.install import Installation
+from ctcc.tuners.gemm.install import Installation, Site
 from ctcc.tuners.gemm.knobs import core_start
 from ctcc.tuners.gemm.levels import Request, core
-from ctcc.tuners.gemm.openblas import installed_openblas
 from ctcc.tuners.gemm.shapes import Shape, square
-from ctcc.tuners.gemm.sites import Site
 from ctcc.tuners.gemm.subject import Timed
 from ctcc.tuners.gemm.table import Row, Table, load_table, save_table, table_path
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.processes import Processes
-from ctcc.tuning.replay import ReplayRunner
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 from tests.exploring import BIN, ctcc, ctcc_json, refusal
 
 QUICK = ("--sizes", "64", "--dtype", "double", "--budget", "2")
@@ -44,7 +43,7 @@ class Invented:
         kc = int(settings.get("kc", best_kc))
         speed = min(kc / best_kc, best_kc / kc) * (1.3 if settings.get("packing") == "a" else 1)
         speed *= 1.5 if settings.get("partition") == "columns" else 1
-        return Trial(settings, Outcome.MEASURED, speed, str(sorted(settings.items())))
+        return Trial(settings, TrialOutcome.MEASURED, speed, str(sorted(settings.items())))
 
     def install(self, again=False):
         hardware = hardware_named("haswell")

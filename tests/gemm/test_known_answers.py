@@ -3,12 +3,11 @@ import pytest
 from ctcc.machine.detect import hardware_named
 from ctcc.machine.hardware import Cache
 from ctcc.tuners.gemm import knobs
-from ctcc.tuners.gemm.analytical import cache_blocks, register_tile
-from ctcc.tuners.gemm.instruction_sets import best_for
+from ctcc.tuners.gemm.analytical import best_for, cache_blocks, register_tile
 from ctcc.tuners.gemm.predictions import lu_block, strassen_cutoff
 from ctcc.tuners.gemm.shapes import BYTES, Shape, square
 from ctcc.tuners.gemm.table import Row
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.strategies.guided import GuidedStrategy
 
@@ -20,7 +19,7 @@ def guided(times, start, tolerance, batch):
     while asked := [proposal.settings for _ in range(batch) if (proposal := strategy.ask())]:
         for settings in asked:
             measured.append(int(settings["position"]))
-            strategy.tell(Trial(settings, Outcome.MEASURED, times[start] / times[measured[-1]]))
+            strategy.tell(Trial(settings, TrialOutcome.MEASURED, times[start] / times[measured[-1]]))
     return sorted(measured), min(measured, key=times.__getitem__)
 
 

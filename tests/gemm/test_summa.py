@@ -8,11 +8,10 @@ from ctcc.driver.target import this_machine
 from ctcc.errors import CtccError
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.emit import emit
-from ctcc.tuners.gemm.install import Installation
+from ctcc.tuners.gemm.install import Installation, open_site
 from ctcc.tuners.gemm.knobs import core_start
 from ctcc.tuners.gemm.levels import Request
 from ctcc.tuners.gemm.shapes import square
-from ctcc.tuners.gemm.sites import open_site
 from ctcc.tuners.gemm.summa import Ranks
 from ctcc.tuners.gemm.table import Row, Table, save_table
 from ctcc.tuning.processes import Processes

@@ -26,7 +26,7 @@ LOOP = "void add(int n, double *restrict a, double *restrict b) { for (int i = 0
 
 
 def speller(command, machine):
-    return Speller(identify([shutil.which(command[0]), *command[1:]], False), hardware_named(machine))
+    return Speller(identify([shutil.which(command[0]), *command[1:]]), hardware_named(machine))
 
 
 def assembly(command, machine, **settings):

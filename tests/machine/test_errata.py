@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from ctcc.driver.lock_flags import project_flags
 from ctcc.machine.detect import hardware_named
 from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.project_flags import project_flags
 from ctcc.toolchains.spelling import Speller
 from tests.sandbox import MAIN, SUM, needs_avx2
 
@@ -22,7 +22,7 @@ BRANCHY = f"void f(int); int g(int *v) {{ {CASES} return 1; }}"
 
 
 def speller(name, cpu):
-    return Speller(identify([shutil.which(name)], False), hardware_named(cpu))
+    return Speller(identify([shutil.which(name)]), hardware_named(cpu))
 
 
 def disassembly(name, cpu, source, folder):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import pytest
 
 from ctcc.tuners.mpi.controls import Controls
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.library import find_library
 from ctcc.tuners.mpi.profiling import profile_quietly
-from ctcc.tuners.mpi.programs import source_of
+from ctcc.tuners.mpi.sampling import source_of
 from ctcc.tuning.processes import Launch, Processes
 from tests.sandbox import CTCC
 
@@ -60,11 +60,11 @@ class Mpi:
 
     def profile(self, command):
         with Processes() as processes:
-            return profile_quietly(Job(command), Launch(tuple(command)), processes, 60)
+            return profile_quietly(MpiJob(command), Launch(tuple(command)), processes, 60)
 
     def controls(self, command, profile=None, any_order=False):
         profile = profile or self.profile(command)
-        return Controls(Job(command), find_library(Job(command), profile), profile, any_order)
+        return Controls(MpiJob(command), find_library(MpiJob(command), profile), profile, any_order)
 
 
 def ctcc_mpi(*words, status=0, env=None, **options):

@@ -2,7 +2,14 @@ import subprocess
 
 import pytest
 
-from ctcc.tuners.mpi.programs import Case, Suite, held_out_programs, results_in, source_of, training_programs
+from ctcc.tuners.mpi.sampling import (
+    Suite,
+    SuiteCase,
+    held_out_programs,
+    results_in,
+    source_of,
+    training_programs,
+)
 from tests.mpi.launching import MPICH
 
 PROGRAMS = [*training_programs(), *held_out_programs()]
@@ -26,7 +33,7 @@ def suite(tmp_path_factory):
 @MPICH.needed
 @pytest.mark.parametrize(("ranks", "size"), [(2, 1), (3, 200_001)])
 def test_every_program_passes_its_own_check(mpich, suite, ranks, size):
-    cases = [Case(name, size) for name in PROGRAMS]
+    cases = [SuiteCase(name, size) for name in PROGRAMS]
     done = subprocess.run([*mpich.launcher(ranks), *suite.words(cases)], capture_output=True, check=True)
     assert len(results_in(done.stdout)) == len(PROGRAMS) >= 12
 
@@ -36,6 +43,6 @@ def test_every_check_notices_damaged_messages(mpich, suite):
     damage = ["-genv", "LD_PRELOAD", mpich.build("damage.c", "-shared", "-fPIC")]
     for name in PROGRAMS:
         done = subprocess.run(
-            [*mpich.launcher(), *damage, *suite.words([Case(name, 100_000)])], capture_output=True
+            [*mpich.launcher(), *damage, *suite.words([SuiteCase(name, 100_000)])], capture_output=True
         )
         assert done.returncode and b"check failed" in done.stderr, name

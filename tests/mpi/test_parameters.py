@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from ctcc.tuners.mpi.controls import Controls
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.parameters import PORTFOLIO, controls_of
 from ctcc.tuning.processes import Launch
 from tests.mpi.launching import MPICH, OPEN_MPI
@@ -33,7 +33,7 @@ def test_a_parameter_or_a_value_that_the_library_lacks_is_not_offered(mpi):
         if "yield" not in name.lower()
     }
     knobs = Controls(
-        Job(job), controls.library._replace(parameters=reported), controls.profile, False
+        MpiJob(job), controls.library._replace(parameters=reported), controls.profile, False
     ).space.knobs
     assert "yield" not in knobs
     assert knobs["allgather_algorithm"].values == ("ring",)
@@ -111,7 +111,7 @@ def test_a_higher_default_eager_limit_is_never_lowered(open_mpi):
     usual = open_mpi.controls(job)
     name = "OMPI_MCA_btl_vader_eager_limit"
     reported = usual.library.parameters | {name: usual.library.parameters[name]._replace(value="32768")}
-    controls = Controls(Job(job), usual.library._replace(parameters=reported), usual.profile, False)
+    controls = Controls(MpiJob(job), usual.library._replace(parameters=reported), usual.profile, False)
     allowed = [*filter(controls.allow, [*PORTFOLIO["openmpi"], {"single_copy": "none"}])]
     assert len(allowed) == 5
     assert all(int(controls.variables(settings)[name]) >= 32768 for settings in allowed)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ctcc.errors import CtccError
-from ctcc.tuners.mpi.attributes import attributes_of
+from ctcc.tuners.mpi.profile import attributes_of
 from tests.mpi.launching import MPICH, OPEN_MPI, SOURCES
 
 

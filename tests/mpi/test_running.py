@@ -12,9 +12,9 @@ from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_model import MODEL_FILE, MeasuredSettings, MpiModel, Rule, load_mpi_model, on_machine
 from ctcc.tuners.mpi.deciding import predict
 from ctcc.tuners.mpi.history import History
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.parameters import PORTFOLIO
-from ctcc.tuners.mpi.profile import Calls
+from ctcc.tuners.mpi.profile import CallTotals
 from tests.lean import costly_imports
 from tests.mpi.launching import MPICH, OPEN_MPI, ctcc_mpi, explained
 
@@ -127,9 +127,9 @@ def test_large_messages_keep_their_single_copy_whatever_a_model_says(mpi):
     job = mpi.job("actor.c", "echo", 1_000_000)
     large = mpi.profile(job)
     assert predict(mpi.controls(job, large)).settings == {}
-    small = Calls(1000, 0, [(53, 1000, 12_000_000)])
+    small = CallTotals(1000, 0, [(53, 1000, 12_000_000)])
     for extra, is_set in (((80, 1, 100_000), True), ((80, 4, 4_000_000), False), ((91, 1, 8_000_000), False)):
-        profile = replace(large, calls={"Send": small, "Bcast": Calls(1, 0, [extra])})
+        profile = replace(large, calls={"Send": small, "Bcast": CallTotals(1, 0, [extra])})
         assert bool(predict(mpi.controls(job, profile)).settings) == is_set
 
 
@@ -138,7 +138,7 @@ def test_another_argument_or_a_rebuild_is_another_application_unless_it_is_named
     program = shutil.copy(mpich.build("actor.c"), tmp_path)
 
     def keys(*arguments):
-        return [Job([*mpich.launcher(), program, *arguments], name).key for name in (None, "app")]
+        return [MpiJob([*mpich.launcher(), program, *arguments], name).key for name in (None, "app")]
 
     first = keys("sloppy")
     assert keys("sloppy") == first

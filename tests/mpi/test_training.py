@@ -16,7 +16,7 @@ from ctcc.learning.mpi_training import decisions_of, evaluate, train
 from ctcc.locations import shipped_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import shipped_records, shipped_runs, write_records
-from ctcc.tuners.mpi.programs import held_out_programs, training_programs
+from ctcc.tuners.mpi.sampling import held_out_programs, training_programs
 from tests.mpi.launching import MPICH, ctcc_mpi
 
 

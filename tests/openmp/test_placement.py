@@ -4,13 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from ctcc.searching.launch_words import as_words
-from ctcc.searching.openmp.binaries import read_use
-from ctcc.searching.openmp.host import read_host
+from ctcc.searching.openmp.host import read_host, started_with
+from ctcc.searching.openmp.program import read_use
 from ctcc.searching.openmp.space import openmp_seeds, openmp_space
-from ctcc.searching.openmp.starting import started_with
 from ctcc.toolchains.knobs import is_known, suits_any_unit
-from ctcc.tuning.processes import Launch
+from ctcc.tuning.processes import Launch, as_words
 
 pytestmark = pytest.mark.needs("numactl")
 

@@ -8,15 +8,14 @@ import pytest
 
 from benchmarks.level_probe import IS_O3
 from ctcc.searching import launch_tuning
-from ctcc.searching.budget import Budget
 from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.program import Program
-from ctcc.searching.openmp.stored import host_features
-from ctcc.searching.run_records import RunRecords
+from ctcc.searching.openmp.program import Program, host_features
+from ctcc.searching.records import RunRecords
 from ctcc.store.database import Store
 from ctcc.tuners.openmp.running import stored_start
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.results import Observer, Outcome, Trial
+from ctcc.tuning.results import Observer, Trial, TrialOutcome
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.subject import Rules
 from tests.exploring import METRIC, ctcc, ctcc_json, explain, explore, refusal
@@ -49,7 +48,7 @@ def store_verdict(path, settings, features=None):
     program = Program([str(path)])
     features = features or host_features(this_host())
     records = RunRecords("openmp", program.subject(), program.workload(), "libgomp", features)
-    Store().add_runs([records.of_trial(Trial(settings, Outcome.MEASURED, 2.0), "confirmation")])
+    Store().add_runs([records.of_trial(Trial(settings, TrialOutcome.MEASURED, 2.0), "confirmation")])
     return [str(path)]
 
 

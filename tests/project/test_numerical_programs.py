@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from ctcc.driver.lock import Lock, LockedBuild
-from ctcc.driver.lock_file import write_lock
+from ctcc.driver.lock import Lock, LockedBuild, write_lock
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.request import Project
 from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.subject import Build, BuildFailure, Rules
+from ctcc.tuning.subject import BuildFailure, Rules, TrialBuild
 from tests.project.projects import GCC, METRIC, lay_out, tune
 from tests.sandbox import CTCC, job_in, needs_avx2
 
@@ -69,7 +68,7 @@ def test_memory_and_clones_are_combined_for_the_program_that_ran(box):
     assert "secret" not in shared
 
 
-@pytest.mark.parametrize(("growth", "kind"), [(0.1, BuildFailure), (1.5, Build)])
+@pytest.mark.parametrize(("growth", "kind"), [(0.1, BuildFailure), (1.5, TrialBuild)])
 def test_peak_memory_may_grow_only_as_far_as_the_user_allows(box, growth, kind):
     lay_out(box, {"hoarder.c": HOARDER})
     (scratch := box.root / "scratch").mkdir()
@@ -81,7 +80,7 @@ def test_peak_memory_may_grow_only_as_far_as_the_user_allows(box, growth, kind):
         [built] = runner.build([builds.baseline | {"keep_freed": "on"}])
     assert builds.programs == ["new", "prog"]
     assert isinstance(built, kind)
-    assert kind is Build or "--memory-growth" in built.detail
+    assert kind is TrialBuild or "--memory-growth" in built.detail
 
 
 @pytest.mark.needs("clang-19")

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from ctcc.report.progress import Progress
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
@@ -13,7 +13,7 @@ def test_only_a_terminal_gets_a_bar_and_every_log_the_cause(capsys, monkeypatch,
     progress = Progress(10)
     progress.time_left(600)
     progress.trial(
-        Trial({}, Outcome.WRONG_OUTPUT, detail="'1.1' for '1.2'; --tolerance 0.1 would accept that")
+        Trial({}, TrialOutcome.WRONG_OUTPUT, detail="'1.1' for '1.2'; --tolerance 0.1 would accept that")
     )
     shown = capsys.readouterr().err
     assert "--tolerance 0.1" in shown

@@ -49,7 +49,7 @@ def project(box):  # noqa: F811
 
 def put_lock(folder, **settings):
     lock = json.loads((FILES / "lock.json").read_text())
-    lock["builds"]["gcc"]["compiler_version"] = identify([shutil.which("gcc")], is_nvcc=False).version
+    lock["builds"]["gcc"]["compiler_version"] = identify([shutil.which("gcc")]).version
     lock["builds"]["gcc"]["settings"] |= settings
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "ctcc.lock").write_text(json.dumps(lock))

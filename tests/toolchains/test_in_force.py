@@ -33,7 +33,7 @@ def ask(request, tmp_path):
             script.write_text(f'#!/bin/sh\nexec {program} {shlex.join(words)} "$@"\n')
             script.chmod(0o755)
             program, words = str(script), []
-        return in_force(identify([program], is_nvcc=False), parse_gnu([*words, "-c", "a.c"]), language)
+        return in_force(identify([program]), parse_gnu([*words, "-c", "a.c"]), language)
 
     return ask
 
@@ -128,9 +128,9 @@ def test_loose_maths(ask, name):
     [("-ansi", "c89"), ("-std=gnu99", "gnu99"), ("-std=c2x", "c23"), ("-std=c++2a", "c++20")],
 )
 def test_standard(name, option, standard):
-    compiler = identify([shutil.which(name)], is_nvcc=False)
+    compiler = identify([shutil.which(name)])
     assert in_force(compiler, parse_gnu([option]), "c++" if "+" in option else "c").standard == standard
 
 
 def test_a_command_that_the_compiler_refuses():
-    assert in_force(identify([shutil.which("gcc")], is_nvcc=False), parse_gnu(["-fnonsense"]), "c") is None
+    assert in_force(identify([shutil.which("gcc")]), parse_gnu(["-fnonsense"]), "c") is None

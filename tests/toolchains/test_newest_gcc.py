@@ -8,7 +8,7 @@ import pytest
 from ctcc.driver.command import find_program
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import TAKES_OPERAND
-from ctcc.tuners.hot_loops import gcov_command
+from ctcc.toolchains.profile_tools import gcov_command
 from tests.loops.programs import DRIVER, PRODUCT, same_output
 from tests.sandbox import box, needs_avx2  # noqa: F401
 
@@ -25,7 +25,7 @@ def test_a_rewritten_nest_gives_the_same_bits(box):  # noqa: F811
 
 @pytest.mark.parametrize("name", ["gcc", GCC])
 def test_each_gcc_gets_its_own_gcov(name):
-    compiler = identify([find_program(name)], is_nvcc=False)
+    compiler = identify([find_program(name)])
     assert compiler.version in subprocess.check_output([*gcov_command(compiler), "--version"], text=True)
 
 

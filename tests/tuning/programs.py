@@ -1,9 +1,9 @@
 """Shell scripts as subjects: the knob `script` picks which one a build runs."""
 
+from benchmarks.campaign.listed import measure_settings
 from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.measure import measure_settings
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.subject import Build
+from ctcc.tuning.subject import TrialBuild
 
 
 def shell(text, **details):
@@ -17,7 +17,7 @@ class Scripts:
     def build(self, settings, workshop):
         script = self.scripts[int(settings.get("script", 0))]
         launch = shell(f"sleep 0.006; {script}", cwd=str(self.folder), outputs=self.outputs)
-        return Build(script, len(script), (launch,))
+        return TrialBuild(script, len(script), (launch,))
 
 
 def trials_of(folder, scripts, rules=None, outputs=(), observer=None, pairs=1):

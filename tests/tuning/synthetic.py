@@ -3,7 +3,7 @@
 import math
 import random
 
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.space import Knob, Space
 
 CLANG = {"compiler": ("clang-14", "clang-19")}
@@ -58,13 +58,13 @@ def program(number):
         family = settings["compiler"].partition("-")[0]
         active = {k: v for k, v in settings.items() if k in live and SPACE.baseline.get(k) != v}
         if settings.get("minor0") == "on" and family == "clang":
-            return Trial(settings, Outcome.BUILD_FAILED)
+            return Trial(settings, TrialOutcome.BUILD_FAILED)
         gain = sum(effect(name, value, family) for name, value in active.items())
-        return Trial(settings, Outcome.MEASURED, math.exp(gain), str(sorted(active.items())))
+        return Trial(settings, TrialOutcome.MEASURED, math.exp(gain), str(sorted(active.items())))
 
     return respond
 
 
 def placebo(settings):
     """Every knob changes the machine code, and none changes its speed."""
-    return Trial(settings, Outcome.MEASURED, 1.0, str(settings))
+    return Trial(settings, TrialOutcome.MEASURED, 1.0, str(settings))

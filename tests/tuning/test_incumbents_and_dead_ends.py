@@ -2,11 +2,11 @@
 
 import pytest
 
+from benchmarks.search.replay import ReplayRunner
 from ctcc.searching.machine_code import FusionCheck
 from ctcc.searching.recording import SUSPECTS
-from ctcc.tuning.plan import Partition, Plan
-from ctcc.tuning.replay import ReplayRunner
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.plan import Partition, SearchPlan
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.strategies.staged import StagedStrategy
@@ -27,10 +27,12 @@ SPACE = Space(
 def run(speed, seeds, trials, **plan):
     def respond(settings):
         speedup = speed(settings)
-        return Trial(settings, Outcome.MEASURED if speedup else Outcome.BUILD_FAILED, speedup, str(settings))
+        return Trial(
+            settings, TrialOutcome.MEASURED if speedup else TrialOutcome.BUILD_FAILED, speedup, str(settings)
+        )
 
     strategy = StagedStrategy(SPACE, seeds, trials=trials)
-    return search(ReplayRunner(respond, noise=0.0005), SPACE, strategy, Plan(trials, **plan))
+    return search(ReplayRunner(respond, noise=0.0005), SPACE, strategy, SearchPlan(trials, **plan))
 
 
 @pytest.mark.parametrize(
@@ -99,11 +101,11 @@ def test_new_fused_instructions_cost_a_compiler_the_target_and_not_its_profile()
             ]
 
     def respond(settings):
-        return Trial(settings, Outcome.MEASURED, 1.3 if "pgo" in settings else 1.0, str(settings))
+        return Trial(settings, TrialOutcome.MEASURED, 1.3 if "pgo" in settings else 1.0, str(settings))
 
     space = Space([*SPACE.knobs.values(), Knob("target", ("full",))])
     seeds = [{"target": "full", "pgo": "on", "level": level} for level in "1234"]
     strategy = StagedStrategy(space, seeds, trials=6)
-    result = search(Fusing(respond, noise=0.0005), space, strategy, Plan(6, suspects=SUSPECTS))
+    result = search(Fusing(respond, noise=0.0005), space, strategy, SearchPlan(6, suspects=SUSPECTS))
     assert sum(not trial.speedup for trial in result.trials) == 2
     assert result.best["pgo"] == "on"

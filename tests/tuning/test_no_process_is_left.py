@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -15,13 +16,14 @@ FAMILY = "for how in env 'timeout 60' setsid; do $how sh -c 'echo $$ >> pids; ex
 
 SEARCH = f"""
 import sys
+sys.path.append({str(Path(__file__).parents[2])!r})
 from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.plan import Plan
+from ctcc.tuning.plan import SearchPlan
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space
-from ctcc.tuning.strategies.uniform import RandomStrategy
-from ctcc.tuning.subject import Build
+from benchmarks.search.uniform import RandomStrategy
+from ctcc.tuning.subject import TrialBuild
 
 class Subject:
     def build(self, settings, workshop):
@@ -29,11 +31,11 @@ class Subject:
         if settings and sys.argv[1] == "building":
             workshop.processes.run(hang, 60)
         fine = Launch(("sh", "-c", "sleep 0.006; echo 1 > out"), outputs=("out",))
-        return Build(str(settings), 0, (hang if sys.argv[1] == "running" else fine,))
+        return TrialBuild(str(settings), 0, (hang if sys.argv[1] == "running" else fine,))
 
 space = Space([Knob("a", ("1", "2"))])
 with LocalRunner(Subject(), workers=2) as runner:
-    result = search(runner, space, RandomStrategy(space), Plan(2))
+    result = search(runner, space, RandomStrategy(space), SearchPlan(2))
 print(result.interrupted, result.confirmed, result.speedup)
 """
 

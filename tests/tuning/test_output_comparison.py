@@ -1,8 +1,8 @@
 import pytest
 
 from ctcc.errors import CtccError
+from ctcc.tuning.expected_line import Tolerance
 from ctcc.tuning.expected_output import ExpectedOutput, Output
-from ctcc.tuning.tolerance import Tolerance
 from tests.tuning.outputs import accepts, learnt
 
 

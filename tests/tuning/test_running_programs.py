@@ -1,17 +1,17 @@
 import pytest
 
+from benchmarks.search.uniform import RandomStrategy
 from ctcc.errors import CtccError
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.measure import compare_launches
-from ctcc.tuning.plan import Plan
-from ctcc.tuning.results import Observer, Outcome
+from ctcc.tuning.plan import SearchPlan
+from ctcc.tuning.results import Observer, TrialOutcome
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space
-from ctcc.tuning.strategies.uniform import RandomStrategy
-from ctcc.tuning.subject import Build, Rules
+from ctcc.tuning.subject import Rules, TrialBuild
 from tests.tuning.programs import Scripts, shell, trials_of
 
-MEASURED, WRONG = Outcome.MEASURED, Outcome.WRONG_OUTPUT
+MEASURED, WRONG = TrialOutcome.MEASURED, TrialOutcome.WRONG_OUTPUT
 
 
 def outcomes(*arguments, **options):
@@ -21,14 +21,14 @@ def outcomes(*arguments, **options):
 def search_scripts(folder, scripts, rules):
     space = Space([Knob("script", tuple(map(str, range(1, len(scripts)))))])
     with LocalRunner(Scripts(scripts, folder), rules, workers=2) as runner:
-        return search(runner, space, RandomStrategy(space), Plan(trials=9, seconds=4))
+        return search(runner, space, RandomStrategy(space), SearchPlan(trials=9, seconds=4))
 
 
 def test_every_way_of_going_wrong_is_named(tmp_path):
     scripts = ["echo 1", "echo  1", "echo 2", "echo 1; exit 3", "kill -SEGV $$", "sleep 60", "echo 1"]
     assert outcomes(tmp_path, scripts) == [
         *(MEASURED, WRONG, WRONG),
-        *(Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.DUPLICATE),
+        *(TrialOutcome.CRASHED, TrialOutcome.TIMED_OUT, TrialOutcome.DUPLICATE),
     ]
 
 
@@ -108,7 +108,7 @@ def test_a_baseline_that_cannot_be_tuned_gets_a_remedy(tmp_path, script, rules, 
 def test_a_baseline_too_fast_to_time_is_refused(monkeypatch):
     monkeypatch.setattr("ctcc.tuning.workload._SHORTEST_SECONDS", 5.0)  # however loaded the machine is
     with LocalRunner(None) as runner, pytest.raises(CtccError, match="too fast to time"):
-        runner.calibrate(Build("", 0, (shell("echo 1"),)))
+        runner.calibrate(TrialBuild("", 0, (shell("echo 1"),)))
 
 
 def test_launches_are_compared_with_the_first():

@@ -4,15 +4,15 @@ from statistics import geometric_mean
 
 import pytest
 
+from benchmarks.search.replay import Recording, ReplayRunner
+from benchmarks.search.uniform import RandomStrategy
 from ctcc.store.exchange import shipped_records
-from ctcc.tuning.plan import Plan
-from ctcc.tuning.replay import Recording, ReplayRunner
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.plan import SearchPlan
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Space, key_of
 from ctcc.tuning.strategies.guided import GuidedStrategy
 from ctcc.tuning.strategies.staged import StagedStrategy
-from ctcc.tuning.strategies.uniform import RandomStrategy
 from tests.tuning.synthetic import SEEDS, SPACE, placebo, program
 
 STRATEGIES = {
@@ -56,7 +56,7 @@ def test_a_small_space_is_exhausted_without_repeating_what_was_told(make):
 
 @every_strategy
 def test_failures_do_not_stop_it(make):
-    assert len(drive(make(SPACE), lambda settings: Trial(settings, Outcome.BUILD_FAILED), 12)) == 12
+    assert len(drive(make(SPACE), lambda settings: Trial(settings, TrialOutcome.BUILD_FAILED), 12)) == 12
 
 
 @pytest.mark.parametrize("trials", [10, 30])
@@ -99,7 +99,7 @@ def shipped_recordings():
     by_program = defaultdict(list)
     for record in shipped_records():
         settings = {"compiler": record.compiler.knob} | record.knobs
-        outcome = Outcome.MEASURED if record.speedup else Outcome.BUILD_FAILED
+        outcome = TrialOutcome.MEASURED if record.speedup else TrialOutcome.BUILD_FAILED
         by_program[record.experiment.program].append(Trial(settings, outcome, record.speedup, str(settings)))
     for trials in by_program.values():
         names = sorted({name for trial in trials for name in trial.settings})
@@ -111,7 +111,7 @@ def shipped_recordings():
             Knob(name, values[name], required=own if name == "compiler" else None) for name in names
         )
         if max(trial.merit for trial in trials) > 2:
-            yield Recording(space, [Trial(space.baseline, Outcome.MEASURED, 1.0, "baseline"), *trials])
+            yield Recording(space, [Trial(space.baseline, TrialOutcome.MEASURED, 1.0, "baseline"), *trials])
 
 
 @every_strategy
@@ -119,7 +119,9 @@ def test_a_replay_of_real_measurements_ends_with_the_best_that_it_tried(make):
     recordings = list(shipped_recordings())
     assert len(recordings) >= 10
     for recording in recordings:
-        result = search(ReplayRunner(recording.respond), recording.space, make(recording.space), Plan(20))
+        result = search(
+            ReplayRunner(recording.respond), recording.space, make(recording.space), SearchPlan(20)
+        )
         recorded = recording.respond(result.best).speedup
         assert result.speedup == pytest.approx(recorded, rel=0.1)
         assert recorded > 0.9 * max(recording.respond(trial.settings).merit for trial in result.trials)

@@ -4,8 +4,8 @@ from datetime import date
 
 import pytest
 
+from ctcc.tuning.expected_line import Tolerance
 from ctcc.tuning.expected_output import Output
-from ctcc.tuning.tolerance import Tolerance
 from tests.tuning.outputs import accepts, learnt
 
 TIMERS = """Final energy : -1.166063303478

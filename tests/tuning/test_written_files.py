@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from ctcc.errors import CtccError
-from ctcc.tuning.results import Observer, Outcome
+from ctcc.tuning.results import Observer, TrialOutcome
 from ctcc.tuning.subject import Rules
 from tests.tuning.programs import trials_of
 
-MEASURED, WRONG = Outcome.MEASURED, Outcome.WRONG_OUTPUT
+MEASURED, WRONG = TrialOutcome.MEASURED, TrialOutcome.WRONG_OUTPUT
 
 
 def judged(folder, scripts, rules=None):

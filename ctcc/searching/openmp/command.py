@@ -1,7 +1,5 @@
 """The files and variables that a command names. `ctcc omp run` imports this: keep it lean."""
 
-from __future__ import annotations
-
 import os
 
 from ctcc.driver.command import find_program

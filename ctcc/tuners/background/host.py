@@ -1,6 +1,5 @@
 """This host's queue, and the locks that keep it to one worker."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import BinaryIO
 
 from ctcc import cache
 from ctcc.driver.background import host_folder
+from ctcc.file_lock import take_lock
 from ctcc.locations import make_folder
 from ctcc.tuners.background.state import Versioned, read, write
 
@@ -48,14 +48,6 @@ def doing() -> dict[str, str]:
     return activity.doing if activity else {}
 
 
-def try_lock(descriptor: int, kind: int = fcntl.LOCK_EX) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 def has_worker() -> bool:
     return _is_held(_WORKER_LOCK)
 
@@ -69,19 +61,18 @@ def taken_over() -> Iterator[None]:
     """Makes any worker leave, and keeps others from starting."""
     make_folder(host_folder(), even_the_home=True)
     with _open(_FOREGROUND_LOCK) as foreground, _open(_WORKER_LOCK) as worker:
-        fcntl.flock(foreground, fcntl.LOCK_EX)
-        fcntl.flock(worker, fcntl.LOCK_EX)
+        take_lock(foreground.fileno(), wait=True)
+        take_lock(worker.fileno(), wait=True)
         yield
 
 
 def _is_held(name: str) -> bool:
     try:
         with _open(name) as file:
-            return not try_lock(file.fileno(), fcntl.LOCK_SH)
+            return not take_lock(file.fileno(), shared=True)
     except FileNotFoundError:
         return False
 
 
 def _open(name: str) -> BinaryIO:
-    # NFS gives a shared lock only to a reader, and an exclusive one only to a writer.
     return open(f"{host_folder()}/{name}", "a+b")

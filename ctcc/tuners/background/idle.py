@@ -18,7 +18,7 @@ _SPARE_CORES = max(0.25, 0.05 * (os.cpu_count() or 1))
 _GLANCE_SECONDS = 0.25
 
 
-class Load:
+class CpuLoad:
     """What other processes and other virtual machines have used since this was made."""
 
     def __init__(self, root: Path) -> None:
@@ -63,10 +63,10 @@ class Idleness:
             return "the machine is busy" if load.is_heavy() else None
         return None
 
-    def watch(self) -> Load:
-        return Load(self._root)
+    def watch(self) -> CpuLoad:
+        return CpuLoad(self._root)
 
-    def was_disturbed(self, load: Load) -> bool:
+    def was_disturbed(self, load: CpuLoad) -> bool:
         return host.seconds_since_a_build() <= load.seconds or (not self._foreground and load.is_heavy())
 
 

@@ -4,10 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ctcc.driver.background import IN_USE
-from ctcc.driver.lock import Lock, content_digest
-from ctcc.driver.lock_settings import settings_in_force
+from ctcc.driver.lock import Lock, settings_in_force
 from ctcc.driver.preferences import Preferences
-from ctcc.driver.watched import Watched
 from ctcc.tuners.background import host, winners
 from ctcc.tuners.background.idle import Idleness
 from ctcc.tuners.background.rebuild import may_lose_to_plain, why_unused
@@ -59,8 +57,8 @@ def _state(approval: Approval) -> str:
 
 def describe_winner(lock: Lock, root: Path) -> dict[str, Any]:
     """With no speed-up if compiles would not build what was timed."""
-    build, preferences = lock.builds[lock.family], Preferences(str(root), Watched())
-    settings, left_out = settings_in_force(lock, lock.family, preferences.target(cross=False)[0], preferences)
+    build, preferences = lock.builds[lock.family], Preferences(str(root))
+    settings, left_out = settings_in_force(lock, lock.family, preferences.target()[0], preferences)
     return {
         "settings": {"compiler": lock.compiler} | settings,
         "speedup": None if left_out else build.speedup,
@@ -75,9 +73,7 @@ def _pays(found: Lock, applied: Lock | None, root: Path) -> bool:
         return True
     new, old = (lock.builds[lock.family] for lock in (found, applied))
     # An edited source has been compiled without its profile since.
-    has_lost_profiles = bool(old.profile) and not _is_current(applied, root)
-    return new.speedup > _WORTH_A_REBUILD * old.speedup or (has_lost_profiles and _is_current(found, root))
-
-
-def _is_current(lock: Lock, root: Path) -> bool:
-    return all(content_digest(f"{root}/{path}") == digest for path, digest in lock.inputs.items())
+    has_lost_profiles = bool(old.profile and applied.edited_inputs(root))
+    return new.speedup > _WORTH_A_REBUILD * old.speedup or (
+        has_lost_profiles and not found.edited_inputs(root)
+    )

@@ -9,10 +9,10 @@ from ctcc.tuners.background import host
 from ctcc.tuners.background.idle import Idleness
 from ctcc.tuners.background.state import Approval, read_findings, write_findings
 from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.results import Costs, Outcome, TimeAccount
+from ctcc.tuning.results import Costs, TimeAccount, TrialOutcome
 from ctcc.tuning.runner import Rejected
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build, BuildFailure, Rules, Subject
+from ctcc.tuning.subject import BuildFailure, Rules, Subject, TrialBuild
 
 # The search aims at the day's budget; this much more lets it confirm what it has found.
 _OVERRUN = 1.25
@@ -24,7 +24,7 @@ class OutOfTime(Exception):
     """Not a CtccError, which a search may take for a fault of the candidate."""
 
 
-class Books:
+class RoundAccount:
     """A round's findings, saved as they change, so that a kill cannot reset the day's budget."""
 
     def __init__(self, approval: Approval, foreground: bool) -> None:
@@ -45,29 +45,29 @@ class Books:
 
 
 class QuietRunner(LocalRunner):
-    def __init__(self, books: Books, subject: Subject, rules: Rules | None = None) -> None:
+    def __init__(self, account: RoundAccount, subject: Subject, rules: Rules | None = None) -> None:
         super().__init__(subject, rules)
-        self._books, self._idleness = books, Idleness(books.approval, books.foreground)
+        self._account, self._idleness = account, Idleness(account.approval, account.foreground)
         self._waited = 0.0
 
-    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
-        self._books.save()
+    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
+        self._account.save()
         self._wait(with_load=False)
         return super().build(batch)
 
-    def calibrate(self, baseline: Build) -> list[Costs]:
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
         def afresh() -> list[Costs]:
             self._baseline = None
             return LocalRunner.calibrate(self, baseline)
 
         return super().calibrate(baseline) if baseline is self._baseline else self._undisturbed(afresh)
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         return self._undisturbed(lambda: LocalRunner.run(self, build))
 
     def account(self) -> TimeAccount:
-        account = super().account()
-        return replace(account, own=account.own - self._waited)
+        spent = super().account()
+        return replace(spent, own=spent.own - self._waited)
 
     def _undisturbed(self, timing: Callable[[], Timed]) -> Timed:
         self._wait(with_load=False)
@@ -78,16 +78,16 @@ class QuietRunner(LocalRunner):
                 if not self._idleness.was_disturbed(load):
                     return costs
             except Rejected as rejected:
-                if rejected.outcome is not Outcome.TIMED_OUT or not self._idleness.was_disturbed(load):
+                if rejected.outcome is not TrialOutcome.TIMED_OUT or not self._idleness.was_disturbed(load):
                     raise
-            self._books.findings.discarded += 1
-            self._books.save()
+            self._account.findings.discarded += 1
+            self._account.save()
             self._wait(with_load=True)
 
     def _wait(self, with_load: bool) -> None:
-        if self._books.is_overspent():
+        if self._account.is_overspent():
             raise OutOfTime
-        name, started, paused = self._books.approval.folder.name, time.monotonic(), False
+        name, started, paused = self._account.approval.folder.name, time.monotonic(), False
         while obstacle := self._idleness.obstacle(with_load or paused):
             paused = True
             host.say_doing(name, f"paused: {obstacle}")
@@ -96,5 +96,5 @@ class QuietRunner(LocalRunner):
         if paused:
             waited = time.monotonic() - started
             self._waited += waited
-            self._books.save(waited)
+            self._account.save(waited)
             host.say_doing(name, host.SAMPLING)

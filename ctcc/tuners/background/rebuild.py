@@ -14,7 +14,6 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import find_lock
-from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.tuners.background import winners
 from ctcc.tuners.background.state import Approval, read_findings
@@ -25,7 +24,7 @@ def why_unused(root: Path) -> str | None:
     """What keeps compiles from the project's winner."""
     if lock := os.environ.get("CTCC_LOCK") or find_lock(str(root)):
         return f"{lock} takes precedence"
-    return "builds here are frozen" if Preferences(str(root), Watched()).frozen else None
+    return "builds here are frozen" if Preferences(str(root)).frozen else None
 
 
 def may_lose_to_plain(approval: Approval, lock: Lock) -> bool:
@@ -41,10 +40,10 @@ def may_lose_to_plain(approval: Approval, lock: Lock) -> bool:
 def _may_have_nests(source: Path, folders: list[str], compiler_name: str) -> bool:
     """The lock does not hold the source's command, so one that fails without it counts too."""
     invocation = parse_gnu(["-O2", *folders, "-c", str(source)])
-    path = find_compiler(compiler_name, cxx=any(each.language == "c++" for each in invocation.sources))
-    if not (compiler := identify([path], is_nvcc=False) if path else None):
+    compiler = find_compiler(compiler_name, cxx=any(each.language == "c++" for each in invocation.sources))
+    if compiler is None:
         return True
-    job = Job(compiler, invocation, Preferences(str(source.parent), Watched()), Watched())
+    job = Job(compiler, invocation, Preferences(str(source.parent)), Watched())
     try:
         return bool(job.edits({"nests": "on"}))
     except DoesNotPreprocess:

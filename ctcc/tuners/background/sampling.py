@@ -8,18 +8,20 @@ from ctcc import cache
 from ctcc.driver.lock import content_digest
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
-from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
-from ctcc.searching.budget import Budget
+from ctcc.locations import background_folder
 from ctcc.searching.installed import installed_compilers
+from ctcc.searching.recording import TrialRecorder
+from ctcc.store.database import Store
+from ctcc.store.exchange import shipped_records
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES
 from ctcc.toolchains.knobs import KNOBS, MEMORY_KNOBS
 from ctcc.tuners.background import winners
-from ctcc.tuners.background.quiet_runner import Books, OutOfTime, QuietRunner
-from ctcc.tuners.background.retraining import retrain_if_due
-from ctcc.tuners.background.state import Approval, encode
+from ctcc.tuners.background.quiet_runner import OutOfTime, QuietRunner, RoundAccount
+from ctcc.tuners.background.state import Approval, Versioned, encode, read, write
 from ctcc.tuners.project.tune import tune_project
-from ctcc.tuning.results import NOT_COMPARING, Observer, Stage, Trial
+from ctcc.tuning.plan import Budget
+from ctcc.tuning.results import NOT_COMPARING, Observer, Trial
 
 _INPUTS = (
     *LANGUAGES,
@@ -32,49 +34,51 @@ _INPUTS = (
     "CMakeLists.txt",
     "meson.build",
 )
+FEWEST_NEW_RECORDS = 50
+_LEAST_GROWTH = 0.1
 
 
 def sample(approval: Approval, foreground: bool, observer: Observer) -> None:
     """Raises KeyboardInterrupt if it is stopped. The store keeps its trials, and the next round resumes."""
-    books, version = Books(approval, foreground), _version_of(approval)
-    findings = books.findings
+    account, version = RoundAccount(approval, foreground), _version_of(approval)
+    findings = account.findings
     if version == findings.sampled:
         observer.note("Nothing has changed since the last round.")
         return
     findings.sampled, findings.not_compared = "", ()
     try:
-        findings.outcome = _search(books, _Counter(books, observer))
+        findings.outcome = _search(account, _Counter(account, observer))
         findings.sampled = version
     except OutOfTime:
         findings.outcome = "the day's time ran out; if it always does, give `ctcc background on` more --time"
     except CtccError as error:
         findings.outcome = f"failed: {error}"
     finally:
-        books.save()
+        account.save()
     try:
-        if not books.is_overspent() and retrain_if_due():
+        if not account.is_overspent() and retrain_if_due():
             observer.note("Retrained the local model.")
     except CtccError as error:
         observer.note(f"Could not retrain the local model: {error}")
     finally:
-        books.save()
+        account.save()
 
 
-def _search(books: Books, observer: Observer) -> str:
-    approval, limits = books.approval, books.approval.limits
-    seconds = None if books.foreground else max(1.0, limits.daily_seconds - books.findings.seconds_today)
+def _search(account: RoundAccount, observer: Observer) -> str:
+    approval, limits = account.approval, account.approval.limits
+    seconds = None if account.foreground else max(1.0, limits.daily_seconds - account.findings.seconds_today)
     budget = Budget(limits.trials, seconds)
     earlier = winners.read(approval.folder, winners.APPLIED)
-    tuned = tune_project(approval.project, budget, observer, partial(QuietRunner, books), earlier)
+    tuned = tune_project(approval.project, budget, observer, partial(QuietRunner, account), earlier)
     if tuned.summary["interrupted"]:
         raise KeyboardInterrupt
     before = tuned.summary.get("without_search")
-    books.findings.over_earlier = before["gain"]["speedup"] if before and before["gain"] else None
+    account.findings.over_earlier = before["gain"]["speedup"] if before and before["gain"] else None
     if not tuned.beats_plain:
         winners.withdraw(approval.folder)
         return "nothing beat a plain compile" if before else "nothing beat the project's own flags"
     winners.promote(approval.folder, tuned.lock, tuned.profiles, tuned.own_family)
-    books.findings.beat_plain = True
+    account.findings.beat_plain = True
     return "confirmed a winner"
 
 
@@ -85,29 +89,51 @@ def _version_of(approval: Approval) -> str:
         paths = (Path(parent, name) for name in sorted(names) if name.endswith(_INPUTS))
         digests += [(str(path), content_digest(str(path))) for path in paths if path.is_file()]
     compilers = [(each.family, each.version) for each in installed_compilers()]
-    hardware = Preferences(str(approval.project.root), Watched()).target(cross=False)[0]
+    hardware = Preferences(str(approval.project.root)).target()[0]
     # The knobs too: a winner that names a retired one has to be found anew.
     machines = this_machine().key(), hardware and hardware.key()
     return cache.digest(digests, compilers, machines, list((KNOBS | MEMORY_KNOBS).items()), encode(approval))
 
 
-class _Counter(Observer):
-    def __init__(self, books: Books, observer: Observer) -> None:
-        self._books, self._observer = books, observer
+class _Trained(Versioned):
+    records: int = 0
 
-    def stage(self, stage: Stage) -> None:
-        self._observer.stage(stage)
+
+class _Counter(TrialRecorder):
+    def __init__(self, account: RoundAccount, observer: Observer) -> None:
+        super().__init__(self._count, observer)
+        self._account = account
 
     def note(self, text: str) -> None:
         # Nobody is watching a worker, so `status` has to say it.
         if text.startswith(NOT_COMPARING):
-            self._books.findings.not_compared += (text,)
-        self._observer.note(text)
+            self._account.findings.not_compared += (text,)
+        super().note(text)
 
-    def time_left(self, seconds: float) -> None:
-        self._observer.time_left(seconds)
+    def _count(self, _trial: Trial) -> None:
+        self._account.findings.trials += 1
+        self._account.save()
 
-    def trial(self, trial: Trial) -> None:
-        self._books.findings.trials += 1
-        self._books.save()
-        self._observer.trial(trial)
+
+def retrain_if_due() -> bool:
+    store, path = Store(), Path(background_folder(), "trained.json")
+    known, records = (read(path, _Trained) or _Trained()).records, store.summary().records
+    # A store that was started afresh has fewer.
+    if abs(records - known) < max(FEWEST_NEW_RECORDS, _LEAST_GROWTH * known):
+        return False
+    # scikit-learn takes seconds to import.
+    from ctcc.learning.examples import collect
+    from ctcc.learning.gate import objection
+    from ctcc.learning.installation import install, model_bytes
+    from ctcc.learning.model import Model
+    from ctcc.learning.training import train
+
+    data = collect(shipped_records(), store.records())
+    exported = train(data)
+    if not (reason := objection(data, Model(exported))):
+        install(model_bytes(exported))
+    # Also after an objection, which the same records would raise again.
+    write(path, _Trained(records=records))
+    if reason:
+        raise CtccError(reason)
+    return True

@@ -10,6 +10,7 @@ import msgspec
 from ctcc.driver.background import APPROVAL_FILE, project_folder, project_name
 from ctcc.errors import CtccError
 from ctcc.locations import write_state
+from ctcc.searching.versioned import read_versioned
 from ctcc.tuners.project.request import Project, commands_in_file
 
 VERSION = 1
@@ -76,15 +77,7 @@ def folder_of(root: Path) -> Path:
 
 
 def read(path: Path, kind: type[Stored]) -> Stored | None:
-    try:
-        content = path.read_bytes()
-        if msgspec.json.decode(content, type=Versioned).version > VERSION:
-            raise CtccError(f"{path} was written by a newer ctcc. Upgrade ctcc.")
-        return msgspec.json.decode(content, type=kind, dec_hook=lambda _, text: Path(text))
-    except FileNotFoundError:
-        return None
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise CtccError(f"{path} is damaged: {error}. Delete it, and run `ctcc background on`.") from error
+    return read_versioned(path, kind, VERSION, "Delete it, and run `ctcc background on`.")
 
 
 def encode(value: object) -> bytes:

@@ -9,8 +9,8 @@ from ctcc.driver.background import APPROVAL_FILE, IN_USE, enqueue, root_with, st
 from ctcc.errors import CtccError
 from ctcc.locations import ROOT_LINK, background_folder
 from ctcc.tuners.background import host, winners
-from ctcc.tuners.background.scratch import sweep
 from ctcc.tuners.background.state import Approval, Limits, folder_of, read_approval, write
+from ctcc.tuners.background.supervision import sweep
 from ctcc.tuners.background.worker import Worker
 from ctcc.tuners.project.request import Project, commands_in_file
 from ctcc.tuning.results import Observer

@@ -9,10 +9,9 @@ import shutil
 from pathlib import Path
 
 from ctcc.driver.background import IN_USE
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock
-from ctcc.driver.lock_file import Profile, write_lock
+from ctcc.driver.lock import PROFILES_FOLDER, Lock, Profile, read_lock, write_lock
 from ctcc.locations import LOCK_FILE, make_folder
-from ctcc.searching.profiles import read_profile
+from ctcc.searching.lock_status import read_profile
 
 FOUND, APPLIED = "found", "applied"
 # No machine has these instructions, so the planner holds back what it would on another CPU: the full

@@ -1,6 +1,5 @@
 """Drains this host's queue. Run as a module, it is the worker, whose standard input is the lock it holds."""
 
-import fcntl
 import time
 from collections import Counter
 from pathlib import Path
@@ -8,11 +7,11 @@ from pathlib import Path
 from ctcc import cache
 from ctcc.driver.background import project_folder
 from ctcc.errors import CtccError
+from ctcc.file_lock import release_lock, take_lock
 from ctcc.tuners.background import host
 from ctcc.tuners.background.idle import Idleness
-from ctcc.tuners.background.scratch import sweep
 from ctcc.tuners.background.state import Approval, read_approval, read_findings
-from ctcc.tuners.background.supervision import Ending, note_failure, run_round
+from ctcc.tuners.background.supervision import RoundEnding, note_failure, run_round, sweep
 from ctcc.tuning.results import Observer
 
 _POLL_SECONDS = 0.5
@@ -74,13 +73,13 @@ class Worker:
         host.say_doing(entry.name, host.SAMPLING)
         self._observer.note(f"Sampling {approval.project.root}")
         ending = run_round(approval, self._foreground, self._observer)
-        self._crashes[entry.name] += ending is Ending.CRASHED
+        self._crashes[entry.name] += ending is RoundEnding.CRASHED
         if self._crashes[entry.name] >= _MOST_CRASHES:
             del self._crashes[entry.name]
             note_failure(approval, f"the sampler crashed or was killed {_MOST_CRASHES} times")
-            ending = Ending.DONE
+            ending = RoundEnding.DONE
         # A build in the meantime has queued the project anew.
-        if ending is Ending.DONE and cache.stamp(str(entry)) == queued_at:
+        if ending is RoundEnding.DONE and cache.stamp(str(entry)) == queued_at:
             entry.unlink(missing_ok=True)
 
 
@@ -93,8 +92,8 @@ def main() -> None:
     worker = Worker(foreground=False, observer=_Log())
     while worker.drain():
         # A compile that queues from now on starts its own worker; one just before counted on this one.
-        fcntl.flock(0, fcntl.LOCK_UN)
-        if not (worker.work_left() and host.try_lock(0)):
+        release_lock(0)
+        if not (worker.work_left() and take_lock(0)):
             return
 
 

@@ -12,24 +12,17 @@ from ctcc.driver.winners import read_winner
 from ctcc.learning.model import MODEL_FILE
 from ctcc.locations import data_folder, write_state
 from ctcc.saving import save
-from ctcc.searching.budget import Budget
 from ctcc.searching.cluster_opening import open_cluster, read_table
+from ctcc.searching.destinations import mentioned
 from ctcc.searching.openmp.rejections import with_rejections_explained
-from ctcc.searching.recording import search_and_record
-from ctcc.searching.shell_words import mentioned
+from ctcc.searching.recording import SearchSetup, search_and_record
 from ctcc.searching.summary import ProgramSummary, seconds_of
-from ctcc.searching.survey import Survey
 from ctcc.store.database import Store
 from ctcc.store.runs import RunRecord
 from ctcc.tuners.cluster.command import RemoteCommand
 from ctcc.tuners.cluster.packing import add_mentioned, describe, pack
 from ctcc.tuners.file.builds import FileBuilds
-from ctcc.tuners.file.explore import (
-    conclude,
-    hot_loops_of,
-    survey_program,
-    workbench,
-)
+from ctcc.tuners.file.explore import conclude, hot_loops_of, survey_program, workbench
 from ctcc.tuners.file.request import (
     Workloads,
     check_command,
@@ -41,6 +34,7 @@ from ctcc.tuners.hot_loops import HotLoop
 from ctcc.tuning.cluster.sent_files import relocated
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Observer, Result
 
 
@@ -87,8 +81,8 @@ def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer:
     with open_cluster(table, observer.note, command.compiler) as cluster:
         observer.note(describe(sent))
         with cluster.runner(_open_station, request, sent) as runner:
-            survey = runner.call(_FileStation.survey, model.read_bytes() if model.is_file() else b"")
-            result = search_and_record(runner, survey, budget, observer)
+            setup = runner.call(_FileStation.survey, model.read_bytes() if model.is_file() else b"")
+            result = search_and_record(runner, setup, budget, observer)
             found = runner.call(_FileStation.collect, result)
             save(output, found.program, is_code=True)
             _keep_winners(found.winners)
@@ -119,7 +113,7 @@ class _FileStation(Station):
             [] if self.runner.processes.stopped else hot_loops_of(self._files, self._workloads, self.runner)
         )
 
-    def survey(self, model: bytes) -> Survey:
+    def survey(self, model: bytes) -> SearchSetup:
         if model:
             Path(data_folder(), MODEL_FILE).write_bytes(model)
         return survey_program(self._files, self._workloads, self._hot, self.runner.workers)

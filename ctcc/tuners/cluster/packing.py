@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.project_file import read_project_file
-from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.tuning.cluster.roster import counted
 from ctcc.tuning.cluster.sent_files import SentFiles
@@ -36,7 +35,7 @@ def describe(sent: SentFiles) -> str:
 def add_preferences(sent: SentFiles, folder: str) -> None:
     """The `ctcc.toml` for the sources in `folder`, and any description of a target."""
     targets = [os.environ.get("CTCC_TARGET", "")]
-    if file := Preferences(folder, Watched()).file:
+    if file := Preferences(folder).file:
         sent.add(file)
         targets.append(os.path.join(os.path.dirname(file), read_project_file(file).get("target", "")))
     for target in filter(os.path.isfile, targets):

@@ -7,17 +7,14 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.lock import PROFILES_FOLDER, Lock
-from ctcc.driver.lock_file import Profile
+from ctcc.driver.lock import PROFILES_FOLDER
 from ctcc.driver.preferences import PROJECT_FILE
 from ctcc.locations import cache_folder, data_folder
-from ctcc.searching.budget import Budget
 from ctcc.searching.cluster_opening import open_cluster, read_table
-from ctcc.searching.recording import search_and_record
+from ctcc.searching.destinations import mentioned
+from ctcc.searching.recording import SearchSetup, search_and_record
 from ctcc.searching.scratch import scratch_folder
-from ctcc.searching.shell_words import mentioned
-from ctcc.searching.summary import ProjectSummary, seconds_of
-from ctcc.searching.survey import Survey
+from ctcc.searching.summary import seconds_of
 from ctcc.tuners.cluster.packing import add_mentioned, add_preferences, describe, pack
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.configure import build_folder_at
@@ -28,6 +25,7 @@ from ctcc.tuners.project.tune import BUILDING_A_COPY, Tuned, conclude, prepare, 
 from ctcc.tuning.cluster.sent_files import SentFiles, relocated
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Observer, Result
 from ctcc.tuning.subject import Rules, Subject
 
@@ -41,16 +39,6 @@ class _TuneRequest:
     rules: Rules
     budget: Budget
     named: list[str]
-
-
-@dataclass(frozen=True)
-class _ProjectResult:
-    summary: ProjectSummary
-    lock: dict[str, Any]
-    profiles: dict[str, Profile]
-    own_family: str
-    is_needed: bool
-    beats_plain: bool
 
 
 def tune_on_cluster(
@@ -70,14 +58,7 @@ def tune_on_cluster(
             result = search_and_record(runner, runner.call(_ProjectStation.survey), budget, observer)
             found = runner.call(_ProjectStation.collect, result)
             found.summary.update({"seconds": seconds_of(runner.account()), "cluster": cluster.summary()})
-    return Tuned(
-        found.summary,
-        Lock.from_json(found.lock),
-        found.profiles,
-        found.own_family,
-        found.is_needed,
-        found.beats_plain,
-    )
+    return found
 
 
 def _add_project(sent: SentFiles, project: Project) -> None:
@@ -108,22 +89,14 @@ class _ProjectStation(Station):
         prepare(builds, runner, request.budget, self)
         self.meaning = repr([hot.path for hot in builds.hot])
 
-    def survey(self) -> Survey:
+    def survey(self) -> SearchSetup:
         return survey_project(self._project)
 
-    def collect(self, result: Result) -> _ProjectResult:
+    def collect(self, result: Result) -> Tuned:
         self.require(self._project.baseline, result)
         tuned = conclude(self._project, result, self, lambda subject, _: _runner_for(subject, self._request))
         used = {build.profile for build in tuned.lock.builds.values() if build.profile}
-        profiles = {name: tuned.profiles[name] for name in used}
-        return _ProjectResult(
-            tuned.summary,
-            tuned.lock.to_json(),
-            profiles,
-            tuned.own_family,
-            tuned.is_needed,
-            tuned.beats_plain,
-        )
+        return replace(tuned, profiles={name: tuned.profiles[name] for name in used})
 
 
 def _runner_for(subject: Subject, request: _TuneRequest) -> LocalRunner:

@@ -15,36 +15,33 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
-from ctcc.searching.clones import HOT_CLONES, clones_of, hot_functions
+from ctcc.searching.knob_space import HOT_CLONES, clones_of, hot_functions
 from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size
-from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.searching.peak_memory import PeakMemory
-from ctcc.searching.profiles import PROFILING, merge_command
 from ctcc.toolchains.compiler import without_dependency_variables
+from ctcc.toolchains.invocation import Source
 from ctcc.toolchains.knobs import MEMORY_KNOBS, Settings, split_openmp, without
 from ctcc.toolchains.memory import memory_words
+from ctcc.toolchains.profile_tools import PROFILING, gcov_command, merge_command
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.file.counts import count_lines
 from ctcc.tuners.file.request import Sources, Workloads
-from ctcc.tuners.hot_loops import Line
+from ctcc.tuners.hot_loops import Line, read_counts
 from ctcc.tuning.processes import Finished, Launch
 from ctcc.tuning.space import SettingsKey, key_of
-from ctcc.tuning.subject import Build, BuildFailure, Workshop
+from ctcc.tuning.subject import BuildFailed, BuildFailure, TrialBuild, Workshop
 
 _NO_MAIN = re.compile(rb"undefined (reference to|symbol:) \W*main\b")
 _BASELINE_SECONDS = 3600.0
 # These shape the code before it is instrumented, so a profile serves all settings that agree on them.
 _PROFILE_KNOBS = ("compiler", "level", "inline", "math", "nests", HOT_CLONES)
-
-
-class _Failed(Exception):
-    """Its arguments are those of a BuildFailure."""
+# gcc otherwise inlines small functions before it adds the counters, and their calls go uncounted.
+_COUNTS_CALLS = "-fno-early-inlining"
 
 
 @dataclass(frozen=True)
-class Artefact:
-    build: Build
+class BuiltProgram:
+    build: TrialBuild
     program: Path
     profile: Path | None
 
@@ -54,7 +51,7 @@ class FileBuilds:
 
     def __init__(self, sources: Sources, workloads: Workloads, scratch: Path) -> None:
         self.sources, self._workloads, self._scratch = sources, workloads, scratch
-        self._artefacts: dict[SettingsKey, Artefact] = {}
+        self._artefacts: dict[SettingsKey, BuiltProgram] = {}
         self._profiles: dict[SettingsKey, Path] = {}
         self._profile_locks: dict[SettingsKey, threading.Lock] = defaultdict(threading.Lock)
         self._editing = threading.Lock()  # isl has one context for all threads.
@@ -68,7 +65,7 @@ class FileBuilds:
         self.hot_functions: list[str] = []  # known once the lines are counted
         self.peaks: PeakMemory
 
-    def artefact(self, settings: Settings) -> Artefact:
+    def artefact(self, settings: Settings) -> BuiltProgram:
         return self._artefacts[key_of(split_openmp(settings)[0])]
 
     def job(self, settings: Settings) -> Job:
@@ -78,13 +75,13 @@ class FileBuilds:
         """From now on the full target is this machine's, though the user named none."""
         self._jobs = {}
         for name, job in self.sources.jobs.items():
-            self._jobs[name] = Job(job.compiler, job.invocation, Preferences(".", Watched()), Watched())
+            self._jobs[name] = Job(job.compiler, job.invocation, Preferences("."), Watched())
             self._jobs[name].speller = Speller(job.compiler, this_machine())
 
     def line_counts(self, workshop: Workshop) -> Counter[Line]:
         with self._counting:
             if self._counts is None:
-                self._counts = counts = count_lines(self, workshop)
+                self._counts = counts = _count_lines(self, workshop)
                 self.hot_functions = hot_functions(self.sources.own, counts, counts.total()) if counts else []
             return self._counts
 
@@ -98,12 +95,12 @@ class FileBuilds:
             settings if self.sources.invocation.level else {"level": "2"} | settings
         )
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild | BuildFailure:
         compiled, starting = split_openmp(settings)
         if key_of(compiled) not in self._artefacts:
             try:
                 self._artefacts.setdefault(key_of(compiled), self._build(compiled, workshop))
-            except _Failed as failure:
+            except BuildFailed as failure:
                 return BuildFailure(*failure.args)
         build = self.artefact(compiled).build
         has_memory_knobs = settings.keys() & MEMORY_KNOBS.keys()
@@ -129,16 +126,16 @@ class FileBuilds:
     def run_tool(self, argv: list[str], workshop: Workshop) -> Finished:
         return workshop.processes.run(Launch(tuple(argv), env=self._environment), self._compile_seconds)
 
-    def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
+    def _build(self, settings: Settings, workshop: Workshop) -> BuiltProgram:
         job, flags = self.job(settings), self.flags(settings)
         if (memory := memory_words(job.compiler, settings)) is None:
-            raise _Failed("its memory knobs cannot be built here", "", tuple(MEMORY_KNOBS))
+            raise BuildFailed("its memory knobs cannot be built here", "", tuple(MEMORY_KNOBS))
         if HOT_CLONES in settings:  # A cluster's worker may not have counted yet.
             self.line_counts(workshop)
         try:
             profile = self._profile(settings, workshop) if "pgo" in settings else None
-        except _Failed as failure:
-            raise _Failed(*[*failure.args, ""][:2], PROFILING) from failure
+        except BuildFailed as failure:
+            raise BuildFailed(*[*failure.args, ""][:2], PROFILING) from failure
         folder = self.new_folder()
         edited = self._edited(settings, folder)
         flags += job.speller.profile_flags(str(profile), generate=False) if profile else []
@@ -146,14 +143,14 @@ class FileBuilds:
         program = folder / self.sources.output.name
         seconds = self._compile(job, [*flags, "-w"] if edited else flags, program, workshop, edited)
         may_fuse = settings.get("target") == "full" and "math" not in settings and not job.compiler.can_fuse
-        build = Build(*fingerprint_and_size(program), self.launches(program))
+        build = TrialBuild(*fingerprint_and_size(program), self.launches(program))
         if not self._artefacts:
             self.peaks = PeakMemory(build, self._workloads.rules.memory_growth)
             self._compile_seconds = 4 + 15 * seconds
             self._fusion = FusionCheck([program], workshop.processes)
         elif may_fuse and not self._fusion.passes([program], workshop.processes):
-            raise _Failed(*FusionCheck.FAILURE)
-        return Artefact(build, program, profile)
+            raise BuildFailed(*FusionCheck.FAILURE)
+        return BuiltProgram(build, program, profile)
 
     def _edited(self, settings: Settings, folder: Path) -> EditedSources | None:
         job = self.job(settings)
@@ -162,7 +159,7 @@ class FileBuilds:
                 edits = job.edits(self.with_named_clones(settings))
             return EditedSources(edits, job.compiler.family, str(folder)) if edits else None
         except (SourceChanged, DoesNotPreprocess) as error:
-            raise _Failed("the source changed during the search") from error
+            raise BuildFailed("the source changed during the search") from error
 
     def _compile(
         self,
@@ -182,7 +179,7 @@ class FileBuilds:
                 if lacks_main
                 else f"the compiler {done.ending}"
             )
-            raise _Failed(reason, done.build_errors())
+            raise BuildFailed(reason, done.build_errors())
         return done.seconds
 
     def _profile(self, settings: Settings, workshop: Workshop) -> Path:
@@ -197,12 +194,12 @@ class FileBuilds:
                 self._compile(job, [*self.flags(shaping), *instrument, "-w"], program, workshop, edited)
                 for launch in self.launches(program):
                     if not (run := workshop.train(launch)).succeeded:
-                        raise _Failed(f"the instrumented program {run.ending}", run.error_tail())
+                        raise BuildFailed(f"the instrumented program {run.ending}", run.error_tail())
                 if not os.listdir(folder):
-                    raise _Failed("the instrumented program wrote no profile")
+                    raise BuildFailed("the instrumented program wrote no profile")
                 merge = merge_command(job.compiler, str(folder))
                 if merge and not (merged := self.run_tool(merge, workshop)).succeeded:
-                    raise _Failed(f"llvm-profdata {merged.ending}", merged.error_tail())
+                    raise BuildFailed(f"llvm-profdata {merged.ending}", merged.error_tail())
                 self._profiles[key] = folder
             return self._profiles[key]
 
@@ -210,3 +207,33 @@ class FileBuilds:
 def profile_settings(settings: Settings) -> Settings:
     """Those of the instrumented build. The full target changes macros, and so the code."""
     return {name: value for name, value in settings.items() if name in _PROFILE_KNOBS or value == "full"}
+
+
+def _count_lines(builds: FileBuilds, workshop: Workshop) -> Counter[Line]:
+    """How often each line runs, from a build with coverage counts."""
+    job = builds.sources.own
+    if job.compiler.dialect.compiles_cuda:
+        return Counter()
+    folder, compiler = builds.new_folder(), job.compiler.command[0]
+    program, flags = folder / builds.sources.output.name, ["-O2", "--coverage"]
+    flags += [_COUNTS_CALLS] if job.compiler.accepts([_COUNTS_CALLS]) else []
+    # One at a time, or clang would write its notes to the user's folder.
+    objects = {source.path: f"{folder}/{index}.o" for index, source in enumerate(job.invocation.sources)}
+    commands = [_compiling(job, source, flags, objects[source.path]) for source in job.invocation.sources]
+    link = job.invocation.rewritten([*flags, "-w"], str(program))
+    # A language named with -x would hold for the objects too.
+    inputs = (("-x", "none", objects[word]) if word in objects else (word,) for word in link)
+    commands.append([compiler, *itertools.chain.from_iterable(inputs)])
+    if not all(builds.run_tool(command, workshop).succeeded for command in commands):
+        return Counter()
+    for launch in builds.launches(program):
+        workshop.train(launch)
+    data = sorted(map(str, folder.glob("*.gcda")))
+    return read_counts(
+        os.fsdecode(builds.run_tool([*gcov_command(job.compiler), "--stdout", *data], workshop).stdout)
+    )
+
+
+def _compiling(job: Job, source: Source, flags: list[str], output: str) -> list[str]:
+    words = ["-c" if word == "-E" else word for word in job.invocation.preprocessing(source, flags)]
+    return [job.compiler.command[0], *words, "-o", output]

@@ -1,36 +1,35 @@
 """`ctcc --explore`: searches for the best way to build one program."""
 
 import contextlib
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.machine.detect import detect_hardware
 from ctcc.saving import save
-from ctcc.searching.budget import Budget
+from ctcc.searching.knob_space import memory_sets
 from ctcc.searching.native_gain import has_room_for_native, native_gain
-from ctcc.searching.offers import memory_sets
 from ctcc.searching.openmp.rejections import with_rejections_explained
-from ctcc.searching.recording import search_and_record
+from ctcc.searching.recording import SearchSetup, search_and_record
 from ctcc.searching.scratch import scratch_folder
 from ctcc.searching.summary import ProgramSummary
-from ctcc.searching.survey import Survey
+from ctcc.toolchains.knobs import Settings, without
 from ctcc.tuners.file import joint
 from ctcc.tuners.file.builds import FileBuilds
-from ctcc.tuners.file.hot import find_hot_loops, with_remarks
-from ctcc.tuners.file.records import FileRecords
-from ctcc.tuners.file.request import Sources, Workloads, require_destinations
+from ctcc.tuners.file.request import FileRecords, Sources, Workloads, require_destinations
 from ctcc.tuners.file.space import build_space, newest_of_each_family, seeds, with_memory_and_clones
 from ctcc.tuners.file.summary import summarise
 from ctcc.tuners.file.winners import earlier_winner, keep_winners
-from ctcc.tuners.hot_loops import HotLoop
+from ctcc.tuners.hot_loops import HotLoop, hottest_loops, read_remarks
 from ctcc.tuning.local import LocalRunner
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Observer, Result
-from ctcc.tuning.space import Space
-from ctcc.tuning.strategies.strategy import Strategy
-from ctcc.tuning.subject import BuildFailure
+from ctcc.tuning.subject import BuildFailure, Workshop
+
+_MOST_REMARKS = 6
 
 
 @contextlib.contextmanager
@@ -48,21 +47,15 @@ def workbench(sources: Sources, workloads: Workloads) -> Iterator[tuple[FileBuil
             yield builds, runner
 
 
-def explore(
-    sources: Sources,
-    workloads: Workloads,
-    budget: Budget,
-    observer: Observer,
-    other_strategy: Callable[[Space], Strategy] | None = None,
-) -> ProgramSummary:
+def explore(sources: Sources, workloads: Workloads, budget: Budget, observer: Observer) -> ProgramSummary:
     """Leaves the best program at the command's output, and all that was measured in the store."""
     require_destinations(sources.output, [], sources.inputs, workloads)
     for note in sources.notes:
         observer.note(note)
     with workbench(sources, workloads) as (builds, runner):
         hot = hot_loops_of(builds, workloads, runner)
-        survey = survey_program(builds, workloads, hot, runner.workers)
-        result = search_and_record(runner, survey, budget, observer, other_strategy)
+        setup = survey_program(builds, workloads, hot, runner.workers)
+        result = search_and_record(runner, setup, budget, observer)
         summary = with_rejections_explained(conclude(builds, workloads, hot, result, runner), observer)
         if (
             has_room_for_native(budget, result)
@@ -78,7 +71,7 @@ def explore(
 def _could_be_native(builds: FileBuilds, workloads: Workloads) -> bool:
     job = builds.sources.own
     is_open = job.speller.hardware is None and "target" not in job.invocation.user_knobs
-    is_for_this_cpu = job.is_whole_program and not job.is_cross and job.compiler.family != "nvcc"
+    is_for_this_cpu = job.is_whole_program and not job.is_cross and not job.compiler.dialect.compiles_cuda
     return is_open and is_for_this_cpu and workloads.rules.objective == "time"
 
 
@@ -87,7 +80,7 @@ def hot_loops_of(builds: FileBuilds, workloads: Workloads, runner: LocalRunner) 
         return examine_hot_loops(builds, runner) if workloads.rules.objective == "time" else []
 
 
-def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop], workers: int) -> Survey:
+def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop], workers: int) -> SearchSetup:
     sources, records = builds.sources, FileRecords(builds.sources, workloads)
     flags = build_space(builds, workloads.rules, hot, workers)
     starting = joint.space_for(builds.artefact(sources.baseline).program, workloads)
@@ -96,9 +89,9 @@ def survey_program(builds: FileBuilds, workloads: Workloads, hot: list[HotLoop],
     first, memory = seeds(sources, workloads.rules, load_model(frozen=False)), memory_sets(flags)
     first = joint.with_openmp_seeds(with_memory_and_clones(first, flags, memory), starting)
     knobs = [*flags.knobs.values(), *starting.knobs.values()]
-    survey = Survey(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))
+    setup = SearchSetup(knobs, first, records.experiment, records.compilers, _compilers_to_keep(sources))
     earlier = earlier_winner(sources) if is_for_speed else None
-    return replace(survey, earlier_winner=earlier, plain=plain, additions=memory)
+    return replace(setup, earlier_winner=earlier, plain=plain, additions=memory)
 
 
 def conclude(
@@ -133,3 +126,26 @@ def examine_hot_loops(builds: FileBuilds, runner: LocalRunner) -> list[HotLoop]:
                 hot, builds, {"compiler": job.compiler.name, "level": "3", "target": "full"}, runner
             )
     return hot
+
+
+def find_hot_loops(builds: FileBuilds, workshop: Workshop) -> list[HotLoop]:
+    """Innermost loops, hottest first. Empty if the program cannot be built or run with coverage."""
+    return hottest_loops(builds.sources.own, builds.line_counts(workshop))
+
+
+def with_remarks(
+    hot: list[HotLoop], builds: FileBuilds, settings: Settings, workshop: Workshop
+) -> list[HotLoop]:
+    """With what the compiler says of each under these settings, before any directive."""
+    job, remarks = builds.job(settings), {}
+    if hot:
+        # With LTO, loops are optimised at the link, which gives no remarks.
+        flags = [*builds.flags(without(settings, {"lto"})), *job.speller.table.REMARKS.split()]
+        words = job.invocation.rewritten([*flags, "-Wno-error"], str(builds.new_folder() / "program"))
+        remarks = read_remarks(
+            os.fsdecode(builds.run_tool([job.compiler.command[0], *words], workshop).stderr)
+        )
+    found = (remarks.get((os.path.realpath(each.loop.file), each.loop.line), []) for each in hot)
+    return [
+        replace(each, remarks=tuple(texts[:_MOST_REMARKS])) for each, texts in zip(hot, found, strict=True)
+    ]

@@ -3,19 +3,14 @@
 import shlex
 from pathlib import Path
 
-from ctcc.searching.launch_words import as_words
-from ctcc.searching.openmp.binaries import read_use
-from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.host import started_with, this_host
+from ctcc.searching.openmp.program import Program, host_features, read_use
 from ctcc.searching.openmp.space import openmp_seeds, openmp_space, users_variables
-from ctcc.searching.openmp.starting import started_with
-from ctcc.searching.openmp.stored import host_features
-from ctcc.searching.run_records import RunRecords
-from ctcc.store.database import Store
+from ctcc.searching.records import RunRecords
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.file.request import Workloads
-from ctcc.tuning.processes import Launch
-from ctcc.tuning.results import Outcome, Result, Trial
+from ctcc.tuning.processes import Launch, as_words
+from ctcc.tuning.results import Result, Trial, TrialOutcome
 from ctcc.tuning.space import Space
 
 
@@ -46,8 +41,7 @@ def keep_for_omp_run(output: Path, workloads: Workloads, result: Result) -> None
         records = RunRecords(
             "openmp", program.subject(), program.workload(), use.runtime, host_features(this_host())
         )
-        verdict = Trial(split_openmp(result.best)[1], Outcome.MEASURED)
-        Store().add_runs([records.of_trial(verdict, "confirmation")])
+        records.keep(Trial(split_openmp(result.best)[1], TrialOutcome.MEASURED), "confirmation")
 
 
 def starting_words(settings: Settings, argv: tuple[str, ...] = ()) -> list[str]:

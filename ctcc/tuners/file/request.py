@@ -1,21 +1,28 @@
-"""What the user asked `--explore` to do, checked."""
+"""What the user asked `--explore` to do, checked, and what the store knows that search by."""
 
 import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ctcc import cache
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import Command, resolve
 from ctcc.driver.job import Job
 from ctcc.driver.preferences import Preferences
+from ctcc.driver.target import this_machine
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.machine.detect import detect_hardware
+from ctcc.program.source import FEATURE_VERSION
 from ctcc.searching.destinations import named_in_shell, require_writable, require_writable_program
 from ctcc.searching.installed import installed_compilers
+from ctcc.searching.openmp.space import users_variables
+from ctcc.searching.records import Records, stored_compiler, stored_level
+from ctcc.store import record
 from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.reasons import MEANINGS, Reason
@@ -97,13 +104,13 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
     check_command(invocation)
     command.mark_nesting()
     machine_words = invocation.words(Role.MACHINE)
-    own = identify([command.compiler, *machine_words], command.is_nvcc)
+    own = identify([command.compiler, *machine_words])
     if own is None or own.architecture is None:
         reason = MEANINGS[Reason.UNKNOWN_PLATFORM if own else Reason.UNKNOWN_COMPILER]
         raise CtccError(
             f"Cannot explore with {command.prefix[-1]}: {reason}. Check the compiler and its -m options."
         )
-    preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".", Watched())
+    preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".")
     jobs, notes = {}, []
     for compiler in [own, *_alternatives(command, own, called_as == "ctcc++", machine_words)]:
         try:
@@ -134,7 +141,7 @@ def check_command(invocation: Invocation) -> None:
 
 
 def _alternatives(command: Command, own: Compiler, cxx: bool, machine_words: list[str]) -> list[Compiler]:
-    if command.named or command.is_nvcc:
+    if command.named or command.compiles_cuda:
         return []
     return [
         compiler
@@ -147,7 +154,7 @@ def _job(compiler: Compiler, invocation: Invocation, preferences: Preferences) -
     job = Job(compiler, invocation, preferences, Watched())
     if compiler.architecture != os.uname().machine:
         raise CtccError(f"This builds for {compiler.architecture}. Run --explore on a machine of that kind.")
-    if compiler.family == "nvcc":
+    if compiler.dialect.compiles_cuda:
         gpus = detect_hardware().gpus
         if not gpus:
             raise CtccError(
@@ -167,3 +174,32 @@ def _argv(run: str, program: str) -> tuple[str, ...]:
     if run.split()[0] == "{}" and _PLAIN_WORDS.fullmatch(run.replace("{}", "")):
         return tuple(word.replace("{}", program) for word in run.split())
     return "/bin/sh", "-c", with_program(run, program)
+
+
+class FileRecords(Records):
+    def __init__(self, sources: Sources, workloads: Workloads) -> None:
+        job, rules, hardware = sources.own, workloads.rules, this_machine()
+        target = job.speller.hardware.key() if job.speller.hardware else None
+        # They decide how an OpenMP program runs, as its arguments do.
+        variables = users_variables().items() if Trait.OPENMP in job.invocation.traits else ()
+        experiment = record.Experiment(
+            program=program_id([Path(source.path) for source in sources.invocation.sources]),
+            code=cache.digest(*(unit.digest for unit in job.units)),
+            workload=cache.digest(
+                workloads.runs, workloads.outputs, rules.judging, job.invocation.words(Role.LINK), *variables
+            ),
+            feature_version=FEATURE_VERSION,
+            features=job.features() or {},
+            hardware=record.Machine(hardware.key(), hardware.properties()),
+            user=record.UserSettings(
+                stored_level(job.invocation.level), cache.digest(job.code_options(), target)
+            ),
+            objective=rules.objective,
+            baseline=stored_compiler(job.compiler),
+        )
+        super().__init__(experiment, {name: each.compiler for name, each in sources.jobs.items()})
+
+
+def program_id(sources: list[Path]) -> str:
+    """From the text before preprocessing, so that sizes and types given by -D stay one program."""
+    return cache.digest(*sorted(source.read_bytes() for source in sources))

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from ctcc.driver.job import Job
 from ctcc.learning.model import Model
-from ctcc.searching.clones import HOT_CLONES, WITH_CLONES
 from ctcc.searching.installed import major_version
+from ctcc.searching.knob_space import HOT_CLONES, WITH_CLONES, SpaceBuilder
 from ctcc.searching.machine_code import may_read_math_errors
-from ctcc.searching.offers import Offers
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, SEARCHED_LEVELS, Settings
 from ctcc.toolchains.memory import memory_choices
+from ctcc.toolchains.portfolio import SIZE_PORTFOLIO
+from ctcc.toolchains.profile_tools import can_profile
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.request import Sources
-from ctcc.tuners.hot_loops import HotLoop
-from ctcc.tuners.loop_knobs import loop_choices
+from ctcc.tuners.hot_loops import HotLoop, loop_choices
 from ctcc.tuning.space import Knob, Space
 from ctcc.tuning.subject import Rules
 
@@ -41,16 +41,10 @@ _SELDOM = 0.35
 # In builds. A profile takes another, and a run.
 _COSTS = {"pgo": 2.0}
 _OLDER_RELEASE_AT = 5
-_SIZE_SEEDS: tuple[Settings, ...] = (
-    {"level": "z", "lto": "on"},
-    {"level": "s", "lto": "on"},
-    {"level": "z"},
-    {"level": "s"},
-)
 
 
 def build_space(builds: FileBuilds, rules: Rules, hot: list[HotLoop], workers: int) -> Space:
-    sources, offered, offers = builds.sources, _on_offer(builds, rules), Offers()
+    sources, offered, offers = builds.sources, _on_offer(builds, rules), SpaceBuilder()
     pairs = [(job, name, value) for job in sources.jobs.values() for name, value in offered]
     with ThreadPoolExecutor(workers) as pool:
         for (job, name, value), works in zip(pairs, pool.map(lambda pair: _works(*pair), pairs), strict=True):
@@ -103,7 +97,7 @@ def with_memory_and_clones(first: list[Settings], space: Space, memory: list[Set
 
 def _ranking(job: Job, rules: Rules, model: Model) -> list[tuple[Settings, float]]:
     if rules.objective == "size":
-        ranked = [(settings, 1.0) for settings in _SIZE_SEEDS]
+        ranked = [(settings, 1.0) for settings in SIZE_PORTFOLIO]
     else:
         ranked = model.rank(job.compiler.family, job.features() or {}, job.machine.properties())
     return [(settings | {"compiler": job.compiler.name}, gain) for settings, gain in ranked]
@@ -135,7 +129,7 @@ def _on_offer(builds: FileBuilds, rules: Rules) -> list[tuple[str, str]]:
 
 def _works(job: Job, name: str, value: str) -> bool:
     if name == "pgo":
-        return job.compiler.family != "nvcc" and job.compiler.accepts(["-fprofile-generate"], linking=True)
+        return can_profile(job.compiler)
     if name in NEST_KNOBS:
         return bool(job.edits({name: value}))
     return job.speller.spell(name, {name: value}) is not None

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from ctcc.driver.nests import additions
 from ctcc.program.patch import render_patch
-from ctcc.searching.clones import HOT_CLONES
-from ctcc.searching.profiles import merge_command
+from ctcc.searching.knob_space import HOT_CLONES
 from ctcc.searching.summary import ProgramSummary, summarise_result
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.knobs import MEMORY_KNOBS, NEST_KNOBS, Settings, split_loop_knob
 from ctcc.toolchains.memory import memory_words
+from ctcc.toolchains.profile_tools import merge_command
 from ctcc.tuners.file import joint
 from ctcc.tuners.file.builds import FileBuilds, profile_settings
 from ctcc.tuners.file.request import Workloads

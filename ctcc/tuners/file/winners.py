@@ -8,7 +8,7 @@ from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
 from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
 from ctcc.locations import make_folder
-from ctcc.searching.clones import as_switch
+from ctcc.searching.knob_space import as_switch
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
 from ctcc.toolchains.retired import retired_in, successor
 from ctcc.tuners.file.builds import FileBuilds

@@ -13,7 +13,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
 from ctcc.toolchains.compiler import Compiler, identify, without_dependency_variables
 from ctcc.tuners.gemm.shapes import BYTES, Dtype
-from ctcc.tuners.gemm.sources import FOLDER, Sources, Unit, all_text, uses_gpus
+from ctcc.tuners.gemm.sources import FOLDER, LibrarySources, LibraryUnit, all_text, uses_gpus
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.processes import Launch, Processes
 
@@ -29,7 +29,7 @@ class BuildError(CtccError):
 
 def chosen_compiler() -> Compiler:
     path = resolve("ctcc", []).compiler
-    if not (compiler := identify([path], is_nvcc=False)):
+    if not (compiler := identify([path])) or compiler.dialect.compiles_cuda:
         raise CtccError(f"{path} is neither gcc nor clang. Name one of them in CTCC_CC.")
     return compiler
 
@@ -60,7 +60,7 @@ class Builder:
         words = ["-O2", f"-DREAL_BYTES={BYTES[dtype]}", f"{FOLDER}/summa_timer.c", str(library), "-lm"]
         return self._make([mpicc, *words, "-Xlinker", "-rpath", "-Xlinker", str(library.parent)], "summa")
 
-    def _sources(self, table: Table) -> Sources:
+    def _sources(self, table: Table) -> LibrarySources:
         hardware = table.hardware
         if self.compiler.architecture not in (None, hardware.architecture):
             raise CtccError(
@@ -68,13 +68,13 @@ class Builder:
                 f"{hardware.architecture}. Change CTCC_CC, or for `emit` name the CPU in CTCC_TARGET."
             )
         known = (name for name in hardware.tune_names if self.compiler.accepts([f"-mtune={name}"]))
-        return Sources(table, next(known, "generic"))
+        return LibrarySources(table, next(known, "generic"))
 
-    def _compile(self, units: Sequence[Unit]) -> list[str]:
+    def _compile(self, units: Sequence[LibraryUnit]) -> list[str]:
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             return list(map(str, pool.map(self._object, units)))
 
-    def _object(self, unit: Unit) -> Path:
+    def _object(self, unit: LibraryUnit) -> Path:
         compiler = self._nvcc() if unit.source == "gpu.c" else self.compiler.command
         words = [*compiler, "-c", *_COMMON, *self._threads, *unit.flags]
         if unit.is_generated:

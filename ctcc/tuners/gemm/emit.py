@@ -9,6 +9,7 @@ import msgspec
 from ctcc import __version__
 from ctcc.errors import CtccError
 from ctcc.saving import save
+from ctcc.searching.versioned import read_versioned
 from ctcc.tuners.gemm.builder import LIBRARY, Builder
 from ctcc.tuners.gemm.sources import FOLDER, render
 from ctcc.tuners.gemm.table import Table
@@ -66,10 +67,6 @@ def _require_own(path: Path, digests: set[str]) -> None:
 def _own_digests(path: Path) -> set[str]:
     if not os.path.lexists(path):
         return set()
-    try:
-        manifest = msgspec.json.decode(path.read_bytes() if path.is_file() else b"", type=_Manifest)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise _foreign(path) from error
-    if manifest.version > VERSION:
-        raise CtccError(f"A newer ctcc wrote {path}. Upgrade ctcc, or name another folder.")
+    if not (path.is_file() and (manifest := read_versioned(path, _Manifest, VERSION))):
+        raise _foreign(path)
     return set(manifest.sha256)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from ctcc.machine.hardware import Hardware
-from ctcc.tuners.gemm.analytical import cache_blocks, register_tile
-from ctcc.tuners.gemm.instruction_sets import InstructionSet, best_for
+from ctcc.tuners.gemm.analytical import InstructionSet, best_for, cache_blocks, register_tile
 from ctcc.tuners.gemm.shapes import BYTES, LARGEST, Dtype, Shape
 from ctcc.tuning.space import Settings
 

@@ -9,7 +9,7 @@ from ctcc.tuners.gemm import knobs
 from ctcc.tuners.gemm.knobs import Level, all_values, up_to
 from ctcc.tuners.gemm.predictions import Device, balanced_shares, lu_block, strassen_cutoff
 from ctcc.tuners.gemm.shapes import Dtype, Shape
-from ctcc.tuners.gemm.step import Step, seconds_of
+from ctcc.tuners.gemm.step import LevelSearch, seconds_of
 from ctcc.tuners.gemm.subject import task
 from ctcc.tuners.gemm.table import Row, Table
 from ctcc.tuning.runner import Runner
@@ -43,7 +43,7 @@ def carried(rows: list[Row], shape: Shape, earlier: list[Shape], otherwise: Sett
     return min(before, key=lambda row: row.shape.distance(shape)).settings if before else otherwise
 
 
-def core(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+def core(request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
     for shape in request.sizes:
         modelled = knobs.start_for(table.hardware, dtype, shape)
         start = carried(table.rows_of("core", dtype), shape, request.sizes, modelled)
@@ -52,31 +52,31 @@ def core(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
             start = start | {"packing": "a"}
         frozen = task("gemm", dtype, shape) | {"threads": "1"}
         ladders = knobs.core_ladders(table.isa, dtype, shape)
-        yield Step("core", dtype, shape, frozen, ladders, start, request.trials(shape))
+        yield LevelSearch("core", dtype, shape, frozen, ladders, start, request.trials(shape))
 
 
-def fixed(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+def fixed(request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
     for shape in request.fixed:
         ladders, start = (
             knobs.fixed_ladders(table.isa, dtype, shape),
             knobs.fixed_start(table.isa, dtype, shape),
         )
         trials = request.trials(shape, _FIXED_TRIALS)
-        yield Step("fixed", dtype, shape, task("gemm", dtype, shape), ladders, start, trials)
+        yield LevelSearch("fixed", dtype, shape, task("gemm", dtype, shape), ladders, start, trials)
 
 
-def node(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+def node(request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
     cores = table.hardware.cores
     for shape in request.sizes if cores > 1 else ():
         start = carried(table.rows_of("node", dtype), shape, request.sizes, knobs.node_start(cores))
         frozen = task("gemm", dtype, shape) | _settings(table, dtype, shape, "core")
         trials = math.ceil(request.trials(shape) / 3)
-        yield Step(
+        yield LevelSearch(
             "node", dtype, shape, frozen, knobs.node_ladders(cores, shape), start, trials, rests_on=cores
         )
 
 
-def gpu(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+def gpu(request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
     gpus = table.hardware.gpus[: knobs.MOST_GPUS]
     for shape in request.sizes:
         if gpus and shape.volume >= _LARGE:
@@ -84,19 +84,21 @@ def gpu(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
             ladders = {"gpu": all_values("gpu", table.isa, dtype)["gpu"]}
             advise = partial(_balance, frozen, shape, len(gpus))
             trials = request.trials(shape, 2 * _CHECKS)
-            yield Step("gpu", dtype, shape, frozen, ladders, {}, trials, rests_on=gpus, advise=advise)
+            yield LevelSearch("gpu", dtype, shape, frozen, ladders, {}, trials, rests_on=gpus, advise=advise)
 
 
-def lu(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+def lu(request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
     # Powers of two alone, so that a step to either side makes a difference that can be measured.
     plans, blocks = table.plans(dtype), all_values("lu", table.isa, dtype)["block"][::2]
     for shape in request.large_squares:
         start = {"block": str(lu_block(plans, shape.n, list(map(int, blocks))))}
         ladders, trials = {"block": up_to(blocks, shape.n)}, min(request.budget, _CHECKS)
-        yield Step("lu", dtype, shape, task("lu", dtype, shape), ladders, start, trials, rests_on=plans)
+        yield LevelSearch(
+            "lu", dtype, shape, task("lu", dtype, shape), ladders, start, trials, rests_on=plans
+        )
 
 
-def strassen(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+def strassen(request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
     plans, cutoffs = table.plans(dtype), all_values("strassen", table.isa, dtype)["cutoff"]
 
     def predict(shape: Shape, runner: Runner) -> Settings:
@@ -107,10 +109,12 @@ def strassen(request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
         frozen, ladders = task("strassen", dtype, shape), {"cutoff": up_to(cutoffs, shape.n)}
         # Enough trials to get from a cut-off that was predicted too low to no split at all.
         trials, advise = min(request.budget, 2 * _CHECKS), partial(predict, shape)
-        yield Step("strassen", dtype, shape, frozen, ladders, {}, trials, rests_on=plans, advise=advise)
+        yield LevelSearch(
+            "strassen", dtype, shape, frozen, ladders, {}, trials, rests_on=plans, advise=advise
+        )
 
 
-LEVELS: dict[Level, Callable[[Request, Table, Dtype], Iterator[Step]]] = {
+LEVELS: dict[Level, Callable[[Request, Table, Dtype], Iterator[LevelSearch]]] = {
     "core": core,
     "fixed": fixed,
     "node": node,

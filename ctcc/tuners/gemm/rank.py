@@ -1,6 +1,5 @@
 """Run by each MPI rank: builds the SUMMA timer from its own node's table, at PREFIX.HOST."""
 
-import fcntl
 import os
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from ctcc import cache
 from ctcc.atomic import write_atomically
 from ctcc.driver.target import this_machine
 from ctcc.errors import CtccError
+from ctcc.file_lock import take_lock
 from ctcc.locations import make_folder
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.shapes import Dtype
@@ -28,7 +28,7 @@ def prepare(dtype: Dtype, mpicc: str, prefix: str) -> str:
     make_folder(str(program.parent), even_the_home=True)
     # One of a node's ranks compiles, and the rest find its work in the cache.
     with open(f"{program}.lock", "w") as lock, Processes() as processes:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        take_lock(lock.fileno(), wait=True)
         write_atomically(program, Builder(processes).summa_timer(table, dtype, mpicc).read_bytes(), 0o777)
     return cache.digest(
         [(row.shape, row.settings, row.gflops) for row in table.rows if row.level in ("core", "node", "gpu")]

@@ -24,7 +24,7 @@ _templates = Environment(
 
 
 @dataclass(frozen=True)
-class Unit:
+class LibraryUnit:
     source: str  # a file in FOLDER, or the text of one
     flags: tuple[str, ...]
 
@@ -50,35 +50,35 @@ def uses_gpus(table: Table) -> bool:
     return any(row.level == "gpu" and row.settings["gpu"] != "0" for row in table.rows)
 
 
-class Sources:
+class LibrarySources:
     """`tune` is what -mtune is given."""
 
     def __init__(self, table: Table, tune: str) -> None:
         self._table, self._tune, self._isa = table, tune, table.isa
 
-    def runtime(self) -> Unit:
+    def runtime(self) -> LibraryUnit:
         """Without the instruction set's flags, since it checks that the CPU has it."""
-        return Unit("runtime.c", ("-O2", f"-DISA_{self._isa.name}"))
+        return LibraryUnit("runtime.c", ("-O2", f"-DISA_{self._isa.name}"))
 
-    def timer(self, dtype: Dtype) -> Unit:
-        return Unit("timer.c", ("-O3", *self._vector_flags(dtype), *self._gpu_flags()))
+    def timer(self, dtype: Dtype) -> LibraryUnit:
+        return LibraryUnit("timer.c", ("-O3", *self._vector_flags(dtype), *self._gpu_flags()))
 
-    def routines(self, dtype: Dtype) -> list[Unit]:
+    def routines(self, dtype: Dtype) -> list[LibraryUnit]:
         """The slowest to compile comes first."""
         table, typed, vectors = self._table, f"-DREAL_BYTES={BYTES[dtype]}", self._vector_flags(dtype)
         kernels = dict(self._kernel(plan) for plan in table.plans(dtype))
         fixed = dict(self._fixed(row) for row in table.rows_of("fixed", dtype))
         return [
-            Unit("direct.c", ("-O2", *vectors)),
+            LibraryUnit("direct.c", ("-O2", *vectors)),
             *kernels.values(),
             *fixed.values(),
-            Unit("lu.c", ("-O3", "-ffp-contract=fast", *vectors)),
-            Unit("strassen.c", ("-O2", *vectors)),
-            Unit("blocked.c", ("-O2", typed)),
+            LibraryUnit("lu.c", ("-O3", "-ffp-contract=fast", *vectors)),
+            LibraryUnit("strassen.c", ("-O2", *vectors)),
+            LibraryUnit("blocked.c", ("-O2", typed)),
             # Vector stores of the arguments would hold up the scalar loads of a tiny product.
-            Unit("gemm.c", ("-O2", "-fno-tree-vectorize", typed, *self._gpu_flags())),
-            *([Unit("gpu.c", ("-O2", typed))] if uses_gpus(table) else []),
-            Unit(self._table_text(dtype, list(kernels), list(fixed)), (typed,)),
+            LibraryUnit("gemm.c", ("-O2", "-fno-tree-vectorize", typed, *self._gpu_flags())),
+            *([LibraryUnit("gpu.c", ("-O2", typed))] if uses_gpus(table) else []),
+            LibraryUnit(self._table_text(dtype, list(kernels), list(fixed)), (typed,)),
         ]
 
     def _gpu_flags(self) -> tuple[str, ...]:
@@ -91,22 +91,22 @@ class Sources:
         )
         return (*isa.flags, f"-DISA_{isa.name}", *defined)
 
-    def _kernel(self, plan: Row) -> tuple[str, Unit]:
+    def _kernel(self, plan: Row) -> tuple[str, LibraryUnit]:
         tile, prefetch, unroll, flags = (plan.settings[name] for name in KERNEL_KNOBS)
         symbol = f"ctcc_{plan.dtype}_{tile}_{unroll}_{prefetch}_{flags.replace('-', '_')}"
         mr, nr = tile.split("x")
         defined = _defined(SYMBOL=symbol, MR=mr, NR=nr, UNROLL=unroll, PREFETCH=prefetch)
         chosen = (flag.format(self._tune) for flag in FLAGS[flags])
-        return symbol, Unit("kernel.c", (*chosen, *self._vector_flags(plan.dtype), *defined))
+        return symbol, LibraryUnit("kernel.c", (*chosen, *self._vector_flags(plan.dtype), *defined))
 
-    def _fixed(self, row: Row) -> tuple[str, Unit]:
+    def _fixed(self, row: Row) -> tuple[str, LibraryUnit]:
         (m, n, k), settings, symbol = row.shape, row.settings, f"ctcc_{row.dtype}_fixed_{row.shape}"
         width = int(settings["vector_bytes"])
         mr = int(settings["vectors"]) * width // BYTES[row.dtype]
         defined = _defined(
             SYMBOL=symbol, M=m, N=n, K=k, MR=mr, NR=settings["columns"], UNROLL=settings["unroll"]
         )
-        return symbol, Unit("fixed.c", ("-O2", *self._vector_flags(row.dtype, width), *defined))
+        return symbol, LibraryUnit("fixed.c", ("-O2", *self._vector_flags(row.dtype, width), *defined))
 
     def _table_text(self, dtype: Dtype, kernels: list[str], fixed: list[str]) -> str:
         table = self._table

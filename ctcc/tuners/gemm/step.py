@@ -3,21 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import msgspec
-
 from ctcc import cache
 from ctcc.machine.hardware import Hardware
-from ctcc.searching.recording import Recorder
-from ctcc.searching.run_records import RunRecords
-from ctcc.store import record
-from ctcc.store.database import Store
-from ctcc.store.runs import RunRecord
+from ctcc.searching.recording import TrialRecorder
+from ctcc.searching.records import RunRecords
 from ctcc.tuners.gemm.knobs import Ladders, Level, nearest
 from ctcc.tuners.gemm.shapes import BYTES, Dtype, Shape
 from ctcc.tuners.gemm.table import Row
-from ctcc.tuning.plan import Plan
-from ctcc.tuning.processes import Interrupted
-from ctcc.tuning.results import Observer, Result, Trial
+from ctcc.tuning.plan import SearchPlan
+from ctcc.tuning.processes import SearchInterrupted
+from ctcc.tuning.results import Observer, Result
 from ctcc.tuning.runner import Runner
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Knob, Settings, Space
@@ -25,7 +20,7 @@ from ctcc.tuning.strategies.guided import GuidedStrategy
 
 
 @dataclass(frozen=True)
-class Step:
+class LevelSearch:
     level: Level
     dtype: Dtype
     shape: Shape
@@ -47,44 +42,24 @@ class Step:
         return Space([*(knob for knob in fixed if knob.name not in self.ladders), *varied])
 
 
-@dataclass(frozen=True, kw_only=True)
-class GemmRecords(RunRecords):
-    """They may be another machine's, which the workload's digest covers, and may last only nanoseconds."""
-
-    measured_on: Hardware
-
-    def of_trial(self, trial: Trial, stage: record.Stage) -> RunRecord:
-        timings = trial.timings
-        return msgspec.structs.replace(
-            super().of_trial(trial, stage),
-            hardware=record.Machine(self.measured_on.key(), self.measured_on.properties()),
-            seconds=tuple(costs[0] for costs in timings.costs) if timings else (),
-            reference_seconds=tuple(costs[0] for costs in timings.reference_costs) if timings else (),
-        )
-
-    def stored(self) -> list[RunRecord]:
-        return Store().runs(self.tuner, self.subject)
-
-
-def run_step(step: Step, runner: Runner, hardware: Hardware, basis: str) -> Row:
+def run_step(step: LevelSearch, runner: Runner, hardware: Hardware, basis: str) -> Row:
     """Goes on from the stored trials of an interrupted search that had the same basis and start."""
     if step.advise:
         step = replace(step, start=step.advise(runner))
-    space, store = step.space(), Store()
-    records = GemmRecords(
+    space = step.space()
+    records = RunRecords(
         "gemm",
         subject=cache.digest(step.level, step.dtype, tuple(step.shape)),
         workload=cache.digest(basis, hardware.key(), space.baseline),
         library="ctcc_gemm",
         features={**step.shape._asdict(), "element_bytes": BYTES[step.dtype], "ranks": step.ranks},
-        measured_on=hardware,
+        hardware=hardware,
     )
     earlier = [trial for trial in records.earlier_trials() if trial.settings != space.baseline]
-    recorder = Recorder(lambda trial: store.add_runs([records.of_trial(trial, "trial")]), Observer())
-    plan = Plan(max(0, step.trials - len(earlier)), earlier=earlier, patience=0.7)
-    result = search(runner, space, GuidedStrategy(space), plan, recorder)
+    plan = SearchPlan(max(0, step.trials - len(earlier)), earlier=earlier, patience=0.7)
+    result = search(runner, space, GuidedStrategy(space), plan, TrialRecorder(records.keep, Observer()))
     if result.interrupted:
-        raise Interrupted
+        raise SearchInterrupted
     records.keep_verdict(result)
     # A block that was only cut down to this size keeps its own value, for the next size to start from.
     changed = {name: value for name, value in result.best.items() if value != space.baseline[name]}
@@ -105,9 +80,9 @@ def run_step(step: Step, runner: Runner, hardware: Hardware, basis: str) -> Row:
 def seconds_of(runner: Runner, settings: Settings) -> float:
     """The median of a few runs."""
     space = Space(Knob(name, (value,), required=value) for name, value in settings.items())
-    result = search(runner, space, GuidedStrategy(space), Plan(0))
+    result = search(runner, space, GuidedStrategy(space), SearchPlan(0))
     if result.interrupted:
-        raise Interrupted
+        raise SearchInterrupted
     return result.baseline_costs[0]
 
 

@@ -11,7 +11,7 @@ from ctcc.tuners.gemm.sources import as_number
 from ctcc.tuners.gemm.table import Row, Table
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build, BuildFailure, Rules, Workshop
+from ctcc.tuning.subject import BuildFailure, Rules, TrialBuild, Workshop
 
 # The timer judges its own result against the error bound, and fails if it is outside.
 RULES = Rules(metric=r"^seconds (\S+)", ignore=(r"^error .*",), time_limit=3600, watch_files=False)
@@ -33,14 +33,14 @@ class Timed:
 
     table: Table
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild | BuildFailure:
         dtype, shape = cast(Dtype, settings["dtype"]), read_shape(settings["shape"])
         try:
             timer = Builder(workshop.processes).timer(self._compiled_table(dtype, shape, settings), dtype)
         except BuildError as error:
             return BuildFailure("the compiler failed", str(error))
         code, arguments = timer.read_bytes(), timer_arguments(settings)
-        return Build(cache.digest(code, arguments), len(code), (Launch((str(timer), *arguments)),))
+        return TrialBuild(cache.digest(code, arguments), len(code), (Launch((str(timer), *arguments)),))
 
     def _compiled_table(self, dtype: Dtype, shape: Shape, settings: Settings) -> Table:
         """The same for all trials that differ only at run time, so that they share a build."""

@@ -14,13 +14,13 @@ from ctcc.locations import cache_folder
 from ctcc.tuners.gemm.knobs import all_values, up_to
 from ctcc.tuners.gemm.levels import Request, carried
 from ctcc.tuners.gemm.shapes import Dtype, read_shape
-from ctcc.tuners.gemm.step import Step
+from ctcc.tuners.gemm.step import LevelSearch
 from ctcc.tuners.gemm.subject import RULES, task
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.space import Settings
-from ctcc.tuning.subject import Build, Workshop
+from ctcc.tuning.subject import TrialBuild, Workshop
 
 _PREPARING_SECONDS = 900
 # Nodes may differ in their vector instructions, so each starts the program that it built for itself.
@@ -48,13 +48,13 @@ class Ranks:
     def runner(self) -> LocalRunner:
         return LocalRunner(self, RULES)
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild:
         sizes = settings | {"n": str(read_shape(settings["shape"]).n)}
         arguments = [f"{name}={value}" for name, value in sizes.items()]
         argv = (*self.launcher, "sh", "-c", _OWN_PROGRAM, _programs(settings["dtype"]), *arguments)
-        return Build(cache.digest(argv), 0, (Launch(argv),))
+        return TrialBuild(cache.digest(argv), 0, (Launch(argv),))
 
-    def steps(self, request: Request, table: Table, dtype: Dtype) -> Iterator[Step]:
+    def steps(self, request: Request, table: Table, dtype: Dtype) -> Iterator[LevelSearch]:
         """At the two largest sizes. Shares are searched only among nodes of more than one kind."""
         nodes = self._prepare(dtype)
         ranks, values = len(nodes), all_values("summa", table.isa, dtype)
@@ -68,7 +68,9 @@ class Ranks:
             ladders |= {"balance": list(values["balance"])} if len(set(nodes)) > 1 else {}
             frozen = task("summa", dtype, shape) | {"ranks": str(ranks)}
             start, trials = carried(rows, shape, sizes, first), math.ceil(request.budget / 4)
-            yield Step("summa", dtype, shape, frozen, ladders, start, trials, ranks, rests_on=sorted(nodes))
+            yield LevelSearch(
+                "summa", dtype, shape, frozen, ladders, start, trials, ranks, rests_on=sorted(nodes)
+            )
 
     def _prepare(self, dtype: Dtype) -> list[str]:
         """Have every rank build for its node. Gives a digest of each rank's table."""

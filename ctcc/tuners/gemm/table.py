@@ -11,12 +11,15 @@ from msgspec import Meta, Struct, field
 from ctcc.errors import CtccError
 from ctcc.locations import data_folder, write_state
 from ctcc.machine.hardware import Hardware
-from ctcc.tuners.gemm.instruction_sets import InstructionSet, best_for
+from ctcc.searching.versioned import read_versioned
+from ctcc.tuners.gemm.analytical import InstructionSet, best_for
 from ctcc.tuners.gemm.knobs import Level, all_values, fixed_start, node_start, start_for
 from ctcc.tuners.gemm.shapes import BYTES, LARGEST, Dtype, Shape, square
 from ctcc.tuning.space import Settings
 
 VERSION = 1
+_REMEDY = "Delete it, and run `ctcc gemm install`."
+
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
 
@@ -95,29 +98,18 @@ def table_path(hardware: Hardware) -> Path:
 def load_table(hardware: Hardware) -> Table:
     """Empty if nothing has been installed for this kind of machine."""
     path, table = table_path(hardware), Table(machine=hardware.to_json())
-    if not path.exists():
-        return table
+    saved = read_versioned(path, Table, VERSION, _REMEDY) or table
     try:
-        content = path.read_bytes()
-        if (version := msgspec.json.decode(content, type=_Versioned).version) > VERSION:
-            raise CtccError(
-                f"{path} has version {version}, and this ctcc reads up to {VERSION}. Upgrade ctcc."
-            )
-        saved = msgspec.json.decode(content, type=Table)
         for row in saved.rows:
             _check(row, table.isa)
-    except (msgspec.DecodeError, ValueError) as error:
-        raise CtccError(f"Cannot read {path}: {error}. Delete it, and run `ctcc gemm install`.") from error
+    except ValueError as error:
+        raise CtccError(f"Cannot read {path}: {error}. {_REMEDY}") from error
     return msgspec.structs.replace(saved, machine=table.machine)
 
 
 def save_table(table: Table) -> None:
     path = table_path(table.hardware)
     write_state(path, msgspec.json.format(msgspec.json.encode(table), indent=1))
-
-
-class _Versioned(Struct):
-    version: int
 
 
 def _check(row: Row, isa: InstructionSet) -> None:

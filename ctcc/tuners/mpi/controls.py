@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ctcc.driver.target import this_machine
-from ctcc.tuners.mpi.attributes import operation_of
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.library import Library
 from ctcc.tuners.mpi.parameters import PLACEMENT, Control, Variables, controls_of
-from ctcc.tuners.mpi.profile import Profile
+from ctcc.tuners.mpi.profile import Profile, operation_of
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.space import Knob, Settings, Space
 
@@ -26,7 +25,7 @@ _LARGEST_SETTINGS_FILE = 1 << 20
 class Controls:
     """`any_order` lets a floating-point reduction add in another order."""
 
-    def __init__(self, job: Job, library: Library, profile: Profile, any_order: bool) -> None:
+    def __init__(self, job: MpiJob, library: Library, profile: Profile, any_order: bool) -> None:
         self._job, self.library, self.profile = job, library, profile
         set_elsewhere = (name for name, parameter in library.parameters.items() if parameter.is_set)
         self._theirs = mentioned(job, library.files) | set(map(plain_name, set_elsewhere))
@@ -109,7 +108,7 @@ class Controls:
         return kept
 
 
-def mentioned(job: Job, files: Iterable[str] = ()) -> set[str]:
+def mentioned(job: MpiJob, files: Iterable[str] = ()) -> set[str]:
     """Every option and parameter that the user may have set, here or in these files, by its plain name.
 
     It takes in the application's own arguments too, which at worst leaves a knob untouched.

@@ -8,12 +8,11 @@ from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model, may_predict, model_paths, on_machine
 from ctcc.store.database import Store
 from ctcc.switches import is_set
-from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.history import History
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.library import find_library
-from ctcc.tuners.mpi.profile import load_profile, profile_path
+from ctcc.tuners.mpi.profile import attributes_of, load_profile, profile_path, traffic_of
 from ctcc.tuning.space import Settings
 
 # An eager message that comes early waits in the receiver's memory.
@@ -32,13 +31,13 @@ class Decision:
     on_trial: str = ""  # a digest of the settings, if the user's own runs judge them
 
 
-class Advice(NamedTuple):
+class JobAdvice(NamedTuple):
     controls: Controls
     decision: Decision
     watched: "dict[str, cache.Stamp]"  # the files that it follows from
 
 
-def advise(job: Job, tolerance: float) -> Advice | None:
+def advise(job: MpiJob, tolerance: float) -> JobAdvice | None:
     """None if the job has no profile yet."""
     job.require_launcher()
     watched = cache.stamps([str(profile_path(job.key)), Store().path, *model_paths(), *job.settings_files])
@@ -48,11 +47,13 @@ def advise(job: Job, tolerance: float) -> Advice | None:
     watched |= cache.stamps([profile.library_file, *library.files])
     controls = Controls(job, library, profile, any_order=bool(tolerance))
     if is_set("CTCC_FROZEN"):
-        return Advice(controls, predict(controls), watched)
-    return Advice(controls, _measured(job, controls, tolerance) or _on_trial(job, predict(controls)), watched)
+        return JobAdvice(controls, predict(controls), watched)
+    return JobAdvice(
+        controls, _measured(job, controls, tolerance) or _on_trial(job, predict(controls)), watched
+    )
 
 
-def _on_trial(job: Job, predicted: Decision) -> Decision:
+def _on_trial(job: MpiJob, predicted: Decision) -> Decision:
     if not predicted.settings:
         return predicted
     digest = cache.digest(sorted(predicted.settings.items()))
@@ -62,7 +63,7 @@ def _on_trial(job: Job, predicted: Decision) -> Decision:
     return replace(predicted, on_trial=digest)
 
 
-def _measured(job: Job, controls: Controls, tolerance: float) -> Decision | None:
+def _measured(job: MpiJob, controls: Controls, tolerance: float) -> Decision | None:
     verdicts = [
         run
         for run in Store().runs("mpi", job.subject)

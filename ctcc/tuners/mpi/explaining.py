@@ -6,19 +6,18 @@ from typing import Any
 
 import msgspec
 
-from ctcc.searching.launch_words import with_variables
-from ctcc.tuners.mpi.attributes import attributes_of, traffic_of
-from ctcc.tuners.mpi.deciding import Advice
+from ctcc.tuners.mpi.deciding import JobAdvice
 from ctcc.tuners.mpi.history import History
-from ctcc.tuners.mpi.job import Job
-from ctcc.tuning.processes import Launch
+from ctcc.tuners.mpi.job import MpiJob
+from ctcc.tuners.mpi.profile import attributes_of, traffic_of
+from ctcc.tuning.processes import Launch, with_variables
 
 Explanation = dict[str, Any]
 
 _UNPROFILED = "This command has no profile yet. Its first `ctcc mpi run` takes one, with the defaults."
 
 
-def explain(job: Job, advice: Advice | None) -> Explanation:
+def explain(job: MpiJob, advice: JobAdvice | None) -> Explanation:
     untouched = {"settings": {}, "variables": {}, "launch": list(job.command), "command": list(job.command)}
     if not advice:
         return {"source": "default", "reason": _UNPROFILED, **untouched, "notes": [], "profile": None}

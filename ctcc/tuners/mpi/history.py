@@ -4,8 +4,6 @@ A run with the settings is compared only with a run with the defaults just befor
 the machine's load drift. Comparisons go on until one side leads by two.
 """
 
-from __future__ import annotations
-
 from ctcc.errors import CtccError
 from ctcc.locations import data_folder, write_state
 

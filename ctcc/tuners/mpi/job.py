@@ -25,7 +25,7 @@ _CIRCUMSTANCES = (
 )
 
 
-class Job:
+class MpiJob:
     """`name` makes one application of commands whose arguments differ."""
 
     def __init__(self, command: Sequence[str], name: str | None = None) -> None:

@@ -3,14 +3,14 @@
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.tuners.mpi.job import Job
+from ctcc.toolchains.compiler import run_probe
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.profile import Profile
 
 Family = Literal["openmpi", "mpich"]
@@ -44,7 +44,7 @@ class Library(NamedTuple):
         return "-".join(filter(None, [self.family, self.version.partition(".")[0], self.device]))
 
 
-def find_library(job: Job, profile: Profile) -> Library:
+def find_library(job: MpiJob, profile: Profile) -> Library:
     family: Family
     if found := re.match(r"Open MPI v(\d[\w.]*)", profile.library_version):
         family, tool, ask = "openmpi", "ompi_info", _ask_open_mpi
@@ -70,7 +70,7 @@ def find_library(job: Job, profile: Profile) -> Library:
     return Library(family, found[1], device[1] if device else "", parameters, files)
 
 
-def is_open_mpis(job: Job) -> bool:
+def is_open_mpis(job: MpiJob) -> bool:
     """Whether the launcher is."""
     key = "mpi launcher", job.launcher
     if (version := cache.recall(key)) is None:
@@ -116,15 +116,6 @@ def _ask_mpich(program: str, version: str) -> tuple[dict[str, Parameter], list[s
 
 
 def _output(argv: list[str], variables: Mapping[str, str] | None = None) -> str:
-    try:
-        return subprocess.run(
-            argv,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env={**os.environ, **(variables or {})},
-            errors="replace",
-            timeout=_SECONDS_TO_ANSWER,
-        ).stdout
-    except subprocess.TimeoutExpired as error:
-        raise CtccError(f"{argv[0]} did not answer in {_SECONDS_TO_ANSWER} s. Run it to see why.") from error
+    if (done := run_probe(argv, variables or {}, seconds=_SECONDS_TO_ANSWER)) is None:
+        raise CtccError(f"{argv[0]} did not answer in {_SECONDS_TO_ANSWER} s. Run it to see why.")
+    return (done.stdout + done.stderr).decode(errors="replace")

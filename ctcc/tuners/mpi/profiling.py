@@ -11,7 +11,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
 from ctcc.searching.native_library import native_library
 from ctcc.tuners.mpi.controls import mentioned
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.library import is_open_mpis
 from ctcc.tuners.mpi.profile import Profile, combine, read_reports
 from ctcc.tuning.processes import Launch, Processes
@@ -59,7 +59,7 @@ class Profiling:
 
 
 @contextmanager
-def profiling(job: Job, launch: Launch) -> Iterator[Profiling]:
+def profiling(job: MpiJob, launch: Launch) -> Iterator[Profiling]:
     """`launch` has the job's command."""
     environment = dict(launch.env or os.environ)
     added = _preloading(native_library(_SOURCE, "cc", ["-pthread", "-ldl"]), environment)
@@ -75,7 +75,7 @@ def profiling(job: Job, launch: Launch) -> Iterator[Profiling]:
         yield Profiling(replace(launch, argv=argv, env=environment | added), Path(folder))
 
 
-def profile_quietly(job: Job, launch: Launch, processes: Processes, time_limit: float) -> Profile:
+def profile_quietly(job: MpiJob, launch: Launch, processes: Processes, time_limit: float) -> Profile:
     """From a run whose output is not wanted."""
     with profiling(job, launch) as profiled:
         finished = processes.run(profiled.launch, time_limit)

@@ -14,13 +14,13 @@ from ctcc.errors import CtccError
 from ctcc.locations import data_folder
 from ctcc.switches import is_set
 from ctcc.tuners.mpi.history import History
-from ctcc.tuners.mpi.supervising import Ending, supervise
+from ctcc.tuners.mpi.supervising import JobEnding, supervise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-    from ctcc.tuners.mpi.job import Job
+    from ctcc.tuners.mpi.job import MpiJob
 
     # Variables, the launcher's options, the settings' digest if the user's runs judge them, and warnings.
     Start = tuple[dict[str, str], list[str], str, list[str]]
@@ -30,7 +30,7 @@ _AS_IT_IS, _UNAFFECTED = "Running the command as it is.", "The run itself was no
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
-def run_and_exit(job: Job, tolerance: float, time_limit: float | None, profile: bool = False) -> NoReturn:
+def run_and_exit(job: MpiJob, tolerance: float, time_limit: float | None, profile: bool = False) -> NoReturn:
     if is_set("CTCC_DISABLE"):
         become(job.launcher, list(job.command))
     start: Start | None = {}, [], "", []
@@ -45,7 +45,7 @@ def run_and_exit(job: Job, tolerance: float, time_limit: float | None, profile: 
     os._exit(ending.status if ending.status >= 0 else 128 - ending.status)
 
 
-def stored_start(job: Job, tolerance: float) -> Start | None:
+def stored_start(job: MpiJob, tolerance: float) -> Start | None:
     """None if the job has no profile yet."""
     circumstances = [*map(os.environ.get, ("CTCC_FROZEN", "HOME", "UCX_CONFIG_DIR"))]
     key = "mpi run", data_folder(), job.workload, float(tolerance), circumstances
@@ -65,7 +65,7 @@ def stored_start(job: Job, tolerance: float) -> Start | None:
     return start
 
 
-def _run(job: Job, start: Start, time_limit: float | None) -> Ending:
+def _run(job: MpiJob, start: Start, time_limit: float | None) -> JobEnding:
     variables, options, on_trial, warnings = start
     for warning in warnings:
         say(warning)
@@ -89,7 +89,7 @@ def _run(job: Job, start: Start, time_limit: float | None) -> Ending:
     return ending
 
 
-def _run_profiled(job: Job, tolerance: float, time_limit: float | None) -> Ending:
+def _run_profiled(job: MpiJob, tolerance: float, time_limit: float | None) -> JobEnding:
     from contextlib import ExitStack
 
     from ctcc.tuners.mpi.profile import save_profile
@@ -113,7 +113,7 @@ def _run_profiled(job: Job, tolerance: float, time_limit: float | None) -> Endin
     return ending
 
 
-def _say_failure(job: Job, ending: Ending, time_limit: float | None, hint: str) -> None:
+def _say_failure(job: MpiJob, ending: JobEnding, time_limit: float | None, hint: str) -> None:
     if ending.timed_out:
         what = f"was still running after {time_limit:g} s: a rank may be hung, or --timeout too short"
     elif ending.status < 0:

@@ -25,7 +25,7 @@ _GRACE_SECONDS = 10.0
 _CHECKPOINT_SECONDS = 30.0
 
 
-class Ending:
+class JobEnding:
     status = 0  # negative for a signal
     timed_out = False
     stopped_by = 0  # a signal to ctcc
@@ -38,7 +38,7 @@ class Ending:
 
 def supervise(
     program: str, argv: list[str], environment: Mapping[str, str], time_limit: float | None
-) -> Ending:
+) -> JobEnding:
     prctl = ctypes.CDLL(None).prctl
     prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # ranks that lose their launcher become ours
     # `exec ctcc ...` inherits the shell's background jobs.
@@ -67,9 +67,9 @@ def supervise(
         _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
 
 
-def _wait(launcher: int, awaited: set[int], time_limit: float | None) -> Ending:
+def _wait(launcher: int, awaited: set[int], time_limit: float | None) -> JobEnding:
     """Every request to stop sets a deadline: mpirun can deadlock as it ends, with its ranks unreaped."""
-    ending, started = Ending(), time.monotonic()
+    ending, started = JobEnding(), time.monotonic()
     deadline = started + (time_limit or 1e9)
     while not (ended := os.waitpid(launcher, os.WNOHANG))[0]:
         received = _signal.sigtimedwait(awaited, max(0, deadline - time.monotonic()))

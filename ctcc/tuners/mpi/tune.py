@@ -5,37 +5,31 @@ from functools import partial
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.searching.budget import Budget
 from ctcc.searching.launch_tuning import Launches, how_to_start, input_file, tune_launches
-from ctcc.searching.run_records import RunRecords
+from ctcc.searching.records import RunRecords
 from ctcc.searching.summary import LaunchSummary
-from ctcc.tuners.mpi.attributes import attributes_of
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.deciding import predict
-from ctcc.tuners.mpi.job import Job
+from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.library import find_library
 from ctcc.tuners.mpi.parameters import PORTFOLIO
-from ctcc.tuners.mpi.profile import save_profile
+from ctcc.tuners.mpi.profile import attributes_of, save_profile
 from ctcc.tuners.mpi.profiling import profile_quietly
 from ctcc.tuners.mpi.running import stored_start
-from ctcc.tuning.output_files import OutputFiles
+from ctcc.tuning.output_files import outputs_set_aside
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.results import Observer
 from ctcc.tuning.subject import Rules
 
 
 def tune_mpi(
-    job: Job, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer
+    job: MpiJob, outputs: tuple[str, ...], rules: Rules, budget: Budget, observer: Observer
 ) -> LaunchSummary:
     job.require_launcher()
     baseline = Launch(job.command, stdin=input_file(), outputs=outputs)
-    files = OutputFiles()
-    with Processes() as processes:
-        try:
-            files.clear(baseline)
-            profile = profile_quietly(job, baseline, processes, rules.time_limit)
-        finally:
-            files.restore()
+    with Processes() as processes, outputs_set_aside(baseline):
+        profile = profile_quietly(job, baseline, processes, rules.time_limit)
     save_profile(job.key, profile)
     library = find_library(job, profile)
     controls = Controls(job, library, profile, any_order=bool(rules.tolerance))

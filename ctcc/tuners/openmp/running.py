@@ -40,10 +40,8 @@ def stored_start(command: list[str]) -> Start:
 
 def _work_out(command: list[str], key: tuple[object, ...]) -> dict[str, Start]:
     """For all arguments at once, since they may differ on every run."""
-    from ctcc.searching.openmp.host import this_host
-    from ctcc.searching.openmp.program import Program
-    from ctcc.searching.openmp.starting import started_with
-    from ctcc.searching.openmp.stored import stored_settings
+    from ctcc.searching.openmp.host import started_with, this_host
+    from ctcc.searching.openmp.program import Program, stored_settings
     from ctcc.tuning.processes import Launch
 
     program, starts = Program(command), {}

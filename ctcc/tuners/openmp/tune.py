@@ -9,19 +9,16 @@ from pathlib import Path
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.searching.budget import Budget
 from ctcc.searching.launch_tuning import Launches, how_to_start, input_file, tune_launches
-from ctcc.searching.openmp.binaries import RUNTIME_FILE, OpenMPUse, read_use
-from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.program import Program
+from ctcc.searching.openmp.host import started_with, this_host
+from ctcc.searching.openmp.program import RUNTIME_FILE, OpenMPUse, Program, host_features, read_use
 from ctcc.searching.openmp.rejections import with_rejections_explained
 from ctcc.searching.openmp.space import claimed_knobs, crowding, openmp_seeds, openmp_space, users_variables
-from ctcc.searching.openmp.starting import started_with
-from ctcc.searching.openmp.stored import host_features
-from ctcc.searching.run_records import RunRecords
+from ctcc.searching.records import RunRecords
 from ctcc.searching.summary import LaunchSummary
 from ctcc.tuners.openmp.running import stored_start
-from ctcc.tuning.output_files import OutputFiles
+from ctcc.tuning.output_files import outputs_set_aside
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.results import Observer
 from ctcc.tuning.subject import Rules
@@ -82,12 +79,8 @@ def _survey(launch: Launch, named: list[Path], time_limit: float) -> tuple[list[
     """
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch, Processes() as processes:
         logging = {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{scratch}/loader"}
-        outputs = OutputFiles()
-        try:
-            outputs.clear(launch)
+        with outputs_set_aside(launch):
             run = processes.run(replace(launch, env=os.environ | logging), time_limit)
-        finally:
-            outputs.restore()
         logs = [os.fsdecode(log.read_bytes()) for log in Path(scratch).iterdir()]
     if not run.succeeded:
         raise CtccError(

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.lock import Lock, LockedBuild
-from ctcc.driver.lock_file import Profile, write_lock
+from ctcc.driver.lock import Lock, LockedBuild, Profile, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
 from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.errors import CtccError
@@ -21,14 +20,11 @@ from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.shims import find_name_test, through_ctcc
 from ctcc.tuners.project.tree import Trees
 from ctcc.tuning.processes import Launch, Processes
+from ctcc.tuning.subject import BuildFailed
 
 _FIRST_BUILD_SECONDS = 6 * 3600.0
 _ORIGINAL = "original"
 _LINES_SHOWN = 12
-
-
-class Failed(Exception):
-    """Its arguments are those of a BuildFailure."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +46,14 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Built:
+class BuiltTree:
     tree: str
     compiles: list[Compile]
     links: list[Link]
     files: list[Path]  # that the build wrote, as they lie while the tree is in place
 
 
-class Builder:
+class TreeBuilder:
     def __init__(self, project: Project, scratch: Path, moved: Callable[[str], str] = str) -> None:
         self._project, self._trial = project, scratch / "trial"
         self.trees = Trees(project.root, scratch, moved)
@@ -83,8 +79,10 @@ class Builder:
         }
         self._environment.pop("CTCC_DISABLE", None)
 
-    def build(self, lock: Lock, profiles: dict[str, Profile], purpose: str, processes: Processes) -> Built:
-        """Leaves the new tree in place. Raises Failed."""
+    def build(
+        self, lock: Lock, profiles: dict[str, Profile], purpose: str, processes: Processes
+    ) -> BuiltTree:
+        """Leaves the new tree in place. Raises BuildFailed."""
         if lock.compiler not in self._configured:
             self._configure(lock, processes)
         name = str(next(self._numbers))
@@ -92,7 +90,7 @@ class Builder:
         write_lock(self.trees.place, lock, profiles)
         try:
             seconds = self._run("the build", self.shell(self._project.build), purpose, processes)
-        except Failed:
+        except BuildFailed:
             self.trees.discard(name)
             raise
         if self._seconds == _FIRST_BUILD_SECONDS:
@@ -101,7 +99,7 @@ class Builder:
         links = [Link(**entry) for entry in entries if "output" in entry]
         compiles = [Compile(**entry) for entry in entries if "output" not in entry]
         compiles.sort(key=lambda each: (each.sources, each.folder, each.arguments))
-        return Built(name, compiles, links, self.trees.built_since(lock.compiler))
+        return BuiltTree(name, compiles, links, self.trees.built_since(lock.compiler))
 
     def aim_at_this_cpu(self) -> None:
         self._environment["CTCC_TARGET"] = "native"
@@ -118,11 +116,11 @@ class Builder:
         try:
             for command, where in self._configuring():
                 self._run("configuring", command, Purpose.MEASURE, processes, where)
-        except Failed as failure:
+        except BuildFailed as failure:
             trees.discard(lock.compiler)
-            raise Failed(*failure.args, ("compiler",)) from failure
+            raise BuildFailed(*failure.args, ("compiler",)) from failure
         if project.clean:
-            with contextlib.suppress(Failed):  # Many fail when there is nothing to remove.
+            with contextlib.suppress(BuildFailed):  # Many fail when there is nothing to remove.
                 self._run("cleaning", self.shell(project.clean), Purpose.MEASURE, processes)
         trees.make_sources_new()
         self._configured.add(lock.compiler)
@@ -156,5 +154,5 @@ class Builder:
         environment = self._environment | {PURPOSE_VARIABLE: purpose}
         done = processes.run(Launch(argv, str(self.trees.place / where), environment), self._seconds)
         if not done.succeeded:
-            raise Failed(f"{what} {done.ending}", done.build_errors(_LINES_SHOWN))
+            raise BuildFailed(f"{what} {done.ending}", done.build_errors(_LINES_SHOWN))
         return done.seconds

@@ -5,37 +5,48 @@ import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ctcc.driver.command import resolve
-from ctcc.driver.lock import Lock, LockedBuild, content_digest, instructions_of, program_name
+from ctcc.driver.job import Job
+from ctcc.driver.lock import (
+    Lock,
+    LockedBuild,
+    Profile,
+    instructions_of,
+    profile_name,
+    program_name,
+)
 from ctcc.driver.lock_compiler import find_compiler
-from ctcc.driver.lock_file import Profile, profile_name
 from ctcc.driver.lock_trial import Purpose
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
-from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
-from ctcc.searching.clones import HOT_CLONES, clones_of
 from ctcc.searching.installed import installed_compilers
+from ctcc.searching.knob_space import HOT_CLONES, clones_of
 from ctcc.searching.machine_code import FusionCheck, fingerprint_and_size, is_linked
 from ctcc.searching.peak_memory import PeakMemory
-from ctcc.searching.profiles import PROFILE_SUFFIXES, PROFILING, merge_command
 from ctcc.toolchains.compiler import Compiler, identify
-from ctcc.toolchains.knobs import KNOBS, MEMORY_KNOBS, Settings, loop_knob, split_file_knob, split_loop_knob
-from ctcc.tuners.project.builder import Builder, Built, Compile, Failed
-from ctcc.tuners.project.programs import programs_among, watching_opens
+from ctcc.toolchains.knobs import (
+    KNOBS,
+    MEMORY_KNOBS,
+    Settings,
+    loop_knob,
+    split_file_knob,
+    split_loop_knob,
+    without,
+)
+from ctcc.toolchains.profile_tools import PROFILE_SUFFIXES, PROFILING, merge_command
+from ctcc.tuners.hot_loops import HotLoop
+from ctcc.tuners.project.builder import BuiltTree, Compile, TreeBuilder
+from ctcc.tuners.project.observation import describe_time, programs_among, watching_opens
 from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.shims import RECIPE, named_compilers
-from ctcc.tuners.project.time_shares import describe_time
 from ctcc.tuning.processes import Launch
 from ctcc.tuning.results import Confirmed
 from ctcc.tuning.space import SettingsKey, key_of
-from ctcc.tuning.subject import Build, BuildFailure, Workshop
-
-if TYPE_CHECKING:
-    from ctcc.tuners.project.hot import HotFile
+from ctcc.tuning.subject import BuildFailed, BuildFailure, TrialBuild, Workshop
 
 _SHAPING_KNOBS: set[str] = {"compiler", "level", "math", "pgo"}
 _FORTRAN_DRIVER = re.compile(r"fort|f(77|9[05])")
@@ -43,10 +54,20 @@ _TARGET_MACROS = re.compile(rb"__(AVX|SSE[34]|SSSE3|FMA|BMI|POPCNT|LZCNT|ARM_)|F
 
 
 @dataclass(frozen=True)
-class Artefact:
-    build: Build
-    built: Built
+class BuiltProject:
+    build: TrialBuild
+    built: BuiltTree
     profile: str
+
+
+@dataclass(frozen=True)
+class HotFile:
+    path: str
+    share: float  # of all the lines that were executed
+    compile: Compile
+    jobs: dict[str, Job]  # for this source alone, by compiler, with its loops already read
+    loops: list[HotLoop]
+    features: dict[str, float] | None
 
 
 class ProjectBuilds:
@@ -55,12 +76,12 @@ class ProjectBuilds:
     def __init__(self, project: Project, scratch: Path, moved: Callable[[str], str] = str) -> None:
         """On a cluster's worker, `moved` turns the user's paths in a text into those of its own files."""
         self.project = project
-        self.preferences = Preferences(str(project.root), Watched())
-        self.hardware, self.target_description = self.preferences.target(cross=False)
+        self.preferences = Preferences(str(project.root))
+        self.hardware, self.target_description = self.preferences.target()
         self.own = _default_compiler()
         self.baseline: Settings = {"compiler": self.own.name}
         self.compilers = {self.own.name: self.own}
-        self.builder = Builder(project, scratch, moved)
+        self.builder = TreeBuilder(project, scratch, moved)
         self.hot: list[HotFile] = []
         self.hot_functions: dict[str, list[str]] = {}  # to clone, by source
         self.reached: list[str] = []  # the sources with nests that the workloads run
@@ -69,8 +90,8 @@ class ProjectBuilds:
         self.peaks: PeakMemory
         self.profiles: dict[str, Profile] = {}
         self.notes: list[str] = []
-        self._artefacts: dict[SettingsKey, Artefact] = {}
-        self._trained: dict[SettingsKey, str | Failed] = {}
+        self._artefacts: dict[SettingsKey, BuiltProject] = {}
+        self._trained: dict[SettingsKey, str | BuildFailed] = {}
         self._need_fat_objects: set[str] = set()
         self._fusion: FusionCheck
         self._tests_the_target = True
@@ -95,14 +116,14 @@ class ProjectBuilds:
         drivers = [each.compiler for each in built.compiles] + [each.compiler for each in built.links]
         return any(_FORTRAN_DRIVER.search(Path(driver).name) for driver in drivers)
 
-    def artefact(self, settings: Settings) -> Artefact:
+    def artefact(self, settings: Settings) -> BuiltProject:
         return self._artefacts[key_of(settings)]
 
-    def build(self, settings: Settings, workshop: Workshop) -> Build | BuildFailure:
+    def build(self, settings: Settings, workshop: Workshop) -> TrialBuild | BuildFailure:
         if key_of(settings) not in self._artefacts:
             try:
                 self._artefacts[key_of(settings)] = self._build(settings, workshop)
-            except Failed as failure:
+            except BuildFailed as failure:
                 return BuildFailure(*failure.args)
             if len(self._artefacts) == 1:
                 self._learn_from_baseline()
@@ -132,7 +153,7 @@ class ProjectBuilds:
         if not (run := workshop.train(launch)).succeeded:
             raise CtccError(f"The held-out workload {run.ending}. Correct it.\n{run.error_tail()}".strip())
 
-    def trained(self, settings: Settings, purpose: str, workshop: Workshop) -> Built:
+    def trained(self, settings: Settings, purpose: str, workshop: Workshop) -> BuiltTree:
         """An instrumented tree in which the workloads have run. The caller discards it."""
         built = self.builder.build(self._trial_lock(settings), {}, purpose, workshop.processes)
         # The build may have run tools of its own.
@@ -142,7 +163,7 @@ class ProjectBuilds:
         for command in self.project.runs:
             if not (run := workshop.train(self._launch(built, command))).succeeded:
                 self.builder.trees.discard(built.tree)
-                raise Failed(f"the instrumented program {run.ending}", run.error_tail())
+                raise BuildFailed(f"the instrumented program {run.ending}", run.error_tail())
         return built
 
     def lock(self, best: Settings, winners: list[Confirmed], plain: Settings) -> Lock:
@@ -160,19 +181,10 @@ class ProjectBuilds:
             lock.builds[self.compilers[settings["compiler"]].family] = build
         lock.family = self.compilers[best["compiler"]].family
         lock.builds = dict(sorted(lock.builds.items()))
-        inputs = {
-            path: digest
-            for each in self.compiles
-            if each.facts
-            for path, digest in each.facts["inputs"].items()
-        }
+        read = (each.facts["inputs"].items() for each in self.compiles if each.facts)
+        lock.inputs = dict(sorted(chain.from_iterable(read), key=lambda entry: entry[0]))
         # Those that the build made or changed are not the user's to edit.
-        root = self.project.root
-        lock.inputs = {
-            path: digest
-            for path, digest in sorted(inputs.items())
-            if content_digest(f"{root}/{path}") == digest
-        }
+        lock.inputs = without(lock.inputs, set(lock.edited_inputs(self.project.root)))
         return lock
 
     def locked_build(self, settings: Settings) -> LockedBuild:
@@ -195,7 +207,7 @@ class ProjectBuilds:
         cpu = (self.hardware or this_machine()).microarchitecture
         return Lock(family, {family: build}, cpu, instructions_of(self.hardware))
 
-    def _launch(self, built: Built, run: str) -> Launch:
+    def _launch(self, built: BuiltTree, run: str) -> Launch:
         builder = self.builder
         return Launch(
             builder.shell(run),
@@ -205,31 +217,35 @@ class ProjectBuilds:
             prepare=lambda: builder.trees.bring(built.tree),
         )
 
-    def _build(self, settings: Settings, workshop: Workshop) -> Artefact:
+    def _build(self, settings: Settings, workshop: Workshop) -> BuiltProject:
         profile = self._profile(settings, workshop) if "pgo" in settings else ""
         built = self._measurable(self._trial_lock(settings, profile), "lto" in settings, workshop)
         linked = [path for path in built.files if is_linked(path)]
         if not linked or not any(each.facts for each in built.compiles):
-            raise Failed(*_why_nothing_was_built(built.compiles))
+            raise BuildFailed(*_why_nothing_was_built(built.compiles))
         compiler = self.compilers[settings["compiler"]]
-        may_fuse = settings.get("target") == "full" and "math" not in settings and compiler.family == "gcc"
+        may_fuse = (
+            settings.get("target") == "full"
+            and "math" not in settings
+            and compiler.dialect.fuses_complex_products
+        )
         if not self._artefacts:
             self._fusion = FusionCheck(linked, workshop.processes)
         elif may_fuse and not compiler.can_fuse and not self._fusion.passes(linked, workshop.processes):
             self.builder.trees.discard(built.tree)
-            raise Failed(*FusionCheck.FAILURE)
+            raise BuildFailed(*FusionCheck.FAILURE)
         digests, sizes = zip(*map(fingerprint_and_size, linked), strict=True)
         fingerprint = hashlib.sha256("".join(digests).encode()).hexdigest()[:32]
         launches = tuple(self._launch(built, run) for run in self.project.runs)
-        return Artefact(Build(fingerprint, sum(sizes), launches), built, profile)
+        return BuiltProject(TrialBuild(fingerprint, sum(sizes), launches), built, profile)
 
-    def _measurable(self, lock: Lock, lto: bool, workshop: Workshop) -> Built:
+    def _measurable(self, lock: Lock, lto: bool, workshop: Workshop) -> BuiltTree:
         """Objects for LTO alone are quicker to make, if the project's archiver and linker take them."""
         tries_slim = lto and lock.family not in self._need_fat_objects and self._checks_every_link()
         if tries_slim:
             try:
                 return self.builder.build(lock, self.profiles, Purpose.MEASURE_SLIM, workshop.processes)
-            except Failed:
+            except BuildFailed:
                 pass
         built = self.builder.build(lock, self.profiles, Purpose.MEASURE, workshop.processes)
         if tries_slim:
@@ -246,19 +262,20 @@ class ProjectBuilds:
         if key_of(shaping) not in self._trained:
             try:
                 self._trained[key_of(shaping)] = self._train(shaping, workshop)
-            except Failed as failure:
-                self._trained[key_of(shaping)] = Failed(*failure.args[:2], PROFILING)
-        if isinstance(found := self._trained[key_of(shaping)], Failed):
+            except BuildFailed as failure:
+                self._trained[key_of(shaping)] = BuildFailed(*failure.args[:2], PROFILING)
+        if isinstance(found := self._trained[key_of(shaping)], BuildFailed):
             raise found
         return found
 
     def _shaping(self, settings: Settings) -> Settings:
         """Those that change the code before it is instrumented. One profile serves all that agree on them."""
         shaping = {name: value for name, value in settings.items() if name in _SHAPING_KNOBS}
-        if self.compilers[settings["compiler"]].family == "clang" and shaping.get("level", "2") in "23":
+        dialect = self.compilers[settings["compiler"]].dialect
+        if dialect.profiles_before_optimising and shaping.get("level", "2") in "23":
             shaping["level"] = "2"
         # A function's counts fit only its own text. gcc's units with nests or clones get no profile.
-        if self.compilers[settings["compiler"]].family == "clang":
+        if dialect.profiles_edited_sources:
             shaping |= {name: settings[name] for name in (HOT_CLONES, "nests") if name in settings}
         if settings.get("inline") == "less":
             shaping["inline"] = "less"
@@ -270,12 +287,12 @@ class ProjectBuilds:
         compiler, counts = self.compilers[shaping["compiler"]], self.builder.counts
         self.builder.trees.discard(self.trained(shaping, Purpose.PROFILE, workshop).tree)
         if not counts.is_dir():
-            raise Failed(
+            raise BuildFailed(
                 "the workload wrote no profile", "it has to run what the build makes, and let it exit"
             )
         merge = merge_command(compiler, str(counts))
         if merge and not (merged := workshop.train(Launch(tuple(merge)))).succeeded:
-            raise Failed(f"llvm-profdata {merged.ending}", merged.error_tail())
+            raise BuildFailed(f"llvm-profdata {merged.ending}", merged.error_tail())
         files = [path for path in counts.rglob("*") if path.suffix in PROFILE_SUFFIXES]
         profile = {str(path.relative_to(counts)): path.read_bytes() for path in files}
         name = profile_name(compiler.family, profile)
@@ -328,8 +345,8 @@ def _code_by_source(compiles: list[Compile]) -> dict[str, list[str]]:
 
 def _default_compiler() -> Compiler:
     command = resolve("ctcc", [*named_compilers().get("CTCC_CC", "").split(), "-c"])
-    compiler = identify([command.compiler], is_nvcc=False)
-    if compiler is None or compiler.architecture is None:
+    compiler = identify([command.compiler])
+    if compiler is None or compiler.architecture is None or compiler.dialect.compiles_cuda:
         raise CtccError(
             f"{command.compiler} is not gcc or clang for x86-64 or ARM64. Name one that is in CC."
         )

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, content_digest, read_lock
-from ctcc.driver.lock_settings import settings_in_force
+from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock, settings_in_force
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
-from ctcc.searching.clones import WITH_CLONES
-from ctcc.searching.profiles import damaged_profiles
+from ctcc.searching.knob_space import WITH_CLONES
+from ctcc.searching.lock_status import damaged_profiles
 from ctcc.toolchains.knobs import Settings, is_clone_knob, loop_knob, split_loop_knob
 from ctcc.toolchains.retired import retired_in
 from ctcc.tuners.project.builds import ProjectBuilds
@@ -45,7 +44,7 @@ def is_sound(lock: Lock, builds: ProjectBuilds) -> bool:
     """Whether the project's lock still gives the build that was timed for it."""
     root, versions = builds.project.root, {each.family: each.version for each in builds.compilers.values()}
     return (
-        all(content_digest(f"{root}/{path}") == digest for path, digest in lock.inputs.items())
+        not lock.edited_inputs(root)
         and not damaged_profiles(str(root / LOCK_FILE))
         and all(
             not retired_in(build.settings)

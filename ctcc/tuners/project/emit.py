@@ -7,20 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, LockedBuild, read_lock
+from ctcc.driver.lock import PROFILES_FOLDER, Lock, LockedBuild, read_lock, settings_in_force
 from ctcc.driver.lock_compiler import find_compiler
-from ctcc.driver.lock_flags import profile_flags, project_flags
-from ctcc.driver.lock_settings import settings_in_force
 from ctcc.driver.preferences import Preferences
-from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.saving import save
 from ctcc.searching.destinations import require_place
-from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.compiler import Compiler
+from ctcc.toolchains.dialects import DIALECTS
 from ctcc.toolchains.invocation import LANGUAGES
 from ctcc.toolchains.knobs import KNOBS, NEST_KNOBS, Settings, is_clone_knob, split_loop_knob, split_memory
 from ctcc.toolchains.memory import memory_words
+from ctcc.toolchains.project_flags import profile_flags, project_flags
 from ctcc.toolchains.spelling import Speller
 
 # Stands for the project's folder until each format spells it.
@@ -64,12 +63,12 @@ def destination(root: Path, kind: str) -> Path:
 
 
 def _flags(root: Path, lock: Lock) -> _Flags:
-    build, paths = lock.builds[lock.family], [find_compiler(lock.compiler, cxx) for cxx in (False, True)]
-    compiler = identify([paths[0]], is_nvcc=False) if paths[0] else None
+    build = lock.builds[lock.family]
+    compiler, for_cxx = (find_compiler(lock.compiler, cxx) for cxx in (False, True))
     if compiler is None:
         raise CtccError(f"The lock is for {lock.compiler}, which is not on PATH. Install it, or tune again.")
-    preferences, by_source = Preferences(str(root), Watched()), {}
-    speller = Speller(compiler, preferences.target(cross=False)[0])
+    preferences, by_source = Preferences(str(root)), {}
+    speller = Speller(compiler, preferences.target()[0])
     settings, left_out = settings_in_force(lock, lock.family, speller.hardware, preferences)
     notes = [f"It has {sentence}." for sentence in left_out]
     if NEST_KNOBS & settings.keys():
@@ -96,7 +95,7 @@ def _flags(root: Path, lock: Lock) -> _Flags:
             words += profile_flags(speller, f"{_ROOT}/{folder}", code, generate=False)
         if words:
             by_source[source] = words
-    c, cxx = (Path(path or "c++").name for path in paths)
+    c, cxx = (Path(each.command[0]).name if each else "c++" for each in (compiler, for_cxx))
     settings, memory = split_memory(settings)
     links = _memory_links(root, compiler, build, memory, notes) if memory else {}
     return _Flags(lock, (c, cxx), project_flags(speller, settings), by_source, links, notes)
@@ -149,7 +148,7 @@ def _for_cmake(flags: _Flags) -> list[str]:
     def text(words: list[str]) -> str:
         return ";".join(words).replace(_ROOT, "${ctcc_root}")
 
-    family = {"gcc": "GNU", "clang": "Clang"}[flags.lock.family]
+    family = DIALECTS[flags.lock.family].cmake_id
     major = flags.lock.compiler.partition("-")[2]
     c, cxx = flags.compilers
     return [

@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from ctcc.driver.job import Job
@@ -12,28 +11,19 @@ from ctcc.driver.lock_compiler import find_compiler
 from ctcc.driver.lock_trial import Purpose
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
-from ctcc.searching.clones import LEAST_SHARE, hot_functions
+from ctcc.searching.knob_space import LEAST_SHARE, hot_functions
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.invocation import Role
-from ctcc.tuners.hot_loops import HotLoop, Line, gcov_command, hottest_loops, read_counts
-from ctcc.tuners.project.builder import Compile, Failed
-from ctcc.tuners.project.builds import ProjectBuilds
+from ctcc.toolchains.profile_tools import gcov_command
+from ctcc.tuners.hot_loops import Line, hottest_loops, read_counts
+from ctcc.tuners.project.builder import Compile
+from ctcc.tuners.project.builds import HotFile, ProjectBuilds
 from ctcc.tuning.processes import Launch
-from ctcc.tuning.subject import Workshop
+from ctcc.tuning.subject import BuildFailed, Workshop
 
 _MOST_FILES = 3
 _LEAST_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class HotFile:
-    path: str
-    share: float  # of all the lines that were executed
-    compile: Compile
-    jobs: dict[str, Job]  # for this source alone, by compiler, with its loops already read
-    loops: list[HotLoop]
-    features: dict[str, float] | None
 
 
 @contextlib.contextmanager
@@ -58,7 +48,7 @@ def find_hot_code(builds: ProjectBuilds, workshop: Workshop) -> None:
     """Tells `builds`, unless a run with coverage fails."""
     try:
         built = builds.trained(builds.baseline, Purpose.COVERAGE, workshop)
-    except Failed:
+    except BuildFailed:
         return
     counted = [
         (_count_lines(each, index, builds.own, workshop), each, index)
@@ -136,6 +126,7 @@ def _job(builds: ProjectBuilds, command: Compile, index: int, name: str) -> Job 
         return None
     invocation.sources = [invocation.sources[index]]
     cxx = invocation.sources[0].language == "c++"
-    path = command.compiler if name == builds.own.name else find_compiler(name, cxx)
-    compiler = identify([path, *invocation.words(Role.MACHINE)], is_nvcc=False) if path else None
+    other = None if name == builds.own.name else find_compiler(name, cxx)
+    path = command.compiler if name == builds.own.name else other and other.command[0]
+    compiler = identify([path, *invocation.words(Role.MACHINE)]) if path else None
     return Job(compiler, invocation, builds.preferences, Watched()) if compiler else None

@@ -11,6 +11,7 @@ from ctcc import cache
 from ctcc.driver.command import OWN_NAMES
 from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
+from ctcc.searching.installed import names_on_path
 
 _NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f95")
 _VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+|gfortran)-\d+")
@@ -33,10 +34,8 @@ def own_script(name: str) -> str:
 
 def shims_folder() -> Path:
     """Always the same one, since what ctcc knows of a compiler holds for one PATH."""
-    script, names = (
-        own_script("ctcc"),
-        [name for name in (*_NAMES, *_versioned_names()) if shutil.which(name)],
-    )
+    script = own_script("ctcc")
+    names = [name for name in (*_NAMES, *names_on_path(_VERSIONED)) if shutil.which(name)]
     folder = Path(cache_folder(), "shims", cache.digest(script, names)[:12])
     make_folder(str(folder))
     for name in names:
@@ -86,11 +85,3 @@ def find_name_test(root: Path) -> str | None:
                 line = text.count("\n", 0, found.start()) + 1
                 return f"{path.relative_to(root)}:{line}"
     return None
-
-
-def _versioned_names() -> list[str]:
-    names: set[str] = set()
-    for folder in os.get_exec_path():
-        with contextlib.suppress(OSError):
-            names.update(filter(_VERSIONED.fullmatch, os.listdir(folder or ".")))
-    return sorted(names)

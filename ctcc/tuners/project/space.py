@@ -1,8 +1,14 @@
 """The knobs of a search over a project, and the settings to try first. Each build is dear."""
 
-from ctcc.driver.lock_flags import lto_flags
-from ctcc.searching.clones import HOT_CLONES, WITH_CLONES
-from ctcc.searching.offers import Offers
+from collections import Counter
+
+from ctcc import cache
+from ctcc.driver.target import this_machine
+from ctcc.program.analysis import merge_features
+from ctcc.program.source import FEATURE_VERSION
+from ctcc.searching.knob_space import HOT_CLONES, WITH_CLONES, SpaceBuilder
+from ctcc.searching.records import Records, stored_compiler, stored_level
+from ctcc.store import record
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import (
     FILE_KNOBS,
@@ -14,8 +20,11 @@ from ctcc.toolchains.knobs import (
     split_loop_knob,
 )
 from ctcc.toolchains.memory import memory_choices
+from ctcc.toolchains.portfolio import SIZE_PORTFOLIO
+from ctcc.toolchains.profile_tools import can_profile
+from ctcc.toolchains.project_flags import lto_flags
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.loop_knobs import loop_choices
+from ctcc.tuners.hot_loops import loop_choices
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.hot import where_compiled
 from ctcc.tuning.space import Knob, Space
@@ -59,12 +68,12 @@ _SEEDS: dict[str, tuple[Settings, ...]] = {
         {"level": "3", "target": "full", "pgo": "on"},
         {"level": "3", "unroll": "on"},
     ),
-    "size": ({"level": "z", "lto": "on"}, {"level": "s", "lto": "on"}, {"level": "z"}, {"level": "s"}),
+    "size": SIZE_PORTFOLIO,
 }
 
 
 def build_space(builds: ProjectBuilds) -> Space:
-    offered, offers = _on_offer(builds), Offers()
+    offered, offers = _on_offer(builds), SpaceBuilder()
     for compiler in builds.compilers.values():
         speller = Speller(compiler, builds.hardware)
         working = [(name, value) for name, value in offered if _works(speller, name, value)]
@@ -108,7 +117,7 @@ def _with_clones(builds: ProjectBuilds, fresh: list[Settings]) -> list[Settings]
     """clang's first seed gets them. With gcc they cost their files' profiles, so they are a seed apart."""
     first, apart = fresh[: len(builds.compilers)], []
     for index, settings in enumerate(first):
-        if builds.compilers[settings["compiler"]].family == "clang":
+        if builds.compilers[settings["compiler"]].dialect.profiles_edited_sources:
             first[index] = settings | WITH_CLONES
         else:
             apart.append(settings | WITH_CLONES)
@@ -146,7 +155,7 @@ def _on_offer(builds: ProjectBuilds) -> list[tuple[str, str]]:
 
 def _works(speller: Speller, name: str, value: str) -> bool:
     if name == "pgo":
-        return speller.compiler.accepts(["-fprofile-generate"], linking=True)
+        return can_profile(speller.compiler)
     return (lto_flags(speller) if name == "lto" else speller.spell(name, {name: value})) is not None
 
 
@@ -168,3 +177,26 @@ def _hot_choices(
             if loop := split_loop_knob(name):
                 choices.append((loop_knob(unit, *loop[1:]), value, weight * hot.share))
     return choices
+
+
+def project_records(builds: ProjectBuilds) -> Records:
+    project, rules, hardware = builds.project, builds.project.rules, this_machine()
+    facts = [each.facts for each in builds.compiles if each.facts]
+    levels = Counter(parse_gnu(each.arguments).level for each in builds.compiles)
+    features = [hot.features for hot in builds.hot if hot.features]
+    experiment = record.Experiment(
+        program=cache.digest(sorted({source for each in builds.compiles for source in each.sources})),
+        # Knobs name a hot file by its rank.
+        code=cache.digest(sorted(each["code"] for each in facts), [hot.path for hot in builds.hot]),
+        workload=cache.digest(project.configure, project.build, project.runs, project.outputs, rules.judging),
+        feature_version=FEATURE_VERSION,
+        features=merge_features(features) if features else {},
+        hardware=record.Machine(hardware.key(), hardware.properties()),
+        user=record.UserSettings(
+            stored_level(levels.most_common(1)[0][0] or "0"),
+            cache.digest(builds.hardware and builds.hardware.key()),
+        ),
+        objective=rules.objective,
+        baseline=stored_compiler(builds.own),
+    )
+    return Records(experiment, builds.compilers)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from ctcc.driver.job import Job
 from ctcc.driver.nests import additions
 from ctcc.program.patch import Addition, render_patch
-from ctcc.searching.clones import HOT_CLONES
+from ctcc.searching.knob_space import HOT_CLONES
 from ctcc.searching.summary import LoopSummary, ProjectSummary, gain_of, summarise_result
 from ctcc.toolchains.knobs import (
     MEMORY_KNOBS,
@@ -18,8 +18,8 @@ from ctcc.toolchains.knobs import (
     split_loop_knob,
 )
 from ctcc.toolchains.spelling import Speller
-from ctcc.tuners.project.builds import ProjectBuilds
-from ctcc.tuners.project.hot import HotFile, where_compiled, working_in
+from ctcc.tuners.project.builds import HotFile, ProjectBuilds
+from ctcc.tuners.project.hot import where_compiled, working_in
 from ctcc.tuners.project.shims import RECIPE, fortran_compiler
 from ctcc.tuning.results import Comparison, Result
 

@@ -4,31 +4,29 @@ import contextlib
 import re
 from dataclasses import dataclass, replace
 
-from ctcc.driver.lock import Lock
-from ctcc.driver.lock_file import Profile
+from ctcc.driver.lock import Lock, Profile
 from ctcc.errors import CtccError
-from ctcc.searching.budget import Budget
+from ctcc.searching.knob_space import memory_sets
 from ctcc.searching.native_gain import has_room_for_native, native_gain
-from ctcc.searching.offers import memory_sets
-from ctcc.searching.recording import search_and_record
+from ctcc.searching.recording import SearchSetup, search_and_record
 from ctcc.searching.scratch import scratch_folder
 from ctcc.searching.summary import ProjectSummary
-from ctcc.searching.survey import Survey
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.earlier import earlier_lock, earlier_settings, is_sound
 from ctcc.tuners.project.hot import find_hot_code
-from ctcc.tuners.project.records import project_records
 from ctcc.tuners.project.request import Project
 from ctcc.tuners.project.space import (
     build_space,
     may_use_full_target,
     plain_settings,
+    project_records,
     seeds,
     without_reached_nests,
 )
 from ctcc.tuners.project.summary import summarise
 from ctcc.tuning.local import LocalRunner, MakeRunner
 from ctcc.tuning.measure import compare_launches
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Comparison, Confirmed, Incumbent, Observer, Result
 from ctcc.tuning.strategies.staged import FEWEST_TRIALS_FOR_EXTRAS
 from ctcc.tuning.subject import BuildFailure
@@ -116,15 +114,15 @@ def prepare(
             observer.note(f"Hot files: {', '.join(f'{each.path} {each.share:.0%}' for each in builds.hot)}")
 
 
-def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> Survey:
+def survey_project(builds: ProjectBuilds, earlier: Lock | None = None) -> SearchSetup:
     space, records, kept = build_space(builds), project_records(builds), tuple(builds.compilers)
     knobs, memory = list(space.knobs.values()), memory_sets(space)
-    survey = Survey(
+    setup = SearchSetup(
         knobs, seeds(builds, memory), records.experiment, records.compilers, kept, _PATIENCE, _RACE_SHARE
     )
     winner = earlier_settings(earlier or earlier_lock(builds.project.root), builds)
-    plain, others = plain_settings(builds), without_reached_nests(builds, survey.seeds)
-    return replace(survey, earlier_winner=winner, plain=plain, additions=memory, seeds_if_idle=others)
+    plain, others = plain_settings(builds), without_reached_nests(builds, setup.seeds)
+    return replace(setup, earlier_winner=winner, plain=plain, additions=memory, seeds_if_idle=others)
 
 
 def conclude(builds: ProjectBuilds, result: Result, observer: Observer, make_runner: MakeRunner) -> Tuned:

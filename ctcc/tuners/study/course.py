@@ -13,10 +13,9 @@ from ctcc.driver.target import this_machine
 from ctcc.searching.openmp.space import users_variables
 from ctcc.tuners.kernel_runs import Case
 from ctcc.tuners.kernels import THREADED
-from ctcc.tuners.study.ceilings import measure_ceilings
 from ctcc.tuners.study.request import Method
-from ctcc.tuners.study.results import VERSION, Ceilings, Measured, Row, Unfinished
-from ctcc.tuners.study.roofline import roofline
+from ctcc.tuners.study.results import VERSION, Ceilings, Measured, StudyRow, Unfinished
+from ctcc.tuners.study.roofline import measure_ceilings, roofline
 from ctcc.tuners.study.timing import measure_case
 
 _SETTINGS = ("CTCC_CC", "CTCC_CXX", "CTCC_TARGET", "CTCC_MATH", "CTCC_FROZEN", "CTCC_DISABLE")
@@ -35,7 +34,7 @@ class Study:
         done = {(row.kernel, row.variant, row.precision) for row in self.measured.rows}
         return [case for case in self._cases if (case.kernel.name, case.variant, case.precision) not in done]
 
-    def go_on(self, seconds: float | None, with_roofline: bool, show: Callable[[Row], None]) -> None:
+    def go_on(self, seconds: float | None, with_roofline: bool, show: Callable[[StudyRow], None]) -> None:
         """Starts no program after `seconds`. A finished study is forgotten, so that the next one is new."""
         started = time.monotonic()
         try:
@@ -90,9 +89,9 @@ def _mean(values: list[float]) -> float | None:
     return geometric_mean(values) if values else None
 
 
-def _means(rows: list[Row]) -> list[dict[str, Any]]:
+def _means(rows: list[StudyRow]) -> list[dict[str, Any]]:
     """Geometric means over the kernels."""
-    groups: dict[tuple[str, str, int | None], list[Row]] = {}
+    groups: dict[tuple[str, str, int | None], list[StudyRow]] = {}
     for row in rows:
         groups.setdefault((row.variant, row.precision, row.threads), []).append(row)
     return [

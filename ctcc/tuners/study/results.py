@@ -5,13 +5,13 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ctcc.errors import CtccError
 from ctcc.locations import data_folder, write_state
+from ctcc.searching.versioned import read_versioned
 
 VERSION = 1
 
 
-class Gain(Struct):
+class Speedup(Struct):
     speedup: float
     interval: tuple[float, float]
 
@@ -23,7 +23,7 @@ class Timing(Struct):
     interval: tuple[float, float]
 
 
-class Row(Struct, kw_only=True):
+class StudyRow(Struct, kw_only=True):
     """One program at one thread count."""
 
     kernel: str
@@ -39,8 +39,8 @@ class Row(Struct, kw_only=True):
     predicted: Timing
     explored: Timing | None
     control: float  # -O2 against itself
-    scaling: Gain | None  # of -O2, over the fewest threads
-    first_touch: Gain | None  # of -O2, over memory that one thread has filled
+    scaling: Speedup | None  # of -O2, over the fewest threads
+    first_touch: Speedup | None  # of -O2, over memory that one thread has filled
 
 
 class Ceilings(Struct):
@@ -53,11 +53,7 @@ class Ceilings(Struct):
 
 class Measured(Struct):
     version: int = VERSION
-    rows: list[Row] = msgspec.field(default_factory=list)
-
-
-class _Versioned(Struct):
-    version: int
+    rows: list[StudyRow] = msgspec.field(default_factory=list)
 
 
 class Unfinished:
@@ -67,13 +63,7 @@ class Unfinished:
         self._path = Path(data_folder(), "studies", f"{key}.json")
 
     def load(self) -> Measured:
-        try:
-            content = self._path.read_bytes()
-            if msgspec.json.decode(content, type=_Versioned).version > VERSION:
-                raise CtccError(f"A newer ctcc began this study. Upgrade, or delete {self._path}.")
-            return msgspec.json.decode(content, type=Measured)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return Measured()
+        return read_versioned(self._path, Measured, VERSION) or Measured()
 
     def save(self, measured: Measured) -> None:
         write_state(self._path, msgspec.json.encode(measured))

@@ -6,13 +6,12 @@ from pathlib import Path
 from statistics import median
 
 from ctcc.errors import CtccError
-from ctcc.searching.openmp.host import this_host
-from ctcc.searching.openmp.starting import started_with
+from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.kernel_runs import PINNED, Case, build_plain, build_tuned, explore_kernel, own_environment
 from ctcc.tuners.kernels import THREADED
 from ctcc.tuners.study.request import Method
-from ctcc.tuners.study.results import Gain, Row, Timing
+from ctcc.tuners.study.results import Speedup, StudyRow, Timing
 from ctcc.tuners.study.work import FLOPS, work_of
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.pairing import compare
@@ -23,7 +22,7 @@ _BUILDS = ("o2", "predicted", "explored")
 _REAL_BYTES = {"float": 4, "double": 8}
 
 
-def measure_case(case: Case, method: Method) -> list[Row]:
+def measure_case(case: Case, method: Method) -> list[StudyRow]:
     counts = method.threads if case.variant in THREADED else (1,)
     with tempfile.TemporaryDirectory(prefix="ctcc-") as scratch:
         programs = {name: Path(scratch, str(index), case.kernel.name) for index, name in enumerate(_BUILDS)}
@@ -91,13 +90,13 @@ def _rows(
     costs: dict[tuple[str, int], tuple[Costs, ...]],
     source: str,
     best: Settings | None,
-) -> Iterator[Row]:
+) -> Iterator[StudyRow]:
     work = work_of(case.kernel, method.scale)
     counts = [count for name, count in costs if name == "o2"]
 
-    def gain(of: tuple[str, int], over: tuple[str, int]) -> Gain:
+    def gain(of: tuple[str, int], over: tuple[str, int]) -> Speedup:
         comparison = compare(Timings({}, costs[over], costs[of]))
-        return Gain(comparison.speedup, comparison.interval)
+        return Speedup(comparison.speedup, comparison.interval)
 
     def timing(name: str, count: int) -> Timing:
         seconds, over_o2 = median(run[0] for run in costs[name, count]), gain((name, count), ("o2", count))
@@ -105,7 +104,7 @@ def _rows(
         return Timing(seconds, rate, over_o2.speedup, over_o2.interval)
 
     for count in counts:
-        yield Row(
+        yield StudyRow(
             kernel=case.kernel.name,
             variant=case.variant,
             precision=case.precision,

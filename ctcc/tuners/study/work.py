@@ -49,14 +49,14 @@ _COUNTS = {
 
 
 @dataclass(frozen=True)
-class Work:
+class KernelWork:
     size: int
     operations: float
     reals_moved: float
     unit: str
 
 
-def work_of(kernel: Kernel, scale: float) -> Work | None:
+def work_of(kernel: Kernel, scale: float) -> KernelWork | None:
     """At about `scale` times the work of the default size. None for a kernel that has not been counted."""
     if (count := _COUNTS.get(kernel.name)) is None:
         return None
@@ -65,4 +65,4 @@ def work_of(kernel: Kernel, scale: float) -> Work | None:
     [usual] = re.findall(r"size_argument\(argc, argv, (\d+),", source)
     size = round(int(usual) * scale ** (1 / count.growth))
     repeats = count.repeats(constants)
-    return Work(size, repeats * count.operations(size), repeats * count.traffic(size), count.unit)
+    return KernelWork(size, repeats * count.operations(size), repeats * count.traffic(size), count.unit)

@@ -11,9 +11,9 @@ from typing import Any
 from ctcc.errors import CtccError
 from ctcc.tuning.cluster import relay
 from ctcc.tuning.cluster.roster import Member, Roster
+from ctcc.tuning.cluster.station import Reply, StationRequest, decode, encode
 from ctcc.tuning.cluster.turns import Turns, in_background
-from ctcc.tuning.cluster.wire import Reply, Request, decode, encode
-from ctcc.tuning.processes import Interrupted, Processes
+from ctcc.tuning.processes import Processes, SearchInterrupted
 from ctcc.tuning.space import SettingsKey
 
 _STOPPING_SECONDS = 10  # that an interrupted station has to answer in
@@ -32,7 +32,7 @@ class Connection:
     note: Callable[[str], None]
 
 
-class Host:
+class RemoteHost:
     def __init__(self, member: Member, connection: Connection, variables: dict[str, str | None]) -> None:
         self.member, self._connection = member, connection
         self.built: set[SettingsKey] = set()
@@ -45,8 +45,8 @@ class Host:
         if error := self._await(in_background(self._lease.exception)):
             raise Lost(f"could not start a process ({error})")
 
-    def ask(self, request: Request) -> Reply:
-        """Raises Lost, Interrupted, or the station's CtccError."""
+    def ask(self, request: StationRequest) -> Reply:
+        """Raises Lost, SearchInterrupted, or the station's CtccError."""
         task = self._submit(relay.exchange, encode(request))
         try:
             answer = self._await(in_background(task.result))
@@ -94,7 +94,7 @@ class Host:
                 if not was_stopped:
                     in_background(lambda: self._out_of_turn(relay.interrupt))
             if deadline and time.monotonic() > deadline:
-                raise Interrupted
+                raise SearchInterrupted
             connection.turns.give_way([answer])
         if error := answer.exception():
             raise Lost(f"failed ({error!r})")

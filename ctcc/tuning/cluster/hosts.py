@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from ctcc.errors import CtccError
-from ctcc.tuning.cluster.host import Connection, Host, Lost
+from ctcc.tuning.cluster.host import Connection, Lost, RemoteHost
 from ctcc.tuning.cluster.roster import Group, Member
 from ctcc.tuning.cluster.sent_files import SentFiles
-from ctcc.tuning.cluster.wire import Capacity, Reply, Request, plain, typed
-from ctcc.tuning.processes import Interrupted
+from ctcc.tuning.cluster.station import Capacity, Reply, StationRequest, plain, typed
+from ctcc.tuning.processes import SearchInterrupted
 
 _MOST_LOSSES = 8  # on one host
 _REPLACEMENT_SECONDS = 30  # a nanny restarts its worker sooner
@@ -25,11 +25,11 @@ class HostSetup:
     group: Group
     variables: dict[str, str | None]
     sent: SentFiles
-    opening: Request
+    opening: StationRequest
 
 
 @dataclass
-class Tally:
+class HostCounts:
     used: set[str]
     lost: int = 0
 
@@ -37,12 +37,12 @@ class Tally:
 class Hosts:
     """Other workers on a host that has a station are spares: they could only disturb its timings."""
 
-    def __init__(self, connection: Connection, setup: HostSetup, tally: Tally) -> None:
+    def __init__(self, connection: Connection, setup: HostSetup, tally: HostCounts) -> None:
         self.connection, self._setup, self.tally = connection, setup, tally
         self.capacity: Capacity | None = None
         self._notes: dict[str, bool] = {}  # with whether each has been passed on
-        self._stations: dict[str, Host] = {}
-        self._idle: list[Host] = []
+        self._stations: dict[str, RemoteHost] = {}
+        self._idle: list[RemoteHost] = []
         self._openings: list[Future[None]] = []
         self._losses: Counter[str] = Counter()  # by host, and by worker
         self._refusals: dict[str, CtccError] = {}  # by host
@@ -53,14 +53,14 @@ class Hosts:
     def __len__(self) -> int:
         return len(self._stations)
 
-    def take(self) -> Host:
+    def take(self) -> RemoteHost:
         """Waits for one that is idle."""
         empty_since = time.monotonic()
         self._waiting += 1
         try:
             while self._closed or not self._idle:
                 if self._closed:
-                    raise Interrupted
+                    raise SearchInterrupted
                 self.connection.signals.raise_if_stopped()
                 self._open_more()
                 if self._stations:
@@ -77,16 +77,16 @@ class Hosts:
             self._waiting -= 1
         return self._idle.pop()
 
-    def take_idle(self) -> list[Host]:
+    def take_idle(self) -> list[RemoteHost]:
         """Without waiting. Whoever has lost a host comes first."""
         self._open_more()
         taken, self._idle = self._idle[self._waiting :], self._idle[: self._waiting]
         return taken
 
-    def give_back(self, host: Host) -> None:
+    def give_back(self, host: RemoteHost) -> None:
         self._idle.append(host)
 
-    def drop(self, host: Host, lost: Lost) -> None:
+    def drop(self, host: RemoteHost, lost: Lost) -> None:
         if self._closed:
             return
         self.connection.roster.require_scheduler()
@@ -117,7 +117,7 @@ class Hosts:
         while not all(each.done() for each in closing) and time.monotonic() < deadline:
             self.connection.turns.give_way(closing)
 
-    def _close(self, host: Host) -> None:
+    def _close(self, host: RemoteHost) -> None:
         del self._stations[host.member.host]
         host.close()
 
@@ -128,7 +128,7 @@ class Hosts:
         for member in self._members():
             if member.host not in self._stations and not self.connection.signals.stopped:
                 try:
-                    host = Host(member, self.connection, self._setup.variables)
+                    host = RemoteHost(member, self.connection, self._setup.variables)
                 except Lost:
                     return
                 self._stations[member.host] = host
@@ -146,16 +146,16 @@ class Hosts:
         ]
         return sorted(members, key=lambda member: self._losses[member.address])
 
-    def _open(self, host: Host) -> None:
+    def _open(self, host: RemoteHost) -> None:
         try:
             host.await_start()
             for parcel in self._setup.sent.parcels():
-                host.ask(Request("unpack", arguments=plain(parcel)))
+                host.ask(StationRequest("unpack", arguments=plain(parcel)))
             reply = host.ask(self._setup.opening)
             capacity = typed(reply.value, Capacity)
             if self.capacity and capacity.meaning != self.capacity.meaning:
                 raise CtccError("it sees other code, or other hot files, than the first worker did.")
-        except Interrupted:
+        except SearchInterrupted:
             return
         except Lost as lost:
             self.drop(host, lost)
@@ -169,7 +169,7 @@ class Hosts:
             self.hear(reply)
         self._idle.insert(0, host)
 
-    def _refuse(self, host: Host, error: CtccError) -> None:
+    def _refuse(self, host: RemoteHost, error: CtccError) -> None:
         self._refusals[host.member.host] = error
         if self.capacity:
             self.connection.note(f"The worker at {host.member.address} is left out: {error}")

@@ -2,30 +2,32 @@
 
 import contextlib
 import inspect
+import os
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Concatenate, cast
 
-from ctcc.tuning.cluster.host import Host, Lost
-from ctcc.tuning.cluster.hosts import Hosts
-from ctcc.tuning.cluster.station import Station
-from ctcc.tuning.cluster.wire import Request, name_of, plain, typed
-from ctcc.tuning.processes import Interrupted
-from ctcc.tuning.results import Costs, Outcome, TimeAccount
+from ctcc.tuning.cluster.host import Connection, Lost, RemoteHost
+from ctcc.tuning.cluster.hosts import HostCounts, Hosts, HostSetup
+from ctcc.tuning.cluster.roster import Group
+from ctcc.tuning.cluster.sent_files import SentFiles
+from ctcc.tuning.cluster.station import Station, StationRequest, name_of, plain, typed
+from ctcc.tuning.processes import SearchInterrupted
+from ctcc.tuning.results import Costs, TimeAccount, TrialOutcome
 from ctcc.tuning.runner import Arguments, Moved, Rejected, Runner, Value
 from ctcc.tuning.space import Settings, SettingsKey, key_of
-from ctcc.tuning.subject import Build, BuildFailure
+from ctcc.tuning.subject import BuildFailure, TrialBuild
 
 _MOST_LOSSES = 3
 _DEADLY = f"{_MOST_LOSSES} workers were lost while they had it; it may need too much memory"
 
 
 @dataclass(frozen=True)
-class _Build(Build):
+class _Build(TrialBuild):
     """Any host can make it again from its settings."""
 
     settings: Settings = field(default_factory=dict)
@@ -44,9 +46,11 @@ class _SharedState:
 class ClusterRunner:
     """A Runner and a Fleet. It keeps to one host until that is lost."""
 
-    def __init__(self, hosts: Hosts, shared: _SharedState | None = None, host: Host | None = None) -> None:
+    def __init__(
+        self, hosts: Hosts, shared: _SharedState | None = None, host: RemoteHost | None = None
+    ) -> None:
         self._hosts, self._shared = hosts, shared or _SharedState()
-        self._host: Host | None = host or hosts.take()
+        self._host: RemoteHost | None = host or hosts.take()
         self._signals = hosts.connection.signals
         self._building = self._running = 0.0
         assert hosts.capacity
@@ -67,7 +71,7 @@ class ClusterRunner:
             with contextlib.suppress(Moved):
                 return self._ask(function, *arguments)
 
-    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
         if not batch:
             return []
         if len(batch) == 1 and self._is_deadly(batch[0]):
@@ -78,21 +82,21 @@ class ClusterRunner:
             self._shared.losses.update(map(key_of, batch))
             return [build for settings in batch for build in self.build([settings])]
 
-    def fetch(self, builds: Sequence[Build]) -> None:
+    def fetch(self, builds: Sequence[TrialBuild]) -> None:
         wanted = [cast(_Build, build).settings for build in builds]
         self.build([each for each in wanted if not self._host or key_of(each) not in self._host.built])
 
-    def calibrate(self, baseline: Build) -> list[Costs]:
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
         self._shared.baseline = cast(_Build, baseline).settings
         ran = self.call(Station.calibrate, self._shared.baseline)
         self._running = max(self._running, ran.seconds)
         return ran.rounds
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         self._signals.raise_if_stopped()
         settings = cast(_Build, build).settings
         if self._is_deadly(settings):
-            raise Rejected(build, Outcome.CRASHED, _DEADLY)
+            raise Rejected(build, TrialOutcome.CRASHED, _DEADLY)
         try:
             ran = self._ask(Station.run, self._shared.baseline, settings)
         except Moved:
@@ -130,7 +134,7 @@ class ClusterRunner:
                 for each in ended:
                     each.result()
                 idle = self._hosts.take_idle() if working and not failure else []
-            except (Interrupted, Exception) as error:
+            except (SearchInterrupted, Exception) as error:
                 failure, idle = failure or error, []
                 self._signals.stop()
         self._building += sum(runner._building for runner in runners) / most
@@ -147,7 +151,7 @@ class ClusterRunner:
             if self._host:
                 self._hosts.give_back(self._host)
 
-    def _build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+    def _build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
         self._signals.raise_if_stopped()
         shared, host = self._shared, self._take_host()
         # With the baseline, so that a build with its machine code is known for what it is.
@@ -155,7 +159,7 @@ class ClusterRunner:
         started = time.perf_counter()
         answers = self._ask(Station.build, asked)
         self._building += time.perf_counter() - started
-        builds: list[Build | BuildFailure] = []
+        builds: list[TrialBuild | BuildFailure] = []
         for settings, built in zip(asked, answers, strict=True):
             if built.failure:
                 builds.append(built.failure)
@@ -170,14 +174,14 @@ class ClusterRunner:
     def _is_deadly(self, settings: Settings) -> bool:
         return self._shared.losses[key_of(settings)] >= _MOST_LOSSES and settings != self._shared.baseline
 
-    def _take_host(self) -> Host:
+    def _take_host(self) -> RemoteHost:
         self._host = self._host or self._hosts.take()
         return self._host
 
     def _ask(self, function: Callable[..., Value], *arguments: object) -> Value:
         host = self._take_host()
         try:
-            reply = host.ask(Request("call", name_of(function), plain(list(arguments))))
+            reply = host.ask(StationRequest("call", name_of(function), plain(list(arguments))))
         except Lost as lost:
             self._host = None
             self._hosts.drop(host, lost)
@@ -185,3 +189,35 @@ class ClusterRunner:
         self._hosts.hear(reply)
         self._hosts.tally.used.add(host.member.host)
         return cast(Value, typed(reply.value, inspect.signature(function, eval_str=True).return_annotation))
+
+
+class Cluster:
+    """`variables` are those for which a station takes our value, or our lack of one."""
+
+    def __init__(self, connection: Connection, group: Group, variables: list[str]) -> None:
+        self._connection, self.group = connection, group
+        self._variables = {name: os.environ.get(name) for name in variables}
+        self._tally = HostCounts(set())
+
+    @contextlib.contextmanager
+    def runner(
+        self,
+        open_station: Callable[[Value], contextlib.AbstractContextManager[Station]],
+        request: Value,
+        sent: SentFiles | None = None,
+    ) -> Iterator[ClusterRunner]:
+        """Each host gets the files, and then enters `open_station(request)` in its copy of our folder."""
+        sent = SentFiles() if sent is None else sent
+        opening = StationRequest("open", name_of(open_station), [sent.folder, plain(request)])
+        setup = HostSetup(self.group, self._variables, sent, opening)
+        with contextlib.closing(Hosts(self._connection, setup, self._tally)) as hosts:
+            yield ClusterRunner(hosts)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "group": str(self.group),
+            "hardware": self.group.hardware.to_json(),
+            "compilers": self.group.compilers,
+            "hosts": len(self._tally.used),
+            "lost_workers": self._tally.lost,
+        }

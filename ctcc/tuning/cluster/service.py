@@ -18,8 +18,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import cache_folder
 from ctcc.tuning.cluster.host_lock import host_lock, host_name
 from ctcc.tuning.cluster.sent_files import MIRROR_VARIABLE, Entry, unpack
-from ctcc.tuning.cluster.station import Station
-from ctcc.tuning.cluster.wire import Capacity, Reply, Request, decode, encode, plain, typed
+from ctcc.tuning.cluster.station import Capacity, Reply, Station, StationRequest, decode, encode, plain, typed
 
 
 class _Service:
@@ -34,7 +33,7 @@ class _Service:
         os.environ.update({"TMPDIR": f"{folder}/tmp", "CTCC_HOME": f"{folder}/home"})
         os.environ[MIRROR_VARIABLE] = self._mirror
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, request: StationRequest) -> Reply:
         try:
             with host_lock(self._host, self._raise_if_stopped):
                 value = self._perform(request)
@@ -49,7 +48,7 @@ class _Service:
         progress, station.progress = station.progress, []
         return Reply("done", *self._as_at_home([plain(value), station.runner.take_notes(), progress]))
 
-    def _perform(self, request: Request) -> object:
+    def _perform(self, request: StationRequest) -> object:
         if request.action == "unpack":
             unpack(typed(request.arguments, list[Entry]), self._mirror)
             return None
@@ -103,7 +102,7 @@ def main() -> None:
         with contextlib.ExitStack() as exits:
             service = _Service(folder, exits)
             while request := requests.get():
-                marshal.dump(encode(service.answer(decode(request, Request))), outgoing)
+                marshal.dump(encode(service.answer(decode(request, StationRequest))), outgoing)
                 outgoing.flush()
     except (KeyboardInterrupt, BrokenPipeError):
         pass

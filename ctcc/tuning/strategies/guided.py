@@ -7,7 +7,7 @@ make it the next space's baseline.
 from collections import deque
 from collections.abc import Iterator
 
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.space import ABSENT, Settings, SettingsKey, Space, key_of
 from ctcc.tuning.strategies.strategy import Proposal
 
@@ -37,7 +37,7 @@ class GuidedStrategy:
         self._seen.add(key)
         self._awaited.discard(key)
         # A duplicate's neighbours are, but for one knob, those of the trial that it repeats.
-        if trial.outcome is Outcome.MEASURED:
+        if trial.outcome is TrialOutcome.MEASURED:
             self._unexpanded[key] = trial.merit
             self._best = max(self._best, trial.merit)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ctcc.tuning.results import Outcome, Trial
+from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.space import ABSENT, Settings, SettingsKey, Space, key_of
 from ctcc.tuning.strategies.similar import History, SimilarPrograms
 from ctcc.tuning.strategies.strategy import Proposal
@@ -59,7 +59,7 @@ class StagedStrategy:
             addition=2 + budget // 20 if self._has_room else 0,
             similar=2 + budget // 12,
         )
-        baseline = Trial(space.baseline, outcome=Outcome.MEASURED, speedup=1.0)
+        baseline = Trial(space.baseline, outcome=TrialOutcome.MEASURED, speedup=1.0)
         self._trials: dict[SettingsKey, Trial] = {key_of(space.baseline): baseline}
         self._pending: dict[SettingsKey, Settings] = {}
         self._pool: list[Settings] | None = None  # None once a trial has made it and the fit stale

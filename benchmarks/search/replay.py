@@ -5,10 +5,10 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ctcc.tuning.results import Costs, Outcome, TimeAccount, Trial
+from ctcc.tuning.results import Costs, TimeAccount, Trial, TrialOutcome
 from ctcc.tuning.runner import Rejected
 from ctcc.tuning.space import Settings, Space, key_of
-from ctcc.tuning.subject import Build, BuildFailure
+from ctcc.tuning.subject import BuildFailure, TrialBuild
 
 # What settings turn out to do. Only the outcome, speed-ups, fingerprint and size are read.
 Response = Callable[[Settings], Trial]
@@ -42,14 +42,14 @@ class ReplayRunner:
         self._running = 0.0
         self.builds = self.runs = 0
 
-    def build(self, batch: Sequence[Settings]) -> list[Build | BuildFailure]:
+    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
         self.builds += len(batch)
         return [self._build(self._respond(settings)) for settings in batch]
 
-    def calibrate(self, baseline: Build) -> list[Costs]:
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
         return [self.run(baseline) for _ in range(3)]
 
-    def run(self, build: Build) -> Costs:
+    def run(self, build: TrialBuild) -> Costs:
         self.runs += 1
         response = self._responses[build.fingerprint]
         if not response.speedup:
@@ -66,11 +66,11 @@ class ReplayRunner:
     def account(self) -> TimeAccount:
         return TimeAccount(0.0, self._running, 0.0)
 
-    def _build(self, response: Trial) -> Build | BuildFailure:
-        if response.outcome is Outcome.BUILD_FAILED or response.fingerprint is None:
+    def _build(self, response: Trial) -> TrialBuild | BuildFailure:
+        if response.outcome is TrialOutcome.BUILD_FAILED or response.fingerprint is None:
             return BuildFailure("as recorded")
         self._responses.setdefault(response.fingerprint, response)
-        return Build(response.fingerprint, response.size or 0, ())
+        return TrialBuild(response.fingerprint, response.size or 0, ())
 
     def _disturbance(self) -> float:
         """Mostly small, but one run in twenty is held up, as on a shared machine."""

@@ -1,15 +1,21 @@
-"""What has changed since a lock was made."""
+"""What has changed since a lock and its profiles were made."""
 
 import os
+from pathlib import Path
 from typing import Any
 
-from ctcc.driver.lock import PROFILES_FOLDER, content_digest, instructions_of, read_lock
+from ctcc.driver.lock import (
+    PROFILES_FOLDER,
+    Profile,
+    instructions_of,
+    profile_name,
+    read_lock,
+    settings_in_force,
+)
 from ctcc.driver.lock_compiler import find_compiler
-from ctcc.driver.lock_settings import settings_in_force
 from ctcc.driver.preferences import Preferences
-from ctcc.driver.watched import Watched
 from ctcc.locations import find_lock
-from ctcc.toolchains.compiler import identify
+from ctcc.toolchains.profile_tools import PROFILE_SUFFIXES
 
 _FILES_NAMED = 5
 
@@ -21,12 +27,10 @@ def lock_status() -> dict[str, Any] | None:
         return None
     lock, root = read_lock(path), os.path.dirname(os.path.realpath(path))
     build, stale = lock.builds[lock.family], []
-    edited = [name for name, digest in lock.inputs.items() if content_digest(f"{root}/{name}") != digest]
-    if edited:
+    if edited := lock.edited_inputs(root):
         more = f" and {len(edited) - _FILES_NAMED} more" if len(edited) > _FILES_NAMED else ""
         stale.append(f"{', '.join(edited[:_FILES_NAMED])}{more} changed; changed code keeps your flags")
-    found = find_compiler(lock.compiler, cxx=False)
-    compiler = identify([found], is_nvcc=False) if found else None
+    compiler = find_compiler(lock.compiler, cxx=False)
     if compiler is None:
         stale.append(
             f"{lock.compiler} is not on PATH; cc gets the lock's best for its family, if there is one"
@@ -35,8 +39,8 @@ def lock_status() -> dict[str, Any] | None:
         stale.append(
             f"{lock.family} is {compiler.version}, not {build.compiler_version}; your flags are kept"
         )
-    preferences = Preferences(root, Watched())
-    hardware = preferences.target(cross=False)[0]
+    preferences = Preferences(root)
+    hardware = preferences.target()[0]
     settings, left_out = settings_in_force(lock, lock.family, hardware, preferences)
     stale += left_out
     if instructions_of(hardware) != lock.instructions:
@@ -53,3 +57,24 @@ def lock_status() -> dict[str, Any] | None:
         "edited": edited,
         "stale": stale,
     }
+
+
+def read_profile(folder: Path) -> Profile:
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".partial")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def damaged_profiles(lock_path: str) -> list[str]:
+    """Those that no longer match their names, which are digests. Each is relative to the lock."""
+    root = Path(lock_path).resolve().parent
+    return [
+        f"{PROFILES_FOLDER}/{build.profile}"
+        for family, build in read_lock(lock_path).builds.items()
+        if build.profile and (folder := root / PROFILES_FOLDER / build.profile).is_dir()
+        if profile_name(family, _counts_in(read_profile(folder))) != build.profile
+    ]
+
+
+def _counts_in(profile: Profile) -> Profile:
+    """Without what an editor or a file manager has left there."""
+    return {name: content for name, content in profile.items() if name.endswith(PROFILE_SUFFIXES)}

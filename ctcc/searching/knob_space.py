@@ -1,10 +1,24 @@
-"""Makes one space of the knob values that each compiler offers."""
+"""One space of the knob values that each compiler offers.
 
-from collections import defaultdict
-from collections.abc import Collection
+One switch stands for the clones of all hot functions, so that no stored trial names a function.
+"""
 
-from ctcc.searching.clones import HOT_CLONES, WITH_CLONES
-from ctcc.toolchains.knobs import KNOBS, LOOP_KNOBS, MEMORY_KNOBS, Settings, split_loop_knob
+import os
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from ctcc.driver.clones import clonable_functions
+from ctcc.driver.job import Job
+from ctcc.toolchains.knobs import (
+    KNOBS,
+    LOOP_KNOBS,
+    MEMORY_KNOBS,
+    Settings,
+    clone_knob,
+    is_clone_knob,
+    split_loop_knob,
+    without,
+)
 from ctcc.tuning.space import ABSENT, Condition, Knob, Space
 
 # The likeliest first. The later ones are for when that takes too much memory, or is slower.
@@ -18,9 +32,15 @@ _MEMORY_SETS: tuple[Settings, ...] = (
 )
 _MEMORY_WEIGHT = 1.5
 _LINK_COST = 0.25
+HOT_CLONES = clone_knob("hot")
+WITH_CLONES: Settings = {HOT_CLONES: "avx2"}
+# Of all the lines that were executed.
+LEAST_SHARE = 0.01
+# A clone is not inlined into its callers, so each call has to run many lines.
+_LEAST_LINES_A_CALL = 40
 
 
-class Offers:
+class SpaceBuilder:
     def __init__(self) -> None:
         self._compilers: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         self._weights: dict[str, float] = {}
@@ -70,3 +90,28 @@ def _condition(name: str, value: str, compilers: list[str], user_knobs: Collecti
     if name == HOT_CLONES:
         condition["math"] = (ABSENT,)
     return condition
+
+
+def hot_functions(job: Job, counts: Counter[tuple[str, int]], total: int) -> list[str]:
+    """Those worth a clone. `counts` are by real path and line, and `total` is of the whole program."""
+    if job.speller.hardware:
+        return []
+    names = set()
+    for unit in job.units:
+        path = os.path.realpath(unit.source.path)
+        for function in clonable_functions(job, unit):
+            lines = [counts[path, line] for line in range(function.first_line, function.last_line + 1)]
+            calls = next(filter(None, lines), 0)
+            if sum(lines) > max(LEAST_SHARE * total, _LEAST_LINES_A_CALL * calls):
+                names.add(function.name)
+    return sorted(name for name in names if is_clone_knob(clone_knob(name)))
+
+
+def clones_of(functions: Iterable[str]) -> Settings:
+    return {clone_knob(name): WITH_CLONES[HOT_CLONES] for name in functions}
+
+
+def as_switch(settings: Settings) -> Settings:
+    """With the switch in place of the functions that a lock or a winner names."""
+    named = set(filter(is_clone_knob, settings))
+    return without(settings, named) | (WITH_CLONES if named else {})
