@@ -4,11 +4,17 @@ from pathlib import Path
 
 from benchmarks import gemm
 from benchmarks.gemm.guided import guided_against_exhaustive
+from benchmarks.gemm.large import large_against_openblas
 from benchmarks.gemm.lu import reused_against_direct
 from benchmarks.gemm.measuring import Pieces
 from benchmarks.gemm.openblas import against_openblas
 
-PARTS = {"openblas": against_openblas, "lu": reused_against_direct, "guided": guided_against_exhaustive}
+PARTS = {
+    "openblas": against_openblas,
+    "large": large_against_openblas,
+    "lu": reused_against_direct,
+    "guided": guided_against_exhaustive,
+}
 
 
 def main() -> None:

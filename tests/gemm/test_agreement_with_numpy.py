@@ -120,6 +120,10 @@ def factoring(matrix, gap=0):
     return Call(np.zeros((0, 0), matrix.dtype), pivots, matrix, routine=LU, gaps=(0, 0, gap))
 
 
+def test_a_product_far_beyond_the_installed_sizes(native):
+    native.check_products([product(np.random.default_rng(0), np.float64, 1801, 1803, 261, beta=1)])
+
+
 def test_the_residual_of_lu_is_within_its_bound(caller):
     rng = np.random.default_rng(10)
     shapes = [

@@ -3,6 +3,8 @@
 
 /* Multiply-adds that repay waking a thread. */
 #define THREAD_WORK 1e5
+/* From this many rows and columns, C outgrows a core's share of the last cache. */
+#define BEYOND_CACHE 1800
 
 /* Blocks of about `wanted`, all alike, in whole units. */
 static extent even_block(extent whole, extent wanted, extent unit) {
@@ -51,6 +53,16 @@ static void on_one_core(const struct product *p, const struct plan *plan) {
     }
 }
 
+/* Short blocks and an unpacked B can win on matrices that stay in cache. On larger ones than were timed, each
+ * pass over C and each copy of A comes from memory, while packing B is next to free. */
+static struct plan suited(const struct product *p, struct plan plan) {
+  if (least(p->m, p->n) < BEYOND_CACHE || p->m <= plan.m || p->k <= plan.k) return plan;
+  const int kc = most(plan.kc, 256);
+  plan.mc = most(plan.mc * plan.kc / kc, least(plan.mc, 96)); /* so that A's block stays in L2 */
+  plan.kc = kc, plan.nc = most(plan.nc, 2048), plan.packing = PACK_BOTH;
+  return plan;
+}
+
 /* Into how many bands of rows to cut C. A grid is as square as it can be, which packs least. */
 static extent bands_for(const struct product *p, const struct plan *plan, extent pieces) {
   if (plan->partition == BY_ROWS && p->m >= pieces * plan->kernel->mr) return pieces;
@@ -67,7 +79,8 @@ static extent boundary(extent whole, extent unit, extent index, extent count) {
   return index == count ? whole : least(whole, (whole * index / count + unit / 2) / unit * unit);
 }
 
-void NAME(on_cores)(const struct product *p, const struct plan *plan) {
+void NAME(on_cores)(const struct product *p, const struct plan *timed) {
+  const struct plan chosen = suited(p, *timed), *plan = &chosen;
   const double worthwhile = (double)p->m * p->n * p->k / THREAD_WORK;
   int threads = worthwhile < plan->threads ? (int)worthwhile : plan->threads;
   if (threads > 1) threads = least(threads, ctcc_usable_threads());
