@@ -20,7 +20,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ctcc.store.exchange import shipped_records, write_records
-from ctcc.store.record import Machine, Record, Timings, content_id
+from ctcc.store.record import Machine, PairedSeconds, Record, content_id
 from ctcc.toolchains.knobs import KNOBS
 
 RECORDS_PER_FILE = 50_000
@@ -51,7 +51,9 @@ def synthetic_records(contributor: int) -> Iterator[Record]:
         for trial in trials:
             speedup = (trial.speedup or 1) * chance.lognormvariate(0, 0.02)
             seconds = [round(chance.lognormvariate(-3, 0.02), 7) for _ in range(8)]
-            timings = Timings(tuple(round(each / speedup, 7) for each in seconds[:4]), tuple(seconds[4:]))
+            timings = PairedSeconds(
+                tuple(round(each / speedup, 7) for each in seconds[:4]), tuple(seconds[4:])
+            )
             yield replace(trial, experiment=experiment, speedup=speedup, timings=timings, stage="trial")
 
 

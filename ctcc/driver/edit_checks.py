@@ -21,7 +21,7 @@ from ctcc.toolchains.worked_out import NO_SHORT_CUTS, numbers_in
 if TYPE_CHECKING:
     from ctcc.driver.job import Job
     from ctcc.driver.plan import Edit, Edits
-    from ctcc.program.source import Source
+    from ctcc.program.source import Preprocessed as Source
 
 _MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
 _PROBE = re.compile(rb'ctcc_macro (\d+) "([^"]*)"\s*("(?:[^"\\]|\\.)*")')

@@ -8,7 +8,7 @@ from ctcc.driver.hazards import Hazard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.source import Source
+    from ctcc.program.source import Preprocessed as Source
 
 _FLOAT_WORDS = (b"float", b"double", b"_Float", b"_Complex")
 

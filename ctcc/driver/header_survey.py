@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ctcc.driver.watched import Search
-    from ctcc.program.source import Source
+    from ctcc.program.source import Preprocessed as Source
 
 _END_OF_LIST = "End of search list.\n"
 _SEARCH_LIST = re.compile(r"search starts here:\n((?: .*\n)*)")

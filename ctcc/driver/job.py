@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ctcc.driver.preferences import Preferences
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
-    from ctcc.program.analysis import Loop
+    from ctcc.program.analysis import SourceLoop as Loop
     from ctcc.program.real_text import Insertion
     from ctcc.toolchains.compiler import Compiler
     from ctcc.toolchains.invocation import Invocation, Source

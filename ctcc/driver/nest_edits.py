@@ -27,7 +27,8 @@ from ctcc.loops.outcome import Outcome
 from ctcc.program.insertions import with_insertions
 from ctcc.program.patch import Addition
 from ctcc.program.real_text import RealText
-from ctcc.program.source import Source, read_preprocessed
+from ctcc.program.source import Preprocessed as Source
+from ctcc.program.source import read_preprocessed
 from ctcc.toolchains.fused_operations import FusedOperations, fused_operations
 from ctcc.toolchains.generated_code import assembly_of, embedded, uses_wide_vectors
 from ctcc.toolchains.invocation import Role

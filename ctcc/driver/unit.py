@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from ctcc.driver.watched import Search, Watched
     from ctcc.program.analysis import Analysis
-    from ctcc.program.source import Source as Preprocessed
+    from ctcc.program.source import Preprocessed
     from ctcc.toolchains.compiler import Compiler
     from ctcc.toolchains.invocation import Invocation, Source
 

@@ -8,7 +8,8 @@ from ctcc.program.lexical import closing_parenthesis, may_close_do_loop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.source import LoopKey, Source
+    from ctcc.program.source import LoopKey
+    from ctcc.program.source import Preprocessed as Source
 
 _STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
 _ANY_STEP = re.compile(rb"\+\+|--|[-+]=")

@@ -9,8 +9,8 @@ from ctcc.program import analysis
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.loops import Loop
-    from ctcc.program.source import Source
+    from ctcc.program.loops import SourceLoop as Loop
+    from ctcc.program.source import Preprocessed as Source
 
 _STANDARDS = {"c": "gnu17", "c++": "gnu++20"}
 _MOST_LOOPS = 40

@@ -24,7 +24,8 @@ from ctcc.loops.read.templates import Instances, identify, is_templated
 from ctcc.loops.walk import loops
 
 if TYPE_CHECKING:
-    from ctcc.program.source import LoopKey, Source
+    from ctcc.program.source import LoopKey
+    from ctcc.program.source import Preprocessed as Source
 
 MOST_NESTS = 16
 MOST_ATTEMPTS = 120

@@ -11,7 +11,7 @@ from archspec.cpu.schema import TARGETS_JSON
 
 from ctcc.errors import CtccError
 from ctcc.machine.hardware import Hardware
-from ctcc.machine.kernel_files import read_text, whole_number
+from ctcc.machine.linux import read_text, whole_number
 
 _X86_LEVELS = ("x86_64", "x86_64_v2", "x86_64_v3", "x86_64_v4")
 _VECTOR_EXTENSION = re.compile(

@@ -3,12 +3,11 @@
 import os
 from pathlib import Path
 
-from ctcc.machine.cgroups import cpu_quota
 from ctcc.machine.cpu import cpu_named, read_cpu
 from ctcc.machine.gpus import detect_gpus
 from ctcc.machine.hardware import Hardware
+from ctcc.machine.linux import cpu_quota, read_caches, read_numa_nodes
 from ctcc.machine.recorded import RECORDED, recorded_machine
-from ctcc.machine.topology import read_caches, read_numa_nodes
 
 
 def detect_hardware(with_gpus: bool = True) -> Hardware:

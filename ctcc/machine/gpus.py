@@ -4,7 +4,7 @@ import re
 import subprocess
 
 from ctcc.machine.hardware import Gpu
-from ctcc.machine.kernel_files import whole_number
+from ctcc.machine.linux import whole_number
 
 # Waking a driver that is not kept loaded takes a few seconds.
 TIME_LIMIT_SECONDS = 10.0

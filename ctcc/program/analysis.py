@@ -5,16 +5,16 @@ from __future__ import annotations
 from ctcc.program.counts import Letters, count_device_shapes, count_loops, count_shapes
 from ctcc.program.lexical import words
 from ctcc.program.limits import MAX_LOOPS, MAX_PARSED_TOKENS, TooLarge, check_limit
-from ctcc.program.loops import Loop, find_loops
+from ctcc.program.loops import SourceLoop, find_loops
 from ctcc.program.outline import FunctionSpan, Outline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from ctcc.program.source import Source
+    from ctcc.program.source import Preprocessed
 
-__all__ = ["Analysis", "Loop", "TooLarge", "analyse", "merge_features"]
+__all__ = ["Analysis", "SourceLoop", "TooLarge", "analyse", "merge_features"]
 _HOT_FEATURES = """
     depth counted known_trip_count log_trip_count triangular affine_depth perfect_depth operations
     additions multiplications divisions bitwise_operations comparisons branches cases exits calls math_calls
@@ -30,12 +30,12 @@ _SHARES = ("branches", "calls", "subscripts", "dereferences", "multiplications",
 class Analysis:
     __slots__ = ("features", "loops")
 
-    def __init__(self, features: dict[str, float], loops: list[Loop]) -> None:
+    def __init__(self, features: dict[str, float], loops: list[SourceLoop]) -> None:
         self.features, self.loops = features, loops
 
 
 def analyse(
-    source: Source, language: str, refine: Callable[[list[Loop]], set[int]] | None = None
+    source: Preprocessed, language: str, refine: Callable[[list[SourceLoop]], set[int]] | None = None
 ) -> Analysis:
     """`language` is "c", "c++" or "cuda". Raises TooLarge past the limits of ctcc.program.limits.
 
@@ -70,7 +70,7 @@ def analyse(
     return Analysis(features, loops)
 
 
-def _device_features(source: Source, shapes: dict[FunctionSpan, bytes]) -> dict[str, float]:
+def _device_features(source: Preprocessed, shapes: dict[FunctionSpan, bytes]) -> dict[str, float]:
     on_gpu = [function for function in shapes if function.runs_on_gpu()]
     code = b"".join(source.masked[function.start : function.end] for function in on_gpu)
     return {
@@ -87,7 +87,7 @@ def _device_features(source: Source, shapes: dict[FunctionSpan, bytes]) -> dict[
     }
 
 
-def _summarise_loops(loops: list[Loop]) -> dict[str, float]:
+def _summarise_loops(loops: list[SourceLoop]) -> dict[str, float]:
     innermost = [loop for loop in loops if loop.innermost]
     weight = sum(loop.weight for loop in innermost)
     features = {
@@ -107,7 +107,7 @@ def _summarise_loops(loops: list[Loop]) -> dict[str, float]:
     return {name: float(value) for name, value in features.items()}
 
 
-def _summarise_patterns(loops: list[Loop], jams: set[int]) -> dict[str, float]:
+def _summarise_patterns(loops: list[SourceLoop], jams: set[int]) -> dict[str, float]:
     """The share of the weight in each kind of loop that some optimisation is made for."""
     shares = dict.fromkeys(("jammable", "jammable_sum", "affine_sum", "affine_strided", "affine_stream"), 0.0)
     weight = sum(loop.weight for loop in loops if loop.innermost)

@@ -17,7 +17,7 @@ from ctcc.program.indices import symbol, unwrapped
 from ctcc.program.lexical import words
 from ctcc.program.outline import FunctionSpan, Outline
 from ctcc.program.pragmas import loop_pragmas
-from ctcc.program.source import Source, file_name
+from ctcc.program.source import Preprocessed, file_name
 from ctcc.program.syntax import NODE_ROLES
 
 _FILLERS = {b"memset", b"memcpy", b"memmove", b"bzero", b"fread", b"fill", b"fill_n", b"iota", b"generate"}
@@ -93,7 +93,7 @@ class _Body:
             self.arrays[array] = replace(first, used=used, indexed=known.indexed or later.indexed)
 
 
-def find_serial_first_touches(source: Source, language: str) -> list[SerialFirstTouch]:
+def find_serial_first_touches(source: Preprocessed, language: str) -> list[SerialFirstTouch]:
     """In source order. Raises TooLarge past the limits of ctcc.program.limits."""
     source.check_size()
     reader = _FirstTouchReader(source, language)
@@ -126,7 +126,7 @@ def _small_arrays(masked: bytes) -> set[bytes]:
 
 
 class _FirstTouchReader:
-    def __init__(self, source: Source, language: str) -> None:
+    def __init__(self, source: Preprocessed, language: str) -> None:
         self._masked, self._parser = source.masked, new_parser(language)
         self.pragmas = loop_pragmas(source)
         self.functions: dict[bytes, FunctionSpan] = {

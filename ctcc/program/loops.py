@@ -18,14 +18,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.program.loop_reader import LoopFacts
     from ctcc.program.outline import FunctionSpan
-    from ctcc.program.source import LoopKey, Source
+    from ctcc.program.source import LoopKey, Preprocessed
 
 # The trip count assumed where it is unknown, and the most that a known one counts for.
 _ASSUMED_TRIPS = 16
 _CAST_OR_OPERAND = re.compile(rb"\(([a-zA-Z_]\w*)\)(?=\s*[-+*&(])")
 
 
-class Loop:
+class SourceLoop:
     """`ordinal` says which `for`, `while` or `do` of its line starts the loop, from 0.
 
     `weight` estimates its share of the run time; only its ratio to other loops' weights has meaning.
@@ -51,8 +51,8 @@ class Loop:
 
 
 def find_loops(
-    source: Source, shapes: dict[FunctionSpan, bytes], declarations: bytes, language: str
-) -> list[Loop]:
+    source: Preprocessed, shapes: dict[FunctionSpan, bytes], declarations: bytes, language: str
+) -> list[SourceLoop]:
     """The loops of the functions that have these shapes, in source order."""
     parser = new_parser(language)
     known = Declarations(declarations, parser)
@@ -83,11 +83,11 @@ def _settle_casts(body: bytes, declarations: Declarations) -> bytes:
 
 
 class _Collector:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Preprocessed) -> None:
         self._masked = source.masked
         self._keys = {offset: key for offset, _, key in source.loop_keywords()}
         self._pragmas = loop_pragmas(source)
-        self._loops: list[Loop] = []
+        self._loops: list[SourceLoop] = []
         self._calls: dict[str, float] = {}  # how often the busiest loop that calls each function runs
 
     def add(self, function: FunctionSpan, found: list[LoopFacts], shift: int) -> None:
@@ -105,7 +105,7 @@ class _Collector:
             features["openmp"] = float(any(b"omp" in pragma for pragma in pragmas))
             features["on_gpu"] = float(function.runs_on_gpu())
             offset, parent = facts.offset + shift, indices[facts.parent] if facts.parent else None
-            loop = Loop(self._keys[offset], os.fsdecode(function.name), parent, features)
+            loop = SourceLoop(self._keys[offset], os.fsdecode(function.name), parent, features)
             is_claimed = any(loops_bound(pragma) > level for level, pragma in enumerate(pragmas))
             loop.accepts_directive = facts.can_take_pragma and not is_claimed and self._has_room(offset)
             self._weigh(loop, chain)
@@ -115,7 +115,7 @@ class _Collector:
         has_attribute = self._masked[max(0, offset - 200) : offset].rstrip().endswith(b"]]")
         return not has_attribute and not may_close_do_loop(self._masked, offset)
 
-    def _weigh(self, loop: Loop, chain: list[LoopTree]) -> None:
+    def _weigh(self, loop: SourceLoop, chain: list[LoopTree]) -> None:
         iterations = 1.0
         for nest in chain:
             iterations *= min(nest.trip_count() or _ASSUMED_TRIPS, _ASSUMED_TRIPS)
@@ -123,7 +123,7 @@ class _Collector:
         for callee in map(os.fsdecode, chain[0].loop.callees):
             self._calls[callee] = max(self._calls.get(callee, 1.0), iterations)
 
-    def finish(self) -> list[Loop]:
+    def finish(self) -> list[SourceLoop]:
         # Two inclusions of a header share their keys, and so their directives.
         refused = {loop.key for loop in self._loops if not loop.accepts_directive}
         for loop in self._loops:

@@ -7,7 +7,7 @@ from ctcc.program.limits import MAX_LOOP_DEPTH
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.source import Source
+    from ctcc.program.source import Preprocessed
 
 _ABOUT_LOOPS = (
     *(b"omp", b"acc", b"GCC unroll", b"GCC ivdep", b"GCC novector", b"clang loop"),
@@ -15,7 +15,7 @@ _ABOUT_LOOPS = (
 )
 
 
-def loop_pragmas(source: Source) -> dict[int, list[bytes]]:
+def loop_pragmas(source: Preprocessed) -> dict[int, list[bytes]]:
     """The words of the loop pragmas, by the offset of the statement that follows them."""
     found: dict[int, list[bytes]] = {}
     statement = -1

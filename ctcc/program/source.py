@@ -32,7 +32,7 @@ class Segment:
     __slots__ = ("inclusion", "line", "name", "start", "system", "text_start")
 
     def __init__(self, start: int, text_start: int, marker: re.Match[bytes] | None, inclusion: int) -> None:
-        self.start = start  # in Source.code
+        self.start = start  # in Preprocessed.code
         self.text_start = text_start  # in the full preprocessed text
         self.line = int(marker[1]) if marker else 1
         self.name = marker[2] if marker else b""  # still escaped
@@ -40,7 +40,7 @@ class Segment:
         self.inclusion = inclusion  # tells apart two inclusions of one header
 
 
-class Source:
+class Preprocessed:
     """`code` is the `text` outside system headers; `masked` is the same without literals and directives."""
 
     __slots__ = ("code", "digest", "files", "masked", "pragmas", "segments", "text", "user_files")
@@ -106,7 +106,7 @@ class Source:
             yield offset, segment, (file_name(segment.name), line, ordinal)
 
 
-def read_preprocessed(text: bytes) -> Source:
+def read_preprocessed(text: bytes) -> Preprocessed:
     """Read the output of `cc -E`.
 
     A file is a system header if flag 3 is on the marker that enters it. On any other marker the flag
@@ -138,7 +138,7 @@ def read_preprocessed(text: bytes) -> Source:
         segments.append(Segment(len(code), start, marker, inclusion))
         code += view[start:]
     real_files = {name: system for name, system in files.items() if name[:1] + name[-1:] != b"<>"}
-    return Source(text, bytes(code), segments, real_files)
+    return Preprocessed(text, bytes(code), segments, real_files)
 
 
 def file_name(escaped: bytes) -> str:

@@ -7,7 +7,8 @@ from ctcc.errors import CtccError
 from ctcc.searching.records import Records
 from ctcc.store.database import Store
 from ctcc.store.history import history
-from ctcc.store.record import Compiler, Experiment
+from ctcc.store.record import CompilerVersion as Compiler
+from ctcc.store.record import Experiment
 from ctcc.tuning.plan import Budget, Partition, SearchPlan
 from ctcc.tuning.results import Observer, Result, Stage, Trial, TrialOutcome
 from ctcc.tuning.runner import Runner

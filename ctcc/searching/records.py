@@ -33,7 +33,7 @@ class Records:
     """`compilers` are by name, the baseline's among them."""
 
     def __init__(
-        self, experiment: record.Experiment, compilers: Mapping[str, Compiler | record.Compiler]
+        self, experiment: record.Experiment, compilers: Mapping[str, Compiler | record.CompilerVersion]
     ) -> None:
         self.experiment = experiment
         self.compilers = {name: stored_compiler(compiler) for name, compiler in compilers.items()}
@@ -45,7 +45,7 @@ class Records:
             knobs=self._knobs(trial.settings),
             stage=stage,
             outcome=STORED_AS[trial.outcome],
-            timings=self._timings(trial.timings) if trial.timings else record.Timings(),
+            timings=self._timings(trial.timings) if trial.timings else record.PairedSeconds(),
             speedup=trial.speedup,
         )
 
@@ -68,9 +68,9 @@ class Records:
         own = ("compiler", self.experiment.baseline.knob)
         return dict(setting for setting in settings.items() if setting != own)
 
-    def _timings(self, timings: Timings) -> record.Timings:
+    def _timings(self, timings: Timings) -> record.PairedSeconds:
         """With several workloads, a run's figure is their geometric mean."""
-        return record.Timings(
+        return record.PairedSeconds(
             tuple(round(geometric_mean(costs), 7) for costs in timings.costs),
             tuple(round(geometric_mean(costs), 7) for costs in timings.reference_costs),
             self._knobs(timings.reference),
@@ -81,8 +81,8 @@ def stored_level(level: str | None) -> record.Level:
     return _LEVELS.get(level, "3")
 
 
-def stored_compiler(compiler: Compiler | record.Compiler) -> record.Compiler:
-    return record.Compiler(cast(record.Family, compiler.family), compiler.version)
+def stored_compiler(compiler: Compiler | record.CompilerVersion) -> record.CompilerVersion:
+    return record.CompilerVersion(cast(record.Family, compiler.family), compiler.version)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from ctcc.store.database import Store
 from ctcc.store.exchange import shipped_records
-from ctcc.store.record import Compiler, Experiment
+from ctcc.store.record import CompilerVersion, Experiment
 from ctcc.store.series import Series, gather
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.retired import retired_in
@@ -31,7 +31,7 @@ def history(store: Store, experiment: Experiment, limit: int = 200) -> list[Reac
     return [found for series in in_turn if (found := _reactions(series, experiment.baseline))][:limit]
 
 
-def _reactions(series: Series, baseline: Compiler) -> Reactions:
+def _reactions(series: Series, baseline: CompilerVersion) -> Reactions:
     """Empty if no plain build of the baseline's family was measured to compare with."""
     compilers = [baseline.knob, series.experiment.baseline.knob, *sorted(series.results)]
     for ours in compilers:

@@ -29,7 +29,7 @@ Stage = Literal["trial", "confirmation", "campaign"]
 Outcome = Literal["ok", "duplicate", "wrong-output", "build-failed", "crashed", "timed-out"]
 
 
-class Compiler(Struct, frozen=True, forbid_unknown_fields=True):
+class CompilerVersion(Struct, frozen=True, forbid_unknown_fields=True):
     family: Family
     version: Annotated[str, Meta(pattern=r"\A[0-9]{1,3}(\.[0-9]{1,9}){0,3}\Z")]
 
@@ -60,7 +60,7 @@ class Experiment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     hardware: Machine
     user: UserSettings
     objective: Objective = "time"
-    baseline: Compiler
+    baseline: CompilerVersion
 
     def key(self) -> str:
         """Equal for experiments whose speed-ups can be compared."""
@@ -69,7 +69,7 @@ class Experiment(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         )
 
 
-class Timings(Struct, frozen=True, forbid_unknown_fields=True):
+class PairedSeconds(Struct, frozen=True, forbid_unknown_fields=True):
     """Paired runs in seconds. The reference is the baseline (no knobs) or an earlier candidate."""
 
     candidate: Samples = ()
@@ -84,11 +84,11 @@ class Timings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Record(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     experiment: Experiment
-    compiler: Compiler
+    compiler: CompilerVersion
     knobs: Settings
     stage: Stage
     outcome: Outcome
-    timings: Timings = field(default_factory=Timings)
+    timings: PairedSeconds = field(default_factory=PairedSeconds)
     # Over the baseline, whatever the reference was. A duplicate has that of the build it repeats.
     speedup: Annotated[float, Meta(ge=1e-9, le=1e9)] | None = None
     usage: Numbers = field(default_factory=dict)

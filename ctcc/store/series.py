@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from statistics import median
 
-from ctcc.store.record import Experiment, Outcome, Record, Timings, canonical_json
+from ctcc.store.record import Experiment, Outcome, PairedSeconds, Record, canonical_json
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.retired import stand_in
 
@@ -64,7 +64,7 @@ class BuildResult:
         return median([figure for figure in self._figures[which::3] if figure] or [0.0])
 
 
-def _halves(timings: Timings) -> tuple[float, float]:
+def _halves(timings: PairedSeconds) -> tuple[float, float]:
     """Each half's median ratio, over that of all the pairs; 0 without two pairs."""
     pairs = zip(timings.candidate, timings.reference, strict=True)
     ratios = [reference / candidate for candidate, reference in pairs if min(candidate, reference) > 1e-12]

@@ -21,7 +21,7 @@ from ctcc.driver.unit import DoesNotPreprocess, Unit
 from ctcc.driver.watched import Watched
 from ctcc.process_tree import run_tree
 from ctcc.program.limits import TooLarge
-from ctcc.program.loops import Loop
+from ctcc.program.loops import SourceLoop as Loop
 from ctcc.toolchains.compiler import identify, without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role

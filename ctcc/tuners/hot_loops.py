@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ctcc.driver.job import Job
 from ctcc.driver.nests import study
-from ctcc.program.loops import Loop
+from ctcc.program.loops import SourceLoop as Loop
 from ctcc.searching.summary import LoopSummary
 from ctcc.toolchains.knobs import LOOP_KNOBS, loop_knob
 from ctcc.tuners.vector_remarks import remarks_in

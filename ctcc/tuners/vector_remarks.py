@@ -8,8 +8,8 @@ import os
 import re
 
 from ctcc.program.lexical import closing_parenthesis
-from ctcc.program.loops import Loop
-from ctcc.program.source import Source
+from ctcc.program.loops import SourceLoop as Loop
+from ctcc.program.source import Preprocessed as Source
 
 _REMARK = re.compile(
     r"^(.+?):(\d+):\d+: (?:remark|optimized|missed): +(.*?)(?: \[-R[^\]]*\])?$", re.MULTILINE

@@ -10,7 +10,7 @@ from ctcc.learning.examples import collect
 from ctcc.learning.forest import numbers
 from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
-from ctcc.store.record import Timings
+from ctcc.store.record import PairedSeconds
 from tests.store.synthetic import SAFE, STEADY, USELESS, campaign, digest, experiment, record
 
 
@@ -56,7 +56,9 @@ def test_noise_alone_does_not_raise_the_ceiling():
         for entry in SAFE:
             seconds = (chance.lognormvariate(0, 0.2), chance.lognormvariate(0, 0.2))
             speedup = (1 / seconds[0] + 1 / seconds[1]) / 2
-            records.append(record(experiment(str(number)), entry, speedup, timings=Timings(seconds, (1, 1))))
+            records.append(
+                record(experiment(str(number)), entry, speedup, timings=PairedSeconds(seconds, (1, 1)))
+            )
     data = collect(records, [])
     found = evaluate(data)["gcc"]
     assert sum(max(example.gains.values()) for example in data.examples) / 120 > 0.1
@@ -65,8 +67,8 @@ def test_noise_alone_does_not_raise_the_ceiling():
 
 
 def test_a_duplicate_has_the_halves_of_the_build_it_repeats():
-    timed = record(None, STEADY, 1.5, timings=Timings((1.0, 0.5), (1.0, 1.0)))
-    repeat = record(None, USELESS, 1.5, outcome="duplicate", timings=Timings())
+    timed = record(None, STEADY, 1.5, timings=PairedSeconds((1.0, 0.5), (1.0, 1.0)))
+    repeat = record(None, USELESS, 1.5, outcome="duplicate", timings=PairedSeconds())
     (example,) = collect([], [timed, repeat]).examples
     assert list(example.halves.values()) == [pytest.approx((0, math.log(2)))] * 2
 

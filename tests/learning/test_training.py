@@ -12,7 +12,7 @@ from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
 from ctcc.store.database import Store
 from ctcc.store.exchange import write_records
-from ctcc.store.record import Compiler, Machine, UserSettings
+from ctcc.store.record import CompilerVersion, Machine, UserSettings
 from ctcc.toolchains.portfolio import PORTFOLIO
 from tests.store.synthetic import (
     FOR_DEEP_NESTS,
@@ -175,7 +175,7 @@ def test_another_machines_real_preference_is_learnt_for_that_machine():
 
 
 def test_gpu_records_order_a_search_of_nvccs_knobs():
-    nvcc, (plain, few_registers, *_) = Compiler("nvcc", "13.0.88"), PORTFOLIO["nvcc"]
+    nvcc, (plain, few_registers, *_) = CompilerVersion("nvcc", "13.0.88"), PORTFOLIO["nvcc"]
     records = []
     for number in range(16):
         name, heavy = f"kernel {number}", number % 2

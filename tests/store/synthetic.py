@@ -4,12 +4,12 @@ import hashlib
 import random
 
 from ctcc.program.source import FEATURE_VERSION
-from ctcc.store.record import Compiler, Experiment, Machine, Record, Timings, UserSettings
+from ctcc.store.record import CompilerVersion, Experiment, Machine, PairedSeconds, Record, UserSettings
 from ctcc.store.runs import RunRecord
 from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 
-GCC, CLANG = Compiler("gcc", "12.2.0"), Compiler("clang", "19.1.7")
+GCC, CLANG = CompilerVersion("gcc", "12.2.0"), CompilerVersion("clang", "19.1.7")
 MACHINE = Machine("synthetic-1", {"vector_bits": 256.0, "cores": 4.0})
 SAFE = [entry for entry in PORTFOLIO["gcc"] if suits_any_unit(entry)]
 STEADY, FOR_DEEP_NESTS, USELESS = SAFE[:3]
@@ -46,7 +46,7 @@ def record(of=None, knobs=STEADY, speedup=1.25, **changes):
         "knobs": knobs,
         "stage": "trial",
         "outcome": "ok",
-        "timings": Timings((0.8, 0.81), (1.0, 1.02)),
+        "timings": PairedSeconds((0.8, 0.81), (1.0, 1.02)),
         "speedup": speedup,
         "measured_at": 1000,
     }

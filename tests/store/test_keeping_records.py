@@ -11,7 +11,7 @@ from ctcc.store import database
 from ctcc.store.database import Store
 from ctcc.store.exchange import write_records
 from ctcc.store.history import history
-from ctcc.store.record import Compiler, Machine, UserSettings
+from ctcc.store.record import CompilerVersion, Machine, UserSettings
 from tests.store.synthetic import CLANG, MACHINE, campaign, digest, experiment, record
 
 
@@ -55,7 +55,7 @@ def test_spelling_does_not_make_a_record_new():
         {"code": digest("other")},
         {"workload": digest("other")},
         {"hardware": Machine("other", MACHINE.properties)},
-        {"baseline": Compiler("gcc", "12.3.0")},
+        {"baseline": CompilerVersion("gcc", "12.3.0")},
         {"user": UserSettings("3", digest(""))},
         {"user": UserSettings("2", digest("-DBIG"))},
         {"objective": "size"},

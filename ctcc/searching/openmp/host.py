@@ -10,9 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from ctcc.machine.cgroups import cpu_quota
-from ctcc.machine.kernel_files import cpu_list, read_text, whole_number
-from ctcc.machine.topology import read_numa_nodes
+from ctcc.machine.linux import cpu_list, cpu_quota, read_numa_nodes, read_text, whole_number
 from ctcc.toolchains.knobs import Settings
 from ctcc.tuning.processes import Launch
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from ctcc.machine.kernel_files import whole_number
+from ctcc.machine.linux import whole_number
 from ctcc.searching.openmp.command import RUNTIME_PREFIXES
 from ctcc.searching.openmp.host import Host
 from ctcc.toolchains.knobs import OPENMP_KNOBS, Settings, without

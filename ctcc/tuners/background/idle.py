@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from ctcc.machine.kernel_files import read_text
+from ctcc.machine.linux import read_text
 from ctcc.machine.site import runs_elsewhere
 from ctcc.tuners.background import host
 from ctcc.tuners.background.state import Approval
