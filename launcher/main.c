@@ -124,6 +124,9 @@ static char *interpreter_of(const char *script, const char *folder) {
   if (descriptor < 0 || read(descriptor, line, sizeof line - 1) < 0) fail("read", script);
   close(descriptor);
   line[strcspn(line, "\n")] = 0;
+  /* pipx adds -E, which our -I implies. A folder's name may hold a space too. */
+  char *name = strrchr(line, '/'), *option = name ? strstr(name, " -") : NULL;
+  if (option) *option = 0;
   /* Some installers write a shell shim when that path is long or has a space. */
   return starts_with(line, "#!/") && strcmp(line, "#!/bin/sh") ? line + 2 : joined(folder, "/python3");
 }

@@ -32,6 +32,12 @@ def starts_python(box):
     return run
 
 
+def test_an_option_after_the_interpreter_is_not_part_of_its_path(box, starts_python):
+    script = box.tools / "ctcc-python"
+    script.write_text(script.read_text().replace("\n", " -E\n", 1))  # as pipx leaves it
+    assert starts_python("gcc -O0 -c b.c")
+
+
 @pytest.mark.parametrize(
     ("first", "second", "decision"),
     [
