@@ -36,6 +36,7 @@ def _texts(use: Use) -> dict[str, str]:
         "solid.poly": _box_with_cavities(rng, 3 if is_tuning else 4),
         "polar.txt": _polar(*(("2412", 1e6, 1.5) if is_tuning else ("4415", 3e6, 0.5))),
         **_examples(rng, "sparse", 2900 if is_tuning else 3100, features=1000, present=40),
+        **_examples(rng, "dense", 1200 if is_tuning else 1300, features=30, present=30),
     }
 
 

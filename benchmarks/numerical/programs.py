@@ -10,10 +10,14 @@ from benchmarks.numerical.inputs import Use
 
 _CC, _CXX, _FC = "${CC:-gcc}", "${CXX:-g++}", "${FC:-gfortran}"
 _MAKE = f'make -j2 CC="{_CC}" CXX="{_CXX}"'
-# The parts of the library that its driver needs.
+# The parts of these libraries that their drivers need.
 _CMINPACK_OBJECTS = (
     "covar.o dogleg.o dpmpar.o enorm.o fdjac1.o fdjac2.o hybrd.o hybrd1.o hybrj.o hybrj1.o "
     "lmder.o lmder1.o lmdif.o lmdif1.o lmpar.o qform.o qrfac.o qrsolv.o r1mpyq.o r1updt.o"
+)
+_VLFEAT_SOURCES = (
+    "dsift.c fisher.c generic.c gmm.c hog.c host.c imopv.c imopv_sse2.c kdtree.c kmeans.c "
+    "mathop.c mathop_avx.c mathop_sse2.c mser.c random.c sift.c slic.c"
 )
 
 
@@ -26,6 +30,7 @@ class Program:
     scoring_run: str = ""  # A driver's input is its arguments.
     timers: str = ""  # A pattern for the times that it prints. `ctcc tune` is not told.
     packages: tuple[str, ...] = ()
+    has_debian_patches: bool = True
     is_fortran: bool = False
     # Kept out of ctcc's design, to show how it generalises. No benchmark names its functions or loops.
     is_report_only: bool = False
@@ -97,6 +102,16 @@ PROGRAMS = {
         run="./workload 1 140",
         scoring_run="./workload 2 155",
     ),
+    "libsvm": Program(
+        build=f"{_MAKE} svm-train svm-predict",
+        run='./svm-train -q -c 4 -v 5 "$INPUTS/dense-classes.train" && '
+        './svm-train -q -c 4 "$INPUTS/dense-classes.train" classes.model && '
+        './svm-predict "$INPUTS/dense-classes.test" classes.model classes.out && '
+        './svm-train -q -s 3 "$INPUTS/dense-values.train" values.model && '
+        './svm-predict "$INPUTS/dense-values.test" values.model values.out && '
+        "cksum classes.model classes.out values.model values.out",
+        has_debian_patches=False,
+    ),
     "xfoil": Program(
         # The plotting library, which the workloads never call.
         prepare="cd plotlib && cp config.make.gfortranDP config.make && "
@@ -138,6 +153,15 @@ PROGRAMS = {
         './predict "$INPUTS/sparse-values.test" values.model values.out && '
         "cksum *.model *.out",
         packages=("libblas3",),
+        is_report_only=True,
+    ),
+    "vlfeat": Program(
+        # An empty `deps` saves it from preprocessing every source to list its headers.
+        build=f"{_MAKE} DISABLE_OPENMP=yes deps= dll_src='{_VLFEAT_SOURCES}' dll && "
+        f"{_CC} -O3 -I. driver/vlfeat.c bin/*/objs/*.o -lm -pthread -o workload",
+        run="./workload 1 320",
+        scoring_run="./workload 2 336",
+        has_debian_patches=False,
         is_report_only=True,
     ),
 }

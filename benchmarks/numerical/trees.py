@@ -12,7 +12,7 @@ import msgspec
 
 from benchmarks.numerical.inputs import Use, inputs_for
 from benchmarks.numerical.programs import PROGRAMS
-from benchmarks.real_programs.debian import install_missing, source_tree
+from benchmarks.real_programs.debian import install_missing, source_tree, upstream_tree
 from benchmarks.real_programs.recipes import BASE_PACKAGES
 from benchmarks.real_programs.timing import run
 from benchmarks.real_programs.workspace import CTCC_FOR, digest_of, environment
@@ -129,7 +129,8 @@ class Trees:
 
     def _prepare(self) -> None:
         install_missing((*BASE_PACKAGES, *self.program.packages))
-        tree = self.fresh("source", source_tree(self.name, self.work))
+        fetch = source_tree if self.program.has_debian_patches else upstream_tree
+        tree = self.fresh("source", fetch(self.name, self.work))
         if drivers := list(_DRIVERS.glob(f"{self.name}.*")):
             (tree / "driver").mkdir()
             for path in (*drivers, _DRIVERS / "workload.h"):

@@ -28,6 +28,21 @@ def source_tree(package: str, work: Path) -> Path:
     return tree
 
 
+def upstream_tree(package: str, work: Path) -> Path:
+    """The authors' archive of the package unpacked, without Debian's patches."""
+    tree = work / "upstream" / package
+    if not tree.exists():
+        tree.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=tree.parent) as scratch:
+            command = [*_private_apt(work / "apt"), "source", "--tar-only", package]
+            subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+            (archive,) = Path(scratch).iterdir()
+            subprocess.run(["tar", "xf", archive], cwd=scratch, check=True)
+            (unpacked,) = (path for path in Path(scratch).iterdir() if path.is_dir())
+            unpacked.rename(tree)
+    return tree
+
+
 def version_of(tree: Path) -> str:
     command = ["dpkg-parsechangelog", "--show-field", "Version"]
     return subprocess.check_output(command, cwd=tree, text=True, stderr=subprocess.DEVNULL).strip()
