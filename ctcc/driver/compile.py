@@ -9,7 +9,7 @@ from ctcc import cache
 from ctcc.driver import ccache, journal
 from ctcc.driver.classify import admit_precompiled, classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, OWN_NAMES, CompilerNotFound, resolve
-from ctcc.driver.plan import LOCK, PASS_THROUGH, TRIAL_VARIABLE, pass_through
+from ctcc.driver.plan import AT_LINK, LOCK, PASS_THROUGH, TRIAL_VARIABLE, pass_through
 from ctcc.driver.process import Interrupted, Interruptible, become, say
 from ctcc.driver.replay import Recorder
 from ctcc.errors import CtccError
@@ -130,6 +130,14 @@ def _lock_elsewhere(invocation: Invocation) -> str | None:
     return _find_lock(os.path.realpath(folder)) if folder else None
 
 
+def _has_nests_at_link(invocation: Invocation, plan: Plan) -> bool:
+    """Of its own, or perhaps in the objects that it links."""
+    is_plain_link = invocation.links and plan.reason_name in (Reason.NO_SOURCE, Reason.NOTHING_TO_ADD)
+    return plan.settings.get("nests") == AT_LINK or (
+        is_plain_link and set(invocation.cautions) == {Reason.LINK_TIME}
+    )
+
+
 def _compile_tuned(command: Command, recorder: Recorder) -> bool:
     """False if it remains to run the user's own command."""
     sampling = cache.consult(background_folder()) and os.path.isdir(background_folder())
@@ -144,7 +152,11 @@ def _compile_tuned(command: Command, recorder: Recorder) -> bool:
 
         announce(plan.notes, invocation.sources[0].path)
     done = False
-    if plan.source == PASS_THROUGH and not (sampling or in_a_trial):
+    if _has_nests_at_link(invocation, plan) and not in_a_trial:
+        from ctcc.driver.link_time import run_with_lto
+
+        done = run_with_lto(command, invocation, plan)
+    elif plan.source == PASS_THROUGH and not (sampling or in_a_trial):
         recorder.record(command, invocation, plan)
     elif plan.source == LOCK and (plan.added or plan.edits):
         from ctcc.driver.lock_compile import run_locked

@@ -9,6 +9,7 @@ import os
 
 from ctcc import cache
 from ctcc.program.insertions import with_insertions
+from ctcc.toolchains.dialects import DIALECTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class EditedSources:
         self._prefix = self._overlay = ""
         if not self._texts:
             return
-        if family == "clang":
+        if DIALECTS[family].reads_overlays:
             self._overlay = self._write_overlay(folder)
         else:
             self._prefix = self._write_mirror(folder, edits["included"])

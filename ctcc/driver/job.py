@@ -103,7 +103,9 @@ class Job:
 
     def fuses_freely(self) -> bool:
         """Whether the optimiser's other choices decide which operations are fused, and so the rounding."""
-        across_statements = self.compiler.family == "gcc" or Trait.FREE_FUSION in self.invocation.traits
+        across_statements = (
+            self.compiler.dialect.fuses_across_statements or Trait.FREE_FUSION in self.invocation.traits
+        )
         return across_statements and self.can_fuse() and self.has(Hazard.FLOATS)
 
     def results_depend_on_flags(self) -> bool:
@@ -118,7 +120,7 @@ class Job:
         return [
             word
             for word in self.speller.flags(settings)
-            if word != redundant or self.compiler.family == "nvcc"
+            if word != redundant or self.compiler.dialect.compiles_cuda
         ]
 
     def directives(self, settings: Settings) -> Directives:

@@ -30,7 +30,7 @@ from ctcc.program.real_text import RealText
 from ctcc.program.source import Preprocessed as Source
 from ctcc.program.source import read_preprocessed
 from ctcc.toolchains.fused_operations import FusedOperations, fused_operations
-from ctcc.toolchains.generated_code import assembly_of, embedded, uses_wide_vectors
+from ctcc.toolchains.generated_code import assembly_of, embedded, marked, uses_wide_vectors
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import split_loop_knob
 
@@ -50,6 +50,7 @@ _HEADER_OUT_OF_REACH = (
     "its header is read more than once by this command, or by a path that ctcc cannot redirect"
 )
 _PASSED_OVER = "a compile reads only loops whose own text looks like arithmetic on arrays"
+_HIDDEN_DIRECTIVE = "its OpenMP directive comes from a macro, so ctcc cannot put a call before it"
 _NOT_WRITTEN_OUT = "it comes from a macro, or follows a #line, so ctcc cannot put a call before it"
 
 
@@ -68,19 +69,23 @@ class UnitRewrite:
         return self._checked(self._outcomes(self._places))
 
     def _checked(self, outcomes: list[Outcome]) -> Rewrite:
+        outcomes = [
+            each.refused(_HIDDEN_DIRECTIVE) if self._real_start(each) is None else each for each in outcomes
+        ]
         outcomes, entries, assemblies = self._compiled(outcomes)
         if not entries or isinstance(self._build, str):
             return list(map(_row, outcomes)), {}
         job, unit, real = self._job, self._unit, self._text(self._path)
-        code = unit_code.Calls(
-            [(each, entries[each.site]) for each in outcomes if each.optimised], unit.source.language
-        )
-        calls = {place: call.encode() for place, call in code.before_loops().items()}
+        mark = cache.digest(unit.digest, self._path)[:8] * self._build.optimises_at_link
+        named = [(each, marked(entries[each.site], mark)) for each in outcomes if each.optimised]
+        code = unit_code.Calls(named, unit.source.language)
         head, tail = code.head().encode(), b"\n\n" + code.tail().encode()
-        insertions = {self._path: [(real.start, head + b"\n#line 1\n")]}
-        for place, call in calls.items():
-            path = self._file(place)
-            insertions.setdefault(path, []).append(self._text(path).before(self._starts[place], [call]))
+        insertions, calls = {self._path: [(real.start, head + b"\n#line 1\n")]}, {}
+        for each, call in code.before_loops():
+            path, start = self._file(each.place), self._real_start(each)
+            assert start is not None
+            calls[each.worksharing.offset if each.worksharing else each.place.offset] = call.encode()
+            insertions.setdefault(path, []).append(self._text(path).before(start, [call.encode()]))
         insertions[self._path].append((len(real.content), tail))
         edits: Edits = {
             "files": {
@@ -89,8 +94,12 @@ class UnitRewrite:
             },
             "included": self._source.user_files,
         }
-        meant = with_insertions(self._source.text, [(place.offset, call) for place, call in calls.items()])
+        meant = with_insertions(self._source.text, list(calls.items()))
         if not preprocesses_to(job, unit, self._flags, edits, head, meant + tail):
+            if any(each.optimised and each.worksharing for each in outcomes):
+                return self._checked(
+                    [each.refused(_MACRO_IN_CALL) if each.worksharing else each for each in outcomes]
+                )
             if len(insertions) == 1:
                 return [_row(each.refused(_MACRO_IN_CALL)) for each in outcomes], {}
             return self._checked(
@@ -111,11 +120,15 @@ class UnitRewrite:
         # No option stops gcc from working out a table's multiply-adds unfused, so nothing shows if it does.
         is_hidden = self._build.fuses_late and has_formulas and has_table(unit)
         flags = [*self._level, *self._flags]
-        if inlined and (is_hidden or not works_out_the_same(job, unit, flags, edits, has_formulas)):
+        is_checked_here = inlined and not self._build.optimises_at_link
+        if is_checked_here and (is_hidden or not works_out_the_same(job, unit, flags, edits, has_formulas)):
             return self._checked(
                 [each.refused(_OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
             )
-        insertions[self._path][-1] = len(real.content), tail + embedded(assemblies, LIBRARY_PREFIX).encode()
+        insertions[self._path][-1] = (
+            len(real.content),
+            tail + embedded(assemblies, LIBRARY_PREFIX, mark).encode(),
+        )
         return list(map(_row, outcomes)), insertions
 
     def for_reader(self, rows: list[NestRow]) -> list[Addition]:
@@ -128,7 +141,7 @@ class UnitRewrite:
             each
             for each in outcomes
             if each.optimised and each.place.key in wanted and self._file(each.place) == self._path
-            if not each.instance
+            if not (each.instance or each.worksharing)
         ]
         if not chosen or isinstance(self._build, str):
             return []
@@ -187,6 +200,12 @@ class UnitRewrite:
                 found[place] = offset
         return found
 
+    def _real_start(self, outcome: Outcome) -> int | None:
+        """Where its call goes."""
+        if outcome.worksharing:
+            return self._text(self._file(outcome.place)).find_pragma(outcome.worksharing.line)
+        return self._starts.get(outcome.place)
+
     def _barred(self) -> dict[int, str]:
         """The loops before which no call can go."""
         invocation, times = self._job.invocation, Counter(each.key for each in self._places)
@@ -218,7 +237,7 @@ class UnitRewrite:
         )
         gains = {each.place: each.optimised.gain for each in outcomes if each.optimised}
         return [
-            replace(each, reason=f"{each.reason}, for a predicted {gains[each.place]:.1f}×")
+            each.with_reason(f"{each.reason}, for a predicted {gains[each.place]:.1f}×")
             if each.place in gains and each.reason.endswith(_REMEDY)
             else each
             for each in self._outcomes(found)
@@ -231,9 +250,8 @@ class UnitRewrite:
         )
         return fused_operations(job.compiler, options, language, self._source.text, insertions)
 
-    def _fuses_the_same(self, head: bytes, calls: dict[Place, bytes], tail: bytes) -> bool:
-        insertions = {place.offset: call for place, call in calls.items()}
-        edited = self._fused_operations({0: head, **insertions, len(self._source.text): tail})
+    def _fuses_the_same(self, head: bytes, calls: dict[int, bytes], tail: bytes) -> bool:
+        edited = self._fused_operations({0: head, **calls, len(self._source.text): tail})
         return bool(edited and self._seen and edited.rounds_as(self._seen))
 
     def _wishes(self) -> dict[LoopKey | None, Wish]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from ctcc.toolchains.reasons import MEANINGS
+from ctcc.toolchains.reasons import MEANINGS, Reason
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
     from ctcc.driver.watched import Search
+    from ctcc.toolchains.invocation import Invocation
     from ctcc.toolchains.knobs import Settings
 
     Place = tuple[str, int, int]  # a loop's file, its line, and which loop on that line it is
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 
 
 PASS_THROUGH, LOCK = "pass-through", "lock"
+# The `nests` of a plain compile with -flto.
+AT_LINK = "at-link"
 # The folder of the search whose trial this build is, and what the trial is for.
 TRIAL_VARIABLE, PURPOSE_VARIABLE = "CTCC_TRIAL", "CTCC_TRIAL_PURPOSE"
 SETTING_VARIABLES = ("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "SOURCE_DATE_EPOCH", "XDG_DATA_HOME")
@@ -64,6 +67,10 @@ class Plan:
         self.directives: Directives = {}
         self.edits: Edits | None = None
         self.notes: list[str] = []
+
+
+def plain_nests(invocation: Invocation) -> Settings:
+    return {"nests": AT_LINK if Reason.LINK_TIME in invocation.cautions else "on"}
 
 
 def pass_through(reason: str, detail: str = "") -> Plan:

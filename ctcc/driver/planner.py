@@ -7,7 +7,7 @@ import os
 from ctcc import cache
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
-from ctcc.driver.plan import Plan, pass_through
+from ctcc.driver.plan import Plan, pass_through, plain_nests
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
@@ -125,12 +125,12 @@ class Planner:
 
     def _unmeasured(self) -> Plan:
         job, fast_math = self.job, self.preferences.fast_math
-        cautions = [
-            reason for reason in self.invocation.cautions if not fast_math or reason != Reason.LOOSE_MATH
-        ]
+        # With no flag added, nothing need be taken back at the link.
+        allowed = Reason.LOOSE_MATH if fast_math else Reason.LINK_TIME if self.invocation.level else None
+        cautions = [reason for reason in self.invocation.cautions if reason != allowed]
         if cautions:
             return pass_through(cautions[0])
-        if job.compiler.family == "nvcc":
+        if job.compiler.dialect.compiles_cuda:
             return pass_through(Reason.NOTHING_TO_ADD, "nvcc gets only the flags that a search has confirmed")
         if self.invocation.level and not fast_math and (why := self._why_no_nest_can_be_rewritten()):
             return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}")
@@ -143,7 +143,7 @@ class Planner:
 
     def _default(self, settings: Settings) -> Plan:
         plan = Plan("default", "no search has run this code, so only provable loop nests are rewritten")
-        self._render(plan, settings | {"nests": "on"})
+        self._render(plan, settings | plain_nests(self.invocation))
         if plan.added or plan.edits:
             return plan
         return pass_through(Reason.NOTHING_TO_ADD, "there is no loop nest to rewrite, and no flag to add")
@@ -179,7 +179,10 @@ class Planner:
         from ctcc.driver.nest_conditions import build_for_nests
 
         languages = sorted({source.language for source in invocation.sources})
-        builds = [build_for_nests(self.job.compiler, invocation, each, {"nests": "on"}) for each in languages]
+        builds = [
+            build_for_nests(self.job.compiler, invocation, each, plain_nests(self.invocation))
+            for each in languages
+        ]
         reasons = [each for each in builds if isinstance(each, str)]
         if len(reasons) == len(builds):
             return reasons[0]

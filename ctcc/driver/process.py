@@ -119,11 +119,12 @@ def capture(
     argv: list[str],
     environment: Mapping[str, str] = os.environ,
     meanwhile: Callable[[], None] | None = None,
+    is_shown: bool = True,
 ) -> Captured:
     """Run with output held back. Raises Interrupted if ctcc or the compiler is told to stop."""
     with _memory_file() as stdout, _memory_file() as stderr:
         # On a terminal the compiler needs one too, to choose its colours and links.
-        terminal, errors = _open_terminal() if os.isatty(2) else (None, stderr.fileno())
+        terminal, errors = _open_terminal() if is_shown and os.isatty(2) else (None, stderr.fileno())
         mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, _INTERRUPTIONS)
         child = os.fork()
         if child == 0:

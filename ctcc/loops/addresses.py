@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.guard import Define, Guard, Uniform
 from ctcc.loops.ir import (
@@ -40,8 +43,7 @@ class NotAffine(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Array:
+class Array(Struct, frozen=True):
     """`base` is a pointer variable, and `root` the one that it was derived from.
 
     A fixed array supplies indices, limits or pointers, so it must not change while the nest runs.
@@ -59,6 +61,8 @@ class Addresses:
         self.arrays: dict[str, Array] = {}
         self.counters: dict[Var, Polynomial] = {}
         self.path: Path = ()
+        self.loop_names: set[str] = set()
+        self.peeled: set[Var] = set()  # the counters that stand for one iteration
         # What the guard evaluates, although it could fault; and whether for many iterations.
         self.risks: list[tuple[Expr, Path, bool]] = []
         self.fixed_types: set[Type] = set()
@@ -131,9 +135,22 @@ class Addresses:
                 and 0 <= shift.value < 31
             ):
                 return self.congruent(value.operands[0]) * (1 << int(shift.value))
-        if not self.is_steady(value):
-            raise NotAffine
-        return Polynomial.of(self._define(value).name)
+        return Polynomial.of(self._define(value).name) if self.is_steady(value) else self._quotient(value)
+
+    def _quotient(self, value: Expr) -> Polynomial:
+        """As for `i / 2`, where i goes up by two."""
+        match value:
+            case Op(_, "/" | ">>" as operator, (dividend, Const(_, int(by)))) if (
+                0 < by < 32 and self.ranges is None
+            ):
+                divisor, whole = by if operator == "/" else 1 << by, self.exact(dividend)
+                if (quotient := (whole - whole.constant).divided(divisor)) is not None:
+                    if operator == "/" and whole.constant % divisor:
+                        self._guard.require(
+                            self._guard.least(whole, self.path), "it divides a negative index"
+                        )
+                    return quotient + whole.constant // divisor
+        raise NotAffine
 
     def _count_or_distance(self, value: Op) -> Polynomial | None:
         first, last = value.operands[0], value.operands[-1]
@@ -213,11 +230,14 @@ class Addresses:
         if indirect:
             if is_fixed:
                 raise Refusal(f"`{load.text}` is an index that depends on another")
-            self.risks.append((load, self.path, True))
+            self.risks.append((load.address, self.path, True))
         name = base + "_rows" * (row is not None) + "_fixed" * is_fixed
         self.arrays[name] = Array(base, self._roots.get(base, base), is_fixed)
         self.fixed_types |= {load.type} if is_fixed else set()
-        return Element(load.type, name, offset, load.text, row, indirect, exists=self.is_in_object(load))
+        is_peeled = not self.peeled.isdisjoint(parts(load))
+        return Element(
+            load.type, name, offset, load.text, row, indirect, (), self.is_in_object(load), is_peeled
+        )
 
     def is_in_object(self, load: Load) -> bool:
         """Whether it reads a variable, or a member of one or of `this`."""
@@ -231,14 +251,33 @@ class Addresses:
         if not (isinstance(address, Op) and address.operator == "+"):
             return address, ZERO, None
         pointer, offset, indirect = self._split(address.operands[0], text)
-        step = address.operands[1]
-        try:
-            return pointer, offset + self.congruent(step), indirect
-        except NotAffine:
-            if not self.is_index(step) or any(map(can_raise, parts(step))):
-                raise Refusal(f"the index of `{text}` is worked out inside the loop") from None
-            rest = self._fixed_value(step)
-            return pointer, offset, binary("+", indirect, rest) if indirect else rest
+        affine, rest = self._separated(address.operands[1], text)
+        return pointer, offset + affine, _sum(indirect, rest)
+
+    def _separated(self, value: Expr, text: str) -> tuple[Polynomial, Expr | None]:
+        """An offset's affine part and its rest, so that `x[3 * j + 1]` lies beside `x[3 * j]`."""
+        with suppress(NotAffine):
+            return self.congruent(value) if value.type.size == 8 else self.exact(value), None
+        if not self.is_index(value) or any(map(can_raise, parts(value))):
+            raise Refusal(f"the index of `{text}` is worked out inside the loop")
+        if (
+            isinstance(value, Op)
+            and (value.type.size == 8 or self.cannot_wrap(value.type))
+            and not _is_distance(value)
+        ):
+            if _is_widening(value) or (
+                value.operator == CAST and value.operands[0].type.size == value.type.size == 8
+            ):
+                return self._separated(value.operands[0], text)
+            if value.operator == "+":
+                (one, rest), (other, more) = (self._separated(each, text) for each in value.operands)
+                return one + other, _sum(rest, more)
+            for scaled, factor in (value.operands, value.operands[::-1]) if value.operator == "*" else ():
+                if self.is_steady(factor):
+                    (affine, rest), (times, _) = self._separated(scaled, text), self._separated(factor, text)
+                    if (affine * times).degree <= _HIGHEST_DEGREE:
+                        return affine * times, rest and binary("*", rest, Affine(times))
+        return ZERO, cast(LONG, self._fixed_value(value))
 
     def _fixed_value(self, value: Expr) -> Expr:
         if isinstance(value, Load):
@@ -277,8 +316,7 @@ class Addresses:
         result = (
             left * right if value.operator == "*" else left + right if value.operator == "+" else left - right
         )
-        counters = {name for each in self.counters.values() for name in each.names}
-        if result.degree > _HIGHEST_DEGREE or not result.is_affine_in(counters):
+        if result.degree > _HIGHEST_DEGREE or not result.is_affine_in(self.loop_names):
             raise NotAffine
         return result
 
@@ -290,6 +328,10 @@ def split_constant(address: Expr) -> tuple[Expr, int]:
     ):
         address, offset = address.operands[0], offset + int(last.value)
     return address, offset
+
+
+def _sum(one: Expr | None, other: Expr | None) -> Expr | None:
+    return binary("+", one, other) if one and other else one or other
 
 
 def _is_widening(value: Expr) -> bool:

@@ -6,13 +6,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, replace
 from itertools import combinations, product
 from math import gcd
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from ctcc.loops import polyhedra
 from ctcc.loops.addresses import Array
-from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Span, Uniform, span_between
+from ctcc.loops.guard import Apart, Define, Extent, Guard, Span, Uniform, span_between
 from ctcc.loops.ir import POINTER, Element, Expr, Nest, Refusal
 from ctcc.loops.polynomial import ZERO, Monomial, Polynomial, without
 from ctcc.loops.walk import Path, elements, loops, names_in, parts, targets, with_parts, written_arrays
@@ -23,8 +25,7 @@ MOST_PAIRS = 120
 _LEAST_ROW = 8
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     arrays: dict[str, Array]
     written: frozenset[str]
     # The guard may well fail for a sound program, as where parts of one array must lie apart.
@@ -53,7 +54,7 @@ def lay_out(nest: Nest, arrays: dict[str, Array], guard: Guard) -> tuple[Nest, L
     uses = [*elements(nest.body), *_read_by(guard)]
     _check_indices_are_not_stored(uses, stored, arrays)
     _require_apart(uses, arrays, written, guard)
-    return nest, Layout(arrays, written, _is_doubtful(uses, arrays, written, guard))
+    return nest, Layout(arrays, written, bool(nest.assumptions) or _is_doubtful(uses, arrays, written, guard))
 
 
 def _by_array(uses: list[Use]) -> dict[str, list[Use]]:
@@ -71,6 +72,8 @@ def _read_by(guard: Guard) -> list[Use]:
 
 def _parts_of(uses: list[Use], counters: set[str], guard: Guard) -> list[dict[Element, Element]]:
     """Elements whose distance is not known until run time go into different parts."""
+    if any(element.indirect for element, _ in uses):
+        return []
     strides = _strides([element.offset for element, _ in uses], counters)
     groups: dict[Polynomial, list[tuple[Use, list[Polynomial], list[Polynomial]]]] = {}
     for element, path in uses:
@@ -78,7 +81,7 @@ def _parts_of(uses: list[Use], counters: set[str], guard: Guard) -> list[dict[El
         subscripts = [*quotients, rests[-1]]
         slopes = [each.coefficient(name) for each in subscripts for name in counters]
         is_aligned = not any(rests[-1].coefficient(name).constant % element.type.size for name in counters)
-        if element.indirect or any(each.names for each in slopes) or not is_aligned:
+        if any(each.names for each in slopes) or not is_aligned:
             raise Refusal(f"`{element.text}` cannot be told apart from what is stored in its array")
         steady = {
             term: factor for term, factor in subscripts[0].terms.items() if term and counters.isdisjoint(term)
@@ -190,12 +193,12 @@ def _extent(name: str, base: str, uses: list[Use], guard: Guard) -> Extent:
             needed = tuple(
                 loop for loop in path if loop.counter in used or not polyhedra.is_rectangular(path)
             )
-            guard.checks.append(Inspect(found := f"{name}_{number + 1}", element, needed))
+            found = guard.inspected(f"{name}_{number + 1}", element.indirect, needed)
             low, high = low + f"{found}_low", high + f"{found}_high"
         ends.append((low, high))
     rows = [(element.row, path) for element, path in uses if element.row is not None]
     if not rows:
-        return Extent(name, base, span_between(ends))
+        return Extent(name, base, span_between(ends), may_wrap=any(each.indirect for each, _ in uses))
     differences = [row - rows[0][0] for row, _ in rows]
     slopes = [row.coefficient(loop.counter) for row, path in rows for loop in path]
     step = gcd(*(factor for each in (*differences, *slopes) for factor in each.terms.values()))

@@ -21,15 +21,16 @@ class Build:
     wraps: bool = False  # signed overflow is defined
     aliases_freely: bool = False  # a store of any type may change any object
     has_openmp: bool = True
+    has_threads: bool = False  # OpenMP's, and not only its `simd`
+    optimises_at_link: bool = False
     interposes: bool = True  # a call may reach another definition than the unit's own
     sets_errno: bool = True
     fuses: bool = False  # a product and a sum in one expression become one instruction, by clang's rule
     fuses_late: bool = False  # by no rule, as gcc does, so nests follow `seen_fusion`
     seen_fusion: SeenFusion | None = None  # None for a first look at whether any nest would gain
-    folds_fused: bool = (
-        False  # no such instruction, but `a * b + c` of constants is worked out as if there were
-    )
+    folds_fused: bool = False  # no such instruction, but `a * b + c` of constants is worked out as if fused
     fuses_complex_products: bool = False
+    squares_by_product: bool = True  # for `pow(x, 2)`
     is_loose: bool = False  # the user has allowed fast maths
     reorders_sums: bool = False
     loses_rounding_to_float: bool = False

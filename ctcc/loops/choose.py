@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache
+from math import inf
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.build import Build
 from ctcc.loops.cost import LOOP_ENTRY, Lanes, pass_cycles, trips
 from ctcc.loops.ir import (
     CALL,
+    EXTREMES,
     PRODUCT_PARTS,
+    ROUNDINGS,
     SQRT,
     Block,
     EachLane,
@@ -44,8 +49,7 @@ _MOST_ATTEMPTS = 16
 Option = tuple[float, tuple[Step, ...]]
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(Struct, frozen=True):
     schedule: Schedule
     result: Nest
     cycles: float
@@ -73,11 +77,11 @@ class Chooser:
         """As the user's compiler would leave it."""
         return self._own(self._root)
 
-    def choose(self) -> Choice | None:
+    def choose(self, to_beat: float = inf) -> Choice | None:
         """A step that proves illegal is left out of the next attempt."""
         for _ in range(_MOST_ATTEMPTS):
             cycles, steps = self._best(self._root, Lanes())
-            if not steps:
+            if not steps or cycles >= to_beat:
                 return None
             try:
                 return Choice(Schedule(steps), Schedule(steps).apply(self._nest), cycles)
@@ -112,12 +116,15 @@ class Chooser:
             return cycles
         is_integer = not any(part.type.is_float for part in values(loop.body))
         is_held_back = any(
-            (part.operator in (CALL, *PRODUCT_PARTS) or (part.operator == SQRT and build.sets_errno))
+            part.operator in (CALL, *PRODUCT_PARTS, *EXTREMES)
+            or (part.operator == SQRT and build.sets_errno)
+            or (part.operator in ROUNDINGS and size < build.own_vector_size)
             for part in values(loop.body)
             if isinstance(part, Op)
         ) or any(isinstance(each, If) and _stops_vectoriser(each, build) for each in statements(loop.body))
         has_sum = lanes.totals or any(isinstance(each, EachLane) for each in lanes.body)
         waits = self._waiting[loop.counter] and not ((is_integer or build.is_loose) and has_sum)
+        waits = waits or (not is_integer and any(each.indirect for each, _ in elements(loop.body)))
         return cycles if is_held_back or waits else min(cycles, self._by_compiler(loop, lanes, size, Lanes()))
 
     def _is_cheap_to_vectorise(self, loop: Loop) -> bool:
@@ -184,7 +191,7 @@ class Chooser:
             if trips(loop) >= width * copies and self._fits(loop, outer, copies):
                 stages = [(width * copies, passing(copies)), (width, passing(1)), (1, alone)]
                 cycles = _staged(loop, stages) + _ADDING_LANES * len(lanes.totals)
-                step = Vectorise(loop.origin, copies, size, bool(lanes.totals))
+                step = Vectorise(loop.origin, copies, size, lanes.reorders)
                 yield cycles * _PRICE_OF_DOUBLING**doublings, (step,)
 
     def _by_compiler(self, loop: Loop, lanes: vectorise.Lanes, size: int, outer: Lanes) -> float:

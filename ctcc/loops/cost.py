@@ -5,10 +5,12 @@ It describes a recent x86-64 core with the data in its second-level cache, and s
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from math import prod
 
-from ctcc.loops.ir import CALL, CAST, SELECT, SQRT, Const, Element, Loop, Op
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctcc.loops.ir import CALL, CAST, EXTREMES, INT, ROUNDINGS, SELECT, SQRT, Const, Element, Loop, Op, Type
 from ctcc.loops.pairs import paired_stores, skips_one
 from ctcc.loops.transforms.transpose import transposable
 from ctcc.loops.walk import targets
@@ -19,11 +21,13 @@ LOOP_ENTRY = 5
 _PER_CYCLE = {"issue": 4.5, "load": 2, "store": 1, "vector": 2.2, "stall": 1}
 _BYTES_PER_CYCLE_OF_MATRIX, _BYTES_PER_CYCLE_OF_ROW = 30, 96
 _CYCLES_FOR_A_DISTANT_LINE = 2
+# A branch that goes the wrong way once in five times. It comes on top of the work, and not beside it.
+_MISPREDICTING = 3
+_PACKING = 7  # steps, of ints into a narrower type
 _REGISTERS, _WINDOW = 14, 150
 
 
-@dataclass(frozen=True)
-class Lanes:
+class Lanes(Struct, frozen=True):
     """How many iterations of each counter one pass does. Those of `vector` lie `width` to a vector."""
 
     counts: tuple[tuple[str, int], ...] = ()
@@ -46,7 +50,7 @@ def trips(loop: Loop) -> int:
 
 def pass_cycles(loop: Loop, tasks: list[Task], lanes: Lanes, waiting: float | None) -> float:
     """Of one pass through a loop's own statements. `waiting` is an innermost loop's recurrence."""
-    used = dict.fromkeys(_PER_CYCLE, 0.0) | {"issue": 2.0}
+    used = dict.fromkeys(_PER_CYCLE, 0.0) | {"issue": 2.0, "mispredicting": 0.0}
     totals, rearranged = 0.0, _rearranged(loop, tasks, lanes, waiting is not None)
     for task in tasks:
         count = lanes.copies(task.counters)
@@ -58,8 +62,9 @@ def pass_cycles(loop: Loop, tasks: list[Task], lanes: Lanes, waiting: float | No
             _in_vector(task, lanes, rearranged[task.is_store]) if in_vectors else _alone(task, lanes)
         ).items():
             used[resource] += amount * (count / lanes.width if in_vectors else count)
+    lost = used.pop("mispredicting")
     if waiting is None:
-        return sum(amount / _PER_CYCLE[resource] for resource, amount in used.items()) / 2
+        return lost + sum(amount / _PER_CYCLE[resource] for resource, amount in used.items()) / 2
     everything = prod(count for _, count in lanes.counts) / lanes.width
     spilled = max(max(totals, everything * bool(waiting)) - _REGISTERS, 0)
     for resource, amount in {"issue": 2, "load": 1, "store": 1}.items():
@@ -68,7 +73,7 @@ def pass_cycles(loop: Loop, tasks: list[Task], lanes: Lanes, waiting: float | No
     bounds.append(_memory_cycles(loop, tasks, lanes))
     # The CPU overlaps short loops by itself.
     overlap = min(trips(loop) * used["issue"] / _WINDOW, 1)
-    return max(*bounds, waiting * overlap) + sum(bounds) / 8
+    return max(*bounds, waiting * overlap) + sum(bounds) / 8 + lost
 
 
 def _rearranged(
@@ -91,6 +96,8 @@ def _rearranged(
 
 
 def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
+    if task.is_branch:
+        return {"mispredicting": _MISPREDICTING}
     value = task.value
     extraction = 0.7 * (task.is_serial and bool(lanes.vector))
     if isinstance(value, Element):
@@ -102,6 +109,8 @@ def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
     is_float = value.type.is_float or value.operands[0].type.is_float
     if value.operator == CALL:
         return {"issue": 120 + 10 * bool(lanes.vector), "vector": 40}
+    if value.operator in (*EXTREMES, *ROUNDINGS):  # a call, or a long sequence
+        return {"issue": 10, "vector": 4}
     if _divides(value):
         return {
             "issue": 1,
@@ -114,13 +123,19 @@ def _alone(task: Task, lanes: Lanes) -> dict[str, float]:
 
 def _in_vector(task: Task, lanes: Lanes, rearranged: set[Element]) -> dict[str, float]:
     value, width = task.value, lanes.width
+    if task.is_branch:
+        return {"issue": 2}
     if isinstance(value, Element):
         step, size = stride(value, lanes.vector), value.type.size
         port = "store" if task.is_store else "load"
-        if (step == size and (size >= 4 or lanes.is_compilers)) or (
-            lanes.is_compilers and value in rearranged
-        ):
-            return {"issue": 1, port: 1.3, "stall": 3 * task.is_conditional * task.is_store}
+        if step == size or (lanes.is_compilers and value in rearranged):
+            turns = int(value.offset.coefficient(lanes.vector).constant < 0)
+            return {
+                "issue": 1 + turns,
+                port: 1.3,
+                "vector": 2 * turns,
+                "stall": 3 * task.is_conditional * task.is_store,
+            }
         if value in rearranged:
             return {"issue": 4, port: 2, "vector": 2.5}
         if lanes.is_compilers and step <= 4 * size:
@@ -140,28 +155,28 @@ def _in_vector(task: Task, lanes: Lanes, rearranged: set[Element]) -> dict[str, 
             "stall": (8 if value.operator == SQRT else 4) * to.size / 8 * (1.4 if lanes.size > 16 else 1),
         }
     if value.operator == CAST:
-        is_direct = all(each.is_float or (each.kind == "signed" and each.size == 4) for each in (source, to))
-        is_direct |= not (source.is_float or to.is_float) and (
-            lanes.is_compilers or min(source.size, to.size) >= 4
-        )
-        steps = (
-            0
-            if source.size == to.size and source.is_float == to.is_float
-            else 1.5
-            if is_direct
-            else 3 * width
-        )
+        steps = _converting_steps(source, to, lanes)
     else:
         is_long_product = value.operator in ("*", "/", "%") and not to.is_float and to.size == 8
         steps = (
             2
-            if value.operator == SELECT
+            if value.operator in (SELECT, *EXTREMES)
             else 1
             if to.is_float
             else _integer_steps(value) * (6 if is_long_product else 1)
         )
     steps += task.is_conditional * to.is_float
     return {"issue": steps, "vector": steps}
+
+
+def _converting_steps(source: Type, to: Type, lanes: Lanes) -> float:
+    if source.is_float == to.is_float:
+        is_packing = to.size < min(source.size, 4) and not lanes.is_compilers
+        return 0 if source.size == to.size else _PACKING if is_packing else 1.5
+    whole = to if source.is_float else source
+    if whole.size < 4:
+        return 1.5 + (_PACKING if whole is to else 1.5)
+    return 1.5 if whole == INT else 3 * lanes.width
 
 
 def _divides(value: Op) -> bool:

@@ -7,8 +7,9 @@ earlier lane has, and one of the two writes it.
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from itertools import count, product
+
+from msgspec import Struct
 
 from ctcc.loops import polyhedra
 from ctcc.loops.ir import (
@@ -36,8 +37,7 @@ MOST_QUESTIONS = 400
 ANY_DISTANCE = 1 << 40
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(Struct, frozen=True):
     """Within one iteration of the loops in `path`, all lanes finish a slot before any starts the next."""
 
     cell: Element | Var
@@ -46,8 +46,7 @@ class Access:
     slot: int
 
 
-@dataclass(frozen=True)
-class Instance:
+class Instance(Struct, frozen=True):
     """An access in one lane, with names of its own for the counters of the inner loops."""
 
     access: Access
@@ -110,6 +109,11 @@ def in_lockstep(first: Instance, second: Instance, delay: int = 0) -> list[Const
         cases.append([*same, times[0] - times[1] - 1])
         same += equal(*times)
     return [*cases, same] if second.access.slot < first.access.slot else cases
+
+
+def lies_in_an_earlier_piece(first: Instance, second: Instance) -> list[Constraints]:
+    """Where a loop with all the pieces and a loop for each piece run the two in different orders."""
+    return [[second.lane - first.lane - 1]] if second.access.slot < first.access.slot else []
 
 
 def check_lanes(loop: Loop, path: Path, lanes: int, found: list[Access], overtaking: Overtaking) -> None:
@@ -203,7 +207,7 @@ def _plainly_apart(one: Access, other: Access, counter: str) -> bool:
 def _levels(one: Element, other: Element) -> Iterator[tuple[Polynomial, Polynomial, int]]:
     """Their subscripts, with the distance at which each pair lies apart."""
     sizes = [1] * (len(one.subscripts) - 1) + [max(one.type.size, other.type.size)]
-    return zip(one.subscripts, other.subscripts, sizes, strict=True)
+    return zip(one.subscripts, other.subscripts, sizes, strict=False)
 
 
 def _overlap(
@@ -212,7 +216,7 @@ def _overlap(
     other: Element | Var,
     second: Callable[[Polynomial], Polynomial],
 ) -> list[Polynomial]:
-    if not (isinstance(one, Element) and isinstance(other, Element)):
+    if not (isinstance(one, Element) and isinstance(other, Element) and one.subscripts):
         return []
     *rows, (left, right) = zip(map(first, one.subscripts), map(second, other.subscripts), strict=True)
     same_rows = [side for pair in rows for side in equal(*pair)]

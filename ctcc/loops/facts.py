@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from ctypes import ArgumentError
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ctcc.loops.arrays import lay_out
 from ctcc.loops.build import Build
@@ -21,8 +22,7 @@ from ctcc.loops.read.templates import is_templated
 from ctcc.loops.walk import loops
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
     carried_dependences: int
     helped_by_lanes: set[int]  # the offsets of the inner loops that gain if its iterations run side by side
 

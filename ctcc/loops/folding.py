@@ -17,6 +17,7 @@ from ctcc.loops.ir import (
     FUSED,
     NEGATE,
     POINTER,
+    POWER,
     PRODUCT_PARTS,
     SELECT,
     Assign,
@@ -53,7 +54,11 @@ def must_be_unknown(
     needs = []
     for formula in flow.without_data:
         if not (inputs := {name for part in _sure_leaves(formula) for name in names_in(part)} & given):
-            what = f"a call of `{formula.function}`" if formula.operator == CALL else "a product and sum"
+            what = (
+                f"a call of `{formula.function}`"
+                if formula.operator == CALL or formula.function == POWER
+                else "a product and sum"
+            )
             raise Refusal(f"the compiler might work out {what} in it ahead, and round differently")
         needs.append(frozenset(inputs))
     return list(dict.fromkeys(needs))
@@ -101,7 +106,7 @@ class _DataFlow:
             return False
         if isinstance(value, Element):
             is_table = self._layout.arrays[value.array].root in self._tables
-            return not is_table and bool(names_in(value) & self._long_counters)
+            return not is_table and bool(value.is_peeled or names_in(value) & self._long_counters)
         if isinstance(value, Op) and value.operator == SELECT:
             return all(self._is_data(each, variables) for each in value.operands[1:])
         if isinstance(value, Op):
@@ -115,6 +120,7 @@ def _formulas(statement: Statement, build: Build) -> Iterator[Op]:
         is_inexact_call = value.operator == CALL and value.function.removesuffix("f") != "sqrt"
         if (
             is_inexact_call
+            or value.function == POWER
             or value.operator in PRODUCT_PARTS
             or (build.fuses_late and value.operator == FUSED)
             or (is_sum and any(map(_is_rounded_product, value.operands)))

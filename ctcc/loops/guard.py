@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import gcd
 
-from ctcc.loops.ir import Element, Expr, Refusal, Var
+from msgspec import Struct
+
+from ctcc.loops.ir import Expr, Refusal, Var
 from ctcc.loops.polynomial import Polynomial, extremes
 from ctcc.loops.walk import Path
 
 _SAFE_MAGNITUDE = 1 << 61
 
 
-@dataclass(frozen=True)
-class Define:
+class Define(Struct, frozen=True):
     """A parameter, or an array's address. It may read only memory that the nest is sure to read."""
 
     variable: Var
     value: Expr
 
 
-@dataclass(frozen=True)
-class Require:
+class Require(Struct, frozen=True):
     """That the value is at least 0."""
 
     value: Polynomial
 
 
-@dataclass(frozen=True)
-class Uniform:
+class Uniform(Struct, frozen=True):
     """That the value equals the variable in every iteration, as the lengths of a matrix's rows do."""
 
     variable: Var
@@ -37,25 +35,22 @@ class Uniform:
     path: Path
 
 
-@dataclass(frozen=True)
-class Inspect:
-    """Finds the least and the greatest offset of an indirect element, as `{name}_low` and `{name}_high`."""
+class Inspect(Struct, frozen=True):
+    """Finds the least and the greatest value of an indirect offset, as `{name}_low` and `{name}_high`."""
 
     name: str
-    element: Element
+    offset: Expr
     path: Path
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     """From the least of `lows` up to the greatest of `highs`, which lies outside."""
 
     lows: tuple[Polynomial, ...]
     highs: tuple[Polynomial, ...]
 
 
-@dataclass(frozen=True)
-class Extent:
+class Extent(Struct, frozen=True):
     """The bytes `span` after `base`; or after each pointer, `step` bytes apart, in `rows` of that table."""
 
     name: str
@@ -63,10 +58,10 @@ class Extent:
     span: Span
     rows: Span | None = None
     step: int = 0
+    may_wrap: bool = False  # an index that the nest tests before it uses it may have any value
 
 
-@dataclass(frozen=True)
-class Apart:
+class Apart(Struct, frozen=True):
     """That two extents share no byte; for one extent, that its rows do not."""
 
     first: Extent
@@ -94,6 +89,14 @@ class Guard:
             self.checks.append(Require(value))
         elif isinstance(known := self.checks[place], Require) and value.constant < known.value.constant:
             self.checks[place] = Require(value)
+
+    def inspected(self, name: str, offset: Expr, path: Path) -> str:
+        """The name of the inspection, which may be an earlier one's."""
+        for check in self.checks:
+            if isinstance(check, Inspect) and (check.offset, check.path) == (offset, path):
+                return check.name
+        self.checks.append(Inspect(name, offset, path))
+        return name
 
     def cheapest_first(self) -> tuple[Check, ...]:
         """No definition or condition rests on an extent."""

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ctcc.loops.ir import (
     CAST,
@@ -49,7 +50,7 @@ def with_closed_forms(nest: Nest) -> Nest:
         if each.variable in moving and _can_step(each.variable)
     }
     starts = tuple(Assign(variable, twin.variable) for variable, twin in twins.items())
-    return Nest((*nest.inputs, *twins.values()), nest.outputs, (*starts, *body))
+    return replace(nest, inputs=(*nest.inputs, *twins.values()), body=(*starts, *body))
 
 
 def _block(block: Block) -> Block:
@@ -121,7 +122,7 @@ def _ends(body: Block) -> dict[Var, Expr]:
     for statement in body:
         if isinstance(statement, Assign) and isinstance(statement.target, Var):
             value = _with(statement.value, known)
-            known[statement.target] = value if len(list(parts(value))) <= _MOST_PARTS else _UNKNOWN
+            known[statement.target] = value if len(parts(value)) <= _MOST_PARTS else _UNKNOWN
         elif not isinstance(statement, Assign):
             # The source works an inner loop's steps out only if that loop runs.
             steps = (_with(each, known) for each in statement.steps) if isinstance(statement, For) else ()
@@ -174,6 +175,8 @@ def _count(loop: For, steps: Mapping[Var, Expr], changing: set[Var]) -> Expr:
     """In terms of the variables' first values. It holds if the two sides of the test do not wrap."""
     (low, high), operator = loop.condition.operands, loop.condition.operator
     slopes = [_slope(each, steps, changing) for each in (low, high)]
+    if slopes == [None, 0] and isinstance(low, Var) and low in steps and operator in ("<", "<="):
+        return _count_of_strides(cast(LONG, low), cast(LONG, high), cast(LONG, steps[low]), operator)
     if slopes[0] is None or slopes[1] is None or slopes[0] == slopes[1]:
         raise Refusal(f"{loop.origin} does not move towards its end by a constant step")
     pace = slopes[0] - slopes[1]
@@ -185,3 +188,11 @@ def _count(loop: For, steps: Mapping[Var, Expr], changing: set[Var]) -> Expr:
     distance = binary("+", distance, Const(LONG, pace - 1 + (operator == "<=")))
     count: Expr = Op(LONG, SELECT, (binary(">", distance, Const(LONG, 0)), distance, Const(LONG, 0)), COUNT)
     return binary("/", count, Const(LONG, pace)) if pace > 1 else count
+
+
+def _count_of_strides(low: Expr, high: Expr, stride: Expr, operator: str) -> Expr:
+    """It is 0 if the stride is not positive, and the guard then leaves the loop to the user's code."""
+    zero, last = Const(LONG, 0), binary("-", binary("-", high, low), Const(LONG, int(operator == "<")))
+    count = binary("+", binary("/", last, stride), Const(LONG, 1))
+    count = Op(LONG, SELECT, (binary(">=", last, zero), count, zero))
+    return Op(LONG, SELECT, (binary(">", stride, zero), count, zero))

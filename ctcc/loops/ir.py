@@ -2,12 +2,15 @@
 
 A reader gives `For` loops and `Load`s from any address. `normalise` turns those into `Loop`s, which count
 upwards between affine bounds, and `Element`s of arrays. Expressions have no effects but `errno` and the
-floating-point flags.
+floating-point flags. A node never changes, so it keeps its hash, and in its dict what `walk` has found in it.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.polynomial import Polynomial
 
@@ -20,8 +23,7 @@ class Refusal(Exception):
         self.reason = reason
 
 
-@dataclass(frozen=True, slots=True)
-class Type:
+class Type(Struct, frozen=True, cache_hash=True):
     kind: str  # "signed", "unsigned", "float" or "pointer"
     size: int
 
@@ -43,6 +45,10 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 # Besides these, an Op is one of C's binary arithmetic and bitwise operators.
 CAST, SELECT, NEGATE, SQRT, ABSOLUTE, CALL = "cast", "?", "negate", "sqrt", "fabs", "call"
 FUSED = "fma"  # a * b + c, rounded once
+EXTREMES = ("fmax", "fmin")
+ROUNDINGS = ("floor", "ceil", "trunc", "nearbyint", "round")
+# The `function` of a product that stands for `pow(x, 2)`.
+POWER = "pow"
 # A part of a complex product, from `a * c - b * d`, `a * d + b * c`, a, b, c and d. It is the first or the
 # second of those unless both are NaN, where C's Annex G looks for an infinity.
 PRODUCT_PARTS = ("real part", "imaginary part")
@@ -55,24 +61,25 @@ COUNT = "count"
 UNFUSED, BORROWED = "unfused", "borrowed"
 # Which of the iterations that run side by side this is, from 0.
 LANE = "ctcc_lane"
+# One lane's share of a result.
+PART = "ctcc_part"
+# The iterations of the outermost loop that are one thread's.
+FROM, TO = "ctcc_from", "ctcc_to"
 # The bytes of the second-level cache where the code runs; and an array of BUFFER_BYTES that a call borrows.
 CACHE, BUFFER, BUFFER_BYTES = "ctcc_cache", "ctcc_buffer", 8 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class Const:
+class Const(Struct, frozen=True, cache_hash=True, dict=True):
     type: Type
     value: int | float
 
 
-@dataclass(frozen=True, slots=True)
-class Var:
+class Var(Struct, frozen=True, cache_hash=True, dict=True):
     type: Type
     name: str
 
 
-@dataclass(frozen=True, slots=True)
-class Op:
+class Op(Struct, frozen=True, cache_hash=True, dict=True):
     """A comparison gives the INT 0 or 1. SELECT evaluates only the arm that it chooses."""
 
     type: Type
@@ -81,64 +88,89 @@ class Op:
     function: str = ""  # for CALL, a function of the C library
 
 
-@dataclass(frozen=True, slots=True)
-class Load:
+class _Keyed(Struct, frozen=True, dict=True, eq=False):
+    """Two with the same key are equal, whatever their other fields."""
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.key == other.key
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+
+class Load(_Keyed, frozen=True):
     type: Type
     address: Expr
-    text: str = field(compare=False)
+    text: str
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        return self.type, self.address
 
 
-@dataclass(frozen=True, slots=True)
-class Affine:
+class Affine(Struct, frozen=True, cache_hash=True, dict=True):
     """Affine in the counters; the parameters may multiply. It wraps to its type."""
 
     value: Polynomial
     type: Type = LONG
 
 
-@dataclass(frozen=True, slots=True)
-class Element:
+class Element(_Keyed, frozen=True):
     """What lies `offset + indirect` bytes into `array`, or into the row whose pointer is at `row` in it.
 
     Two elements of one array overlap only if all `subscripts` but the last are equal, and the last, in bytes,
-    overlap. The guard sees to that, and that a written array overlaps no other.
+    overlap. The guard sees to that, and that a written array overlaps no other. Those of a written array with
+    an indirect element have no subscripts, so any two may overlap.
     """
 
     type: Type
     array: str
     offset: Polynomial
-    text: str = field(compare=False)
+    text: str
     row: Polynomial | None = None
     indirect: Expr | None = None
-    subscripts: tuple[Polynomial, ...] = field(compare=False, default=())
-    exists: bool = field(compare=False, default=False)  # it may be read even where the source does not
+    subscripts: tuple[Polynomial, ...] = ()
+    exists: bool = False  # it may be read even where the source does not
+    is_peeled: bool = False  # it is the first or the last of those that a loop goes through
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        return self.type, self.array, self.offset, self.row, self.indirect
 
 
 Expr = Const | Var | Op | Load | Affine | Element
 
 
-@dataclass(frozen=True, slots=True)
-class Assign:
+class Assign(Struct, frozen=True, cache_hash=True, dict=True):
     target: Var | Load | Element
     value: Expr
 
 
-@dataclass(frozen=True, slots=True)
-class If:
+class If(Struct, frozen=True, cache_hash=True, dict=True):
     condition: Expr
     then: Block
     otherwise: Block = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Origin:
+class Origin(_Keyed, frozen=True):
     """A loop of the source: which of its nest's loops it is, in the order of the text."""
 
     number: int
-    line: int = field(compare=False)
-    counter: str = field(compare=False)
-    offset: int = field(compare=False)  # in the preprocessed text
+    line: int
+    counter: str
+    offset: int  # in the preprocessed text
     part: tuple[int | str, ...] = ()  # which of the loops that steps have made of it
+
+    @cached_property
+    def key(self) -> tuple[object, ...]:
+        return self.number, self.part
 
     def __str__(self) -> str:
         return f"the `{self.counter}` loop"
@@ -147,8 +179,7 @@ class Origin:
         return replace(self, part=(*self.part, part))
 
 
-@dataclass(frozen=True, slots=True)
-class For:
+class For(Struct, frozen=True, cache_hash=True, dict=True):
     """`final`, if there is one, is a variable of the source that keeps the counter's last value.
 
     A loop with no counter in the source gets one from 0, which its condition names only after `induction`.
@@ -166,8 +197,7 @@ class For:
     is_optional: bool = False  # it may not run, and holds only what an earlier loop does too
 
 
-@dataclass(frozen=True, slots=True)
-class Loop:
+class Loop(Struct, frozen=True, cache_hash=True, dict=True):
     """Runs while `counter + step <= stop`. One that `resumes` goes on where the loop before it stopped."""
 
     origin: Origin | None  # None for a few iterations left over, which no further step should touch
@@ -195,8 +225,7 @@ class Loop:
         return self.start.names | self.stop.names
 
 
-@dataclass(frozen=True, slots=True)
-class Vector:
+class Vector(Struct, frozen=True, cache_hash=True, dict=True):
     """Runs each statement for all LANEs at once, loads first, in `copies` vectors of `width` lanes."""
 
     width: int
@@ -205,10 +234,10 @@ class Vector:
     varying: frozenset[Var]  # these have a value for each lane
     kept: frozenset[Var]  # and these are left with that of the last
     totals: frozenset[Var] = frozenset()  # or are summed in each lane from 0, and added up after the loop
+    merges: tuple[tuple[Var, Expr], ...] = ()  # totals that start as they are, and take each PART in this way
 
 
-@dataclass(frozen=True, slots=True)
-class EachLane:
+class EachLane(Struct, frozen=True, cache_hash=True, dict=True):
     """Runs all of `body` for one LANE after another."""
 
     body: Block
@@ -218,8 +247,7 @@ Statement = Assign | If | For | Loop | Vector | EachLane
 Block = tuple[Statement, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
+class Input(Struct, frozen=True):
     """What the call hands to the generated code. `text` is an expression of the source, which cannot fail."""
 
     variable: Var
@@ -228,13 +256,20 @@ class Input:
     is_constant: bool = False  # a pointer to something whose value the compiler may know
 
 
-@dataclass(frozen=True, slots=True)
-class Nest:
+class Assumption(Struct, frozen=True):
+    """A condition without which the nest could not be read, for `reason`. It must not change in the nest."""
+
+    holds: Expr
+    reason: str
+
+
+class Nest(Struct, frozen=True):
     """`outputs` are the inputs that it assigns, less those that nothing reads afterwards."""
 
     inputs: tuple[Input, ...]
     outputs: frozenset[Var]
     body: Block
+    assumptions: tuple[Assumption, ...] = ()
 
 
 def cast(to: Type, value: Expr) -> Expr:

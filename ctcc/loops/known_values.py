@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ctcc.loops.build import Build
 from ctcc.loops.ir import CAST, Expr, Nest, Op
@@ -14,8 +14,7 @@ _LONGEST_WRITTEN_OUT = 16
 _USUAL_POWERS_OF_TWO = (0.25, 0.5, 2, 4, 8, 16, 32, 64, 128, 256)
 
 
-@dataclass(frozen=True)
-class Known:
+class Known(Struct, frozen=True):
     """The user's loop runs if the compiler knows all these inputs, and `test` holds of the first, `{0}`."""
 
     inputs: frozenset[str]
@@ -34,16 +33,14 @@ def better_if_known(nest: Nest, schedule: Schedule, build: Build) -> list[Known]
             and names <= given
         ):
             if not value.type.is_float:
-                found.append(Known(frozenset(names)))
+                found.append(Known(names))
             elif _is_plain(value.operands[1]):
-                found.append(
-                    Known(frozenset(names), " || ".join(f"{{0}} == {each}" for each in _USUAL_POWERS_OF_TWO))
-                )
+                found.append(Known(names, " || ".join(f"{{0}} == {each}" for each in _USUAL_POWERS_OF_TWO)))
     around = {step.loop for step in schedule.steps if isinstance(step, Vectorise)}
     is_in_vectors = any(loop.origin in around and loops(loop.body) for loop in loops(nest.body))
     for loop in loops(nest.body)[1:] if build.vectorises_any_length and not is_in_vectors else ():
-        if not loops(loop.body) and len(names := set((loop.stop - loop.start).names)) == 1 and names <= given:
-            found.append(Known(frozenset(names), f"{{0}} <= {_LONGEST_WRITTEN_OUT}"))
+        if not loops(loop.body) and len(names := (loop.stop - loop.start).names) == 1 and names <= given:
+            found.append(Known(names, f"{{0}} <= {_LONGEST_WRITTEN_OUT}"))
     return list(dict.fromkeys(found))
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.build import Build
 from ctcc.loops.choose import Choice, Chooser
@@ -29,8 +31,7 @@ _ROWS_AT_HAND = 128
 _LAGS_OF_ROWS, _LAGS_OF_ELEMENTS = (1, 2, 4), (16,)
 
 
-@dataclass(frozen=True)
-class ForProducts:
+class ForProducts(Struct, frozen=True):
     """It runs where all `conditions` are at least 0."""
 
     schedule: Schedule
@@ -55,7 +56,7 @@ def time_tiled(nest: Nest, choice: Choice) -> Choice | None:
     ):
         return None
     steps = choice.schedule.steps
-    first = sum(isinstance(each, Interchange) for each in steps)
+    first = len(steps) - len(choice.schedule.in_lanes)
     for lag in _LAGS_OF_ROWS if any(loops(each.body) for each in loops(root.body)) else _LAGS_OF_ELEMENTS:
         with suppress(Refusal):
             schedule = Schedule((*steps[:first], Skew(root.origin, lag), *steps[first:]))

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
 
 from ctcc.loops import polyhedra
 from ctcc.loops.addresses import Addresses, Array, NotAffine, split_constant
 from ctcc.loops.build import Build
+from ctcc.loops.edges import EdgeTests, edge_width
 from ctcc.loops.guard import Guard
 from ctcc.loops.ir import (
     POINTER,
@@ -14,6 +18,7 @@ from ctcc.loops.ir import (
     Affine,
     Assign,
     Block,
+    Const,
     Element,
     Expr,
     For,
@@ -31,22 +36,30 @@ from ctcc.loops.ir import (
 )
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.scalars import assigned, without_dead_assignments
-from ctcc.loops.walk import Path, assignment, expressions, parts, rebuilt, sure_parts, targets
+from ctcc.loops.walk import Path, assignment, expressions, parts, rebuilt, replaced, sure_parts, targets
 
 _MOST_PARTS = 120
 _PAGE = 4096
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 
-def normalise(nest: Nest, guard: Guard, build: Build) -> tuple[Nest, dict[str, Array]]:
-    normaliser = _Normaliser(nest, guard, build)
+def normalise(nest: Nest, guard: Guard, build: Build, peels: bool = False) -> tuple[Nest, dict[str, Array]]:
+    normaliser = _Normaliser(nest, guard, build, peels)
+    for holds, reason in ((each.holds, each.reason) for each in nest.assumptions):
+        if not normaliser.addresses.is_steady(holds):
+            raise Refusal(reason)
+        guard.require(normaliser.addresses.exact(holds) - 1, reason)
     body = normaliser.block(nest.body, {}, is_sure=True)
+    if peels and not normaliser.has_settled_any:
+        raise Refusal("peeling settles none of its tests")
     normaliser.check_risks()
     return replace(nest, body=without_dead_assignments(body, nest.outputs)), normaliser.addresses.arrays
 
 
 class _Normaliser:
-    def __init__(self, nest: Nest, guard: Guard, build: Build) -> None:
+    def __init__(self, nest: Nest, guard: Guard, build: Build, peels: bool) -> None:
+        self._peels, self.has_settled_any = peels, False
+        self._edge_tests: EdgeTests | None = None
         self.addresses = Addresses(nest, guard, build.wraps)
         self._guard, self._build = guard, build
         self._stored = {each.type for each in targets(nest.body) if isinstance(each, Load)}
@@ -58,8 +71,14 @@ class _Normaliser:
         """`known` has the integers and pointers whose values follow from the counters."""
         result: list[Statement] = []
         for statement in block:
+            if self._edge_tests:
+                statement = self._edge_tests.settled(statement, partial(_resolved, known=known))
             if isinstance(statement, For):
                 result += self._loop(statement, known)
+            elif isinstance(statement, If) and isinstance(statement.condition, Const):
+                result += self.block(
+                    statement.then if statement.condition.value else statement.otherwise, known, is_sure
+                )
             elif isinstance(statement, If):
                 condition = self._value(statement.condition, known, is_sure)
                 if is_sure:
@@ -77,16 +96,13 @@ class _Normaliser:
         if isinstance(target, Var):
             resolved = _resolved(statement.value, known)
             known.pop(target, None)
-            if self.addresses.is_index(resolved) and len(list(parts(resolved))) <= _MOST_PARTS:
+            if self.addresses.is_index(resolved) and len(parts(resolved)) <= _MOST_PARTS:
                 known[target] = resolved
             return Assign(target, value)
         element = self._value(target, known, is_sure)
         assert isinstance(element, Element)
-        if element.type == POINTER or element.indirect:
-            what = (
-                "a pointer" if element.type == POINTER else "at an index that is not linear in the counters"
-            )
-            raise Refusal(f"`{element.text}` stores {what}")
+        if element.type == POINTER:
+            raise Refusal(f"`{element.text}` stores a pointer")
         self._first_store.setdefault(element.type, len(self.addresses.risks))
         return Assign(element, value)
 
@@ -143,7 +159,10 @@ class _Normaliser:
                 addresses.congruent(step)
             except NotAffine:
                 raise Refusal(f"a step of {source.origin} is worked out inside the nest") from None
-        result: list[Statement] = [replace(loop, body=self.block(source.body, dict(known), is_sure=True))]
+        if self._peels and polyhedra.is_rectangular(addresses.path) and (width := edge_width(source)):
+            result = self._peeled(source, loop, width, known)
+        else:
+            result = [replace(loop, body=self.block(source.body, dict(known), is_sure=True))]
         addresses.path = outer
         del addresses.counters[source.counter]
         if source.final:
@@ -153,6 +172,32 @@ class _Normaliser:
             result.append(Assign(source.final, Op(source.final.type, SELECT, (has_run, *ends))))
         return result
 
+    def _peeled(self, source: For, loop: Loop, width: int, known: dict[Var, Expr]) -> list[Statement]:
+        addresses, outer = self.addresses, self.addresses.path[:-1]
+        spare = loop.stop - loop.start - 2 * width - 1
+        self._guard.require(spare, f"{source.origin} has only edges")
+
+        def part(counter: Var, path: Path) -> tuple[Block, bool]:
+            addresses.path, self._edge_tests = (
+                path,
+                (tests := EdgeTests(addresses, self._guard, counter, spare)),
+            )
+            block = self.block(replaced(source.body, {source.counter: counter}), dict(known), is_sure=True)
+            self._edge_tests = None
+            return block, tests.has_settled_any
+
+        def edge(first: Polynomial) -> Iterator[Statement]:
+            for place in range(width):
+                counter = Var(source.counter.type, f"{loop.counter}_edge{len(addresses.peeled)}")
+                addresses.counters[counter] = (first + place) * source.step
+                addresses.peeled.add(counter)
+                yield from part(counter, outer)[0]
+
+        head, inside = list(edge(loop.start)), replace(loop, start=loop.start + width, stop=loop.stop - width)
+        body, has_settled_any = part(source.counter, (*outer, inside))
+        self.has_settled_any |= has_settled_any
+        return [*head, replace(inside, body=body), *edge(inside.stop)]
+
     def _limits(
         self, source: For, first: Expr, test: Expr, tested: list[Expr]
     ) -> tuple[Polynomial, Polynomial]:
@@ -160,6 +205,7 @@ class _Normaliser:
         assert isinstance(test, Op)
         addresses, name, kind = self.addresses, source.counter.name, source.counter.type
         start = addresses.exact(first) * source.step
+        addresses.loop_names.add(name)
         addresses.counters[source.counter] = counter = Polynomial.of(name) * source.step
         addresses.ranges = [] if addresses.cannot_wrap(kind) else [(counter, kind)]
         left, right, *_ = map(addresses.exact, (*test.operands, *tested))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
 from functools import reduce
 from math import prod
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.arrays import Layout, lay_out
 from ctcc.loops.build import Build
 from ctcc.loops.choose import JAM_LANES, NO_GAIN, Chooser
 from ctcc.loops.cost import ASSUMED_TRIPS, trips
+from ctcc.loops.edges import edge_width
 from ctcc.loops.emit.function import Rewritten, Version
 from ctcc.loops.exactness import as_compiled
 from ctcc.loops.folding import can_be_folded, must_be_unknown
@@ -21,6 +25,7 @@ from ctcc.loops.ir import (
     LONG,
     NEGATE,
     Const,
+    For,
     If,
     Loop,
     Nest,
@@ -33,15 +38,15 @@ from ctcc.loops.ir import (
 from ctcc.loops.known_values import Known, better_if_known
 from ctcc.loops.large_data import for_products, swept_bytes, time_tiled
 from ctcc.loops.normalise import normalise
-from ctcc.loops.orders import interchanged
+from ctcc.loops.orders import reordered
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms.jam import Jam
-from ctcc.loops.transforms.reorder import Interchange
 from ctcc.loops.transforms.skew import Skew
 from ctcc.loops.transforms.vectorise import AVX2, Vectorise
 from ctcc.loops.walk import Path, elements, loops, mentioned, names_in, placed, statements, values
 from ctcc.loops.work import stride
+from ctcc.loops.zeros import must_not_be_minus_zero
 
 LEAST_GAIN = 1.15
 # Code that is no faster in cache still gains beyond it, and then runs only there.
@@ -56,23 +61,24 @@ _PRICE_OF_ROWS = 4  # The guard goes through their tables.
 _TOO_SHORT = "it does too little work to pay for a call"
 
 
-@dataclass(frozen=True)
-class Wish:
+class Wish(Struct, frozen=True):
     """What a search asks for in place of the prediction."""
 
     jam_lanes: tuple[int, ...] = JAM_LANES
     forced: int = 0  # lanes for the outermost loop
 
 
-@dataclass(frozen=True)
-class Optimised:
+class Optimised(Struct, frozen=True):
     rewritten: Rewritten
     schedule: Schedule
     for_products: Schedule | None  # takes over at large sizes
     own_cycles: float
     cycles: float
     least_trips: int  # of the outermost loop
+    least_known_trips: int  # if the compiler knows them
     unless_known: list[Known]
+    unless_minus_zero: list[Var]
+    is_peeled: bool
     architecture: str
 
     @property
@@ -87,12 +93,20 @@ class Optimised:
         is_wide = any(each.is_wide for each in self.rewritten.versions)
         large = f". At large sizes: {self.for_products}" if self.for_products else ""
         vectors = "Neon" if self.architecture == "aarch64" else "AVX-512 or AVX2" if is_wide else "AVX2"
-        return f"{self.schedule}, with {vectors}{large}"
+        return f"{'peel the edges; ' * self.is_peeled}{self.schedule}, with {vectors}{large}"
 
 
-def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
+def optimise(read: Nest, build: Build, wish: Wish, is_shared: bool = False) -> Optimised:
+    """`is_shared` if one thread tests the guard for all."""
+    if any(isinstance(each, For) and edge_width(each) for each in statements(read.body)):
+        with suppress(Refusal):
+            return _optimised(read, build, wish, is_shared, peels=True)
+    return _optimised(read, build, wish, is_shared, peels=False)
+
+
+def _optimised(read: Nest, build: Build, wish: Wish, is_shared: bool, peels: bool) -> Optimised:
     guard = Guard()
-    nest, arrays = normalise(read, guard, build)
+    nest, arrays = normalise(read, guard, build, peels)
     if not any(
         isinstance(each, Op) and each.operator != CAST
         for loop in loops(nest.body)
@@ -100,9 +114,10 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
     ):
         raise Refusal("it only copies or fills memory")
     nest, layout = lay_out(as_compiled(nest, build), arrays, guard)
+    signed_zeros = must_not_be_minus_zero(nest)
     chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
     choice, own = chooser.choose(), chooser.own_cycles()
-    choice = choice if wish.forced else interchanged(nest, build, wish.jam_lanes, choice)
+    choice = choice if wish.forced else reordered(nest, build, wish.jam_lanes, choice)
     if choice is None:
         raise Refusal(chooser.obstacle())
     root, overhead = loops(nest.body)[0], _overhead(guard, nest)
@@ -113,9 +128,12 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
             guard.require(swept_bytes(root) - _LEAST_BYTES_FOR_TILING, NO_GAIN)
     elif not wish.forced and gain < LEAST_GAIN:
         raise Refusal(chooser.obstacle())
-    changed = {step.loop for step in in_cache.steps if not isinstance(step, Interchange)}
+    changed = {step.loop for step in in_cache.in_lanes}
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
     unknown = [*map(Known, must_be_unknown(nest, layout, build, long_counters))]
+    # A link may learn what the call's own tests and the unit's checks could not.
+    if build.optimises_at_link and (unknown or (can_be_folded(nest, build) and not build.folds_fused)):
+        raise Refusal("with -flto, the link might work out a formula in it ahead, and round differently")
     unknown += better_if_known(nest, in_cache, build)
     least = _least_trips(nest, in_cache, own - choice.cycles, overhead, build)
     _require_work(nest, in_cache, least, guard)
@@ -133,6 +151,7 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
         tuple(versions),
         large.conditions if large else (),
         build.sets_errno,
+        is_shared,
     )
     return Optimised(
         rewritten,
@@ -141,7 +160,10 @@ def optimise(read: Nest, build: Build, wish: Wish) -> Optimised:
         own,
         choice.cycles + overhead,
         least,
+        _LEAST_UNFOLDED_TRIPS * (len(loops(nest.body)) == 1 and can_be_folded(nest, build)),
         unknown,
+        signed_zeros,
+        peels,
         build.architecture,
     )
 
@@ -201,15 +223,14 @@ def _overhead(guard: Guard, nest: Nest) -> float:
 def _least_trips(nest: Nest, schedule: Schedule, saving: float, overhead: float, build: Build) -> int:
     root, *inner = loops(nest.body)
     if inner:
-        return max((_needed(step) for step in schedule.steps if step.loop == root.origin), default=1)
+        return max((_needed(step) for step in schedule.in_lanes if step.loop == root.origin), default=1)
     saved = max(saving, 1) / trips(root)
-    least = _LEAST_UNFOLDED_TRIPS if can_be_folded(nest, build) else LEAST_TRIPS
+    may_be_written_out = can_be_folded(nest, build) and (root.trips is not None or build.optimises_at_link)
+    least = _LEAST_UNFOLDED_TRIPS if may_be_written_out else LEAST_TRIPS
     return max(least, round(3 * overhead / saved))
 
 
 def _needed(step: Step) -> int:
-    if isinstance(step, Interchange):
-        return 1
     return min(step.lanes, 4) if isinstance(step, Jam) else _LEAST_LANE_TRIPS
 
 
@@ -222,7 +243,7 @@ def _require_work(nest: Nest, schedule: Schedule, least: int, guard: Guard) -> N
 
     guard.require(longest(paths[0]) - least, _TOO_SHORT)
     for path in paths:
-        for step in schedule.steps:
+        for step in schedule.in_lanes:
             if step.loop == path[-1].origin:
                 guard.require(longest(path) - _needed(step), _TOO_SHORT)
     deepest = max(paths, key=len)

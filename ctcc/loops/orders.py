@@ -1,29 +1,41 @@
-"""Chooses whether to interchange an innermost loop with the loop around it."""
+"""Chooses among the steps that reorder a nest before its loops get lanes."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Callable, Iterable
+from math import inf
+
+from msgspec.structs import replace
 
 from ctcc.loops.build import Build
 from ctcc.loops.choose import Choice, Chooser
 from ctcc.loops.ir import Nest, Refusal
-from ctcc.loops.schedule import Schedule
-from ctcc.loops.transforms.reorder import Interchange, sole_inner
-from ctcc.loops.walk import loops
+from ctcc.loops.schedule import Schedule, Step
+from ctcc.loops.transforms import fuse, reorder
 
-_PRICE_OF_INTERCHANGE = 1.1
+# Each proposes steps. A step tests its own legality, and the count of cycles says whether it gains.
+REORDERINGS: tuple[Callable[[Nest], Iterable[Step]], ...] = (
+    reorder.proposals,
+    fuse.proposals,
+)
+_PRICE_OF_A_STEP = 1.1
+_MOST_STEPS = 3
 
 
-def interchanged(nest: Nest, build: Build, jam_lanes: tuple[int, ...], best: Choice | None) -> Choice | None:
-    """`best` is for the source's order."""
-    for loop in loops(nest.body):
-        if not (loop.origin and (inner := sole_inner(loop)) and inner.origin) or loops(inner.body):
-            continue
-        step = Interchange(loop.origin, inner.origin)
-        try:
-            other = Chooser(step.apply(nest), build, jam_lanes).choose()
-        except Refusal:
-            continue
-        if other and (best is None or other.cycles * _PRICE_OF_INTERCHANGE < best.cycles):
-            best = replace(other, schedule=Schedule((step, *other.schedule.steps)))
+def reordered(nest: Nest, build: Build, jam_lanes: tuple[int, ...], best: Choice | None) -> Choice | None:
+    """`best` is for the source's order. Each round adds the step that gains most."""
+    taken: tuple[Step, ...] = ()
+    for _ in range(_MOST_STEPS):
+        to_beat, following = best.cycles / _PRICE_OF_A_STEP if best else inf, None
+        for step in (step for proposals in REORDERINGS for step in proposals(nest)):
+            try:
+                other = Chooser(changed := step.apply(nest), build, jam_lanes).choose(to_beat)
+            except Refusal:
+                continue
+            if other:
+                best = replace(other, schedule=Schedule((*taken, step, *other.schedule.steps)))
+                to_beat, following = other.cycles, (changed, (*taken, step))
+        if following is None:
+            break
+        nest, taken = following
     return best

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 if TYPE_CHECKING:
     from ctcc.loops.candidates import Place
     from ctcc.loops.optimise import Optimised
     from ctcc.loops.read.statements import ReadNest
+    from ctcc.loops.read.worksharing import Worksharing
 
 # An integer as a type, so that one list holds all of a template's arguments.
 CONSTANT = "ctcc_constant<{}>"
 
 
-@dataclass(frozen=True)
-class Instance:
+class Instance(Struct, frozen=True):
     """Of a template: its class and its parameters as its own text names them, and what they stand for."""
 
     parameters: tuple[str, ...]
@@ -29,8 +31,7 @@ class Instance:
         return ", ".join(plain)
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """The code that takes it over, or why there is none."""
 
     place: Place
@@ -45,8 +46,15 @@ class Outcome:
     def site(self) -> tuple[Place, Instance | None]:
         return self.place, self.instance
 
+    @property
+    def worksharing(self) -> Worksharing | None:
+        return self.read.worksharing if self.read else None
+
+    def with_reason(self, reason: str) -> Outcome:
+        return replace(self, optimised=None, reason=reason)
+
     def refused(self, reason: str) -> Outcome:
-        return replace(self, optimised=None, reason=reason) if self.optimised else self
+        return self.with_reason(reason) if self.optimised else self
 
     @property
     def saving(self) -> float:

@@ -3,50 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 
 Monomial = tuple[str, ...]  # sorted; empty for the constant term
+_MADE: dict[tuple[tuple[Monomial, int], ...], Polynomial] = {}
 
 
 class Polynomial:
-    __slots__ = ("_hash", "names", "terms")
+    """Equal ones are one object, so they compare and hash at once, and their arithmetic is done only once."""
 
-    def __init__(self, terms: Mapping[Monomial, int]) -> None:
-        self.terms = {monomial: factor for monomial, factor in terms.items() if factor}
-        self.names: frozenset[str] = frozenset().union(*self.terms)
-        self._hash = 0
+    __slots__ = ("names", "terms")
+    terms: dict[Monomial, int]
+    names: frozenset[str]
+
+    def __new__(cls, terms: Mapping[Monomial, int]) -> Polynomial:
+        key = tuple(sorted([term for term in terms.items() if term[1]]))
+        if key in _MADE:
+            return _MADE[key]
+        made = super().__new__(cls)
+        made.terms = dict(key)
+        made.names = frozenset().union(*made.terms)
+        return _MADE.setdefault(key, made)
 
     @staticmethod
     def of(value: Polynomial | str | int) -> Polynomial:
-        if isinstance(value, Polynomial):
-            return value
-        return Polynomial({(value,): 1} if isinstance(value, str) else {(): value})
-
-    def __hash__(self) -> int:
-        self._hash = self._hash or hash(frozenset(self.terms.items()))
-        return self._hash
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Polynomial) and self.terms == other.terms
+        return value if isinstance(value, Polynomial) else _of_term(value)
 
     def __bool__(self) -> bool:
         return bool(self.terms)
 
     def __add__(self, other: Polynomial | str | int) -> Polynomial:
-        return _collected([*self.terms.items(), *Polynomial.of(other).terms.items()])
+        return _sum(self, other, 1)
 
     def __neg__(self) -> Polynomial:
-        return Polynomial({monomial: -factor for monomial, factor in self.terms.items()})
+        return _product(self, -1)
 
     def __sub__(self, other: Polynomial | str | int) -> Polynomial:
-        negated = ((monomial, -factor) for monomial, factor in Polynomial.of(other).terms.items())
-        return _collected([*self.terms.items(), *negated])
+        return _sum(self, other, -1)
 
     def __mul__(self, other: Polynomial | str | int) -> Polynomial:
-        return _collected(
-            (tuple(sorted(left + right)), first * second)
-            for right, second in Polynomial.of(other).terms.items()
-            for left, first in self.terms.items()
-        )
+        return _product(self, other)
 
     def __repr__(self) -> str:
         return self.text()
@@ -79,23 +75,14 @@ class Polynomial:
 
     def coefficient(self, name: str) -> Polynomial:
         """Of a name that occurs at most once in each term."""
-        return Polynomial(
-            {
-                without(monomial, (name,)): factor
-                for monomial, factor in self.terms.items()
-                if name in monomial
-            }
-        )
+        return _coefficient(self, name)
 
     def is_affine_in(self, counters: Collection[str]) -> bool:
         return all(sum(name in counters for name in monomial) <= 1 for monomial in self.terms)
 
     def substituted(self, name: str, value: Polynomial) -> Polynomial:
         """For a name that occurs at most once in each term."""
-        if name not in self.names:
-            return self
-        others = (term for term in self.terms.items() if name not in term[0])
-        return _collected([*others, *(self.coefficient(name) * value).terms.items()])
+        return self + _coefficient(self, name) * (value - name) if name in self.names else self
 
     def divided(self, divisor: int) -> Polynomial | None:
         """None if it leaves a remainder."""
@@ -127,6 +114,32 @@ def extremes(values: Iterable[Polynomial], sign: int) -> list[Polynomial]:
         if sign * value.constant > sign * known.constant:
             best[variable] = value
     return list(best.values())
+
+
+@cache
+def _of_term(value: str | int) -> Polynomial:
+    return Polynomial({(value,): 1} if isinstance(value, str) else {(): int(value)})
+
+
+@cache
+def _sum(one: Polynomial, other: Polynomial | str | int, sign: int) -> Polynomial:
+    signed = ((monomial, sign * factor) for monomial, factor in Polynomial.of(other).terms.items())
+    return _collected([*one.terms.items(), *signed])
+
+
+@cache
+def _product(one: Polynomial, other: Polynomial | str | int) -> Polynomial:
+    return _collected(
+        (tuple(sorted(left + right)), first * second)
+        for right, second in Polynomial.of(other).terms.items()
+        for left, first in one.terms.items()
+    )
+
+
+@cache
+def _coefficient(value: Polynomial, name: str) -> Polynomial:
+    terms = value.terms.items()
+    return Polynomial({without(monomial, (name,)): factor for monomial, factor in terms if name in monomial})
 
 
 def _collected(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:

@@ -13,6 +13,7 @@ from ctcc.loops.walk import (
     parts,
     reads,
     statements,
+    values,
     with_blocks,
     written_arrays,
 )
@@ -122,6 +123,18 @@ def repeatable(block: Block, around: Block) -> Block:
     ):
         count -= 1
     return block[:count]
+
+
+def can_pass(statement: Statement, block: Block) -> bool:
+    """Whether the two may run in either order."""
+
+    def disturbs(one: Block, other: Block) -> bool:
+        touched = {each.array for each, _ in elements(other)}
+        return bool(assigned(one) & (read_in(other) | assigned(other)) or written_arrays(one) & touched)
+
+    own = (statement,)
+    both_fail = all(any(map(may_set_errno, values(each))) for each in (own, block))
+    return not (disturbs(own, block) or disturbs(block, own) or both_fail)
 
 
 def check_none_carried(carried: Collection[Var], loop: Loop) -> None:

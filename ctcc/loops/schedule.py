@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Protocol
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from ctcc.loops.ir import Nest, Origin
+from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.keep import keep_in_registers
 from ctcc.loops.transforms.retarget import Retarget
 from ctcc.loops.transforms.transpose import transpose_rows
@@ -19,8 +22,7 @@ class Step(Protocol):
     def apply(self, nest: Nest) -> Nest: ...
 
 
-@dataclass(frozen=True)
-class Schedule:
+class Schedule(Struct, frozen=True):
     steps: tuple[Step, ...]
 
     def __str__(self) -> str:
@@ -29,6 +31,11 @@ class Schedule:
     @property
     def needs_vectoriser(self) -> bool:
         return any(isinstance(step, Retarget) for step in self.steps)
+
+    @property
+    def in_lanes(self) -> tuple[Step, ...]:
+        """The steps that run iterations side by side. The others only reorder them."""
+        return tuple(step for step in self.steps if isinstance(step, Vectorise | Jam | Retarget))
 
     def apply(self, nest: Nest) -> Nest:
         for step in self.steps:

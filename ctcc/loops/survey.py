@@ -6,8 +6,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from ctypes import ArgumentError
-from dataclasses import replace
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from ctcc.loops.build import Build
 from ctcc.loops.candidates import Place
@@ -167,7 +168,7 @@ class _Survey:
         is_better |= not is_doubtful and own.optimised.is_for_large_data
         if wish.forced or not rewritten or (is_better and not any(is_forced)):
             # Where its guard fails, the user's loop runs, with the inner calls in it.
-            return [own, *(rewritten if is_doubtful else [])]
+            return [own, *(rewritten if is_doubtful or own.worksharing else [])]
         return inner
 
     def _attempt(self, loop: Node, function: Function, place: Place, wish: Wish) -> Outcome:
@@ -185,7 +186,8 @@ class _Survey:
                     place, name, "its length cannot be tested before it, and a short loop would lose"
                 )
             self._attempts += 1
-            optimised = optimise(read.nest, self._build, wish)
+            is_shared = read.worksharing is not None and read.worksharing.team is not None
+            optimised = optimise(read.nest, self._build, wish, is_shared)
             is_alone = _depth(read) == 1 and not any(each.kind in LOOPS for each in loop.ancestors())
             if is_alone and optimised.gain < _LEAST_GAIN_ALONE and not wish.forced:
                 return Outcome(place, name, NO_GAIN)

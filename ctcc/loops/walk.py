@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import partial
+from itertools import chain
+from operator import is_not
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from ctcc.loops.ir import (
     SELECT,
@@ -23,9 +27,23 @@ from ctcc.loops.ir import (
     Statement,
     Var,
 )
-from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.polynomial import ZERO, Polynomial
 
 Path = tuple[Loop, ...]  # the loops around a statement, outermost first
+Node = TypeVar("Node", bound=Expr | Statement)
+Found = TypeVar("Found")
+
+
+def remembered(find: Callable[[Node], Found]) -> Callable[[Node], Found]:
+    """For each node by itself, since equal ones may differ in their text or in the sign of a zero."""
+
+    def recalled(node: Node) -> Found:
+        known: dict[Any, Found] = node.__dict__
+        if find not in known:
+            known[find] = find(node)
+        return known[find]
+
+    return recalled
 
 
 def operands(value: Expr) -> tuple[Expr, ...]:
@@ -36,19 +54,18 @@ def operands(value: Expr) -> tuple[Expr, ...]:
     return (value.indirect,) if isinstance(value, Element) and value.indirect else ()
 
 
-def parts(value: Expr) -> Iterator[Expr]:
-    pending = [value]
-    while pending:
-        yield (part := pending.pop())
-        pending += operands(part)
+@remembered
+def parts(value: Expr) -> tuple[Expr, ...]:
+    return value, *chain.from_iterable(map(parts, reversed(operands(value))))
 
 
-def sure_parts(value: Expr) -> set[Expr]:
+@remembered
+def sure_parts(value: Expr) -> frozenset[Expr]:
     """Those that are evaluated whichever arms are chosen."""
     if isinstance(value, Op) and value.operator == SELECT:
         condition, then, otherwise = map(sure_parts, value.operands)
-        return {value} | condition | (then & otherwise)
-    return {value}.union(*map(sure_parts, operands(value)))
+        return condition | (then & otherwise) | {value}
+    return frozenset([value]).union(*map(sure_parts, operands(value)))
 
 
 def blocks(statement: Statement) -> tuple[Block, ...]:
@@ -81,7 +98,12 @@ def placed(block: Block, path: Path = ()) -> Iterator[tuple[Statement, Path]]:
 
 
 def statements(block: Block) -> Iterator[Statement]:
-    return (statement for statement, _ in placed(block))
+    return chain.from_iterable(map(_with_inner, block))
+
+
+@remembered
+def _with_inner(statement: Statement) -> tuple[Statement, ...]:
+    return statement, *chain.from_iterable(map(statements, blocks(statement)))
 
 
 def loops(block: Block) -> list[Loop]:
@@ -90,14 +112,18 @@ def loops(block: Block) -> list[Loop]:
 
 def values(block: Block) -> Iterator[Expr]:
     """Every part of every expression, targets too."""
-    return (
-        part for statement in statements(block) for each in expressions(statement) for part in parts(each)
-    )
+    return chain.from_iterable(map(_own_parts, statements(block)))
+
+
+@remembered
+def _own_parts(statement: Statement) -> tuple[Expr, ...]:
+    return tuple(chain.from_iterable(map(parts, expressions(statement))))
 
 
 def elements(block: Block) -> list[tuple[Element, Path]]:
-    found = ((each, path) for statement, path in placed(block) for each in expressions(statement))
-    return [(part, path) for each, path in found for part in parts(each) if isinstance(part, Element)]
+    return [
+        (part, path) for each, path in placed(block) for part in _own_parts(each) if isinstance(part, Element)
+    ]
 
 
 def with_loops(block: Block, change: Callable[[Loop, Path], Block], path: Path = ()) -> Block:
@@ -128,23 +154,20 @@ def targets(block: Block) -> list[Expr]:
     return [statement.target for statement in statements(block) if isinstance(statement, Assign)]
 
 
-def reads(statement: Statement) -> list[Expr]:
+def reads(statement: Statement) -> tuple[Expr, ...]:
     """The parts of its own expressions, without the target itself."""
-    found = [part for each in expressions(statement) for part in parts(each)]
-    return found[1:] if isinstance(statement, Assign) else found
+    return _own_parts(statement)[isinstance(statement, Assign) :]
 
 
-def names_in(value: Expr) -> set[str]:
+@remembered
+def names_in(value: Expr) -> frozenset[str]:
     """Its variables, counters and parameters."""
-    found: set[str] = set()
-    for part in parts(value):
-        if isinstance(part, Var):
-            found.add(part.name)
-        elif isinstance(part, Affine):
-            found |= part.value.names
-        elif isinstance(part, Element):
-            found |= part.offset.names | (set() if part.row is None else part.row.names)
-    return found
+    if isinstance(value, Var):
+        return frozenset([value.name])
+    if isinstance(value, Affine):
+        return value.value.names
+    own = value.offset.names | (value.row or ZERO).names if isinstance(value, Element) else frozenset()
+    return own.union(*map(names_in, operands(value)))
 
 
 def mentioned(block: Block) -> set[str]:
@@ -157,7 +180,8 @@ def rebuilt(value: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """With `change` applied to each part, innermost first."""
     if isinstance(value, Op):
         inner = tuple([rebuilt(each, change) for each in value.operands])
-        value = Op(value.type, value.operator, inner, value.function)
+        if any(map(is_not, inner, value.operands)):
+            value = Op(value.type, value.operator, inner, value.function)
     elif isinstance(value, Load):
         value = Load(value.type, rebuilt(value.address, change), value.text)
     elif isinstance(value, Element) and value.indirect:
@@ -206,14 +230,14 @@ def substitution(name: str, value: Polynomial) -> Callable[[Expr], Expr]:
     """A change that puts `value` in the place of a counter."""
 
     def change(part: Expr) -> Expr:
+        if not isinstance(part, Affine | Element) or name not in names_in(part):
+            return part
         if isinstance(part, Affine):
             return Affine(part.value.substituted(name, value), part.type)
-        if not isinstance(part, Element):
-            return part
         row = None if part.row is None else part.row.substituted(name, value)
         subscripts = tuple([each.substituted(name, value) for each in part.subscripts])
         offset = part.offset.substituted(name, value)
-        return Element(part.type, part.array, offset, part.text, row, part.indirect, subscripts, part.exists)
+        return replace(part, offset=offset, row=row, subscripts=subscripts)
 
     return change
 

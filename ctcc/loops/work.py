@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from ctcc.loops.ir import (
     CALL,
     CAST,
     COMPARISONS,
+    EXTREMES,
     FUSED,
     PRODUCT_PARTS,
     SELECT,
@@ -25,18 +27,18 @@ from ctcc.loops.ir import (
     Nest,
     Op,
     Var,
+    can_raise,
 )
 from ctcc.loops.polynomial import ZERO, Polynomial
-from ctcc.loops.scalars import assigned, dependent
-from ctcc.loops.walk import blocks, loops, names_in, operands, reads, statements
+from ctcc.loops.scalars import assigned, dependent, exposed
+from ctcc.loops.walk import blocks, loops, names_in, operands, parts, reads, statements, values
 
 CACHE_LINE = 64
 _LATENCY = {"+": 3.5, "-": 3.5, "*": 3.5, FUSED: 4, "/": 13, SQRT: 18, CALL: 60, CAST: 4, SELECT: 2}
 _FORWARDING = 4
 
 
-@dataclass(frozen=True)
-class Task:
+class Task(Struct, frozen=True):
     """One distinct operation, load or store."""
 
     value: Op | Element
@@ -44,12 +46,17 @@ class Task:
     is_store: bool
     is_serial: bool
     is_conditional: bool
+    is_branch: bool = False  # on data, which a CPU may mispredict
 
 
 class Work:
     def __init__(self, nest: Nest) -> None:
-        self._follows = {loop.counter: dependent(loop.body, {loop.counter}) for loop in loops(nest.body)}
-        self._own = {each.name for each in assigned(nest.body)}
+        self._follows = {
+            loop.counter: dependent(
+                loop.body, {loop.counter, *(each.name for each in assigned(loop.body) & exposed(loop.body))}
+            )
+            for loop in loops(nest.body)
+        }
         self._tasks: dict[int, tuple[Block, list[Task]]] = {}
 
     def tasks(self, body: Block) -> list[Task]:
@@ -70,6 +77,12 @@ class Work:
             elif isinstance(statement, Assign) and is_conditional:
                 choice = Op(statement.target.type, SELECT, (statement.target,))
                 yield Task(choice, self._counters(choice), False, is_serial, True)
+            if (
+                isinstance(statement, If)
+                and isinstance(test := statement.condition, Op)
+                and _is_guessed(statement)
+            ):
+                yield Task(test, self._counters(test), False, is_serial, is_conditional, is_branch=True)
             for inner in blocks(statement):
                 yield from self._found(
                     inner,
@@ -85,6 +98,12 @@ class Work:
         )
 
 
+def _is_guessed(branch: If) -> bool:
+    """It tests data, and its arms do too much to be run either way."""
+    tests_data = any(isinstance(part, Element | Var) for part in parts(branch.condition))
+    return tests_data and any(map(can_raise, values((*branch.then, *branch.otherwise))))
+
+
 def recurrence(loop: Loop) -> float:
     """The cycles that each iteration of an innermost loop must wait for the one before."""
     ready: dict[object, float] = {}
@@ -92,6 +111,8 @@ def recurrence(loop: Loop) -> float:
     def cell(value: Expr, trip: int) -> object:
         if not isinstance(value, Element):
             return value
+        if value.indirect and loop.counter in names_in(value.indirect):
+            return value, trip
         places = (value.offset, value.row or ZERO)
         return value.array, *(each + each.coefficient(loop.counter) * trip for each in places)
 
@@ -128,6 +149,8 @@ def _latency(value: Op) -> float:
         return 15 if value.operator in ("/", "%") else {"*": 3, CAST: 0}.get(value.operator, 1)
     if value.operator in PRODUCT_PARTS:
         return 0
+    if value.operator in EXTREMES:
+        return 4
     is_halving = value.operator == "/" and is_power_of_two(value.operands[1])
     return 2 if value.operator in COMPARISONS else _LATENCY.get("*" if is_halving else value.operator, 1)
 

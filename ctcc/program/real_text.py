@@ -61,6 +61,11 @@ class RealText:
         is_in_argument = text.count(b"(", 0, found) != text.count(b")", 0, found)
         return None if is_in_argument and b"".join(text[:found].split()) != before else start + found
 
+    def find_pragma(self, line: int) -> int | None:
+        """The start of that line, if the directive is written out on it."""
+        start, text = self._line(line)
+        return start if re.match(rb"\s*#\s*pragma\b", self.content[start : start + len(text)]) else None
+
     def names_between(self, offset: int, last_line: int) -> list[bytes]:
         end = self._lines[min(last_line, len(self._lines) - 1)]
         return sorted({word for word in words(self._masked[offset:end]) if not word[:1].isdigit()})

@@ -17,6 +17,10 @@ class Dialect:
     has_plain_pretty_function = False  # in C, __PRETTY_FUNCTION__ is the name alone
     fuses_across_statements = False
     fuses_complex_products = False  # in its vectoriser, whatever it is told
+    ignores_exceptions = False  # its optimiser takes no care of the floating-point flags
+    vectorises_at_o2 = False  # loops of any length
+    first_to_vectorise_cheaply = 0  # at -O2, loops that leave no iterations over
+    last_to_square_powers = 0  # the last release seen to make a product of `pow(x, 2)`
     optimises_links_unasked = False  # if an object has intermediate code
     profiles_edited_sources = False  # a profile can describe a unit with rewritten nests or clones
     profiles_before_optimising = False  # so one profile serves -O2 and -O3
@@ -31,6 +35,8 @@ class _Gcc(Dialect):
     has_plain_pretty_function = True
     fuses_across_statements = True
     fuses_complex_products = True
+    first_to_vectorise_cheaply = 12
+    last_to_square_powers = 16
     optimises_links_unasked = True
     finds_profiles_by_dump_folder = True
     counters_without_stdlib = ("-Wl,--whole-archive", "-lgcov", "-Wl,--no-whole-archive")
@@ -40,6 +46,9 @@ class _Clang(Dialect):
     cxx_driver = "clang++"
     cmake_id = "Clang"
     reads_overlays = True
+    ignores_exceptions = True
+    vectorises_at_o2 = True
+    last_to_square_powers = 19
     profiles_edited_sources = True
     profiles_before_optimising = True
 

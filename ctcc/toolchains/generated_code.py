@@ -71,8 +71,15 @@ def uses_wide_vectors(assembly: str, entry: str) -> bool:
     return function is not None and bool(_VECTOR_REGISTER.search(function[0]))
 
 
-def embedded(assemblies: list[str], alias_prefix: str) -> str:
-    """As one top-level `asm`. A function whose name has the prefix becomes a weak alias of the library's."""
+def marked(text: str, mark: str) -> str:
+    return re.sub(r"\bctcc_(nest_)?|\.Lctcc", rf"\g<0>{mark}", text)
+
+
+def embedded(assemblies: list[str], alias_prefix: str, mark: str = "") -> str:
+    """As one top-level `asm`. A function whose name has the prefix becomes a weak alias of the library's.
+
+    A mark goes into every name, for a link that puts several units' assembly into one file.
+    """
     lines = [".pushsection .text"]
     for number, assembly in enumerate(assemblies):
         assembly = re.sub(r"(?<![\w.])\.L", f".Lctcc{number}_", assembly)
@@ -85,5 +92,6 @@ def embedded(assemblies: list[str], alias_prefix: str) -> str:
     # Unlike `.weak`, this leaves the user's own reference to the function strong.
     called = sorted(set(re.findall(rf"\b{alias_prefix}(\w+)", "\n".join(lines))))
     lines[1:1] = [f".weakref {alias_prefix}{name}, {name}" for name in called]
+    lines = [marked(line, mark) for line in lines] if mark else lines
     quoted = (re.sub(r'["\\]', r"\\\g<0>", " ".join(line.split())) for line in (*lines, ".popsection"))
     return "__asm__(\n" + "\n".join(f'"{line}\\n"' for line in quoted) + ");\n"

@@ -10,18 +10,17 @@ import os
 from _blake2 import blake2b
 
 from ctcc.atomic import write_atomically
+from ctcc.toolchains.archives import ARCHIVE, THIN_ARCHIVE, members
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
 
 # As gcc's and clang's linker plugins know them, and hidden. The lengths agree, so nothing moves.
 _SECTION_NAMES = ((b".gnu.lto_", b".ctcc.ir_"), (b".llvm.lto", b".ctcc.lto"))
 _MARK = b"ctcc-lto"
 _DIGEST_BYTES = 16
 _ELF64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
-_ARCHIVE, _THIN_ARCHIVE = b"!<arch>\n", b"!<thin>\n"
-_MEMBER_HEADER_BYTES = 60
 _SECTION_HEADER_BYTES = 64
 _INDEX_IS_IN_SECTION_0 = 0xFFFF
 
@@ -38,11 +37,11 @@ def unsealed_copy(path: str, folder: str) -> str | None:
     if not os.path.isfile(path):
         return None
     content = _read(path)
-    if content.startswith(_THIN_ARCHIVE):
+    if content.startswith(THIN_ARCHIVE):
         return _mirror_thin_archive(path, content, folder)
-    if content.startswith(_ARCHIVE):
+    if content.startswith(ARCHIVE):
         opened = bytearray(content)
-        for _, start, end in _members(content):
+        for _, start, end in members(content):
             opened[start:end] = _unsealed(content[start:end])
     else:
         opened = bytearray(_unsealed(content))
@@ -51,10 +50,10 @@ def unsealed_copy(path: str, folder: str) -> str | None:
 
 def _mirror_thin_archive(path: str, content: bytes, folder: str) -> str | None:
     """Its members are files, named from its own folder."""
-    names = next((content[start:end] for name, start, end in _members(content) if name == b"//"), b"")
-    members = [os.fsdecode(name) for name in names.split(b"/\n") if name.strip()]
+    names = next((content[start:end] for name, start, end in members(content) if name == b"//"), b"")
+    paths = [os.fsdecode(name) for name in names.split(b"/\n") if name.strip()]
     found = False
-    for member in (name for name in members if not os.path.isabs(name)):
+    for member in (name for name in paths if not os.path.isabs(name)):
         real = os.path.join(os.path.dirname(path), member)
         if not os.path.isfile(real) or os.path.normpath(real) != os.path.realpath(real):
             return None
@@ -62,15 +61,6 @@ def _mirror_thin_archive(path: str, content: bytes, folder: str) -> str | None:
         found = found or opened != sealed
         _write(folder + os.path.normpath(real), opened)
     return _write(folder + path, content) if found else None
-
-
-def _members(archive: bytes) -> Iterator[tuple[bytes, int, int]]:
-    """Each one's name, start and end. A thin archive holds only its tables, which come first."""
-    position = len(_ARCHIVE)
-    while (size := archive[position + 48 : position + 58].strip()).isdigit():
-        start = position + _MEMBER_HEADER_BYTES
-        yield archive[position : position + 16].strip(), start, start + int(size)
-        position = start + int(size) + int(size) % 2
 
 
 def _unsealed(content: bytes) -> bytes:

@@ -21,13 +21,17 @@ _SMALLEST_STEP = 2.0**-8
 
 
 def numbers_in(compiler: Compiler, words: list[str]) -> set[str] | None:
-    """Without their signs. `words` compile one source with -S."""
+    """`words` compile one source with -S."""
     argv = [compiler.command[0], *words, *_OPTIMISED_CODE[compiler.family]]
-    if (done := run_tree(argv, without_dependency_variables())).returncode:
-        return None
+    done = run_tree(argv, without_dependency_variables())
+    return None if done.returncode else numbers_of(done.stdout)
+
+
+def numbers_of(code: bytes) -> set[str]:
+    """Without their signs."""
     found = (
         struct.unpack(">d", bytes.fromhex(bits.decode()))[0] if bits else float(decimal)
-        for bits, decimal in set(_NUMBER.findall(done.stdout))
+        for bits, decimal in set(_NUMBER.findall(code))
     )
     return {
         abs(each).hex() for each in found if not (abs(each) < _EXACT_BELOW and each % _SMALLEST_STEP == 0)

@@ -14,7 +14,7 @@ from ctcc.driver.classify import classify
 from ctcc.driver.command import Command
 from ctcc.driver.job import Job
 from ctcc.driver.nests import rewrite, study
-from ctcc.driver.plan import PASS_THROUGH, Plan
+from ctcc.driver.plan import PASS_THROUGH, Plan, plain_nests
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.process import Interruptible
 from ctcc.driver.unit import DoesNotPreprocess, Unit
@@ -64,7 +64,7 @@ def job_to_explain(command: Command, invocation: Invocation, plan: Plan) -> Job 
 def nests_of(job: Job, plan: Plan) -> list[NestRow]:
     """The schedule of each nest that the plan rewrites, and for the others why not."""
     is_planned = plan.source != PASS_THROUGH or plan.reason_name == Reason.NOTHING_TO_ADD
-    settings = plan.settings if plan.source != PASS_THROUGH else {"nests": "on"}
+    settings = plan.settings if plan.source != PASS_THROUGH else plain_nests(job.invocation)
     found = []
     try:
         if is_planned and len(job.units) == 1:

@@ -133,7 +133,6 @@ def test_the_input_character_set_applies_once(box):
         "-fstack-usage",
         "-gsplit-dwarf",
         "-save-temps",
-        "-flto",
         "-ftrapv",
         "-fno-unroll-loops",
     ],

@@ -6,10 +6,11 @@ It names nothing of the user's program, and needs no header or library.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
+
+from msgspec import Struct
 
 from ctcc.loops.arrays import Layout
 from ctcc.loops.emit.guard import GuardWriter
@@ -26,18 +27,16 @@ from ctcc.loops.scalars import assigned
 from ctcc.loops.transforms.vectorise import AVX512
 from ctcc.loops.walk import elements, loops, mentioned
 
-_ENTRY = "ctcc_nest_"
+_ENTRY, RUN = "ctcc_nest_", "_run"
 
 
-@dataclass(frozen=True)
-class Version:
+class Version(Struct, frozen=True):
     nest: Nest
     is_wide: bool = False  # for AVX-512
     is_large: bool = False
 
 
-@dataclass(frozen=True)
-class Rewritten:
+class Rewritten(Struct, frozen=True):
     """`nest` is as it was before its schedule. The large versions run where `large_if` are all at least 0."""
 
     nest: Nest
@@ -46,6 +45,7 @@ class Rewritten:
     versions: tuple[Version, ...]
     large_if: tuple[Polynomial, ...]
     sets_errno: bool
+    is_shared: bool  # The entry point then only tests, and each thread calls its RUN.
 
 
 def slot(number: int, kind: Type) -> str:
@@ -124,11 +124,14 @@ class _Writer:
                 tests, large = [*tests, f"({BUFFER} = ctcc_borrow())"], [*large, f"ctcc_give_back({BUFFER});"]
             choice = braced(f"if ({' && '.join(tests) or 1})", large)[:-1] + braced("} else", run)
             run = [*[f"void *{BUFFER};"] * (BUFFER in large[-1]), *_with_cache(choice)]
-        return [
-            *lines,
-            f"{linkage} int {_ENTRY}(void *ctcc_given)",
-            *braced("", [*self._guard(self._scalars()), *run, "return 1;"]),
-        ]
+        guard = GuardWriter(self._nest, self._rewritten.layout, self._rewritten.checks, self._helpers)
+        entries = {"": [*guard.lines(), *run]}
+        if self._rewritten.is_shared:
+            entries = {"": guard.lines(), RUN: [*guard.definitions(), *run]}
+        for suffix, body in entries.items():
+            lines.append(f"{linkage} int {_ENTRY}{suffix}(void *ctcc_given)")
+            lines += braced("", [*self._inputs_of(body), *body, "return 1;"])
+        return lines
 
     def _function(self, version: Version) -> tuple[Lines, str]:
         """And its call."""
@@ -186,13 +189,11 @@ class _Writer:
             return braced("if (ctcc_negative)", ["volatile double ctcc_x = -1;", f"ctcc_x = {root}(ctcc_x);"])
         return [f"if (ctcc_negative && {root})", f"    {root}(-1);"]
 
-    def _guard(self, handed_on: list[Var]) -> Lines:
-        tests = GuardWriter(self._nest, self._rewritten.layout, self._rewritten.checks, self._helpers).lines()
-        words = {*re.findall(r"\w+", "\n".join(tests)), *map(variable_name, handed_on)}
-        words |= {f"{self._arrays[name].base}_at" for name in _array_types(self._nest)}
+    def _inputs_of(self, body: Lines) -> Lines:
+        words = set(re.findall(r"\w+", "\n".join(body)))
         lines = ["ctcc_slot *ctcc_slots = (ctcc_slot *)ctcc_given;"]
         for number, each in enumerate(each.variable for each in self._nest.inputs):
             kind = self._declared(each)
             value = f"({kind})" * (not each.type.is_float and kind != "long") + slot(number, each.type)
             lines += [f"{kind} {variable_name(each)} = {value};"] * (variable_name(each) in words)
-        return [*lines, *tests]
+        return lines

@@ -50,6 +50,10 @@ class GuardWriter:
             failures = self._too_large(check.variable) if isinstance(check, Define) else []
         return [*lines, *_unless(failures)]
 
+    def definitions(self) -> Lines:
+        """Without the tests."""
+        return [line for each in self._checks if isinstance(each, Define) for line in self._definition(each)]
+
     def _missing_functions(self) -> list[str]:
         calls = (each for each in values(self._nest.body) if isinstance(each, Op) and each.operator == CALL)
         names = {self._helpers.library(each.function, each.type) for each in calls}
@@ -86,16 +90,20 @@ class GuardWriter:
         lines = [f"unsigned long {start} = {base} + {closed(low)}, {end} = {base} + {closed(high)};"] * bool(
             pairs
         )
+        lines += _unless([f"{start} > {end}"]) if pairs and extent.may_wrap else []
         if any(each.first.rows or each.second.rows for each in pairs):
             lines.append(f"ctcc_rows {name} = {{0, 0, 1, (long){start}, (long){end}, {start}, {end}}};")
         return lines
 
     def _inspection(self, check: Inspect) -> Lines:
-        assert check.element.indirect
         low, high = f"{check.name}_low", f"{check.name}_high"
-        lines = [f"long ctcc_offset = {self._scalars.text(check.element.indirect)};"]
+        lines = [f"long ctcc_offset = {self._scalars.text(check.offset)};"]
         lines += [f"{low} = ctcc_min({low}, ctcc_offset);", f"{high} = ctcc_max({high}, ctcc_offset);"]
-        return [f"long {low} = __LONG_MAX__, {high} = -__LONG_MAX__;", *_throughout(check.path, lines)]
+        return [
+            f"long {low} = __LONG_MAX__, {high} = -__LONG_MAX__;",
+            *_throughout(check.path, lines),
+            *_unless([f"{low} < -(1L << 56) || {high} > 1L << 56"]),
+        ]
 
 
 def _throughout(path: Path, lines: Lines) -> Lines:

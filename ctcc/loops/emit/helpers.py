@@ -5,7 +5,7 @@ from __future__ import annotations
 from ctcc.loops.build import Build
 from ctcc.loops.emit import complex_products, shuffles
 from ctcc.loops.emit.instructions import INSTRUCTIONS
-from ctcc.loops.ir import NEGATE, PRODUCT_PARTS, SELECT, Expr, Op, Type
+from ctcc.loops.ir import NEGATE, PRODUCT_PARTS, ROUNDINGS, SELECT, Expr, Op, Type
 
 LIBRARY_PREFIX = "ctcc_libm_"
 
@@ -58,7 +58,9 @@ class Helpers:
         if job == "pinned":
             register = instructions.register if kind.is_float else "r"
             lines = [f'__asm__ __volatile__("" : "+{register}"(x));', "return x;"]
-            return self._function(real, f"pinned_{_short(kind)}", f"{real} x", lines)
+            return self._function(
+                real, f"pinned_{_short(kind)}", f"{real} x", lines, 0 if kind.is_float else None
+            )
         if job == "choose":
             parameters = f"int holds, {real} then, {real} otherwise"
             return self._function(
@@ -122,6 +124,34 @@ class Helpers:
         parameters = f"{mask} holds, {whole} then, {whole} otherwise"
         return define(whole, parameters, instructions.blend(kind, width) or by_bits, "return then;")
 
+    def exact(self, job: str, kind: Type, width: int) -> str:
+        """One of ROUNDINGS or EXTREMES. Like the library's, it raises nothing for a NaN."""
+        whole = self.vector_type(kind, width) if width > 1 else c_type(kind)
+        name, beaten = f"{job}_{_short(kind)}{width}", "<" if job == "fmax" else ">"
+        if job == "round":
+            return self._function(whole, name, f"{whole} x", self._halves_away_from_zero(kind, width, whole))
+        if job in ROUNDINGS:
+            return self._function(
+                whole, name, f"{whole} x", [self.instructions.rounding(job, kind, width), "return x;"]
+            )
+        if width == 1:
+            result = f"x != x ? y : {self.scalar(beaten + SELECT, kind)}(x, y, y, x)"
+        else:
+            loses = f"{self.vector(beaten, kind, width)}(x, y) | {self.vector('!=', kind, width)}(x, x)"
+            result = f"{self.vector('blend', kind, width)}({loses}, y, x)"
+        return self._function(whole, name, f"{whole} x, {whole} y", [f"return {result};"])
+
+    def _halves_away_from_zero(self, kind: Type, width: int, whole: str) -> list[str]:
+        """Every step is exact. Only a number with a fraction is doubled, since a large one could overflow."""
+        trunc = self.exact("trunc", kind, width)
+        if width == 1:
+            small, result = f"{self.scalar('pinned', kind)}(x != t ? x : 0)", "r != 0 ? r : t"
+        else:
+            differs, zero = self.vector("!=", kind, width), f"{self.vector('all', kind, width)}(0)"
+            small = f"{self.vector('only', kind, width)}({differs}(x, t), x)"
+            result = f"{self.vector('blend', kind, width)}({differs}(r, {zero}), r, t)"
+        return [f"{whole} t = {trunc}(x), s = {small}, r = {trunc}(s + s) - {trunc}(s);", f"return {result};"]
+
     def fused(self, value: Op, width: int) -> tuple[str, list[Expr]]:
         """The function, and its operands without the negations that it does itself."""
         factor, other, term = value.operands
@@ -164,15 +194,21 @@ class Helpers:
         return writer.every_other() if job == "every_other" else writer.store_pairs()
 
     def lane_by_lane(self, source: Type, to: Type, width: int) -> str:
-        """A conversion."""
-        given, result, pinned = (
-            self.vector_type(source, width),
-            self.vector_type(to, width),
-            self.scalar("pinned", source),
-        )
+        """A conversion. One between integers is left in view, and becomes one instruction."""
+        given, result = self.vector_type(source, width), self.vector_type(to, width)
+        pinned = self.scalar("pinned", source) if source.is_float or to.is_float else ""
         lanes = ", ".join(f"({c_type(to)}){pinned}(x[{lane}])" for lane in range(width))
         name = f"{_short(to)}{width}_of_{_short(source)}"
-        return self._function(result, name, f"{given} x", [f"{result} lanes = {{{lanes}}};", "return lanes;"])
+        lines = [f"{result} lanes = {{{lanes}}};", "return lanes;"]
+        if not pinned:
+            lines = [
+                "#ifdef __clang__",
+                f"return __builtin_convertvector(x, {result});",
+                "#else",
+                *lines,
+                "#endif",
+            ]
+        return self._function(result, name, f"{given} x", lines)
 
     def _function(
         self, result: str, job: str, parameters: str, lines: list[str], size: int | None = 0

@@ -44,6 +44,12 @@ class X86:
     def root(self, kind: Type, width: int) -> str:
         return f'__asm__("vsqrtp{_letter(kind)} %1, %0" : "=x"(x) : "x"(x));'
 
+    def rounding(self, job: str, kind: Type, width: int) -> str:
+        """Of x. It does not raise "inexact"."""
+        mode = {"floor": 9, "ceil": 10, "trunc": 11, "nearbyint": 12}[job]
+        code = f"vroundp{_letter(kind)} ${mode}," if width > 1 else f"vrounds{_letter(kind)} ${mode}, %1,"
+        return f'__asm__("{code} %1, %0" : "=x"(x) : "x"(x));'
+
     def blend(self, kind: Type, width: int) -> str | None:
         """Sets `then`. None where C does as well."""
         if kind.size < 4 or kind.size * width < 16:
@@ -111,6 +117,15 @@ class Neon:
 
     def root(self, kind: Type, width: int) -> str:
         return '__asm__("fsqrt %0.{0}, %1.{0}" : "=w"(x) : "w"(x));'.format(_lanes(kind, width))
+
+    def rounding(self, job: str, kind: Type, width: int) -> str:
+        mode = {"floor": "m", "ceil": "p", "trunc": "z", "nearbyint": "i"}[job]
+        operands = (
+            "%0.{0}, %1.{0}".format(_lanes(kind, width))
+            if width > 1
+            else "%{0}0, %{0}1".format(_letter(kind))
+        )
+        return f'__asm__("frint{mode} {operands}" : "=w"(x) : "w"(x));'
 
     def blend(self, kind: Type, width: int) -> str | None:
         return None

@@ -11,6 +11,7 @@ from ctcc.loops.ir import (
     CALL,
     CAST,
     COMPARISONS,
+    EXTREMES,
     FUSED,
     INT,
     LONG,
@@ -18,6 +19,7 @@ from ctcc.loops.ir import (
     NEGATE,
     POINTER,
     PRODUCT_PARTS,
+    ROUNDINGS,
     SELECT,
     SQRT,
     Affine,
@@ -125,6 +127,8 @@ class Scalars:
             return f"{self.helpers.scalar('root', kind)}({first}, &ctcc_negative)"
         if value.operator == CALL:
             return f"{self.helpers.library(value.function, kind)}({first})"
+        if value.operator in (*ROUNDINGS, *EXTREMES):
+            return f"{self.helpers.exact(value.operator, kind, 1)}({', '.join(operands)})"
         if value.operator in PRODUCT_PARTS:
             return f"{self.helpers.product_part(value, 1)}({', '.join(operands)})"
         if self._must_be_quiet(value):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 MACRO = """#ifdef __clang__
 #define CTCC_SHUFFLE(picks, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
@@ -14,8 +15,7 @@ MACRO = """#ifdef __clang__
 Function = tuple[str, str, list[str]]  # its result, its parameters and its lines
 
 
-@dataclass(frozen=True)
-class Shuffles:
+class Shuffles(Struct, frozen=True):
     """For vectors of the C type `whole`, with `width` lanes of `real`. `picks` is the type of their masks."""
 
     real: str

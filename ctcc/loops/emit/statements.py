@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections import Counter
+
+from msgspec.structs import replace
 
 from ctcc.loops.emit.helpers import c_type, mask_type
 from ctcc.loops.emit.scalar import Scalars, closed
 from ctcc.loops.emit.vector import Mask, Vectors, is_slow, vector_name
-from ctcc.loops.ir import LANE, Assign, Block, EachLane, Element, Expr, If, Loop, Statement, Var, Vector
+from ctcc.loops.ir import LANE, PART, Assign, Block, EachLane, Element, Expr, If, Loop, Statement, Var, Vector
 from ctcc.loops.pairs import paired_stores
 from ctcc.loops.polynomial import Polynomial
-from ctcc.loops.walk import expressions, names_in, substitution, sure_parts, targets, values, with_parts
+from ctcc.loops.scalars import assigned, exposed
+from ctcc.loops.walk import (
+    blocks,
+    expressions,
+    names_in,
+    statements,
+    substitution,
+    sure_parts,
+    targets,
+    values,
+    with_parts,
+)
 
 Lines = list[str]
 Copies = list[Vectors]  # empty outside a Vector
@@ -99,7 +112,7 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
     kept = (*loop.held, *loop.carried)
     in_vectors = frozenset(variable for variable, element in kept if LANE in names_in(element))
     copies = [replace(each, varying=each.varying | in_vectors) for each in copies]
-    blocks = [
+    loading = [
         line
         for element, names in loop.transposed
         for each in copies
@@ -108,7 +121,7 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
     inside = [
         replace(each, varying=each.varying.union(*(names for _, names in loop.transposed))) for each in copies
     ]
-    lines = braced(f"for ({start}; {test}; {step})", [*blocks, *block_lines(loop.body, scalars, inside)])
+    lines = braced(f"for ({start}; {test}; {step})", [*loading, *block_lines(loop.body, scalars, inside)])
     if loop.body and isinstance(vector := loop.body[0], Vector) and vector.totals:
         lines = _with_totals(lines, vector, scalars)
     if not kept:
@@ -133,7 +146,14 @@ def _with_totals(loop: Lines, vector: Vector, scalars: Scalars) -> Lines:
     for total in sorted(vector.totals, key=lambda each: each.name):
         names = [vector_name(total, copy) for copy in range(vector.copies)]
         whole = scalars.helpers.vector_type(total.type, vector.width)
-        before.append(f"{whole} {', '.join(f'{name} = {{0}}' for name in names)};")
+        merge = dict(vector.merges).get(total)
+        start = Vectors(scalars, vector.width, 0, frozenset()).text(total) if merge else "{0}"
+        before.append(f"{whole} {', '.join(f'{name} = {start}' for name in names)};")
+        if merge:
+            shares = (f"{name}[{lane}]" for name in names for lane in range(vector.width))
+            writers = (scalars.renaming({Var(total.type, PART): each}) for each in shares)
+            after += [f"{scalars.text(total)} = {each.text(merge)};" for each in writers]
+            continue
         after += [f"{names[0]} += {name};" for name in names[1:]]
         pairs = (f"({names[0]}[{lane}] + {names[0]}[{lane + 1}])" for lane in range(0, vector.width, 2))
         after.append(f"{scalars.text(total)} += {' + '.join(pairs)};")
@@ -141,7 +161,8 @@ def _with_totals(loop: Lines, vector: Vector, scalars: Scalars) -> Lines:
 
 
 def _vector(vector: Vector, scalars: Scalars) -> Lines:
-    copies = [Vectors(scalars, vector.width, copy, vector.varying) for copy in range(vector.copies)]
+    own = (vector.varying - vector.kept - vector.totals) & _within_one_arm(vector.body)
+    copies = [Vectors(scalars, vector.width, copy, vector.varying, own=own) for copy in range(vector.copies)]
     lines = []
     for variable in sorted(vector.varying - vector.totals, key=lambda each: each.name):
         first = replace(copies[0], varying=frozenset()).text(variable) if variable in vector.kept else "{0}"
@@ -153,6 +174,20 @@ def _vector(vector: Vector, scalars: Scalars) -> Lines:
             f"{scalars.text(variable)} = {vector_name(variable, vector.copies - 1)}[{vector.width - 1}];"
         )
     return lines
+
+
+def _within_one_arm(body: Block) -> set[Var]:
+    """The floating-point variables whose values in the lanes that skip their arm nothing can see."""
+    uses, stores = Counter(values(body)), Counter(targets(body))
+    arms = (arm for each in statements(body) if isinstance(each, If) for arm in blocks(each))
+    return {
+        each
+        for arm in arms
+        for each in assigned(arm) - exposed(arm)
+        if each.type.is_float
+        and stores[each] == 1
+        and uses[each] == sum(part == each for part in values(arm))
+    }
 
 
 def _branch(branch: If, scalars: Scalars, copies: Copies, is_conditional: bool) -> Lines:
@@ -172,7 +207,11 @@ def _branch(branch: If, scalars: Scalars, copies: Copies, is_conditional: bool) 
         masks.append(Mask(f"ctcc_holds{each.depth}_{each.copy}", found.size))
         lines.append(f"{each.type_of(mask_type(found.size))} {masks[-1].text} = {found.text};")
     for arm, is_negated in ((branch.then, False), (branch.otherwise, True)):
-        inside = [each.under(mask, is_negated) for each, mask in zip(copies, masks, strict=True)]
+        zeroed = copies[0].own & {each.target for each in arm if isinstance(each, Assign)}
+        inside = [
+            replace(each.under(mask, is_negated), zeroed=zeroed)
+            for each, mask in zip(copies, masks, strict=True)
+        ]
         body = block_lines(arm, scalars, inside)
         # A masked store is slow, and many conditions seldom hold.
         stores = any(isinstance(each, Element) and each not in copies[0].writable for each in targets(arm))
@@ -187,7 +226,7 @@ def _assignment(target: Expr, value: Expr, scalars: Scalars, copies: Copies, is_
         return [f"{scalars.text(target)} = {scalars.text(value, is_conditional)};"]
     first = copies[0]
     if isinstance(target, Var):
-        return [line for each in copies for line in each.assignment(target, each.text(value))]
+        return [line for each in copies for line in each.definition(target, value)]
     if len(copies) == 1 and len(direct := first.assignment(target, first.text(value))) == 1:
         return direct
     worked_out = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ctcc.loops.build import Build
 from ctcc.loops.candidates import Place
 from ctcc.loops.emit.call import call_lines
-from ctcc.loops.emit.function import nest_text, runtime, unit_text
+from ctcc.loops.emit.function import RUN, nest_text, runtime, unit_text
 from ctcc.loops.emit.helpers import Helpers
 from ctcc.loops.emit.instructions import INSTRUCTIONS
 from ctcc.loops.emit.statements import Lines
@@ -47,7 +47,7 @@ def for_compiler(outcomes: list[Outcome], build: Build) -> tuple[str, list[str]]
 
 
 class Calls:
-    """What goes into the user's text. Each piece is one line.
+    """What goes into the user's text. Each piece is one line, but for its directives.
 
     A template's call asks which instance it is in, by overloads at the end of the file, where every type has
     been declared. Compilers make most instances only then; one that is made earlier runs the user's loop.
@@ -60,17 +60,25 @@ class Calls:
     def head(self) -> str:
         linkage = 'extern "C" ' * (self._language == "c++")
         attributes = '__attribute__((__visibility__("hidden"), __nothrow__))'
-        names = dict.fromkeys(entry for _, entry in self._entries)
+        shared = (
+            entry + RUN
+            for each, entry in self._entries
+            if each.optimised and each.optimised.rewritten.is_shared
+        )
+        names = dict.fromkeys([*(entry for _, entry in self._entries), *shared])
         declared = (f"{linkage}int {each}(void *) {attributes};" for each in names)
         return " ".join([runtime()["slots"], *declared, *[_ANY_INSTANCE] * bool(self._instances)])
 
-    def before_loops(self) -> dict[Place, str]:
+    def before_loops(self) -> list[tuple[Outcome, str]]:
+        """For each loop, with one of its instances."""
         lines: dict[Place, Lines] = {}
         for each, entry in self._entries:
             assert each.read and each.optimised
             own = call_lines(entry, each.read, each.optimised, instance_test=self._test(each.instance))
-            lines.setdefault(each.place, []).extend(line.strip() for line in own)
-        return {place: " ".join(own) for place, own in lines.items()}
+            stripped = (line.strip() for line in own)
+            lines.setdefault(each.place, []).extend(f"\n{x}\n" if x.startswith("#") else x for x in stripped)
+        instances = {each.place: each for each, _ in self._entries}
+        return [(instances[place], " ".join(own)) for place, own in lines.items()]
 
     def tail(self) -> str:
         return " ".join(

@@ -6,8 +6,10 @@ Lanes that a mask turns off read no memory that the loop would not, and work on 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.emit.helpers import c_type, mask_type
 from ctcc.loops.emit.scalar import Scalars, closed, infix
@@ -15,12 +17,14 @@ from ctcc.loops.ir import (
     ABSOLUTE,
     CAST,
     COMPARISONS,
+    EXTREMES,
     FUSED,
     INT,
     LANE,
     MEMBER_ARRAY,
     NEGATE,
     PRODUCT_PARTS,
+    ROUNDINGS,
     SELECT,
     SQRT,
     Affine,
@@ -38,8 +42,7 @@ from ctcc.loops.walk import names_in, parts, rebuilt, substitution
 from ctcc.loops.work import is_power_of_two
 
 
-@dataclass(frozen=True)
-class Mask:
+class Mask(Struct, frozen=True):
     """All ones in the lanes where a condition holds, in integers of `size` bytes."""
 
     text: str
@@ -68,8 +71,7 @@ def vector_name(variable: Var, copy: int) -> str:
     return f"{variable.name}_vector{copy or ''}"
 
 
-@dataclass(frozen=True)
-class Vectors:
+class Vectors(Struct, frozen=True):
     """One copy. The loop touches `readable` and stores `writable` in every iteration, whatever the masks."""
 
     scalars: Scalars
@@ -80,6 +82,8 @@ class Vectors:
     writable: frozenset[Expr] = frozenset()
     active: Mask | None = None
     depth: int = 0  # of the choices around this one, which names its mask
+    own: frozenset[Var] = frozenset()  # each is set once in some arm, and used only after that in this arm
+    zeroed: frozenset[Var] = frozenset()  # those of the present arm, which hold zeros where it is off
 
     def type_of(self, kind: Type) -> str:
         return self.scalars.helpers.vector_type(kind, self.width)
@@ -131,11 +135,16 @@ class Vectors:
     def under(self, holds: Mask, is_negated: bool = False) -> Vectors:
         text = "~" * is_negated + holds.text
         text = f"({text} & {self.sized(self.active, holds.size)})" if self.active else text
-        return replace(self, active=Mask(text, holds.size), depth=self.depth + 1)
+        return replace(self, active=Mask(text, holds.size), depth=self.depth + 1, zeroed=frozenset())
 
     def any_active(self) -> str:
         assert self.active
         return self._call("any", mask_type(self.active.size), self.active.text)
+
+    def definition(self, target: Var, value: Expr) -> list[str]:
+        if target in self.zeroed:
+            return [f"{vector_name(target, self.copy)} = {self._zeroed(value)};"]
+        return self.assignment(target, self.text(value))
 
     def assignment(self, target: Var | Element, value: str) -> list[str]:
         """For an element, `value` is a variable's name."""
@@ -246,8 +255,13 @@ class Vectors:
         if value.operator == FUSED:
             function, given = self.scalars.helpers.fused(value, self.width)
             return f"{function}({', '.join(map(self._zeroed, given))})"
-        if value.operator in PRODUCT_PARTS:
-            function = self.scalars.helpers.product_part(value, self.width)
+        if value.operator in (*PRODUCT_PARTS, *ROUNDINGS, *EXTREMES):
+            helpers, is_part = self.scalars.helpers, value.operator in PRODUCT_PARTS
+            function = (
+                helpers.product_part(value, self.width)
+                if is_part
+                else helpers.exact(value.operator, kind, self.width)
+            )
             return f"{function}({', '.join(map(self._zeroed, value.operands))})"
         second = value.operands[1]
         if self.active and can_raise(value):
@@ -267,19 +281,26 @@ class Vectors:
 
     def _cast(self, to: Type, value: Expr) -> str:
         if not (to.is_float or value.type.is_float):
-            return self._converted(self.text(value), to)
+            return self._resized(self.text(value), value.type, to)
         if value.type.size < 4:
             value = Op(INT, CAST, (value,))
         source = self._zeroed(value)
         if to.size < 4:
-            return self._converted(self._converted(source, INT), to)
+            return self._resized(self._converted(source, INT), INT, to)
         if "unsigned" not in (to.kind, value.type.kind):
             return self._converted(source, to)
         # The compilers' vector forms of these work out both signs, with the exceptions of each.
         return f"{self.scalars.helpers.lane_by_lane(value.type, to, self.width)}({source})"
 
+    def _resized(self, text: str, source: Type, to: Type) -> str:
+        """Of integers. gcc 12 does a conversion to or from a narrow type well only in these forms."""
+        if source.size < min(to.size, INT.size):
+            return f"{self.scalars.helpers.lane_by_lane(source, to, self.width)}({text})"
+        is_far = to.size == 1 and source.size > 2
+        return self._converted(self._converted(text, mask_type(2)) if is_far else text, to)
+
     def _zeroed(self, value: Expr) -> str:
-        is_zero_already = value.type.is_float and can_raise(value)
+        is_zero_already = (value.type.is_float and can_raise(value)) or value in self.zeroed
         if not self.active or is_zero_already:
             return self.text(value)
         return self._call("only", value.type, self.sized(self.active, value.type.size), self.text(value))

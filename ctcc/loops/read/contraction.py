@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from ctcc.loops.build import SeenFusion
 from ctcc.loops.ir import BORROWED, FUSED, NEGATE, UNFUSED, Expr, Op, Refusal, without_sign

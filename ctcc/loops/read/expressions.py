@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from itertools import islice
 
 from ctcc.loops.ir import (
     CALL,
@@ -99,7 +98,7 @@ class Expressions:
 
     def value(self, node: Node) -> Expr:
         value = self.loaded(self.meaning(node), node)
-        if next(islice(parts(value), _MOST_PARTS, None), None):
+        if len(parts(value)) > _MOST_PARTS:
             raise Refusal(f"{node.quoted} has more than {_MOST_PARTS} parts")
         return value
 
@@ -304,7 +303,9 @@ class Expressions:
     def _call(self, node: Node) -> Meaning:
         function = node.referenced
         if library.is_known(function):
-            return library.call(function, self.value(node.arguments[0]))
+            return library.call(
+                function, tuple(map(self.value, node.arguments)), self.variables.function.build
+            )
         if function.name in ("move", "forward") and is_standard(function.cursor) and len(node.arguments) == 1:
             return self.meaning(node.arguments[0])
         build = self.variables.function.build

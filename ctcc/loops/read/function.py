@@ -11,6 +11,7 @@ from ctcc.loops.build import Build
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.syntax import FUNCTIONS, Node, ParsedUnit, kind_of
+from ctcc.loops.read.worksharing import Worksharing, worksharing
 from ctcc.program.lexical import mask, words
 
 _KINDS = (*FUNCTIONS, "FUNCTION_TEMPLATE")
@@ -63,11 +64,11 @@ class Function:
     def __init__(self, node: Node, build: Build, pattern: Node | None = None) -> None:
         self.node, self.build, self.written = node, build, pattern or node
 
-    def check_place(self, loop: Node) -> bool:
-        """That a call may stand before the loop. Whether it lies in a parallel region."""
+    def check_place(self, loop: Node) -> tuple[bool, Worksharing | None]:
+        """That a call may stand before the loop. Whether threads run it, and its own directive."""
         if re.search(r"\bconst(expr|eval)\b", _head(self.written)):
             raise Refusal("its function is constexpr")
-        is_parallel = False
+        is_parallel, own = False, None
         for node in (loop, *loop.ancestors()):
             if node is self.node or node.parent is None:
                 break
@@ -78,14 +79,22 @@ class Function:
                 raise Refusal("it lies in a local class, in an expression or under an attribute")
             before = [each.span[1] for each in node.parent.children if each.span[1] <= node.span[0]]
             since = self.written.span[0] if node.parent is self.node else node.parent.span[0]
-            for directive in self._directives(max([since, *before]), node.span[0]):
+            directives = self._directives(max([since, *before]), node.span[0])
+            is_parallel |= bool(directives)
+            if (
+                node is loop
+                and directives
+                and self.build.has_threads
+                and not _STANDALONE.match(directives[-1][0])
+            ):
+                own = worksharing(directives.pop(), loop)
+            for directive in (each[0] for each in directives):
                 is_region = (
                     node is not loop and _REGION.match(directive) and not _CLAIMS_MORE.search(directive)
                 )
                 if not (is_region or _STANDALONE.match(directive)):
                     raise Refusal(f"it lies under `{directive.decode(errors='replace').strip()[:40]}`")
-                is_parallel = True
-        return is_parallel
+        return is_parallel, own
 
     def _check_lambda(self, closure: Node, loop: Node) -> None:
         around = [closure, *(each for each in closure.ancestors() if each.kind == "LAMBDA_EXPR")]
@@ -126,11 +135,11 @@ class Function:
 
     def check_inside(self, loop: Node) -> None:
         for directive in self._directives(*loop.span):
-            raise Refusal(f"it holds `{directive.decode(errors='replace').strip()[:40]}`")
+            raise Refusal(f"it holds `{directive[0].decode(errors='replace').strip()[:40]}`")
 
-    def _directives(self, start: int, end: int) -> list[bytes]:
-        found = (each[0] for each in _DIRECTIVE.finditer(self.node.unit.preprocessed, start, end))
-        return [each for each in found if self.build.has_openmp or not each.startswith(b"#pragma omp")]
+    def _directives(self, start: int, end: int) -> list[re.Match[bytes]]:
+        found = _DIRECTIVE.finditer(self.node.unit.preprocessed, start, end)
+        return [each for each in found if self.build.has_openmp or not each[0].startswith(b"#pragma omp")]
 
     def can_name(self, declared: Node) -> bool:
         """Whether a global's plain name means that global throughout the function."""
@@ -148,7 +157,7 @@ class Function:
         since = 0 if has_jumps else (around[-1] if around else loop).span[0]
         start, end = loop.span
         in_pragmas = {
-            os.fsdecode(word) for each in self._directives(*self.written.span) for word in words(each)
+            os.fsdecode(word) for each in self._directives(*self.written.span) for word in words(each[0])
         }
         return in_pragmas | {name for offset, name in self._words if since <= offset < start or offset >= end}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.syntax import Node
@@ -11,8 +11,7 @@ RANGE_LOOP = "CXX_FOR_RANGE_STMT"
 LOOPS = ("FOR_STMT", "WHILE_STMT", RANGE_LOOP)
 
 
-@dataclass(frozen=True)
-class Head:
+class Head(Struct, frozen=True):
     """A loop with no test in its head may have `if (test) break;` in its body, after `before_test`."""
 
     starts: list[Node]
@@ -27,6 +26,9 @@ class Head:
         given = {name: value for each in self.starts if (found := started(each)) for name, value in [found]}
         if side.kind == "DECL_REF_EXPR" and side.referenced in given:
             side = given[side.referenced]
+        elif side.kind == "BINARY_OPERATOR" and side.operator in ("+", "-") and side.type.kind != "POINTER":
+            left, right = map(self.first_value, side.children)
+            return left and right and f"({left}) {side.operator} ({right})"
         parts = list(side.descendants())
         is_changed = any(node.kind == "DECL_REF_EXPR" and node.referenced in given for node in parts)
         has_effect = any(node.operator in ("++", "--", "=") for node in parts)
@@ -40,6 +42,8 @@ class Head:
         test = self.test.bare
         if self.before_test is not None:
             test = test.children[0].bare if test.operator == "!" else self.test.parent or test
+        while test.operator == "&&":
+            test = test.children[0].bare
         if test.operator == "--" or (test.kind == "DECL_REF_EXPR" and self._counts_down(test)):
             return None if (high := self.first_value(test)) is None else ("0", high)
         if test.operator not in ("<", "<=", ">", ">=", "!=") or self.before_test is not None:

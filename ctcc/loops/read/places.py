@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from clang import cindex
+from msgspec import Struct
 
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Op, Refusal, Type, Var, cast
 from ctcc.loops.read.syntax import Node, SourceType, kind_of
@@ -13,13 +13,11 @@ from ctcc.loops.read.syntax import Node, SourceType, kind_of
 _MOST_FIELDS = 16
 
 
-@dataclass(frozen=True)
-class Memory:
+class Memory(Struct, frozen=True):
     address: Expr
 
 
-@dataclass(frozen=True)
-class Local:
+class Local(Struct, frozen=True):
     """A variable, or a part of a small record or array whose fields are variables, by their offsets."""
 
     fields: dict[int, Var]

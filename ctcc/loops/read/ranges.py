@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Load, Refusal, binary, cast
 from ctcc.loops.read.places import Memory, Place, advanced
@@ -13,8 +13,7 @@ from ctcc.loops.read.syntax import Node
 _VECTOR_SIZE, _SPAN_SIZE = 3 * POINTER.size, 2 * POINTER.size
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(Struct, frozen=True):
     """`position` is the variable that the compiler declares, from which `element` gets its value."""
 
     element: Node

@@ -4,28 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count, product
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.induction import with_closed_forms
 from ctcc.loops.ir import (
     INT,
     LONG,
     POINTER,
+    SELECT,
     Assign,
+    Assumption,
     Block,
     Const,
     Expr,
     For,
     If,
+    Load,
     Nest,
     Op,
     Origin,
     Refusal,
     Statement,
     Type,
+    Var,
     binary,
+    can_raise,
     cast,
     integer,
     is_true,
@@ -40,8 +47,9 @@ from ctcc.loops.read.places import Local, Memory, Place, advanced, is_plain, mov
 from ctcc.loops.read.ranges import range_of
 from ctcc.loops.read.syntax import Node
 from ctcc.loops.read.variables import Variables
+from ctcc.loops.read.worksharing import Worksharing, for_one_thread
 from ctcc.loops.scalars import assigned, exposed, may_set_errno, surely_assigned
-from ctcc.loops.walk import statements
+from ctcc.loops.walk import parts, statements
 
 MOST_DEPTH = 8
 MOST_STATEMENTS = 150
@@ -56,30 +64,37 @@ _OTHER_CONTROL = {
 }
 
 
-@dataclass(frozen=True)
-class ReadNest:
+class ReadNest(Struct, frozen=True):
     """`premises` are constant expressions of the source; `limits` are its text for the outer loop's ends."""
 
     nest: Nest
     premises: tuple[str, ...]
     limits: tuple[str, str] | None
     last_line: int
+    worksharing: Worksharing | None
 
 
 def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> ReadNest:
-    is_shared = function.check_place(loop)
+    is_shared, directive = function.check_place(loop)
     function.check_inside(loop)
     reader = _Reader(loop, function, line_of)
     body = tuple(reader.loop(loop))
     inputs = tuple(reader.variables.inputs.values())
     later, again = function.names_used_after(loop), exposed(body)
     wanted = {each.variable for each in inputs if each.text.split()[-1] in later or each.variable in again}
+    # Where an assumption later fails, the user's loop may read any of them.
+    wanted |= {each.variable for each in inputs if reader.assumptions}
     outputs = frozenset(wanted & assigned(body))
-    if is_shared and (unsure := outputs - surely_assigned(body) - again):
-        raise Refusal(f"another thread might set `{min(each.name for each in unsure)}` meanwhile")
-    nest = with_closed_forms(Nest(inputs, outputs, body))
+    nest = Nest(inputs, outputs, body, tuple(reader.assumptions))
     head = range_of(loop) if loop.kind == RANGE_LOOP else head_of(loop)
-    return ReadNest(nest, tuple(reader.variables.premises), head.limits(), loop.last_line)
+    if directive:
+        if loop.kind == RANGE_LOOP or not head.limits():
+            raise Refusal("the limits of its OpenMP loop cannot be worked out before it")
+        nest, directive = for_one_thread(nest, directive, loop, reader.variables.uses_thread_local)
+    if is_shared and (unsure := nest.outputs - surely_assigned(body) - again):
+        raise Refusal(f"another thread might set `{min(each.name for each in unsure)}` meanwhile")
+    premises, last_line = tuple(reader.variables.premises), loop.unit.line_at(loop.span[1])
+    return ReadNest(with_closed_forms(nest), premises, head.limits(), last_line, directive)
 
 
 class _Reader:
@@ -87,6 +102,7 @@ class _Reader:
         self.variables = Variables(function)
         self._read = Expressions(self.variables)
         self._line_of = line_of
+        self.assumptions: list[Assumption] = []
         self._offsets = [node.span[0] for node in root.descendants() if node.kind in LOOPS]
         self._depth = self._count = 0
         self._called = count(len(self._offsets))  # numbers for the loops of the functions that it calls
@@ -231,12 +247,36 @@ class _Reader:
         if node.kind == "IF_STMT":
             condition, then, otherwise = branches(node)
             before, test = self._with_calls(condition)
-            return [*before, *_branch(is_true(test), self._statement(then), self._sequence(otherwise))]
+            return [*before, *self._choice(is_true(test), [then], otherwise)]
         if node.kind in _JUMPS or node.kind in _OTHER_CONTROL:
             raise Refusal(f"it holds {_OTHER_CONTROL.get(node.kind) or f'a `{_JUMPS[node.kind]}`'}")
         with self._collecting() as effects, self._hoisting(node) as calls:
             block = self._declaration(node) if node.kind.endswith("_DECL") else self._assignment(node)
         return [*_joined(calls, block), *effects]
+
+    def _choice(self, test: Expr, then: list[Node], otherwise: list[Node]) -> list[Statement]:
+        """Where a flag decides on an arm that cannot be read, or one with loops, the guard tests it."""
+        arms, refusals, state = list[list[Statement] | None](), [], (self._read, self._depth)
+        for nodes in (then, otherwise):
+            try:
+                arms.append(self._sequence(nodes))
+            except Refusal as refusal:
+                self._read, self._depth = state
+                self._read.effects = self._read.ahead = self._read.hoist = None
+                arms.append(None)
+                refusals.append(refusal)
+        if arms[0] is not None and arms[1] is not None:
+            try:
+                return _branch(test, arms[0], arms[1])
+            except Refusal as refusal:
+                refusals.append(refusal)
+        is_taken = arms[0] is not None and (arms[1] is None or _has_loops(arms[0]))
+        given = {each.variable for each in self.variables.inputs.values()}
+        kept, flag = arms[not is_taken], _flag_for(test, is_taken, given)
+        if kept is None or flag is None:
+            raise refusals[0]
+        self.assumptions.append(Assumption(flag, refusals[0].reason))
+        return kept
 
     def _with_calls(self, node: Node) -> tuple[list[Statement], Expr]:
         """An expression, after the statements of the functions that it calls."""
@@ -397,10 +437,25 @@ def _common(first: Type, second: Type) -> Type:
 def _branch(condition: Expr, then: list[Statement], otherwise: list[Statement]) -> list[Statement]:
     if isinstance(condition, Const):
         return then if condition.value else otherwise
-    arms: tuple[Block, Block] = tuple(then), tuple(otherwise)
-    if any(isinstance(each, For) for arm in arms for each in statements(arm)):
+    if _has_loops(then) or _has_loops(otherwise):
         raise Refusal("an inner loop runs only under a condition")
-    return [If(condition, *arms)]
+    return [If(condition, tuple(then), tuple(otherwise))]
+
+
+def _has_loops(arm: list[Statement]) -> bool:
+    return any(isinstance(each, For) for each in statements(tuple(arm)))
+
+
+def _flag_for(test: Expr, holds: bool, given: set[Var]) -> Expr | None:
+    """A condition on these integers and pointers alone, under which the test has that outcome."""
+    if not any(part.type.is_float or (isinstance(part, Var) and part not in given) for part in parts(test)):
+        return test if holds else binary("==", test, Const(INT, 0))
+    match test:
+        case Op(_, "?", (first, _, Const(value=0))) if not holds:
+            return _flag_for(first, False, given)
+        case Op(_, "?", (first, Const(value=1), _)) if holds:
+            return _flag_for(first, True, given)
+    return None
 
 
 def _is_counter(declared: Node, start: Node, head: Head) -> bool:
@@ -421,6 +476,13 @@ def _is_counter(declared: Node, start: Node, head: Head) -> bool:
 
 def _comparison(test: Expr, node: Node) -> Op:
     test = is_true(test)
+    match test:
+        # As in `i < end && i < n`. The second limit is then worked out even where the first ends the loop.
+        case Op(_, "?", (Op(_, "<", (counter, one)), Op(_, "<", (same, other)), Const(value=0))) if (
+            counter == same
+        ):
+            if not any(isinstance(part, Load) or can_raise(part) for part in parts(other)):
+                test = binary("<", counter, Op(one.type, SELECT, (binary("<", one, other), one, other)))
     if (
         not isinstance(test, Op)
         or test.operator not in ("<", "<=", ">", ">=", "!=")

@@ -270,17 +270,6 @@ class Node:
         return extent.start.offset, extent.end.offset
 
     @property
-    def last_line(self) -> int:
-        """In the source, as the line markers give it."""
-        text, end = self.unit.preprocessed, self.span[1]
-        marker = text.rfind(b"\n# ", 0, end)
-        return (
-            int(text[marker : marker + 20].split()[1]) + text.count(b"\n", marker + 1, end) - 1
-            if marker >= 0
-            else 0
-        )
-
-    @property
     def text(self) -> str:
         return self.unit.text_of(*self.span)
 
@@ -444,6 +433,13 @@ class ParsedUnit:
     def at(self, offset: int) -> Node:
         location = cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)
         return Node(cindex.Cursor.from_location(self._unit, location), self)
+
+    def line_at(self, offset: int) -> int:
+        """In the source, as the line markers give it."""
+        text = self.preprocessed
+        if (marker := text.rfind(b"\n# ", 0, offset)) < 0:
+            return 0
+        return int(text[marker : marker + 20].split()[1]) + text.count(b"\n", marker + 1, offset) - 1
 
     def text_of(self, start: int, end: int) -> str:
         """On one line, without line markers."""

@@ -24,6 +24,7 @@ class Variables:
         self.premises: dict[str, None] = {}
         self._names = set(_RESERVED)
         self._steps = 0
+        self.uses_thread_local = False
         self.sums: Counter[Node] = Counter()  # how often each has been read
 
     def count_step(self) -> None:
@@ -58,6 +59,7 @@ class Variables:
             return known
         if in_callee and not self.function.can_name(declared):
             raise Refusal(f"a function that it calls uses `{declared.name}`")
+        self.uses_thread_local |= declared.cursor.tls_kind.name != "NONE"
         is_pointer = _is_array_parameter(use, self.function)
         text = declared.name if in_callee else use.text
         self._note_size(text, declared)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ctcc.loops.dependence import Instance, check_order
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctcc.loops.dependence import check_order, lies_in_an_earlier_piece
 from ctcc.loops.ir import Block, EachLane, Loop, Nest, Origin, Refusal
-from ctcc.loops.polyhedra import Constraints
 from ctcc.loops.scalars import (
     assigned,
     check_none_carried,
@@ -19,8 +20,7 @@ from ctcc.loops.scalars import (
 from ctcc.loops.walk import Path, with_loop
 
 
-@dataclass(frozen=True)
-class Distribute:
+class Distribute(Struct, frozen=True):
     """A piece is an inner loop, or the statements between two. Pieces that share a variable stay together."""
 
     loop: Origin
@@ -37,15 +37,11 @@ class Distribute:
         pieces = _pieces(loop.body[len(ahead) :])
         if len(pieces) < 2:
             raise Refusal(f"the body of {self.loop} is one piece")
-        check_order(loop, path, tuple(map(EachLane, pieces)), _lies_in_an_earlier_piece)
+        check_order(loop, path, tuple(map(EachLane, pieces)), lies_in_an_earlier_piece)
         return tuple(
             replace(loop, origin=self.loop.with_part(number), body=_with_needed(ahead, piece))
             for number, piece in enumerate(pieces)
         )
-
-
-def _lies_in_an_earlier_piece(first: Instance, second: Instance) -> list[Constraints]:
-    return [[second.lane - first.lane - 1]] if second.access.slot < first.access.slot else []
 
 
 def _pieces(block: Block) -> list[Block]:

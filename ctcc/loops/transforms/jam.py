@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops import polyhedra
 from ctcc.loops.dependence import Instance, accesses, check_lanes, in_lockstep
@@ -43,8 +45,7 @@ _MOST_CROWDED_LANES = 4
 Lane = Callable[[Block, int], Block]
 
 
-@dataclass(frozen=True)
-class Jam:
+class Jam(Struct, frozen=True):
     """With no inner loop this is plain unrolling.
 
     If `inner` is given, lanes share only the part of that loop that they have in common, each `delay`

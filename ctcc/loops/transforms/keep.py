@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from ctcc.loops.dependence import may_overlap
 from ctcc.loops.ir import Assign, Block, EachLane, Element, Expr, Loop, Nest, Var, Vector
@@ -55,7 +56,7 @@ def _with_carries(loop: Loop, path: Path, lanes: int, names: Iterator[str]) -> L
     """As for `a[k] = a[k - 1] * x`. The compiler cannot see that the other lanes' stores leave it alone."""
     earlier = substitution(loop.counter, Polynomial.of(loop.counter) - 1)
     stores = [each for each in targets(loop.body) if isinstance(each, Element)]
-    for store in stores:
+    for store in (each for each in stores if not each.indirect):
         body, previous = loop.body, earlier(store)
         place = next(
             (index for index, each in enumerate(body) if isinstance(each, Assign) and each.target == store),

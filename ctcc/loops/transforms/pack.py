@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.ir import BUFFER, Assign, Block, Element, Expr, Loop, Nest, Origin, Refusal
 from ctcc.loops.polynomial import Polynomial
@@ -22,14 +23,13 @@ from ctcc.loops.work import CACHE_LINE, stride
 _MOST_ELEMENTS = 4
 
 
-@dataclass(frozen=True)
-class Pack:
+class Pack(Struct, frozen=True):
     """After `tile`. The buffer gets a row for each iteration of `loop`: its caller sees that they fit."""
 
     loop: Origin
     tile: Tile
     vector_size: int
-    elements: tuple[Element, ...] = field(compare=False)
+    elements: tuple[Element, ...]
 
     def __str__(self) -> str:
         return "pack " + " and ".join(dict.fromkeys(f"`{each.text}`" for each in self.elements))

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops import polyhedra
 from ctcc.loops.dependence import ANY_DISTANCE, accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import LONG, Assign, Block, EachLane, Loop, Nest, Origin, Refusal, Var, extreme
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.scalars import assigned, check_none_carried, exposed, live_after, repeatable
-from ctcc.loops.walk import Path, with_loop
+from ctcc.loops.walk import Path, loops, with_loop
 
 STRIPS = "strips"
 _ONE = Polynomial.of(1)
 
 
-@dataclass(frozen=True)
-class Interchange:
+class Interchange(Struct, frozen=True):
     loop: Origin
     inner: Origin
 
@@ -33,8 +35,14 @@ class Interchange:
         return with_loop(nest, self.loop, change)
 
 
-@dataclass(frozen=True)
-class Tile:
+def proposals(nest: Nest) -> Iterator[Interchange]:
+    """Of each innermost loop with the loop around it."""
+    for loop in loops(nest.body):
+        if loop.origin and (inner := sole_inner(loop)) and inner.origin and not loops(inner.body):
+            yield Interchange(loop.origin, inner.origin)
+
+
+class Tile(Struct, frozen=True):
     """All of `loop` runs for one strip of `inner` after another, so that what it reuses stays in cache.
 
     In a triangle, the iterations of `loop` that reach only into a part of the strip are a loop apart.
@@ -58,8 +66,7 @@ class Tile:
         return with_loop(nest, self.loop, change)
 
 
-@dataclass(frozen=True)
-class StripMine:
+class StripMine(Struct, frozen=True):
     """It changes no order, but bounds what the steps after it move inwards."""
 
     loop: Origin

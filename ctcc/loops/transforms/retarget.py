@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from ctcc.loops.dependence import accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import EachLane, Element, Loop, Nest, Origin, Refusal, Var, Vector
@@ -12,8 +12,7 @@ from ctcc.loops.walk import placed, statements, targets, values
 _MOST_LANES = 32
 
 
-@dataclass(frozen=True)
-class Retarget:
+class Retarget(Struct, frozen=True):
     loop: Origin
 
     def __str__(self) -> str:

@@ -5,8 +5,10 @@ The sweeps of one time step are thereby fused. Each stays `lag` rows behind the 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from math import prod
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops import polyhedra
 from ctcc.loops.dependence import Instance, check_order
@@ -38,8 +40,7 @@ _BLOCKS_IN_CACHE, _LEAST_HEIGHT = 32, 8
 _CACHES_FOR_WAITING_ROWS, _MOST_STEPS = 4, 16
 
 
-@dataclass(frozen=True)
-class Skew:
+class Skew(Struct, frozen=True):
     loop: Origin
     lag: int
 

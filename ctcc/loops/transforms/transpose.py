@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import count
+
+from msgspec.structs import replace
 
 from ctcc.loops.ir import LANE, Assign, Block, Element, Expr, Loop, Nest, Statement, Var, Vector
 from ctcc.loops.polynomial import Polynomial

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import count, groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ctcc.loops.dependence import accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import (
     CALL,
     COMPARISONS,
-    FUSED,
     INT,
     LANE,
     SELECT,
@@ -31,9 +32,17 @@ from ctcc.loops.ir import (
     can_raise,
 )
 from ctcc.loops.polynomial import Polynomial
-from ctcc.loops.scalars import assigned, dependent, live_after, private
+from ctcc.loops.recurrences import (
+    BranchSplitter,
+    is_call,
+    is_only_added_to,
+    merge_of_extreme,
+    with_early_updates,
+)
+from ctcc.loops.scalars import assigned, dependent, exposed, live_after, private
 from ctcc.loops.walk import (
     Path,
+    elements,
     expressions,
     loops,
     names_in,
@@ -43,27 +52,31 @@ from ctcc.loops.walk import (
     targets,
     values,
     with_loop,
+    written_arrays,
 )
 
 AVX2, AVX512 = 32, 64
 
 
-@dataclass(frozen=True)
-class Lanes:
+class Lanes(Struct, frozen=True):
     """A loop's body with what runs lane by lane set apart."""
 
     body: Block
     shared: set[Var]
     varying: set[str]  # the counter, and the variables that have a value for each lane
     sizes: set[int]  # of the values in vectors
-    totals: frozenset[Var]  # each lane sums a part of these
+    totals: frozenset[Var]  # each lane works out a part of these
+    merges: tuple[tuple[Var, Expr], ...]  # for those that are no sums
+
+    @property
+    def reorders(self) -> bool:
+        return len(self.totals) > len(self.merges)
 
     def width(self, size: int) -> int:
         return size // max(4, *self.sizes)
 
 
-@dataclass(frozen=True)
-class Vectorise:
+class Vectorise(Struct, frozen=True):
     """In `copies` vectors of `size` bytes."""
 
     loop: Origin
@@ -96,7 +109,7 @@ class Vectorise:
         chain: list[Loop] = []
         for narrower, copies in dict.fromkeys(shapes):
             if left is None or left >= narrower * copies:
-                vector = Vector(narrower, copies, body, varying, kept, lanes.totals)
+                vector = Vector(narrower, copies, body, varying, kept, lanes.totals, lanes.merges)
                 chain.append(
                     replace(loop, origin=None, body=(vector,), step=narrower * copies, resumes=bool(chain))
                 )
@@ -108,11 +121,15 @@ def in_lanes(loop: Loop, nest: Nest, reorders: bool = False) -> Lanes:
     if loop.step != 1 or loop.resumes or any(isinstance(each, Vector) for each in statements(loop.body)):
         raise Refusal(f"{loop.origin} has been changed already")
     shared = assigned(loop.body) - private(loop, nest)
-    totals = frozenset(each for each in shared if reorders and _is_only_added_to(each, loop))
+    found = ((each, merge_of_extreme(each, loop)) for each in sorted(shared, key=lambda each: each.name))
+    merges = {each: merge for each, merge in found if merge}
+    totals = frozenset(
+        each for each in shared if each in merges or (reorders and is_only_added_to(each, loop))
+    )
     # One that stays in order would take the others' statements with it.
-    totals = totals if totals == shared else frozenset()
+    totals, merges = (totals, merges) if totals == shared else (frozenset(), {})
     shared -= totals
-    body = _Staging(loop, shared).block(loop.body)
+    body = _Staging(loop, shared).body()
     serial = [
         each for statement in statements(body) if isinstance(statement, EachLane) for each in statement.body
     ]
@@ -128,20 +145,7 @@ def in_lanes(loop: Loop, nest: Nest, reorders: bool = False) -> Lanes:
     }
     if not sizes:
         raise Refusal(f"each step of {loop.origin} waits for the iteration before")
-    return Lanes(body, shared, varying, sizes | _sizes_under_masks(body), totals)
-
-
-def _is_only_added_to(total: Var, loop: Loop) -> bool:
-    def adds_to_it(value: Expr) -> bool:
-        if not isinstance(value, Op):
-            return value == total
-        sides = {"+": value.operands, "-": value.operands[:1], FUSED: value.operands[2:]}
-        return any(map(adds_to_it, sides.get(value.operator, ())))
-
-    updates = [each for each in loop.body if isinstance(each, Assign) and each.target == total]
-    uses = sum(each == total for each in values(loop.body))
-    is_plain = total.type.is_float and not loops(loop.body) and not any(map(_is_call, values(loop.body)))
-    return is_plain and uses == 2 * len(updates) and all(adds_to_it(each.value) for each in updates)
+    return Lanes(body, shared, varying, sizes | _sizes_under_masks(body), totals, tuple(merges.items()))
 
 
 def _sizes_under_masks(body: Block) -> set[int]:
@@ -175,15 +179,47 @@ def _can_halve(lanes: Lanes, width: int) -> bool:
 class _Staging:
     def __init__(self, loop: Loop, shared: set[Var]) -> None:
         self._loop, self._shared = loop, shared
-        self._varying = dependent(loop.body, {loop.counter})
+        self._varying: set[str] = set()
         self._numbers = count(1)
+        stored = (each for each in targets(loop.body) if isinstance(each, Element))
+        self._scattered = {each.array for each in stored if not each.subscripts}
+
+    def body(self) -> Block:
+        block = self._loop.body
+        if not loops(block):
+            splitter = BranchSplitter(self._is_serial, self._shared)
+            block = tuple(
+                piece
+                for each in with_early_updates(block, self._shared)
+                for piece in (
+                    splitter.split(each) if isinstance(each, If) and self._is_serial(each) else (each,)
+                )
+            )
+        self._varying = dependent(block, {self._loop.counter, *(each.name for each in self._shared)})
+        return self.block(block)
 
     def block(self, block: Block) -> Block:
         staged: list[Statement] = []
         for is_serial, run in groupby(block, self._is_serial):
-            whole = tuple(run)
-            staged += self._in_turn(whole) if is_serial else map(self._together, whole)
+            for piece in self._pieces(tuple(run)) if is_serial else [tuple(run)]:
+                staged += self._in_turn(piece) if is_serial else map(self._together, piece)
         return tuple(staged)
+
+    def _pieces(self, run: Block) -> list[Block]:
+        """Apart where one recurrence only feeds another, so that the work between them gets lanes."""
+
+        def state(block: Block) -> set[str | Expr]:
+            cells = (x for x in values(block) if isinstance(x, Element) or self._takes_turns(x))
+            found: set[str | Expr] = {
+                x.array if isinstance(x, Element) else CALL if is_call(x) else x for x in cells
+            }
+            return found - ({x.array for x, _ in elements(run)} - written_arrays(run))
+
+        for place in range(1, len(run)):
+            first, rest = run[:place], run[place:]
+            if assigned(first) & exposed(rest) and state(first).isdisjoint(state(rest)):
+                return [first, *self._pieces(rest)]
+        return [run]
 
     def _together(self, statement: Statement) -> Statement:
         if not isinstance(statement, Loop):
@@ -199,16 +235,24 @@ class _Staging:
             return False
         stored = (each for each in targets((statement,)) if isinstance(each, Element))
         return any(self._loop.counter not in names_in(each) for each in stored) or any(
-            part in self._shared if isinstance(part, Var) else _is_call(part) for part in values((statement,))
+            map(self._takes_turns, values((statement,)))
         )
+
+    def _takes_turns(self, part: Expr) -> bool:
+        if isinstance(part, Element):
+            return part.array in self._scattered
+        return part in self._shared if isinstance(part, Var) else is_call(part)
 
     def _in_turn(self, run: Block) -> Iterator[Statement]:
         """What these statements need, and do not change, is worked out in vectors first."""
-        changed = {each.array if isinstance(each, Element) else each for each in targets(run)} | self._shared
+        changed = {each.array if isinstance(each, Element) else each for each in targets(run)}
         early: list[Statement] = []
 
         def is_ready(part: Expr) -> bool:
-            return not _is_call(part) and (part.array if isinstance(part, Element) else part) not in changed
+            return (
+                not self._takes_turns(part)
+                and (part.array if isinstance(part, Element) else part) not in changed
+            )
 
         def hoisted(value: Expr) -> Expr:
             if not isinstance(value, Op):
@@ -228,7 +272,3 @@ class _Staging:
             replace(each, value=hoisted(each.value)) if isinstance(each, Assign) else each for each in run
         ]
         yield from (*early, EachLane(tuple(late)))
-
-
-def _is_call(value: Expr) -> bool:
-    return isinstance(value, Op) and value.operator == CALL

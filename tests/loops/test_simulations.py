@@ -1,0 +1,73 @@
+"""Neighbour lists, boundaries, residuals, strides, flags and sweeps in a row."""
+
+import pytest
+
+from tests.loops.programs import COMPILERS, explained, same_output
+from tests.sandbox import needs_avx2
+
+pytestmark = needs_avx2
+
+EACH_I, EACH_J = "for (int i = 0; i < n; i++)", "for (int j = 0; j < n; j++)"
+# Each with a word of its schedule. y and z are read afterwards, and so is `total`.
+NESTS = {
+    f"""{EACH_I} {{ double d = x[3 * near[i]] - 1, r = sqrt(d * d + 1); if (r > 2) continue;
+        double pull = 1 / (r + 1) / r; total += d * pull; z[near[i]] -= pull / 3; }}""": "vectorise",
+    f"""double last = x[0], t = 0; {EACH_I} {{ double now = x[i] * t;
+        total += sqrt(1 + pow(now - last, 2)); last = now; t += 0.1; }}""": "vectorise",
+    f"{EACH_I} {{ z[i] = x[i] / 3; total = fmax(total, fabs(z[i] - y[i])); }}": "vectorise",
+    f"{EACH_I} z[i] += round(x[i] * 5) + floor(y[i]);": "vectorise",
+    f"{EACH_I} z[i] = x[(i + 1) % n] / x[(i + n - 1) % n];": "peel",
+    f"{EACH_I} {{ if (i == 0 || i == n - 1) continue; z[i] += x[i - 1] / x[i + 1]; }}": "peel",
+    "for (int i = 0; i + 1 < n; i += 2) z[i / 2] += x[i] / x[i + 1];": "vectorise",
+    f"""for (int i = 0; i < n * n; i += n) {{ double s = 0;
+        {EACH_J} s += x[i + j] * y[j]; z[i] = s; }}""": "vectorise",
+    f"{EACH_I} {{ {EACH_J} y[j] += x[i * n + j] / 64; {EACH_J} z[j] += y[j] * x[i * n + j]; }}": "fuse",
+    f"""{EACH_I} {{ double s = 0; {EACH_J} s += x[i * n + j] * y[j];
+        z[i] = s; if (loud) printf("%a\\n", s); }}""": "vectorise the `i` loop",
+}
+HEAD = "#include <math.h>\n#include <stdio.h>\n"
+FUNCTIONS = "".join(
+    f"""double f{number}(int n, int loud, double total, const int *near, double *x, double *y, double *z) {{
+        {nest}
+        return total;
+    }}\n"""
+    for number, nest in enumerate(NESTS)
+)
+MAIN = """
+static double x[4000], y[4000], z[4000];
+static int near[64];
+typedef double nest(int, int, double, const int *, double *, double *, double *);
+nest %s;
+int main(void) {
+    nest *all[] = {%s};
+    for (int i = 0; i < 4000; i++) x[i] = i %% 7 - 2.7, y[i] = i %% 11 * 0.3, near[i %% 64] = i * i %% 23;
+    for (int k = 0; k < (int)(sizeof all / sizeof *all); k++)
+        for (int n = 0; n < 64; n += n < 4 ? 1 : 19) {
+            double total = all[k](n, n == 42, n == 23 ? -0.0 : 0.5, near, x, y, n == 42 ? y + 1 : z);
+            for (int i = 0; i < 4000; i++) total += y[i] * i + z[i] / (i + 1), y[i] = i %% 11 * 0.3;
+            for (int i = 0; i < 64; i++) printf("%%a %%a\\n", total, z[i]);
+        }
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_each_gives_the_same_results(box, compiler):
+    names = ", ".join(f"f{number}" for number in range(len(NESTS)))
+    box.write({"nests.c": HEAD + FUNCTIONS, "main.c": HEAD + MAIN % (names, names)})
+    same_output(box, [compiler, "-O2", "nests.c", "main.c", "-lm"])
+
+
+@pytest.mark.needs("gcc")
+def test_each_is_rewritten(box):
+    rows = explained(box, HEAD + FUNCTIONS)["nests"]
+    for number, word in enumerate(NESTS.values()):
+        own = [row for row in rows if row["function"] == f"f{number}"]
+        assert any(word in (row["schedule"] or "") for row in own), own
+
+
+@pytest.mark.needs("gcc")
+def test_a_maximum_that_could_be_either_zero_is_left(box):
+    code = f"{HEAD}void f(int n, double *x) {{ {EACH_I} x[i] = fmax(x[i] / 3, 0); }}"
+    [row] = explained(box, code)["nests"]
+    assert row["reason"] == "compilers differ on which zero `fmax` gives for 0.0 and -0.0"
