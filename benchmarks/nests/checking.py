@@ -49,7 +49,7 @@ class Checker:
     ) -> None:
         """`work` outlasts a run. `scratch` does not, so ctcc's cache has nothing from another version."""
         self._work, self._seed, self._ctcc = work, seed, ctcc
-        self._variables = environment(scratch / "home") | {"CTCC_FROZEN": "1"}
+        self._variables = environment(scratch / "home") | {"CTCC_FROZEN": "1", "OMP_WAIT_POLICY": "passive"}
         work.mkdir(parents=True, exist_ok=True)
         self._emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"] * arm64
         self._driver = str(work / f"driver{'-arm64' * arm64}.o")
@@ -140,7 +140,7 @@ class Checker:
         return answers
 
     def _answers(self, unit: Unit, folder: Path, name: str, inputs: list[str]) -> list[_Answer]:
-        target = (each for each in unit.flags if each.startswith("--target"))
+        target = (each for each in unit.flags if each.startswith(("--target", "-fopenmp")))
         self._run([unit.command, *target, self._driver, *inputs, "-lm", "-o", name], folder)
         answers = [
             _Answer(*line.split())

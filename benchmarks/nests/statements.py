@@ -35,6 +35,7 @@ class Nest(Expressions):
         self.most_iterations = MOST_ITERATIONS
         self.helpers: list[str] = []  # functions that it calls
         self.has_complex_numbers = False
+        self.may_overlap = True  # its arrays
         self.declarations: Lines = []
         self.read_after: list[Value] = []
         self._declares_first = False

@@ -9,8 +9,10 @@ from benchmarks.nests.calls import SIZE_ORDER, Call, calls_for, fixed_lengths
 from benchmarks.nests.classes import draw_holder
 from benchmarks.nests.idioms import IdiomNest
 from benchmarks.nests.kernels import KernelNest
+from benchmarks.nests.simulations import SimulationNest
 from benchmarks.nests.statements import Nest
 from benchmarks.nests.templates import in_lambda, in_template
+from benchmarks.nests.threads import ThreadedNest
 from benchmarks.nests.values import DOUBLE, FLOAT, INT, INTEGERS, LONG, SIZE, UNSIGNED
 from benchmarks.nests.walks import WalkingNest
 
@@ -74,13 +76,23 @@ def generate(seed: int, number: int, count: int = NESTS_IN_A_UNIT) -> Unit:
     # The standard library's headers cost more than all the nests of a unit.
     has_library = is_cpp and random.random() < 0.5
     compiler = list(COMPILERS)[number % len(COMPILERS)]
-    flags = ("-O3" if random.random() < 0.3 else "-O2", *random.choices(_TARGETS, _TARGET_WEIGHTS)[0])
+    flags: tuple[str, ...] = (
+        "-O3" if random.random() < 0.3 else "-O2",
+        *random.choices(_TARGETS, _TARGET_WEIGHTS)[0],
+    )
+    # Debian installs the OpenMP library of only one clang at a time.
+    has_threads = compiler != "clang-14" and random.random() < 0.3
+    flags += ("-fopenmp",) * has_threads
+    families = {Nest: 34, WalkingNest: 10, KernelNest: 18, IdiomNest: 18, SimulationNest: 30}
+    families |= {ThreadedNest: 45} if has_threads else {}
     functions: list[_Function] = []
     calls: list[Call] = []
     while (index := len(functions)) < count:
-        family = random.choices((Nest, WalkingNest, KernelNest, IdiomNest), (40, 12, 23, 25))[0]
+        family = random.choices(list(families), list(families.values()))[0]
         function = _Function(family(random, f"{index:02}", is_cpp, has_library))
-        if own := calls_for(function.nest, index, random, not function.is_restricted):
+        if own := calls_for(
+            function.nest, index, random, function.nest.may_overlap and not function.is_restricted
+        ):
             functions.append(function)
             calls += own
     texts = [each.text() for each in functions]
