@@ -29,7 +29,7 @@ OUTCOMES = {
     ),
     f"{EACH_I} a[i] = outside(b[i]);": "it calls `outside`",
     f"{EACH_I} {{ if (a[i] < 0) break; a[i] /= 3; }}": "it holds a `break`",
-    f"{EACH_I} a[z[i]] += b[i];": "`a[z[i]]` stores at an index",
+    f"{EACH_I} a[z[i]] += b[i];": "each step of the `i` loop waits",
     "while (n--) *a++ /= *b++;": "vectorise the `n` loop",
     "for (double *end = a + n; a != end; a += 2) a[0] /= a[1], a[1] /= 3;": "vectorise the `a` loop",
     f"{EACH_K} {EACH_I} a[i * n + k] += b[i * n + k];": "interchange the `k` loop and the `i` loop",

@@ -175,8 +175,10 @@ def every_nest_is_taken_and_tells(monkeypatch):
 
     def telling(calls):
         report = 'if (ctcc_done) __builtin_printf("ran {}\\n"); ctcc_done; }}))'
-        lines = before_loops(calls).items()
-        return {place: line.replace("ctcc_done; }))", report.format(place.key[1])) for place, line in lines}
+        lines = before_loops(calls)
+        return [
+            (each, line.replace("ctcc_done; }))", report.format(each.place.key[1]))) for each, line in lines
+        ]
 
     monkeypatch.setattr(unit_code.Calls, "before_loops", telling)
     monkeypatch.setattr("ctcc.loops.optimise._require_work", lambda *_: None)
