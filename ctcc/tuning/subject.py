@@ -1,8 +1,7 @@
 """What a tuner gives the engine: something to build, and the rules by which its runs are judged."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from ctcc.errors import CtccError
@@ -79,16 +78,6 @@ class Rules:
             )
         if not all(pattern.strip() for pattern in self.ignore_files):
             raise CtccError("--ignore-file is empty; give a file's name or a pattern, such as '*.log'")
-
-    def allowing(
-        self, abs_tolerance: float | None, files: Iterable[str] | None, statuses: Iterable[int] | None = None
-    ) -> "Rules":
-        return replace(
-            self,
-            abs_tolerance=abs_tolerance,
-            ignore_files=tuple(files or ()),
-            exit_statuses=tuple(statuses or ()),
-        )
 
     @property
     def judging(self) -> tuple[object, ...]:
