@@ -1,3 +1,3 @@
-"""A drop-in wrapper for gcc, clang and nvcc that learns which flags make a program fast."""
+"""A drop-in wrapper for gcc, clang and nvcc that makes a program faster and keeps its output."""
 
 __version__ = "0.3.0"

@@ -84,11 +84,11 @@ class SimulationNest(IdiomNest):
     def _recurrence(self) -> Lines:
         self._wide_loops(self.random.choice((1, 1, 2)))
         scale, real = f"alpha_{self._real.code}", self._real.name
-        last, place, total = (self._result(name, scale) for name in ("last", "place", "total"))
+        last, clock, total = (self._result(name, scale) for name in ("last", "clock", "total"))
         lines = [
-            f"{real} now = {self._at(self.loops)}{self.random.choice(('', ' * place', ' / (place + 3)'))};"
+            f"{real} now = {self._at(self.loops)}{self.random.choice(('', ' * clock', ' / (clock + 3)'))};"
         ]
-        value = f"{self._formula('now', last, place)} / (now + 3)"
+        value = f"{self._formula('now', last, clock)} / (now + 3)"
         lines.append(
             self.random.choice(
                 (f"{total} += {value};", f"{self._at(self.loops, is_written=True)} = {value};")
@@ -101,7 +101,7 @@ class SimulationNest(IdiomNest):
             f"if (now > 1) {last} = now;",
         )
         lines.insert(self.random.choice((1, 2, 2, 2)), self.random.choice(updates))
-        steps = (f"{place} += {scale};", f"{place} *= 0.99f;", f"{place} = {last};")
+        steps = (f"{clock} += {scale};", f"{clock} *= 0.99f;", f"{clock} = {last};")
         lines.insert(self.random.randint(0, len(lines)), self.random.choice(steps))
         return self._around(self.loops, lines)
 

@@ -13,10 +13,10 @@ from ctcc.errors import CtccError
 from ctcc.locations import close_state
 
 USAGE = """\
-ctcc is a drop-in wrapper for gcc, clang and nvcc that learns which flags make your code fast.
+ctcc is a drop-in wrapper for gcc, clang and nvcc that makes your code faster and keeps its output.
 
 Compile
-  CC=ctcc CXX=ctcc++ make           build with learned flags
+  CC=ctcc CXX=ctcc++ make           build with rewritten loop nests
   ctcc ARGS, ctcc++ ARGS            compile with $CTCC_CC or cc, $CTCC_CXX or c++
   ctcc COMPILER ARGS                compile with that compiler
   ctcc --explain [--json] ARGS      compile nothing; say what would run, and why

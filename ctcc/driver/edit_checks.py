@@ -21,7 +21,7 @@ from ctcc.toolchains.worked_out import NO_SHORT_CUTS, numbers_in
 if TYPE_CHECKING:
     from ctcc.driver.job import Job
     from ctcc.driver.plan import Edit, Edits
-    from ctcc.program.source import Preprocessed as Source
+    from ctcc.program.source import Preprocessed
 
 _MARKERS = re.compile(rb"^# \d.*", re.MULTILINE)
 _PROBE = re.compile(rb'ctcc_macro (\d+) "([^"]*)"\s*("(?:[^"\\]|\\.)*")')
@@ -63,7 +63,7 @@ def macros_in_loops(
     return found
 
 
-def inlined_with_formulas(source: Source, functions: set[str], folds_fused: bool) -> set[str]:
+def inlined_with_formulas(source: Preprocessed, functions: set[str], folds_fused: bool) -> set[str]:
     """Those whose inlining could decide whether the compiler works a formula out."""
     if not (folds_fused or _INEXACT.search(source.masked)):
         return set()

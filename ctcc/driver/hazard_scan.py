@@ -8,12 +8,12 @@ from ctcc.driver.hazards import Hazard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.source import Preprocessed as Source
+    from ctcc.program.source import Preprocessed
 
 _FLOAT_WORDS = (b"float", b"double", b"_Float", b"_Complex")
 
 
-def find_hazards(text: bytes, source: Source, language: str) -> list[str]:
+def find_hazards(text: bytes, source: Preprocessed, language: str) -> list[str]:
     """`text` is all of the preprocessed unit. Plain searches come first, since most units have none."""
     code = source.code
     # C++ can get its arithmetic from a system header's templates.

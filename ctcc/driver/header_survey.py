@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from ctcc.driver.watched import Search
-    from ctcc.program.source import Preprocessed as Source
+    from ctcc.program.source import Preprocessed
 
 _END_OF_LIST = "End of search list.\n"
 _SEARCH_LIST = re.compile(r"search starts here:\n((?: .*\n)*)")
@@ -32,7 +32,9 @@ def without_search_list(messages: str) -> str:
     return messages.rpartition(_END_OF_LIST)[2]
 
 
-def survey(source: Source, argv: list[str], messages: str, started: int) -> tuple[Search, list[str], bool]:
+def survey(
+    source: Preprocessed, argv: list[str], messages: str, started: int
+) -> tuple[Search, list[str], bool]:
     """`messages` are those of `argv`, which read `source` from the time `started`, and listed its path.
 
     Gives the search, the links that lead nowhere yet, and whether all was in place before that time.
@@ -76,7 +78,7 @@ def _visit(
         folder = folder if step == "." else os.path.join(folder, step)
 
 
-def _written_names(source: Source, argv: list[str]) -> set[str]:
+def _written_names(source: Preprocessed, argv: list[str]) -> set[str]:
     names: set[str] = set()
     own = set(source.user_files)
     own_texts, is_indirect = [], False

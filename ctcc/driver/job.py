@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ctcc.driver.preferences import Preferences
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
-    from ctcc.program.analysis import SourceLoop as Loop
+    from ctcc.program.analysis import SourceLoop
     from ctcc.program.real_text import Insertion
     from ctcc.toolchains.compiler import Compiler
     from ctcc.toolchains.invocation import Invocation, Source
@@ -72,7 +72,7 @@ class Job:
     def has(self, hazard: str) -> bool:
         return any(hazard in unit.hazards for unit in self.units)
 
-    def loops(self, unit: int) -> list[Loop]:
+    def loops(self, unit: int) -> list[SourceLoop]:
         analysis = self.units[unit].analyse()
         return analysis.loops if analysis else []
 

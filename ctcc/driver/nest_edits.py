@@ -27,8 +27,7 @@ from ctcc.loops.outcome import Outcome
 from ctcc.program.insertions import with_insertions
 from ctcc.program.patch import Addition
 from ctcc.program.real_text import RealText
-from ctcc.program.source import Preprocessed as Source
-from ctcc.program.source import read_preprocessed
+from ctcc.program.source import Preprocessed, read_preprocessed
 from ctcc.toolchains.fused_operations import FusedOperations, fused_operations
 from ctcc.toolchains.generated_code import assembly_of, embedded, marked, uses_wide_vectors
 from ctcc.toolchains.invocation import Role
@@ -168,7 +167,7 @@ class UnitRewrite:
         return [_row(each) for each in found if each.reason]
 
     @cached_property
-    def _source(self) -> Source:
+    def _source(self) -> Preprocessed:
         return (
             read_preprocessed(self._unit.preprocess(self._flags))
             if self._flags

@@ -8,8 +8,7 @@ from ctcc.program.lexical import closing_parenthesis, may_close_do_loop
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.source import LoopKey
-    from ctcc.program.source import Preprocessed as Source
+    from ctcc.program.source import LoopKey, Preprocessed
 
 _STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
 _ANY_STEP = re.compile(rb"\+\+|--|[-+]=")
@@ -38,7 +37,7 @@ class Place:
         return isinstance(other, Place) and self.offset == other.offset
 
 
-def places(source: Source) -> list[Place]:
+def places(source: Preprocessed) -> list[Place]:
     """The loops of the main file, and of those functions in the user's headers that can run."""
     masked, main = source.masked, source.files[0] if source.files else ""
     has_floats = b"double" in masked or b"float" in masked

@@ -99,7 +99,7 @@ class Chooser:
                 return step
         return next((step for step in steps if isinstance(step, Jam)), steps[0])
 
-    def _find_lanes(self, counter: str) -> vectorise.Lanes | None:
+    def _find_lanes(self, counter: str) -> vectorise.StagedBody | None:
         try:
             return vectorise.in_lanes(self._loops[counter], self._nest, self._build.reorders_sums)
         except Refusal as refusal:
@@ -194,7 +194,7 @@ class Chooser:
                 step = Vectorise(loop.origin, copies, size, lanes.reorders)
                 yield cycles * _PRICE_OF_DOUBLING**doublings, (step,)
 
-    def _by_compiler(self, loop: Loop, lanes: vectorise.Lanes, size: int, outer: Lanes) -> float:
+    def _by_compiler(self, loop: Loop, lanes: vectorise.StagedBody, size: int, outer: Lanes) -> float:
         width = size // max(lanes.sizes)
         inside = Lanes(((loop.counter, width),), loop.counter, width, size, is_compilers=True)
         stages = [(width, self._pass(loop, loop.body, inside)), (1, self._pass(loop, loop.body, outer))]

@@ -46,7 +46,7 @@ class Access(Struct, frozen=True):
     slot: int
 
 
-class Instance(Struct, frozen=True):
+class LaneAccess(Struct, frozen=True):
     """An access in one lane, with names of its own for the counters of the inner loops."""
 
     access: Access
@@ -65,7 +65,7 @@ class Instance(Struct, frozen=True):
 
 
 # The cases in which the second, of a later lane, runs before the first.
-Overtaking = Callable[[Instance, Instance], list[Constraints]]
+Overtaking = Callable[[LaneAccess, LaneAccess], list[Constraints]]
 
 
 def accesses(body: Block, shared: Collection[Var]) -> list[Access]:
@@ -98,7 +98,7 @@ def accesses(body: Block, shared: Collection[Var]) -> list[Access]:
     return list(found.values())
 
 
-def in_lockstep(first: Instance, second: Instance, delay: int = 0) -> list[Constraints]:
+def in_lockstep(first: LaneAccess, second: LaneAccess, delay: int = 0) -> list[Constraints]:
     """Lanes run the inner loops together; the outermost of them with each lane `delay` iterations behind."""
     cases: list[Constraints] = []
     same: list[Polynomial] = []
@@ -111,7 +111,7 @@ def in_lockstep(first: Instance, second: Instance, delay: int = 0) -> list[Const
     return [*cases, same] if second.access.slot < first.access.slot else cases
 
 
-def lies_in_an_earlier_piece(first: Instance, second: Instance) -> list[Constraints]:
+def lies_in_an_earlier_piece(first: LaneAccess, second: LaneAccess) -> list[Constraints]:
     """Where a loop with all the pieces and a loop for each piece run the two in different orders."""
     return [[second.lane - first.lane - 1]] if second.access.slot < first.access.slot else []
 
@@ -144,7 +144,10 @@ def _conflicts(
     for asked, (one, other) in enumerate(_suspects(found, loop.counter if nearest else None)):
         if asked == MOST_QUESTIONS:
             raise Refusal("it has too many accesses to one array")
-        first, second = Instance(one, _FIRST, loop.counter, "'"), Instance(other, _SECOND, loop.counter, '"')
+        first, second = (
+            LaneAccess(one, _FIRST, loop.counter, "'"),
+            LaneAccess(other, _SECOND, loop.counter, '"'),
+        )
         if not (cases := overtaking(first, second)):
             continue
         inner = [each.of(side) for each in (first, second) for side in polyhedra.domain(each.access.path)]

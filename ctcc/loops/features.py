@@ -9,21 +9,21 @@ from ctcc.program import analysis
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.program.loops import SourceLoop as Loop
-    from ctcc.program.source import Preprocessed as Source
+    from ctcc.program.loops import SourceLoop
+    from ctcc.program.source import Preprocessed
 
 _STANDARDS = {"c": "gnu17", "c++": "gnu++20"}
 _MOST_LOOPS = 40
 
 
-def analyse(source: Source, language: str) -> analysis.Analysis:
+def analyse(source: Preprocessed, language: str) -> analysis.Analysis:
     """A loop that the IR cannot hold keeps what its syntax shows. Raises TooLarge."""
     return analysis.analyse(
         source, language, partial(_refine, source, language) if language in _STANDARDS else None
     )
 
 
-def _refine(source: Source, language: str, loops: list[Loop]) -> set[int]:
+def _refine(source: Preprocessed, language: str, loops: list[SourceLoop]) -> set[int]:
     found = places(source)
     offsets, promising = (
         {each.key: each.offset for each in found},
@@ -47,5 +47,5 @@ def _refine(source: Source, language: str, loops: list[Loop]) -> set[int]:
     return {index for index, loop in enumerate(loops) if loop.innermost and offsets.get(loop.key) in helped}
 
 
-def _with_outer(loop: Loop, loops: list[Loop]) -> list[Loop]:
+def _with_outer(loop: SourceLoop, loops: list[SourceLoop]) -> list[SourceLoop]:
     return [loop, *([] if loop.parent is None else _with_outer(loops[loop.parent], loops))]

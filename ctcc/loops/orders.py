@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from importlib import import_module
 from math import inf
 
 from msgspec.structs import replace
@@ -11,13 +12,12 @@ from ctcc.loops.build import Build
 from ctcc.loops.choose import Choice, Chooser
 from ctcc.loops.ir import Nest, Refusal
 from ctcc.loops.schedule import Schedule, Step
-from ctcc.loops.transforms import fuse, reorder
 
-# Each proposes steps. A step tests its own legality, and the count of cycles says whether it gains.
-REORDERINGS: tuple[Callable[[Nest], Iterable[Step]], ...] = (
-    reorder.proposals,
-    fuse.proposals,
-)
+# Modules of `transforms`. A step tests its own legality, and the count of cycles says whether it gains.
+REORDERINGS = ("reorder", "fuse", "reverse")
+_PROPOSALS: list[Callable[[Nest], Iterable[Step]]] = [
+    import_module(f"ctcc.loops.transforms.{name}").proposals for name in REORDERINGS
+]
 _PRICE_OF_A_STEP = 1.1
 _MOST_STEPS = 3
 
@@ -27,7 +27,7 @@ def reordered(nest: Nest, build: Build, jam_lanes: tuple[int, ...], best: Choice
     taken: tuple[Step, ...] = ()
     for _ in range(_MOST_STEPS):
         to_beat, following = best.cycles / _PRICE_OF_A_STEP if best else inf, None
-        for step in (step for proposals in REORDERINGS for step in proposals(nest)):
+        for step in (step for proposals in _PROPOSALS for step in proposals(nest)):
             try:
                 other = Chooser(changed := step.apply(nest), build, jam_lanes).choose(to_beat)
             except Refusal:

@@ -25,8 +25,7 @@ from ctcc.loops.read.templates import Instances, identify, is_templated
 from ctcc.loops.walk import loops
 
 if TYPE_CHECKING:
-    from ctcc.program.source import LoopKey
-    from ctcc.program.source import Preprocessed as Source
+    from ctcc.program.source import LoopKey, Preprocessed
 
 MOST_NESTS = 16
 MOST_ATTEMPTS = 120
@@ -51,7 +50,7 @@ _OWN_CODE = re.compile(
 
 
 def survey(
-    source: Source,
+    source: Preprocessed,
     language: str,
     places: list[Place],
     build: Build,

@@ -20,6 +20,5 @@ class TooLarge(CtccError):
 def check_limit(amount: float, limit: int, what: str) -> None:
     if amount > limit:
         raise TooLarge(
-            f"the code has more than {limit:,} {what}, which is past what ctcc analyses; "
-            "split the file, or leave it to the fixed choice of flags"
+            f"the code has more than {limit:,} {what}, which is past what ctcc analyses; split the file"
         )

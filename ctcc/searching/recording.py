@@ -7,8 +7,7 @@ from ctcc.errors import CtccError
 from ctcc.searching.records import Records
 from ctcc.store.database import Store
 from ctcc.store.history import history
-from ctcc.store.record import CompilerVersion as Compiler
-from ctcc.store.record import Experiment
+from ctcc.store.record import CompilerVersion, Experiment
 from ctcc.tuning.plan import Budget, Partition, SearchPlan
 from ctcc.tuning.results import Observer, Result, Stage, Trial, TrialOutcome
 from ctcc.tuning.runner import Runner
@@ -26,7 +25,7 @@ class SearchSetup:
     knobs: list[Knob]
     seeds: list[Settings]
     experiment: Experiment
-    compilers: dict[str, Compiler]
+    compilers: dict[str, CompilerVersion]
     compilers_to_keep: tuple[str, ...]  # each gets a winner of its own
     patience: float = 1.0  # as in a SearchPlan
     race_share: float = 0.0

@@ -21,7 +21,7 @@ from ctcc.driver.unit import DoesNotPreprocess, Unit
 from ctcc.driver.watched import Watched
 from ctcc.process_tree import run_tree
 from ctcc.program.limits import TooLarge
-from ctcc.program.loops import SourceLoop as Loop
+from ctcc.program.loops import SourceLoop
 from ctcc.toolchains.compiler import identify, without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role
@@ -123,7 +123,7 @@ def _unvectorised_loops(job: Job, plan: Plan) -> Iterator[Advice]:
             yield Advice("not-vectorised", os.path.normpath(loop.file), loop.line, text)
 
 
-def _is_changed(loop: Loop, loops: list[Loop], changed: Container[LoopKey]) -> bool:
+def _is_changed(loop: SourceLoop, loops: list[SourceLoop], changed: Container[LoopKey]) -> bool:
     """ctcc changes such a nest itself, so remarks on the source would not hold for the build."""
     return loop.key in changed or (
         loop.parent is not None and _is_changed(loops[loop.parent], loops, changed)

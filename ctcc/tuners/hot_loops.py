@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ctcc.driver.job import Job
 from ctcc.driver.nests import study
-from ctcc.program.loops import SourceLoop as Loop
+from ctcc.program.loops import SourceLoop
 from ctcc.searching.summary import LoopSummary
 from ctcc.toolchains.knobs import LOOP_KNOBS, loop_knob
 from ctcc.tuners.vector_remarks import remarks_in
@@ -25,7 +25,7 @@ _JAM_WEIGHT = 2.0
 
 @dataclass(frozen=True)
 class HotLoop:
-    loop: Loop
+    loop: SourceLoop
     share: float  # of all innermost loops' iterations, weighted by the size of their bodies
     remarks: tuple[str, ...] = ()
 
@@ -74,7 +74,7 @@ def read_remarks(messages: str) -> dict[Line, list[str]]:
     return remarks
 
 
-def _body_size(loop: Loop) -> float:
+def _body_size(loop: SourceLoop) -> float:
     return 1 + loop.features["operations"]
 
 

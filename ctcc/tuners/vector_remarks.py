@@ -8,8 +8,8 @@ import os
 import re
 
 from ctcc.program.lexical import closing_parenthesis
-from ctcc.program.loops import SourceLoop as Loop
-from ctcc.program.source import Preprocessed as Source
+from ctcc.program.loops import SourceLoop
+from ctcc.program.source import Preprocessed
 
 _REMARK = re.compile(
     r"^(.+?):(\d+):\d+: (?:remark|optimized|missed): +(.*?)(?: \[-R[^\]]*\])?$", re.MULTILINE
@@ -26,7 +26,7 @@ def remarks_in(messages: str) -> list[tuple[str, int, str]]:
     return [(os.path.realpath(file), int(line), text) for file, line, text in _REMARK.findall(messages)]
 
 
-def why_not_vectorised(loop: Loop, source: Source, messages: str) -> str | None:
+def why_not_vectorised(loop: SourceLoop, source: Preprocessed, messages: str) -> str | None:
     """None if it was, if only in one of its inlined copies, or if the compiler does not say."""
     remarks, file = remarks_in(messages), os.path.realpath(loop.file)
     lines = _lines_of(loop, source)
@@ -45,7 +45,7 @@ def why_not_vectorised(loop: Loop, source: Source, messages: str) -> str | None:
     return next((_PREFIX.sub("", text) for text in reasons if not _ABOUT_OUTER_LOOPS.search(text)), None)
 
 
-def _lines_of(loop: Loop, source: Source) -> range:
+def _lines_of(loop: SourceLoop, source: Preprocessed) -> range:
     """From the OpenMP directive that shares it out, where it may be reported, to the end of its body."""
     masked = source.masked
     start = next(offset for offset, _, key in source.loop_keywords() if key == loop.key)

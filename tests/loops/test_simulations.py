@@ -18,6 +18,7 @@ NESTS = {
     f"{EACH_I} z[i] += round(x[i] * 5) + floor(y[i]);": "vectorise",
     f"{EACH_I} z[i] = x[(i + 1) % n] / x[(i + n - 1) % n];": "peel",
     f"{EACH_I} {{ if (i == 0 || i == n - 1) continue; z[i] += x[i - 1] / x[i + 1]; }}": "peel",
+    "for (unsigned i = n; i--;) z[i] += total * x[i] - y[i];": "reverse",
     "for (int i = 0; i + 1 < n; i += 2) z[i / 2] += x[i] / x[i + 1];": "vectorise",
     f"""for (int i = 0; i < n * n; i += n) {{ double s = 0;
         {EACH_J} s += x[i + j] * y[j]; z[i] = s; }}""": "vectorise",

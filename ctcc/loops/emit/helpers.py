@@ -99,7 +99,7 @@ class Helpers:
         }
         if job in masked:
             return define(*masked[job], *instructions.masked(job, kind, width, whole))
-        if job in ("every_other", "store_pairs", "transpose"):
+        if job in ("every_other", "store_pairs", "transpose", "reversed"):
             result, parameters, lines = self._rearranging(job, kind, width)
             return define(result, parameters, *lines)
         if job == "sqrt":
@@ -108,10 +108,10 @@ class Helpers:
             return define(
                 whole, f"{whole} x, int *negative", note, instructions.root(kind, width), "return x;"
             )
-        lists = {"all": ["x"] * width, "reversed": [f"x[{lane}]" for lane in reversed(range(width))]}
-        if job in lists:
-            listed = f"{whole} lanes = {{{', '.join(lists[job])}}};"
-            return define(whole, f"{real if job == 'all' else whole} x", listed, "return lanes;")
+        if job == "all":
+            return define(
+                whole, f"{real} x", f"{whole} lanes = {{{', '.join('x' * width)}}};", "return lanes;"
+            )
         if job == "fabs":
             magnitude = f"0x7f{'ff' * (kind.size - 1)}"
             return define(whole, f"{whole} x", f"return ({whole})(({mask})x & {magnitude});")
@@ -191,7 +191,12 @@ class Helpers:
         writer = shuffles.Shuffles(c_type(kind), whole, picks, width)
         if job == "transpose":
             return writer.transpose(self.vector_type(kind, width // 2))
-        return writer.every_other() if job == "every_other" else writer.store_pairs()
+        jobs = {
+            "every_other": writer.every_other,
+            "store_pairs": writer.store_pairs,
+            "reversed": writer.reversed,
+        }
+        return jobs[job]()
 
     def lane_by_lane(self, source: Type, to: Type, width: int) -> str:
         """A conversion. One between integers is left in view, and becomes one instruction."""

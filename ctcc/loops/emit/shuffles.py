@@ -29,6 +29,9 @@ class Shuffles(Struct, frozen=True):
         picks = (2 * lane + (2 * lane >= self.width) for lane in range(self.width))
         return self.whole, f"const {self.real} *from", [f"return {self._shuffle(*loads, picks)};"]
 
+    def reversed(self) -> Function:
+        return self.whole, f"{self.whole} x", [f"return {self._shuffle('x', 'x', range(self.width)[::-1])};"]
+
     def store_pairs(self) -> Function:
         picks = [lane + half * self.width for lane in range(self.width) for half in (0, 1)]
         halves = (self._shuffle("even", "odd", each) for each in (picks[: self.width], picks[self.width :]))

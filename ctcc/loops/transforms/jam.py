@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctcc.loops import polyhedra
-from ctcc.loops.dependence import Instance, accesses, check_lanes, in_lockstep
+from ctcc.loops.dependence import LaneAccess, accesses, check_lanes, in_lockstep
 from ctcc.loops.ir import (
     Affine,
     Block,
@@ -146,9 +146,9 @@ class Jam(Struct, frozen=True):
         return (If(binary("<=", Affine(start), Affine(stop)), group, (alone,)),)
 
     def _overtaking(
-        self, common: Loop, start: Polynomial, stop: Polynomial, first: Instance, second: Instance
+        self, common: Loop, start: Polynomial, stop: Polynomial, first: LaneAccess, second: LaneAccess
     ) -> list[Constraints]:
-        def phases(each: Instance) -> dict[int, list[Polynomial]]:
+        def phases(each: LaneAccess) -> dict[int, list[Polynomial]]:
             """When it runs before the common part, in it, and after it."""
             if not each.access.path or each.access.path[0] is not common:
                 return {2 if each.access.slot else 0: []}

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctcc.loops import polyhedra
-from ctcc.loops.dependence import Instance, check_order
+from ctcc.loops.dependence import LaneAccess, check_order
 from ctcc.loops.ir import (
     CACHE,
     LONG,
@@ -53,7 +53,7 @@ class Skew(Struct, frozen=True):
     def _skewed(self, loop: Loop, path: Path, nest: Nest) -> Block:
         sweeps = _sweeps(loop, nest)
 
-        def falls_in_an_earlier_block(first: Instance, second: Instance) -> list[Constraints]:
+        def falls_in_an_earlier_block(first: LaneAccess, second: LaneAccess) -> list[Constraints]:
             later = (second.lane - first.lane) * len(sweeps) + (second.access.slot - first.access.slot)
             return [[later - 1, first.times[0] - second.times[0] - later * self.lag - 1]]
 

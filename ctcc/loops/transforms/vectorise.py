@@ -58,7 +58,7 @@ from ctcc.loops.walk import (
 AVX2, AVX512 = 32, 64
 
 
-class Lanes(Struct, frozen=True):
+class StagedBody(Struct, frozen=True):
     """A loop's body with what runs lane by lane set apart."""
 
     body: Block
@@ -117,7 +117,7 @@ class Vectorise(Struct, frozen=True):
         return (*chain, *([] if left == 0 else [replace(loop, origin=None, resumes=bool(chain))]))
 
 
-def in_lanes(loop: Loop, nest: Nest, reorders: bool = False) -> Lanes:
+def in_lanes(loop: Loop, nest: Nest, reorders: bool = False) -> StagedBody:
     if loop.step != 1 or loop.resumes or any(isinstance(each, Vector) for each in statements(loop.body)):
         raise Refusal(f"{loop.origin} has been changed already")
     shared = assigned(loop.body) - private(loop, nest)
@@ -145,7 +145,7 @@ def in_lanes(loop: Loop, nest: Nest, reorders: bool = False) -> Lanes:
     }
     if not sizes:
         raise Refusal(f"each step of {loop.origin} waits for the iteration before")
-    return Lanes(body, shared, varying, sizes | _sizes_under_masks(body), totals, tuple(merges.items()))
+    return StagedBody(body, shared, varying, sizes | _sizes_under_masks(body), totals, tuple(merges.items()))
 
 
 def _sizes_under_masks(body: Block) -> set[int]:
@@ -171,7 +171,7 @@ def _is_condition(value: Expr) -> bool:
     return isinstance(value, Op) and value.operator in COMPARISONS
 
 
-def _can_halve(lanes: Lanes, width: int) -> bool:
+def _can_halve(lanes: StagedBody, width: int) -> bool:
     """A vector under 16 bytes has unused lanes, in which the compiler might raise exceptions."""
     return min(lanes.sizes) * width >= 32
 
