@@ -29,7 +29,7 @@ class SimulationNest(IdiomNest):
 
     def _formula(self, *operands: str) -> str:
         value = sum_of_products(self.random, self._real, lambda: self.random.choice(operands)).text
-        rounding = self.random.choice(("floor", "ceil", "trunc", "rint", "nearbyint", "round", "round"))
+        rounding = self.random.choice(("floor", "ceil", "trunc", "nearbyint", "round", "round"))
         forms = {
             value: 6,
             f"({value} / ({operands[0]} + 3))": 5,
@@ -161,7 +161,9 @@ class SimulationNest(IdiomNest):
             return self._around(self.loops, [*lines, *store])
         start = self.random.choice((f"{at} <= {reach - 1}", f"{at} < {reach}"))
         edge = " || ".join([start, f"{at} + {reach} >= {size}", *(f"{each.name} == 0" for each in outer)])
-        ending = self.random.choice(("continue;", f"{target} = {self._touch(source)} / 3; else", ""))
+        ending = self.random.choice(
+            ("continue;", f"{target} = 1; else", f"{{ {target} = 2; continue; }}", "")
+        )
         lines = [f"if ({edge}) {ending}", *store] if ending else block(f"if (!({edge}))", store)
         return self._around(self.loops, lines)
 
@@ -235,6 +237,10 @@ class SimulationNest(IdiomNest):
             ("flag", "!flag", "shift > 1", "flag && shift", f"flag && {other} > 0", f"flag || {other} > 0")
         )
         foreign = [f"copy_bytes(&{target}, &{self._at(())}, 0);", f"{target} += 1;"]
+        if self.chance(0.4):
+            self._declare(Value("again", INT), "5", self.chance(0.5))
+            foreign = block("for (again = 0; again < 2; again++)", foreign)
+            lines.append(f"{target} += again;")
         lines = self.random.choice(
             (
                 [*lines, *block(f"if ({flag})", foreign)],

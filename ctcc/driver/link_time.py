@@ -16,6 +16,7 @@ from ctcc.driver.scratch_folder import ScratchFolder
 from ctcc.toolchains.archives import with_members
 from ctcc.toolchains.compiler import identify, without_dependency_variables
 from ctcc.toolchains.invocation import Role
+from ctcc.toolchains.link_options import with_copied_inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,6 @@ _NOT_REPEATABLE = (
     "cache-path",
     "-flto-incremental",
 )
-_LISTS_DEPENDENCIES = "-dependency-file"
 
 
 def run_with_lto(command: Command, invocation: Invocation, plan: Plan) -> bool:
@@ -66,8 +66,9 @@ def _link(command: Command, invocation: Invocation, plan: Plan, scratch: str) ->
     (output,), given = invocation.outputs(), invocation.words(Role.LINK, Role.OTHER)
     if "-r" in given or any(mark in word for word in given if word[:1] == "-" for mark in _NOT_REPEATABLE):
         return None
-    twins = _twins_of_inputs(invocation, scratch)
-    if not (twins or plan.edits) or not (
+    own = with_copied_inputs(invocation, lambda _: None)
+    of_twins = with_copied_inputs(invocation, lambda path: _copy_with_twins(path, scratch))
+    if not (of_twins != own or plan.edits) or not (
         compiler := identify([command.compiler, *invocation.words(Role.MACHINE)])
     ):
         return None
@@ -80,14 +81,13 @@ def _link(command: Command, invocation: Invocation, plan: Plan, scratch: str) ->
     result = _run_own(command, invocation, plain.flags if plain.is_silent else [])
     if result.failed or not os.path.isfile(output):
         return result
-    of_twins = [twins.get(word, word) for word in _linking(invocation, f"{folders[1]}/{name}")]
-    words = _with_edits(invocation, plan, of_twins, scratch)
+    words = _with_edits(invocation, plan, _linking(of_twins, f"{folders[1]}/{name}"), scratch)
     if not words or (after := _run_aside(command, [*words, *edited.flags])).failed:
         return result
     before = (
         result
         if plain.is_silent
-        else _run_aside(command, [*_linking(invocation, f"{folders[0]}/{name}"), *plain.flags])
+        else _run_aside(command, [*_linking(own, f"{folders[0]}/{name}"), *plain.flags])
     )
     if not before.failed and rounds_the_same(plain.read(before.stderr), edited.read(after.stderr)):
         write_atomically(
@@ -96,13 +96,8 @@ def _link(command: Command, invocation: Invocation, plan: Plan, scratch: str) ->
     return result
 
 
-def _linking(invocation: Invocation, output: str) -> list[str]:
-    """The same link, with no other file written."""
-    kept = (
-        words
-        for role, words in invocation.options
-        if role not in (Role.OUTPUT, Role.SIDE_OUTPUT) and _LISTS_DEPENDENCIES not in words[-1]
-    )
+def _linking(options: list[tuple[str, list[str]]], output: str) -> list[str]:
+    kept = (words for role, words in options if role not in (Role.OUTPUT, Role.SIDE_OUTPUT))
     return [*(word for words in kept for word in words), "-w", "-o", output]
 
 
@@ -127,17 +122,12 @@ def _run_aside(command: Command, words: list[str]) -> Captured:
     )
 
 
-def _twins_of_inputs(invocation: Invocation, scratch: str) -> dict[str, str]:
-    """Copies of the objects and archives that the link names by their paths, for those that have twins."""
-    found: dict[str, str] = {}
-    for path in (words[0] for role, words in invocation.options if role == Role.LINK):
-        if path.endswith((".o", ".a")) and os.path.isfile(path):
-            content = _read(path)
-            if (twin := with_members(content, _twin) if path.endswith(".a") else _twin(content)) != content:
-                os.mkdir(folder := f"{scratch}/input{len(os.listdir(scratch))}")
-                found[path] = f"{folder}/{os.path.basename(path)}"
-                write_atomically(found[path], twin)
-    return found
+def _copy_with_twins(path: str, scratch: str) -> str | None:
+    if not os.path.isfile(path) or (twin := with_members(_twin(own := _read(path)), _twin)) == own:
+        return None
+    os.mkdir(folder := f"{scratch}/input{len(os.listdir(scratch))}")
+    write_atomically(copy := f"{folder}/{os.path.basename(path)}", twin)
+    return copy
 
 
 def _remember_twin(own: bytes, twin: bytes) -> None:

@@ -17,7 +17,7 @@ from ctcc.driver.edit_checks import (
     works_out_the_same,
 )
 from ctcc.driver.nest_conditions import build_for_nests
-from ctcc.loops.build import SeenFusion
+from ctcc.loops.build import Build, SeenFusion
 from ctcc.loops.candidates import Place, places
 from ctcc.loops.emit import unit_code
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX
@@ -282,6 +282,9 @@ class UnitRewrite:
                     for each in group
                     if assembly and (not vectorises or uses_wide_vectors(assembly, named[each.site]))
                 ]
+                if not assembly:
+                    alone = [each for each in group if self._compiles_alone(each, self._build, vectorises)]
+                    good = alone if len(alone) < len(group) else []
                 if assembly and len(good) == len(group):
                     entries.update(named.items())
                     assemblies.append(assembly)
@@ -297,6 +300,10 @@ class UnitRewrite:
                     good,
                 )
         return outcomes, entries, assemblies
+
+    def _compiles_alone(self, outcome: Outcome, build: Build, vectorises: bool) -> bool:
+        code, _ = unit_code.for_compiler([outcome], build)
+        return bool(assembly_of(self._job.compiler, code, vectorises, build.fuses))
 
 
 def _row(outcome: Outcome) -> NestRow:

@@ -54,7 +54,7 @@ def lay_out(nest: Nest, arrays: dict[str, Array], guard: Guard) -> tuple[Nest, L
     uses = [*elements(nest.body), *_read_by(guard)]
     _check_indices_are_not_stored(uses, stored, arrays)
     _require_apart(uses, arrays, written, guard)
-    return nest, Layout(arrays, written, bool(nest.assumptions) or _is_doubtful(uses, arrays, written, guard))
+    return nest, Layout(arrays, written, _is_doubtful(uses, arrays, written, guard))
 
 
 def _by_array(uses: list[Use]) -> dict[str, list[Use]]:

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 _STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
 _ANY_STEP = re.compile(rb"\+\+|--|[-+]=")
 _BRACE = re.compile(rb"[{}]")
-_ARITHMETIC = re.compile(rb"[-+*/^&|?]|<<|>>|\bif\b|sqrt|abs|min|max|inner_product|accumulate")
+_ARITHMETIC = re.compile(
+    rb"[-+*/^&|?]|<<|>>|\bif\b|sqrt|abs|min|max|floor|ceil|round|trunc|inner_product|accumulate"
+)
 _PRODUCT = re.compile(rb"[\w\])+]\s*[*/]|\*\s*\w+(\+\+)?\s*[-+]=")
 _LEAVES = re.compile(rb"\b(?:break|return|goto|switch|throw)\b")
 _ENDLESS = re.compile(rb"\w+\s*\(\s*(?:[^;]*;\s*;|(?:1|true)\s*\))")

@@ -17,6 +17,7 @@ from ctcc.loops.ir import (
     PRODUCT_PARTS,
     ROUNDINGS,
     SQRT,
+    Assign,
     Block,
     EachLane,
     Element,
@@ -25,6 +26,7 @@ from ctcc.loops.ir import (
     Nest,
     Op,
     Refusal,
+    Var,
     can_raise,
 )
 from ctcc.loops.scalars import assigned, exposed
@@ -33,7 +35,7 @@ from ctcc.loops.transforms import vectorise
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.retarget import Retarget, has_only_integers
 from ctcc.loops.transforms.vectorise import Vectorise
-from ctcc.loops.walk import direct_loops, elements, loops, statements, values
+from ctcc.loops.walk import direct_loops, elements, loops, parts, statements, values
 from ctcc.loops.work import Work, feeds_next_iteration, recurrence
 
 NO_GAIN = "no schedule is predicted to beat your flags by enough"
@@ -134,11 +136,15 @@ class Chooser:
 
     def obstacle(self) -> str:
         """Why nothing is predicted to gain."""
-        carried = sorted(
-            each.name for each in assigned(self._root.body) & exposed(self._root.body) if each.type.is_float
+        carried = assigned(self._root.body) & exposed(self._root.body)
+        rounded = sorted(
+            each.target.name
+            for each in statements(self._root.body)
+            if isinstance(each, Assign) and isinstance(each.target, Var) and each.target in carried
+            if each.target.type.is_float and can_raise(each.value) and each.target in parts(each.value)
         )
-        if carried and self._waiting[self._root.counter]:
-            need = f"each iteration needs the last one's `{carried[0]}`"
+        if rounded and self._waiting[self._root.counter]:
+            need = f"each iteration needs the last one's `{rounded[0]}`"
             return f"{need}, and another order would round differently"
         return next(iter(self._reasons), NO_GAIN)
 

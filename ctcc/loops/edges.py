@@ -13,6 +13,7 @@ from ctcc.loops.addresses import Addresses, NotAffine
 from ctcc.loops.guard import Guard
 from ctcc.loops.ir import (
     COMPARISONS,
+    FROM,
     INT,
     POINTER,
     SELECT,
@@ -34,6 +35,8 @@ _WIDEST_EDGE = 3
 
 def edge_width(loop: For) -> int:
     """How many iterations at each end of an innermost loop may differ from the others."""
+    if isinstance(loop.start, Var) and loop.start.name == FROM:
+        return 0  # A thread's share may be shorter than the edges.
     following: set[Expr] = {loop.counter}
     for each in statements(loop.body):
         if isinstance(each, For):

@@ -157,6 +157,8 @@ class If(Struct, frozen=True, cache_hash=True, dict=True):
     condition: Expr
     then: Block
     otherwise: Block = ()
+    # With this it has no arms, and the guard must test that it always holds. It is why the nest needs that.
+    assumed: str = ""
 
 
 class Origin(_Keyed, frozen=True):
@@ -256,20 +258,12 @@ class Input(Struct, frozen=True):
     is_constant: bool = False  # a pointer to something whose value the compiler may know
 
 
-class Assumption(Struct, frozen=True):
-    """A condition without which the nest could not be read, for `reason`. It must not change in the nest."""
-
-    holds: Expr
-    reason: str
-
-
 class Nest(Struct, frozen=True):
     """`outputs` are the inputs that it assigns, less those that nothing reads afterwards."""
 
     inputs: tuple[Input, ...]
     outputs: frozenset[Var]
     body: Block
-    assumptions: tuple[Assumption, ...] = ()
 
 
 def cast(to: Type, value: Expr) -> Expr:

@@ -45,10 +45,6 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 
 def normalise(nest: Nest, guard: Guard, build: Build, peels: bool = False) -> tuple[Nest, dict[str, Array]]:
     normaliser = _Normaliser(nest, guard, build, peels)
-    for holds, reason in ((each.holds, each.reason) for each in nest.assumptions):
-        if not normaliser.addresses.is_steady(holds):
-            raise Refusal(reason)
-        guard.require(normaliser.addresses.exact(holds) - 1, reason)
     body = normaliser.block(nest.body, {}, is_sure=True)
     if peels and not normaliser.has_settled_any:
         raise Refusal("peeling settles none of its tests")
@@ -75,6 +71,8 @@ class _Normaliser:
                 statement = self._edge_tests.settled(statement, partial(_resolved, known=known))
             if isinstance(statement, For):
                 result += self._loop(statement, known)
+            elif isinstance(statement, If) and statement.assumed:
+                self._assume(_resolved(statement.condition, known), statement.assumed, is_sure)
             elif isinstance(statement, If) and isinstance(statement.condition, Const):
                 result += self.block(
                     statement.then if statement.condition.value else statement.otherwise, known, is_sure
@@ -90,6 +88,13 @@ class _Normaliser:
                 assert isinstance(statement, Assign)
                 result.append(self._assignment(statement, known, is_sure))
         return tuple(result)
+
+    def _assume(self, holds: Expr, reason: str, is_sure: bool) -> None:
+        if not self.addresses.is_steady(holds):
+            raise Refusal(reason)
+        if is_sure:
+            self._note_sure(holds)
+        self._guard.require(self.addresses.exact(holds) - 1, reason)
 
     def _assignment(self, statement: Assign, known: dict[Var, Expr], is_sure: bool) -> Assign:
         target, value = statement.target, self._value(statement.value, known, is_sure)

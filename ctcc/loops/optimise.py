@@ -44,7 +44,17 @@ from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.skew import Skew
 from ctcc.loops.transforms.vectorise import AVX2, Vectorise
-from ctcc.loops.walk import Path, elements, loops, mentioned, names_in, placed, statements, values
+from ctcc.loops.walk import (
+    Path,
+    elements,
+    has_assumptions,
+    loops,
+    mentioned,
+    names_in,
+    placed,
+    statements,
+    values,
+)
 from ctcc.loops.work import stride
 from ctcc.loops.zeros import must_not_be_minus_zero
 
@@ -114,6 +124,7 @@ def _optimised(read: Nest, build: Build, wish: Wish, is_shared: bool, peels: boo
     ):
         raise Refusal("it only copies or fills memory")
     nest, layout = lay_out(as_compiled(nest, build), arrays, guard)
+    layout = replace(layout, is_doubtful=layout.is_doubtful or has_assumptions(read.body))
     signed_zeros = must_not_be_minus_zero(nest)
     chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
     choice, own = chooser.choose(), chooser.own_cycles()

@@ -190,8 +190,10 @@ class BranchSplitter:
 
         def changed(each: Statement, is_sure: bool) -> Statement:
             if isinstance(each, If):
-                arms = (tuple(changed(inner, False) for inner in arm) for arm in (each.then, each.otherwise))
-                return If(held(each.condition, is_sure), *arms)
+                then, otherwise = (
+                    tuple(changed(inner, False) for inner in arm) for arm in (each.then, each.otherwise)
+                )
+                return If(held(each.condition, is_sure), then, otherwise)
             assert isinstance(each, Assign)
             return Assign(each.target, held(each.value, is_sure))
 

@@ -76,7 +76,7 @@ def blocks(statement: Statement) -> tuple[Block, ...]:
 
 def with_blocks(statement: Statement, change: Callable[[Block], Block]) -> Statement:
     if isinstance(statement, If):
-        return If(statement.condition, change(statement.then), change(statement.otherwise))
+        return replace(statement, then=change(statement.then), otherwise=change(statement.otherwise))
     return statement if isinstance(statement, Assign) else replace(statement, body=change(statement.body))
 
 
@@ -118,6 +118,10 @@ def values(block: Block) -> Iterator[Expr]:
 @remembered
 def _own_parts(statement: Statement) -> tuple[Expr, ...]:
     return tuple(chain.from_iterable(map(parts, expressions(statement))))
+
+
+def has_assumptions(block: Block) -> bool:
+    return any(isinstance(each, If) and each.assumed for each in statements(block))
 
 
 def elements(block: Block) -> list[tuple[Element, Path]]:

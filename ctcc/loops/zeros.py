@@ -81,5 +81,7 @@ def must_not_be_minus_zero(nest: Nest) -> list[Var]:
     signs = Signs(nest.body, tested)
     for each in open_calls:
         if not signs.of(each):
-            raise Refusal(f"compilers differ on which zero `{each.operator}` gives for 0.0 and -0.0")
+            raise Refusal(
+                f"compilers differ on which zero `{each.operator}` gives for 0 and -0; `?:` would allow it"
+            )
     return tested

@@ -19,7 +19,7 @@ def test_the_link_takes_the_nests_of_objects_and_archives(box, compiler):
     box.check([compiler, *flags, "main.c", "product.o"])
     expected = box.check(["./a.out"]).stdout
     assert not is_rewritten(box / "a.out")
-    for inputs in (["product.o"], ["libp.a", "-Wl,-u,twin"]):
+    for inputs in (["product.o"], ["-L.", "-lp", "-Wl,-u,twin"]):
         assert not box.check([CTCC, compiler, *flags, "main.c", *inputs]).stderr
         assert is_rewritten(box / "a.out")
         assert box.check(["./a.out"]).stdout == expected

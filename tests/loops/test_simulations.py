@@ -18,6 +18,10 @@ NESTS = {
     f"{EACH_I} z[i] += round(x[i] * 5) + floor(y[i]);": "vectorise",
     f"{EACH_I} z[i] = x[(i + 1) % n] / x[(i + n - 1) % n];": "peel",
     f"{EACH_I} {{ if (i == 0 || i == n - 1) continue; z[i] += x[i - 1] / x[i + 1]; }}": "peel",
+    f"{EACH_I} {{ if (i < 1 || i + 1 >= n) {{ z[i] = 0; continue; }} z[i] = y[i + 1] / x[i - 1]; }}": "peel",
+    f"""int k = 6; {EACH_I} {{ if (loud && near != NULL) for (k = 0; k < 3; k++) puts("");
+        z[i] += x[i] * k / 3; }}""": "vectorise",
+    f"{EACH_I} if (near[i] == 4) total += x[i] / (y[i] + 1) / 3;": "vectorise",
     "for (unsigned i = n; i--;) z[i] += total * x[i] - y[i];": "reverse",
     "for (int i = 0; i + 1 < n; i += 2) z[i / 2] += x[i] / x[i + 1];": "vectorise",
     f"""for (int i = 0; i < n * n; i += n) {{ double s = 0;
@@ -71,4 +75,4 @@ def test_each_is_rewritten(box):
 def test_a_maximum_that_could_be_either_zero_is_left(box):
     code = f"{HEAD}void f(int n, double *x) {{ {EACH_I} x[i] = fmax(x[i] / 3, 0); }}"
     [row] = explained(box, code)["nests"]
-    assert row["reason"] == "compilers differ on which zero `fmax` gives for 0.0 and -0.0"
+    assert row["reason"].startswith("compilers differ on which zero `fmax` gives")

@@ -29,6 +29,17 @@ void within(int n, const double *x, const double *y, double *z) {{
 #pragma omp for
     {ROWS % ""}
 }}
+int differences(int n, const int *given, int total) {{
+#pragma omp parallel for num_threads(3) reduction(+: total)
+    for (int i = 0; i < n; i++) total += given[i] * given[i] + i * i;
+    return total;
+}}
+void crowded(int n, const double *x, double *z) {{
+#pragma omp parallel for num_threads(40)
+    for (int i = 1; i < n; i++)
+        for (int d = -1; d <= 1; d++) if (i + d != i) z[i] += x[i + d] / x[i];
+}}
+static int whole[1000];
 static double x[10000], y[100], z[100];
 static void tell(void) {{
 #pragma omp for ordered schedule(static, 1)
@@ -39,6 +50,8 @@ static void tell(void) {{
 }}
 int main(void) {{
     for (int i = 0; i < 10000; i++) x[i] = i % 7 + 0.3, y[i % 100] = i % 11 * 0.3;
+    crowded(60, x, z);
+    printf("%d %a\\n", differences(1000, whole, 1000000), z[59]);
     for (int n = 22; n < 100; n += 38)
         for (int row = n / 3 - 1; row < n / 3 + 2; row++) {{
             x[row * n] = -1;
@@ -60,7 +73,7 @@ def test_each_thread_keeps_its_iterations(box, compiler, monkeypatch):
     monkeypatch.setenv("OMP_WAIT_POLICY", "passive")
     rows = explained(box, PROGRAM, "-fopenmp", compiler=compiler)["nests"]
     shared = {row["function"] for row in rows if "the `i` loop" in (row["schedule"] or "")}
-    assert {"combined", "within"} <= shared
+    assert {"combined", "within", "differences"} <= shared
     printed = same_output(box, [compiler, "-O2", "-fopenmp", "nest.c", "-lm"])
     assert b"\n1 " in printed
 
@@ -70,7 +83,7 @@ def test_what_threads_would_do_differently_is_left(box):
     cases = {
         "parallel for schedule(dynamic)": "a thread does not know its iterations ahead",
         "parallel for firstprivate(own)": "each thread has its own `own`",
-        "parallel for lastprivate(last)": "it lies under `#pragma omp parallel for",
+        "parallel for lastprivate(last)": "cannot follow the `lastprivate`",
         "parallel for": "all threads set `last`",
         "parallel for private(last)": "belongs to one thread",
     }

@@ -216,7 +216,10 @@ def _branch(branch: If, scalars: Scalars, copies: Copies, is_conditional: bool) 
         # A masked store is slow, and many conditions seldom hold.
         stores = any(isinstance(each, Element) and each not in copies[0].writable for each in targets(arm))
         test = " | ".join(each.any_active() for each in inside)
-        lines += braced(f"if ({test})", body) if stores or any(map(is_slow, values(arm))) else body
+        is_costly = (
+            stores or any(map(is_slow, values(arm))) or any(isinstance(each, EachLane) for each in arm)
+        )
+        lines += braced(f"if ({test})", body) if is_costly else body
     return braced("", lines)
 
 

@@ -38,10 +38,12 @@ def with_limits(shared: Worksharing, limits: tuple[str, str], call: Lines) -> Li
 
 def in_a_team(clauses: str, run: str, nest: Nest, taken: Lines) -> Lines:
     """`taken` takes back a thread's totals."""
+    # An integer total has a twin with the same text, which holds its first value.
+    texts = {FROM, TO, *(each.text for each in nest.inputs if each.variable in nest.outputs)}
     own = [
         f"{slot(number, each.variable.type)} = {each.text};"
         for number, each in enumerate(nest.inputs)
-        if each.variable in nest.outputs or each.text in (FROM, TO)
+        if each.text in texts
     ]
     work = braced("if (ctcc_trips)", [*own, f"{run}(ctcc_slots);", *taken])
     return [

@@ -90,6 +90,8 @@ class Expressions:
         self.variables.count_step()
         if node.unit.has_complex_numbers and (found := complex_numbers.meaning(self, node)) is not None:
             return found
+        if _is_null(node):
+            return Const(POINTER, 0)
         if records.is_made_by(node):
             return records.made(self, node)
         if reader := self._implicit if node.is_implicit else self._readers.get(node.kind):
@@ -409,6 +411,15 @@ class Expressions:
             return meaning.fields[meaning.offset]
         assert not isinstance(meaning, Local)
         return meaning
+
+
+def _is_null(node: Node) -> bool:
+    if not (node.is_conversion and node.type.kind == "POINTER"):
+        return False
+    given = node.children[-1].bare
+    return given.kind in ("CXX_NULL_PTR_LITERAL_EXPR", "GNU_NULL_EXPR") or (
+        given.kind == "INTEGER_LITERAL" and given.text == "0"
+    )
 
 
 def _is_unconditional(call: Node) -> bool:

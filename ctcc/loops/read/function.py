@@ -90,7 +90,9 @@ class Function:
                 own = worksharing(directives.pop(), loop)
             for directive in (each[0] for each in directives):
                 is_region = (
-                    node is not loop and _REGION.match(directive) and not _CLAIMS_MORE.search(directive)
+                    (node is not loop or own)
+                    and _REGION.match(directive)
+                    and not _CLAIMS_MORE.search(directive)
                 )
                 if not (is_region or _STANDALONE.match(directive)):
                     raise Refusal(f"it lies under `{directive.decode(errors='replace').strip()[:40]}`")

@@ -25,9 +25,7 @@ from ctcc.loops.read.syntax import Node
 # Their only effects are on errno and the floating-point flags.
 _ONE_ARGUMENT = "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh atanh erf cbrt"
 _CALLED = _ONE_ARGUMENT.split()
-_EXACT = {"sqrt": SQRT, "fabs": ABSOLUTE, "rint": "nearbyint"} | {
-    each: each for each in (*ROUNDINGS, *EXTREMES)
-}
+_EXACT = {"sqrt": SQRT, "fabs": ABSOLUTE} | {each: each for each in (*ROUNDINGS, *EXTREMES)}
 _FOR_DOUBLES = {name + suffix: name for name in (*_CALLED, *_EXACT, POWER) for suffix in ("", "f")}
 _INTEGER_ABSOLUTE = ("abs", "labs", "llabs")
 

@@ -17,7 +17,6 @@ from ctcc.loops.ir import (
     POINTER,
     SELECT,
     Assign,
-    Assumption,
     Block,
     Const,
     Expr,
@@ -49,7 +48,7 @@ from ctcc.loops.read.syntax import Node
 from ctcc.loops.read.variables import Variables
 from ctcc.loops.read.worksharing import Worksharing, for_one_thread
 from ctcc.loops.scalars import assigned, exposed, may_set_errno, surely_assigned
-from ctcc.loops.walk import parts, statements
+from ctcc.loops.walk import has_assumptions, parts, statements
 
 MOST_DEPTH = 8
 MOST_STATEMENTS = 150
@@ -83,9 +82,9 @@ def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> 
     later, again = function.names_used_after(loop), exposed(body)
     wanted = {each.variable for each in inputs if each.text.split()[-1] in later or each.variable in again}
     # Where an assumption later fails, the user's loop may read any of them.
-    wanted |= {each.variable for each in inputs if reader.assumptions}
+    wanted |= {each.variable for each in inputs if has_assumptions(body)}
     outputs = frozenset(wanted & assigned(body))
-    nest = Nest(inputs, outputs, body, tuple(reader.assumptions))
+    nest = Nest(inputs, outputs, body)
     head = range_of(loop) if loop.kind == RANGE_LOOP else head_of(loop)
     if directive:
         if loop.kind == RANGE_LOOP or not head.limits():
@@ -102,7 +101,6 @@ class _Reader:
         self.variables = Variables(function)
         self._read = Expressions(self.variables)
         self._line_of = line_of
-        self.assumptions: list[Assumption] = []
         self._offsets = [node.span[0] for node in root.descendants() if node.kind in LOOPS]
         self._depth = self._count = 0
         self._called = count(len(self._offsets))  # numbers for the loops of the functions that it calls
@@ -220,15 +218,9 @@ class _Reader:
     def _sequence(self, nodes: list[Node], ends_iteration: bool = False) -> list[Statement]:
         block: list[Statement] = []
         for position, node in enumerate(nodes):
-            if (
-                ends_iteration
-                and node.kind == "IF_STMT"
-                and node.children[-1].text.strip("{ ;}") == "continue"
-            ):
-                condition, _, otherwise = branches(node)
-                if not otherwise:
-                    test = is_true(self._read.value(condition))
-                    return [*block, *_branch(test, [], self._sequence(nodes[position + 1 :], True))]
+            if ends_iteration and (skipping := _before_continue(node)) is not None:
+                before, test = self._with_calls(branches(node)[0])
+                return [*block, *before, *self._choice(is_true(test), skipping, nodes[position + 1 :], True)]
             block += self._statement(node)
         return block
 
@@ -254,14 +246,18 @@ class _Reader:
             block = self._declaration(node) if node.kind.endswith("_DECL") else self._assignment(node)
         return [*_joined(calls, block), *effects]
 
-    def _choice(self, test: Expr, then: list[Node], otherwise: list[Node]) -> list[Statement]:
+    def _choice(
+        self, test: Expr, then: list[Node], otherwise: list[Node], ends_iteration: bool = False
+    ) -> list[Statement]:
         """Where a flag decides on an arm that cannot be read, or one with loops, the guard tests it."""
-        arms, refusals, state = list[list[Statement] | None](), [], (self._read, self._depth)
+        arms, refusals = list[list[Statement] | None](), []
         for nodes in (then, otherwise):
+            state, bound = (self._read, self._depth), dict(self._read.bound)
             try:
-                arms.append(self._sequence(nodes))
+                arms.append(self._sequence(nodes, ends_iteration))
             except Refusal as refusal:
                 self._read, self._depth = state
+                self._read.bound = bound
                 self._read.effects = self._read.ahead = self._read.hoist = None
                 arms.append(None)
                 refusals.append(refusal)
@@ -275,8 +271,7 @@ class _Reader:
         kept, flag = arms[not is_taken], _flag_for(test, is_taken, given)
         if kept is None or flag is None:
             raise refusals[0]
-        self.assumptions.append(Assumption(flag, refusals[0].reason))
-        return kept
+        return [If(flag, (), assumed=refusals[0].reason), *kept]
 
     def _with_calls(self, node: Node) -> tuple[list[Statement], Expr]:
         """An expression, after the statements of the functions that it calls."""
@@ -440,6 +435,14 @@ def _branch(condition: Expr, then: list[Statement], otherwise: list[Statement]) 
     if _has_loops(then) or _has_loops(otherwise):
         raise Refusal("an inner loop runs only under a condition")
     return [If(condition, tuple(then), tuple(otherwise))]
+
+
+def _before_continue(node: Node) -> list[Node] | None:
+    """For an `if` with one arm, which ends in `continue`."""
+    if node.kind != "IF_STMT" or len(node.children) != 2:
+        return None
+    arm = node.children[1].children if node.children[1].kind == "COMPOUND_STMT" else node.children[1:]
+    return arm[:-1] if arm and arm[-1].kind == "CONTINUE_STMT" else None
 
 
 def _has_loops(arm: list[Statement]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Container
+from contextlib import suppress
 
 from ctcc.loops.ir import LONG, POINTER, Const, Expr, Input, Refusal, Type, Var, binary
 from ctcc.loops.read.function import Function
@@ -113,11 +114,10 @@ class Variables:
         source_type = declared.type.inner if declared.type.is_reference else declared.type
         if source_type.kind == "POINTER" or source_type.is_array:
             text, source_type = f"{text}[0]", source_type.inner
-        if (
-            source_type.kind not in ("VOID", "FUNCTIONPROTO", "FUNCTIONNOPROTO")
-            and not source_type.is_variable_size
-        ):
-            self.premises[f"sizeof {text} == {source_type.size}"] = None
+        # What has no size cannot be indexed.
+        with suppress(Refusal):
+            if source_type.kind not in ("FUNCTIONPROTO", "FUNCTIONNOPROTO"):
+                self.premises[f"sizeof {text} == {source_type.size}"] = None
 
     def _input(
         self, kind: Type, text: str, hint: str, is_object: bool = False, is_constant: bool = False

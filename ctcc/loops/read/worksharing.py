@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from ctcc.loops.ir import CAST, FROM, INT, TO, Expr, For, Input, Nest, Op, Refusal, Var
 from ctcc.loops.read.syntax import Node
 from ctcc.loops.scalars import assigned, exposed
-from ctcc.loops.walk import parts
 
 _DIRECTIVE = re.compile(rb"#pragma omp\s+(parallel\s+)?for\b(.*)")
 _CLAUSE = re.compile(r"[\s,]*(\w+)\s*(?:\(((?:[^()]|\([^()]*\))*)\))?\s*")
@@ -42,6 +41,7 @@ def worksharing(directive: re.Match[bytes], loop: Node) -> Worksharing:
         raise unknown
     names: dict[str, set[str]] = {"private": set(), "firstprivate": set(), "reduction": set()}
     for name, given in ((each[1], "".join((each[2] or "").split())) for each in clauses):
+        unknown = Refusal(f"ctcc cannot follow the `{name}` of its `omp {'parallel ' * is_team}for`")
         if name == "schedule" and given != "static":
             raise Refusal(f"with `schedule({given})`, a thread does not know its iterations ahead")
         if name == "reduction" and not (is_team and re.fullmatch(r"([+*]|max|min):[\w,]+", given)):
@@ -103,8 +103,7 @@ def _is_counter(value: Expr, loop: For) -> bool:
 def _check_variables(nest: Nest, shared: Worksharing, loop: Node, root: For) -> None:
     """The call hands over the variables as they are before the directive, and not each thread's copies."""
     by_value = {each.text: each.variable for each in nest.inputs}
-    assumed = {part for each in nest.assumptions for part in parts(each.holds)}
-    given, changed = assumed | exposed(nest.body), assigned(root.body)
+    given, changed = exposed(nest.body), assigned(root.body)
     for name in sorted(shared.private | shared.copied | shared.totals):
         variable = by_value.get(name)
         is_by_address = any(name in re.findall(r"\w+", text) for text in by_value.keys() - {name})

@@ -42,6 +42,7 @@ from ctcc.loops.recurrences import (
 from ctcc.loops.scalars import assigned, dependent, exposed, live_after, private
 from ctcc.loops.walk import (
     Path,
+    blocks,
     elements,
     expressions,
     loops,
@@ -180,6 +181,7 @@ class _Staging:
     def __init__(self, loop: Loop, shared: set[Var]) -> None:
         self._loop, self._shared = loop, shared
         self._varying: set[str] = set()
+        self._split_off: list[Statement] = []
         self._numbers = count(1)
         stored = (each for each in targets(loop.body) if isinstance(each, Element))
         self._scattered = {each.array for each in stored if not each.subscripts}
@@ -188,15 +190,29 @@ class _Staging:
         block = self._loop.body
         if not loops(block):
             splitter = BranchSplitter(self._is_serial, self._shared)
-            block = tuple(
-                piece
-                for each in with_early_updates(block, self._shared)
-                for piece in (
-                    splitter.split(each) if isinstance(each, If) and self._is_serial(each) else (each,)
-                )
-            )
+            pieces: list[Statement] = []
+            for each in with_early_updates(block, self._shared):
+                own = splitter.split(each) if isinstance(each, If) and self._is_serial(each) else (each,)
+                self._split_off += own[:-1]
+                pieces += own
+            block = tuple(pieces)
         self._varying = dependent(block, {self._loop.counter, *(each.name for each in self._shared)})
-        return self.block(block)
+        return self._with_skipping(self.block(block))
+
+    def _with_skipping(self, staged: Block) -> Block:
+        """What takes turns for one arm alone goes back into it, to be skipped if no lane takes it."""
+        serial = [each for each in self._loop.body if self._is_serial(each)]
+        places = [place for place, each in enumerate(staged) if isinstance(each, EachLane)]
+        if len(serial) != 1 or len(places) != 1 or not isinstance(whole := serial[0], If):
+            return staged
+        place, takes_turns = places[0], [any(map(self._is_serial, arm)) for arm in blocks(whole)]
+        early = staged[place - 1] if place else None
+        if not (isinstance(early, If) and early in self._split_off) or all(takes_turns):
+            return staged
+        then, otherwise = (
+            arm + (staged[place],) * is_own for arm, is_own in zip(blocks(early), takes_turns, strict=True)
+        )
+        return *staged[: place - 1], If(early.condition, then, otherwise), *staged[place + 1 :]
 
     def block(self, block: Block) -> Block:
         staged: list[Statement] = []
