@@ -238,7 +238,7 @@ class SimulationNest(IdiomNest):
         )
         foreign = [f"copy_bytes(&{target}, &{self._at(())}, 0);", f"{target} += 1;"]
         if self.chance(0.4):
-            self._declare(Value("again", INT), "5", self.chance(0.5))
+            self._declare(Value("again", INT), "5", is_read_after=True)
             foreign = block("for (again = 0; again < 2; again++)", foreign)
             lines.append(f"{target} += again;")
         lines = self.random.choice(
