@@ -21,7 +21,7 @@ class ThreadedNest(SimulationNest):
         if inner and self.chance(0.25):
             inner[0] = self.loops[1] = triangle(self.random, "j", i)
         clauses = ["schedule(static)"] * self.chance(0.4) + ["nowait"] * (
-            not is_combined and self.chance(0.3)
+            not is_combined and self.chance(0.8)
         )
         # Any more would add their totals in the order in which they end.
         has_total = is_combined and threads < 3 and self.chance(0.4)

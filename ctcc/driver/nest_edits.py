@@ -111,7 +111,7 @@ class UnitRewrite:
             return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}
         holders = {each.function for each in outcomes if each.optimised}
         inlined = inlined_with_formulas(
-            self._source, holders, self._build.folds_fused or self._build.fuses_late
+            self._source, holders, self._build.folds_fused or (self._build.fuses and not self._build.is_loose)
         )
         has_formulas = any(
             can_be_folded(each.optimised.rewritten.nest, self._build) for each in outcomes if each.optimised

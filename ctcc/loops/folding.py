@@ -1,8 +1,8 @@
 """The formulas of a nest that the user's compiler might work out ahead, and round in its own way.
 
-clang works out `a * b + c` as if fused. gcc works it out unfused, and a maths call or a complex product more
-exactly than a run does. They do so for a loop's first and last iterations too, so a counter is no protection.
-They cannot know what a long loop reads.
+clang works out `a * b + c` as if fused, but rounds the product if it knows only `a` and `b`. gcc works it out
+unfused, and a maths call or a complex product more exactly than a run does. They do so for a loop's first and
+last iterations too, so a counter is no protection. They cannot know what a long loop reads.
 """
 
 from __future__ import annotations
@@ -126,6 +126,8 @@ def _formulas(statement: Statement, build: Build) -> Iterator[Op]:
             or (is_sum and any(map(_is_rounded_product, value.operands)))
         ):
             yield value
+        elif value.operator == FUSED and not build.is_loose:
+            yield from filter(_is_rounded_product, [Op(value.type, "*", value.operands[:2])])
 
 
 def _is_rounded_product(value: Expr) -> bool:

@@ -143,7 +143,9 @@ def _optimised(read: Nest, build: Build, wish: Wish, is_shared: bool, peels: boo
     long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
     unknown = [*map(Known, must_be_unknown(nest, layout, build, long_counters))]
     # A link may learn what the call's own tests and the unit's checks could not.
-    if build.optimises_at_link and (unknown or (can_be_folded(nest, build) and not build.folds_fused)):
+    if build.optimises_at_link and (
+        unknown or (can_be_folded(nest, build) and not (build.folds_fused or build.fuses))
+    ):
         raise Refusal("with -flto, the link might work out a formula in it ahead, and round differently")
     unknown += better_if_known(nest, in_cache, build)
     least = _least_trips(nest, in_cache, own - choice.cycles, overhead, build)

@@ -76,3 +76,11 @@ def test_a_maximum_that_could_be_either_zero_is_left(box):
     code = f"{HEAD}void f(int n, double *x) {{ {EACH_I} x[i] = fmax(x[i] / 3, 0); }}"
     [row] = explained(box, code)["nests"]
     assert row["reason"].startswith("compilers differ on which zero `fmax` gives")
+
+
+@pytest.mark.needs("clang-19")
+def test_a_product_that_clang_may_know_is_not_fused(box):
+    code = f"""static double less(double x, double y) {{ return x - y * 0.3; }}
+    void f(int n, double *x) {{ {EACH_I} x[i] = less(x[i], 0.333) / 3; }}"""
+    [row] = explained(box, code, "-march=haswell", compiler="clang-19")["nests"]
+    assert "might work out a product and sum" in row["reason"]

@@ -26,8 +26,9 @@ double combined(int n, const double *x, const double *y, double *z) {{
     return most;
 }}
 void within(int n, const double *x, const double *y, double *z) {{
-#pragma omp for
+#pragma omp for nowait
     {ROWS % ""}
+#pragma omp barrier
 }}
 int differences(int n, const int *given, int total) {{
 #pragma omp parallel for num_threads(3) reduction(+: total)
@@ -85,6 +86,7 @@ def test_what_threads_would_do_differently_is_left(box):
         "parallel for schedule(dynamic)": "a thread does not know its iterations ahead",
         "parallel for firstprivate(own)": "each thread has its own `own`",
         "parallel for lastprivate(last)": "cannot follow the `lastprivate`",
+        "for": "all threads must meet the barrier",
         "parallel for": "all threads set `last`",
         "parallel for private(last)": "belongs to one thread",
     }

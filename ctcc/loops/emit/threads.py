@@ -22,14 +22,13 @@ _OWN_SHARE = [
 def with_limits(shared: Worksharing, limits: tuple[str, str], call: Lines) -> Lines:
     """For a `parallel for` the call tests all iterations. For a `for` each thread tests and runs its own.
 
-    A thread whose test fails runs the user's loop, which gives it the same share, and meets the same barrier.
+    A thread whose test fails runs the user's loop, which gives it the same share.
     """
     low, high = (f"(long){closed(each)}" for each in limits)
     if shared.team is not None:
         inside = [f"long {FROM} = ctcc_low, {TO} = ctcc_high;", *call]
     else:
         inside = [*_OWN_SHARE, *braced("if (ctcc_trips)", call)]
-        inside += braced("if (ctcc_done)", ["#pragma omp barrier"]) if shared.waits else []
     fits = f"if (0 <= {low} && {low} < {high} && {high} < {shared.most}L)"
     return braced(
         fits, [f"long ctcc_low = {low}, ctcc_high = {high} + {int(shared.includes_last)};", *inside]

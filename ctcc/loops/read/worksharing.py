@@ -22,7 +22,6 @@ class Worksharing(Struct, frozen=True):
     offset: int  # of the directive, in the preprocessed text
     line: int
     team: str | None
-    waits: bool  # for the other threads, at its end
     private: frozenset[str]
     copied: frozenset[str]  # firstprivate
     totals: frozenset[str]
@@ -52,12 +51,14 @@ def worksharing(directive: re.Match[bytes], loop: Node) -> Worksharing:
             "private"
         ):
             raise unknown
+    # Each thread decides for itself. A barrier beside the call would not match one that gcc has dropped.
+    if not (is_team or any(each[1] == "nowait" for each in clauses)):
+        raise Refusal("all threads must meet the barrier of its `omp for`; `nowait` would allow it")
     team = " ".join(each[0].strip(" ,\t") for each in clauses if each[1] in _FOR_THE_TEAM)
     return Worksharing(
         directive.start(),
         loop.unit.line_at(directive.start()),
         team if is_team else None,
-        not any(each[1] == "nowait" for each in clauses),
         frozenset(names["private"]),
         frozenset(names["firstprivate"]),
         frozenset(names["reduction"]),
