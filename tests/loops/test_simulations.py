@@ -81,6 +81,9 @@ def test_a_maximum_that_could_be_either_zero_is_left(box):
 @pytest.mark.needs("clang-19")
 def test_a_product_that_clang_may_know_is_not_fused(box):
     code = f"""static double less(double x, double y) {{ return x - y * 0.3; }}
-    void f(int n, double *x) {{ {EACH_I} x[i] = less(x[i], 0.333) / 3; }}"""
-    [row] = explained(box, code, "-march=haswell", compiler="clang-19")["nests"]
-    assert "might work out a product and sum" in row["reason"]
+    void f(int n, double *x, double *y) {{
+        {EACH_I} {{ double sum = 0; {EACH_J} sum += less(x[i * n + j], 0.333); y[i] = sum; }}
+    }}"""
+    rows = explained(box, code, "-march=haswell", compiler="clang-19")["nests"]
+    assert not any(row["schedule"] for row in rows)
+    assert "might work out a product and sum" in rows[0]["reason"]

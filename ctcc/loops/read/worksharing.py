@@ -51,7 +51,7 @@ def worksharing(directive: re.Match[bytes], loop: Node) -> Worksharing:
             "private"
         ):
             raise unknown
-    # Each thread decides for itself. A barrier beside the call would not match one that gcc has dropped.
+    # Each thread decides alone. A barrier beside the call would not match one that gcc has dropped.
     if not (is_team or any(each[1] == "nowait" for each in clauses)):
         raise Refusal("all threads must meet the barrier of its `omp for`; `nowait` would allow it")
     team = " ".join(each[0].strip(" ,\t") for each in clauses if each[1] in _FOR_THE_TEAM)
