@@ -108,6 +108,10 @@ class UnitRewrite:
                 ]
             )
         if self._seen and not self._fuses_the_same(head, calls, tail):
+            if any(each.optimised and each.worksharing for each in outcomes):
+                return self._checked(
+                    [each.refused(_OTHER_FUSION) if each.worksharing else each for each in outcomes]
+                )
             return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}
         holders = {each.function for each in outcomes if each.optimised}
         inlined = inlined_with_formulas(
