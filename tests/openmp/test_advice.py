@@ -84,7 +84,9 @@ def test_a_vector_is_written_by_its_constructor():
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
 def test_explain_names_lines_and_the_compilers_reason_and_writes_nothing(tmp_path, compiler):
     (tmp_path / "a.c").write_text(HEAVY)
-    advice = explain(tmp_path, compiler, "-O3", "-fopenmp", "-flto", "-MD", "-c", "a.c")["advice"]
+    # A rewritten nest gets no advice, and -fno-unroll-loops leaves every nest to the compiler.
+    flags = ["-O3", "-fopenmp", "-flto", "-fno-unroll-loops", "-MD"]
+    advice = explain(tmp_path, compiler, *flags, "-c", "a.c")["advice"]
     assert [(each["kind"], each["file"], each["line"]) for each in advice] == [
         ("first-touch", "a.c", 2),
         ("not-vectorised", "a.c", 4),
