@@ -13,6 +13,7 @@ from ctcc.loops.build import Build
 from ctcc.loops.cost import LOOP_ENTRY, Lanes, pass_cycles, trips
 from ctcc.loops.ir import (
     CALL,
+    DOUBLE,
     EXTREMES,
     PRODUCT_PARTS,
     ROUNDINGS,
@@ -29,6 +30,7 @@ from ctcc.loops.ir import (
     Var,
     can_raise,
 )
+from ctcc.loops.pairs import paired_stores
 from ctcc.loops.scalars import assigned, exposed
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.transforms import vectorise
@@ -45,6 +47,8 @@ _WAVE_DELAY = 2
 _ADDING_LANES = 20  # cycles
 # Each of these must earn its longer code, and the model's doubt.
 _PRICE_OF_JAM, _PRICE_OF_DOUBLING = 1.1, 1.03
+# A compiler works out both halves of a complex double in one vector.
+_SHARE_IF_PAIRED = 0.7
 _MOST_TASKS = 320
 _MOST_ATTEMPTS = 16
 
@@ -113,6 +117,7 @@ class Chooser:
             own = pass_cycles(loop, self._work.tasks(loop.body), Lanes(), None)
             return LOOP_ENTRY + trips(loop) * (own + sum(map(self._own, inner)))
         cycles, size, build = self._plain(loop, loop.body, Lanes()), self._build.vector_size, self._build
+        cycles *= _SHARE_IF_PAIRED if size and _stores_complex_products(loop) else 1
         lanes = self._in_lanes(loop.counter) if size else None
         if not lanes or not (build.vectorises_any_length or self._is_cheap_to_vectorise(loop)):
             return cycles
@@ -265,6 +270,11 @@ def _kind(step: Step) -> Step:
     if isinstance(step, Jam):
         return replace(step, lanes=0)
     return Vectorise(step.loop) if isinstance(step, Vectorise) else step
+
+
+def _stores_complex_products(loop: Loop) -> bool:
+    halves = (each for each in values(loop.body) if isinstance(each, Op) and each.operator in PRODUCT_PARTS)
+    return any(each.type == DOUBLE for each in halves) and bool(paired_stores(loop.body, loop.counter))
 
 
 def _stops_vectoriser(branch: If, build: Build) -> bool:

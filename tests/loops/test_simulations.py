@@ -87,3 +87,10 @@ def test_a_product_that_clang_may_know_is_not_fused(box):
     rows = explained(box, code, "-march=haswell", compiler="clang-19")["nests"]
     assert not any(row["schedule"] for row in rows)
     assert "might work out a product and sum" in rows[0]["reason"]
+
+
+@pytest.mark.needs("gcc")
+def test_a_complex_update_is_left_to_a_compiler_that_pairs_its_halves(box):
+    code = f"typedef _Complex double c; void f(int n, c *y, c *x, c by) {{ {EACH_I} y[i] -= x[i] * by; }}"
+    [row] = explained(box, code)["nests"]
+    assert row["reason"] == "no schedule is predicted to beat your flags by enough"
