@@ -45,7 +45,10 @@ def measure(trees: Trees, with_build: bool) -> Reach:
 
 def _hot_spots(trees: Trees) -> list[tuple[HotSpot, float]]:
     log = trees.place("gcc -g").with_name("commands")
-    cc, cxx = (f"{recorder(name, trees.work)} {_DEBUG}" for name in ("gcc", "g++"))
+    # One word each, since a Makefile may quote CC.
+    cc, cxx = (
+        trees.script(name, f'exec {recorder(name, trees.work)} {_DEBUG} "$@"') for name in ("gcc", "g++")
+    )
     tree = trees.built("gcc -g", Compilers(cc, cxx, f"gfortran {_DEBUG}", {"COMMAND_LOG": str(log)}))
     finder = LoopFinder(tree, recorded_units(log), trees.environment(tree, Use.TUNING))
     return finder.hot_spots(_profile(trees, tree))
