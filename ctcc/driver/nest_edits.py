@@ -67,6 +67,9 @@ class UnitRewrite:
     def for_compiler(self) -> Rewrite:
         return self._checked(self._outcomes(self._places))
 
+    def _without_worksharing(self, outcomes: list[Outcome], reason: str) -> Rewrite:
+        return self._checked([each.refused(reason) if each.worksharing else each for each in outcomes])
+
     def _checked(self, outcomes: list[Outcome]) -> Rewrite:
         outcomes = [
             each.refused(_HIDDEN_DIRECTIVE) if self._real_start(each) is None else each for each in outcomes
@@ -94,11 +97,10 @@ class UnitRewrite:
             "included": self._source.user_files,
         }
         meant = with_insertions(self._source.text, list(calls.items()))
+        has_worksharing = any(each.optimised and each.worksharing for each in outcomes)
         if not preprocesses_to(job, unit, self._flags, edits, head, meant + tail):
-            if any(each.optimised and each.worksharing for each in outcomes):
-                return self._checked(
-                    [each.refused(_MACRO_IN_CALL) if each.worksharing else each for each in outcomes]
-                )
+            if has_worksharing:
+                return self._without_worksharing(outcomes, _MACRO_IN_CALL)
             if len(insertions) == 1:
                 return [_row(each.refused(_MACRO_IN_CALL)) for each in outcomes], {}
             return self._checked(
@@ -108,10 +110,8 @@ class UnitRewrite:
                 ]
             )
         if self._seen and not self._fuses_the_same(head, calls, tail):
-            if any(each.optimised and each.worksharing for each in outcomes):
-                return self._checked(
-                    [each.refused(_OTHER_FUSION) if each.worksharing else each for each in outcomes]
-                )
+            if has_worksharing:
+                return self._without_worksharing(outcomes, _OTHER_FUSION)
             return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}
         holders = {each.function for each in outcomes if each.optimised}
         inlined = inlined_with_formulas(

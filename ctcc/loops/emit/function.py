@@ -125,9 +125,10 @@ class _Writer:
             choice = braced(f"if ({' && '.join(tests) or 1})", large)[:-1] + braced("} else", run)
             run = [*[f"void *{BUFFER};"] * (BUFFER in large[-1]), *_with_cache(choice)]
         guard = GuardWriter(self._nest, self._rewritten.layout, self._rewritten.checks, self._helpers)
-        entries = {"": [*guard.lines(), *run]}
         if self._rewritten.is_shared:
             entries = {"": guard.lines(), RUN: [*guard.definitions(), *run]}
+        else:
+            entries = {"": [*guard.lines(), *run]}
         for suffix, body in entries.items():
             lines.append(f"{linkage} int {_ENTRY}{suffix}(void *ctcc_given)")
             lines += braced("", [*self._inputs_of(body), *body, "return 1;"])

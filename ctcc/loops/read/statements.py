@@ -81,8 +81,9 @@ def read_nest(loop: Node, function: Function, line_of: Callable[[int], int]) -> 
     inputs = tuple(reader.variables.inputs.values())
     later, again = function.names_used_after(loop), exposed(body)
     wanted = {each.variable for each in inputs if each.text.split()[-1] in later or each.variable in again}
-    # Where an assumption later fails, the user's loop may read any of them.
-    wanted |= {each.variable for each in inputs if has_assumptions(body)}
+    if has_assumptions(body):
+        # Where an assumption later fails, the user's loop may read any of them.
+        wanted = {each.variable for each in inputs}
     outputs = frozenset(wanted & assigned(body))
     nest = Nest(inputs, outputs, body)
     head = range_of(loop) if loop.kind == RANGE_LOOP else head_of(loop)
