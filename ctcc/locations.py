@@ -19,6 +19,7 @@ _IN_DATA_FOLDER = frozenset(
     (
         *("background", "cache", "gemm", "mpi-profiles", "openmp", "searches", "studies", "winners"),
         *("model.json", "model.previous.json", "mpi-model.json", "mpi-model.previous.json"),
+        *("nest-model.json", "nest-model.previous.json"),
         *(STORE_FILE, f"{STORE_FILE}-journal"),
     )
 )

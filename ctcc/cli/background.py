@@ -34,7 +34,7 @@ def size(text: str) -> int:
 def on(
     *,
     given: ProjectOptions,
-    budget: Annotated[int, counted("Builds for each version of the code.")] = 30,
+    budget: Annotated[int, counted("Builds for each version of the code, or schedules for each nest.")] = 30,
     seconds: Annotated[float, timed("--time", "The most to spend in a day.")] = "1h",  # type: ignore[assignment]
     disk: Annotated[
         int, typer.Option(parser=size, metavar="SIZE", help="The most scratch space to use.")
@@ -45,12 +45,23 @@ def on(
     ] = None,
     judging: BuildOptions,
 ) -> None:
-    """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it."""
+    """Approve these commands, or those of ctcc.toml, for the project in this folder. Builds then queue it.
+
+    With no commands, the loop nests of its compiles are searched, each alone.
+    """
     rules, commands = judging.rules(), given.commands(Path.cwd())
     if re.fullmatch(r"make( -j ?\d*)?", commands["build"].strip()):
         commands.setdefault("clean", "make clean")
     project = Project(Path.cwd(), **commands, outputs=judging.outputs, rules=rules)
     approval = turn_on(project, Limits(budget, seconds, disk, idle), env or [])
+    if not project.has_commands:
+        print(
+            f"Background sampling is on for {project.root}. "
+            "With no commands, it runs only loop nests, on made-up data."
+        )
+        print(f"Limits: {budget} schedules a nest, {seconds / 60:g} min a day.")
+        print("Compiles through ctcc now queue their nests. `ctcc status` shows what it finds.")
+        return
     print(f"Background sampling is on for {project.root}. It will run these, on a copy:")
     print("\n".join(describe_commands(commands | {"check": rules.check})))
     print(f"Variables: {', '.join(sorted(approval.environment))}")
@@ -88,6 +99,10 @@ def now() -> None:
 def apply() -> None:
     """Clean and rebuild the project here with its winner."""
     approval = approval_here()
+    if not approval.project.has_commands:
+        raise CtccError(
+            "No commands are approved here. Clean and build as usual: compiles use the nests' winners."
+        )
     winner = describe_winner(rebuild.apply(approval), approval.project.root)
     print(
         f"Rebuilt with {describe_settings(winner['settings'])}: {_gain(winner)} over the project's own flags"
@@ -114,6 +129,10 @@ def describe_background(facts: dict[str, Any]) -> list[str]:
         f"{facts['trials']} builds tried, {facts['discarded']} disturbed timings discarded, "
         f"{facts['seconds_today'] / 60:.1f} min spent today",
     ]
+    if facts["nests"]:
+        lines.append(
+            f"{facts['nests']} loop nests searched, of which {facts['faster_nests']} beat your flags"
+        )
     if facts["last_round"]:
         lines += f"last round: {facts['last_round']}".splitlines()
     lines += facts["not_compared"]

@@ -24,7 +24,8 @@ def export_records(file: Annotated[Path, typer.Argument(help="Compressed if it e
     """Write every stored measurement to FILE. It holds no source, path, user or host name."""
     store = Store()
     prepare_to_write([file])
-    typer.echo(f"Records exported to {file}: {write_records(file, chain(store.records(), store.runs()))}")
+    count = write_records(file, chain(store.records(), store.runs(), store.nests()))
+    typer.echo(f"Records exported to {file}: {count}")
 
 
 @app.command("import")

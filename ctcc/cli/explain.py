@@ -62,8 +62,9 @@ def _nest_row(nest: NestRow) -> tuple[str, str]:
     place = f"{nest['file']}:{nest['line']}" + (f" in {nest['function']}()" if nest["function"] else "")
     place += f" for <{nest['instance']}>" if nest["instance"] else ""
     if nest["schedule"]:
+        source = "Measured" if nest["measured"] else "Predicted"
         return (
             "Nest",
-            f"{place}: {nest['schedule']}. Predicted: {nest['gain']}× for this nest, over your flags",
+            f"{place}: {nest['schedule']}. {source}: {nest['gain']}× for this nest, over your flags",
         )
     return "Left", f"{place}: {nest['reason']}"

@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Annotated
 
+import msgspec
 import typer
 
 from ctcc.cli import options
-from ctcc.cli.output import leave_stdout_to, present
+from ctcc.cli.output import INTERRUPTED_STATUS, leave_stdout_to, present, print_json
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
 from ctcc.tuners.file.explore import explore as search
@@ -35,12 +36,23 @@ def explore(
     send: options.Send = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """As `ctcc --explore N [OPTIONS] ARGS`: find the fastest build that gives the same output."""
+    """As `ctcc --explore N [OPTIONS] ARGS`: find the fastest build that gives the same output.
+
+    With -c, it times up to N schedules of each loop nest alone, and needs no program.
+    """
     if trials is None and seconds is None:
         raise CtccError("A search needs a budget. Give --explore N for N builds, or --time 5m.")
     options.require_cluster(cluster, send)
     workloads = Workloads(tuple(run or ()), judging.outputs, replace(judging.rules(), objective=objective))
     budget, written = Budget(trials, seconds), [path for path in (report, emit_patch) if path]
+    if {"-c", "-S"}.intersection(arguments):
+        if run or written or objective != "time" or judging != options.BuildOptions():
+            raise CtccError(
+                "With -c, each loop nest is timed alone, so only --time, --cluster and --json apply. "
+                "For the other options, drop -c and list all of the program's sources."
+            )
+        _explore_nests(context.obj, arguments, budget, cluster, send or [], as_json)
+        return
     leave_stdout_to(written)
     if cluster is None:
         sources = read_sources(context.obj, arguments)
@@ -52,3 +64,23 @@ def explore(
         asked = Exploration(context.obj, arguments, workloads, send or [], written)
         summary = explore_on_cluster(cluster, asked, budget, Progress(trials))
     present(summary, report, emit_patch, as_json)
+
+
+def _explore_nests(
+    called_as: str, arguments: list[str], budget: Budget, cluster: str | None, send: list[str], as_json: bool
+) -> None:
+    from ctcc.report.nests import describe_nests
+    from ctcc.tuners.nests.explore import explore_nests
+
+    if cluster is None:
+        summary = explore_nests(called_as, arguments, budget, Progress(None))
+    else:
+        from ctcc.tuners.cluster.nests import explore_nests_on_cluster
+
+        summary = explore_nests_on_cluster(cluster, called_as, arguments, send, budget, Progress(None))
+    if as_json:
+        print_json(msgspec.to_builtins(summary))
+    else:
+        print(describe_nests(summary))
+    if summary.interrupted:
+        raise typer.Exit(INTERRUPTED_STATUS)

@@ -14,7 +14,7 @@ from ctcc.driver import journal
 from ctcc.driver.command import find_program
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.watched import Watched
-from ctcc.driver.winners import family_folder
+from ctcc.driver.winners import NESTS, family_folder
 from ctcc.errors import CtccError
 from ctcc.learning.model import load_model
 from ctcc.locations import background_folder, cache_folder
@@ -51,7 +51,9 @@ def status(as_json: AsJson = False) -> None:
         "lock": or_problem(_lock),
         "background": or_problem(_background),
         "compiles": _compiles(),
-        "winners": sum(len(glob.glob("*.json", root_dir=family_folder(family))) for family in FAMILIES),
+        "winners": sum(
+            len(glob.glob("*.json", root_dir=family_folder(family))) for family in (*FAMILIES, NESTS)
+        ),
         "store": or_problem(lambda: asdict(Store().summary())),
         "cache": {"path": cache_folder(), "size": cache.size(), "limit": cache.SIZE_LIMIT},
     }
@@ -149,11 +151,11 @@ def _sections(facts: dict[str, Any]) -> dict[str, list[str]]:
     sections["Latest"] = [
         f"{each['file']}: {each['reason'] or each['source']}" for each in compiles["latest"]
     ]
-    sections["Winners"] = [f"{facts['winners']}, counting each unit, program and compiler"]
+    sections["Winners"] = [f"{facts['winners']}, counting each nest, unit, program and compiler"]
     if store := facts["store"]:
         sections["Store"] = [
             f"{store['records']} records of {store['programs']} programs, "
-            f"{store['runs']} of run-time settings, "
+            f"{store['runs']} of run-time settings, {store['nests']} of loop nests, "
             f"{store['size'] / _MIB:.1f} MiB  {store['path']}"
         ]
     sections["Cache"] = [f"{held['size'] / _MIB:.1f} of at most {held['limit'] // _MIB} MiB  {held['path']}"]

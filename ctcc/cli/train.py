@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +11,17 @@ import typer
 
 from ctcc.cli.options import AsJson, valued
 from ctcc.errors import CtccError
+from ctcc.learning import nest_model
 from ctcc.learning.installation import roll_back
 from ctcc.learning.model import load_model
 from ctcc.learning.mpi_model import model_paths
 from ctcc.locations import close_state
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+class Kind(Enum):
+    FLAGS, MPI, NESTS = "flags", "mpi", "nests"
 
 
 @app.command()
@@ -34,6 +40,9 @@ def train_model(
     shipped_only: Annotated[
         bool, typer.Option("--shipped-only", help="Use the shipped measurements alone.")
     ] = False,
+    only: Annotated[
+        list[Kind] | None, typer.Option(help="Train this model, and leave the others. Repeatable.")
+    ] = None,
     force: Annotated[
         bool, typer.Option("--force", help="Install the model even if it is worse than the one in use.")
     ] = False,
@@ -41,9 +50,9 @@ def train_model(
         bool, typer.Option("--rollback", help="Return to the previous models; train nothing.")
     ] = False,
 ) -> None:
-    """Train ctcc's model on the shipped measurements, the store and any given files, and install it."""
+    """Train ctcc's models on the shipped measurements, the store and any given files, and install them."""
     if rollback:
-        if paths or with_evaluation or output or shipped_only or force:
+        if paths or with_evaluation or output or shipped_only or force or only:
             raise CtccError("--rollback trains nothing. Give it alone, or with --json.")
         _roll_back(as_json)
         return
@@ -55,8 +64,12 @@ def train_model(
     from ctcc.cli.retraining import Retraining
 
     training = Retraining(paths or [], output, with_evaluation)
-    training.run(shipped_only, force)
-    typer.echo(json.dumps(training.facts) if as_json else "\n".join(training.lines))
+    training.run(shipped_only, force, [each.value for each in only or ()])
+    typer.echo(
+        json.dumps(training.facts)
+        if as_json
+        else "\n".join(training.lines).strip() or "There is nothing new to learn from."
+    )
     training.problems.raise_if_any("These were skipped, and the model was trained on every other record.")
 
 
@@ -64,10 +77,14 @@ def _roll_back(as_json: bool) -> None:
     roll_back()
     now = load_model(frozen=False).description
     mpi = "local" if os.path.exists(model_paths()[0]) else "shipped"
+    nests = "local" if os.path.exists(nest_model.model_paths(frozen=False)[0]) else "shipped"
     if as_json:
-        typer.echo(json.dumps(now | {"mpi": {"source": mpi}}))
+        typer.echo(json.dumps(now | {"mpi": {"source": mpi}, "nests": {"source": nests}}))
     else:
-        typer.echo(f"Now using the {now['source']} model, {now['path']}, and the {mpi} MPI model.")
+        typer.echo(
+            f"Now using the {now['source']} model, {now['path']}, "
+            f"the {nests} model of nests, and the {mpi} MPI model."
+        )
         typer.echo("Roll back again to undo this.")
     if now["warning"]:
         raise CtccError(now["warning"])

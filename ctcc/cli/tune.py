@@ -55,7 +55,7 @@ def tune(
         return
     options.require_cluster(cluster, send)
     commands, rules = given.commands(root), replace(judging.rules(), objective=objective)
-    project = Project(root, **commands, outputs=judging.outputs, rules=rules)
+    project = Project(root, **commands, outputs=judging.outputs, rules=rules).checked()
     named = named_in_shell([project.configure, project.build, *project.runs, project.held_out, rules.check])
     prepare_to_write([report, emit_patch], named, also_written=_own_files(root, emit))
     if from_file := {name: each for name, each in commands_in_file(root).items() if commands[name] == each}:

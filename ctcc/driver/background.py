@@ -9,7 +9,7 @@ import sys
 
 from ctcc import cache
 from ctcc.errors import CtccError
-from ctcc.locations import LOCK_FILE, background_folder, make_folder
+from ctcc.locations import LOCK_FILE, background_folder, make_folder, write_state
 from ctcc.machine.site import runs_elsewhere
 
 # Marks every process of a sampling round, so that it queues nothing and can be found if it is orphaned.
@@ -17,6 +17,8 @@ OWN_VARIABLE = "CTCC_SAMPLING"
 STATE_VARIABLES = ("HOME", "CTCC_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
 APPROVAL_FILE = "approval.json"
 IN_USE = "in-use"
+# Where a project that has no commands keeps its compiles, until their nests have been searched.
+COMPILES = "compiles"
 _WORKER = "ctcc.tuners.background.worker"
 _LOWEST_PRIORITY = 19
 
@@ -57,13 +59,18 @@ def find_winner(folder: str) -> str | None:
     return None if frozen else f"{project_folder(project_name(root))}/{file}"
 
 
-def note_build(sources: list[str]) -> None:
-    """Any compile disturbs timings. One in an approved project also queues it."""
+def note_build(sources: list[str], words: list[str]) -> None:
+    """Any compile disturbs timings. One in an approved project also queues it. `words` may be empty."""
     if OWN_VARIABLE in os.environ:
         return
     try:
         _touch(f"{host_folder()}/built")
         if root := _root_among(APPROVAL_FILE, [*map(os.path.dirname, sources[:1]), "."]):
+            if os.path.isdir(compiles := f"{project_folder(project_name(root))}/{COMPILES}"):
+                if not words:
+                    return
+                content = os.fsencode("\0".join([os.getcwd(), *words]))
+                write_state(f"{compiles}/{cache.digest(os.getcwd(), sources)}", content, mode=0o600)
             enqueue(root)
             if not runs_elsewhere(os.environ):
                 start_worker()

@@ -145,7 +145,9 @@ def _compile_tuned(command: Command, recorder: Recorder) -> bool:
     if sampling and plan.reason_name not in (Reason.DISABLED, Reason.NESTED, Reason.NO_CODE):
         from ctcc.driver.background import note_build
 
-        note_build([source.path for source in invocation.sources])
+        may_have_nests = plan.source != PASS_THROUGH or plan.reason_name == Reason.NOTHING_TO_ADD
+        words = [command.compiler, *command.arguments] if may_have_nests and invocation.sources else []
+        note_build([source.path for source in invocation.sources], words)
     in_a_trial = TRIAL_VARIABLE in os.environ
     if plan.notes and invocation.sources and not in_a_trial:
         from ctcc.driver.notices import announce

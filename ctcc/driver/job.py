@@ -35,7 +35,7 @@ class Job:
         self.compiler, self.invocation, self.watched = compiler, invocation, watched
         self.is_cross = Trait.CROSS in invocation.traits or compiler.architecture != os.uname().machine
         hardware, self.target_description = preferences.target(self.is_cross)
-        self.speller = Speller(compiler, hardware)
+        self.speller, self.is_frozen = Speller(compiler, hardware), preferences.frozen
         # The level whose results are to be matched.
         self.own_level = invocation.level or "0"
         self._units: list[Unit] | None = None

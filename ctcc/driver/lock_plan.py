@@ -229,7 +229,7 @@ class LockPlanner:
         if self.invocation.is_fortran and settings.get("level") in ("s", "z"):
             # At these levels a whole-number power is worked out in another order.
             settings = without(settings, {"level"})
-        # gcc's profile describes the source as it is, and LTO does not carry the nests' assembly.
+        # gcc's profile describes the source as it is, and under LTO only a plain compile's link checks nests.
         job, profile = self.job, set() if self.job.compiler.dialect.profiles_edited_sources else {"pgo"}
         ordinary = without(settings, {"lto", *profile})
         if ordinary != settings and any(row["schedule"] for row in job.nests(ordinary)):

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ctcc.toolchains.knobs import Settings
 
 _SSE2, _AVX2 = 16, 32
+_ABOUT_LOOPS = ("unroll", "vectorize", "vect-cost", "-loops", "trapping-math")
 
 
 def obstacle_to_edits(compiler: Compiler, invocation: Invocation, settings: Settings) -> str | None:
@@ -91,6 +92,9 @@ def build_for_nests(
         folds_fused=not (is_late or is_loose or found.fuses) and contracts,
         fuses_complex_products=dialect.fuses_complex_products
         and (fuses or ("target" in settings and not is_loose)),
+        fuses_pairs=dialect.fuses_complex_products
+        and (fuses and not contracts)
+        and compiler.fuses_pairs_unasked(is_x86),
         is_loose=is_loose,
         reorders_sums=settings.get("math") == "fast",
         loses_rounding_to_float=compiler.loses_rounding_to_float(),
@@ -98,6 +102,14 @@ def build_for_nests(
         vector_size=(_AVX2 if is_wide else _SSE2) * (is_full or is_cheap),
         vectorises_any_length=is_full,
     )
+
+
+def options_for_timing(invocation: Invocation, build: Build) -> list[str]:
+    """Those that decide how fast the user's loop is, in words that hold for C too."""
+    options = [f"-O{invocation.level or 2}", *invocation.words(Role.MACHINE)]
+    options += [each for each in invocation.words(Role.CODE) if any(part in each for part in _ABOUT_LOOPS)]
+    options += ["-fwrapv"] * build.wraps + ["-fno-strict-aliasing"] * build.aliases_freely
+    return options + ["-fno-math-errno"] * (not build.sets_errno) + ["-ffp-contract=off"] * (not build.fuses)
 
 
 def _is_on(options: list[str], on: tuple[str, ...], off: tuple[str, ...]) -> bool:

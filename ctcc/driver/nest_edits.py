@@ -16,20 +16,23 @@ from ctcc.driver.edit_checks import (
     preprocesses_to,
     works_out_the_same,
 )
+from ctcc.driver.nest_adviser import NestAdviser
+from ctcc.driver.nest_code import compiled
 from ctcc.driver.nest_conditions import build_for_nests
-from ctcc.loops.build import Build, SeenFusion
+from ctcc.loops.build import SeenFusion
 from ctcc.loops.candidates import Place, places
+from ctcc.loops.choose import LEAST_GAIN
 from ctcc.loops.emit import unit_code
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX
 from ctcc.loops.folding import can_be_folded
-from ctcc.loops.optimise import LEAST_GAIN, Wish
 from ctcc.loops.outcome import Outcome
+from ctcc.loops.problem import Wish
 from ctcc.program.insertions import with_insertions
 from ctcc.program.patch import Addition
 from ctcc.program.real_text import RealText
 from ctcc.program.source import Preprocessed, read_preprocessed
 from ctcc.toolchains.fused_operations import FusedOperations, fused_operations
-from ctcc.toolchains.generated_code import assembly_of, embedded, marked, uses_wide_vectors
+from ctcc.toolchains.generated_code import embedded, marked
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import split_loop_knob
 
@@ -58,6 +61,9 @@ class UnitRewrite:
         self._job, self._unit, self._number, self._settings = job, job.units[number], number, settings
         self._path = self._unit.source.path
         self._build = build_for_nests(job.compiler, job.invocation, self._unit.source.language, settings)
+        # A profile is of one text, so what has been learnt since must not change that.
+        self.adviser = NestAdviser(job, job.is_frozen or "pgo" in settings)
+        self._attempts: list[Outcome] = []
         self._seen: FusedOperations | None = None
         self._texts: dict[str, RealText] = {}
         self._level = job.flags({"level": settings.get("level") or job.invocation.level or "2"})
@@ -74,8 +80,10 @@ class UnitRewrite:
         outcomes = [
             each.refused(_HIDDEN_DIRECTIVE) if self._real_start(each) is None else each for each in outcomes
         ]
-        outcomes, entries, assemblies = self._compiled(outcomes)
-        if not entries or isinstance(self._build, str):
+        if isinstance(self._build, str):
+            return list(map(_row, outcomes)), {}
+        outcomes, entries, assemblies = compiled(outcomes, self._job.compiler, self._build, self.adviser)
+        if not entries:
             return list(map(_row, outcomes)), {}
         job, unit, real = self._job, self._unit, self._text(self._path)
         mark = cache.digest(unit.digest, self._path)[:8] * self._build.optimises_at_link
@@ -161,6 +169,14 @@ class UnitRewrite:
             each.optimised and each.optimised.gain >= LEAST_GAIN for each in self._outcomes(self._places)
         )
 
+    def attempts(self) -> list[Outcome]:
+        """The nests that a search may try, at every level."""
+        outcomes = self._outcomes(self._places)
+        if self._seen or isinstance(self._build, str) or not self._build.fuses_late:
+            return self._attempts
+        # Only a nest that is predicted to gain makes a compile look at what gcc fuses.
+        return [each for each in outcomes if each.optimised]
+
     def other_reasons(self, rows: list[NestRow]) -> list[NestRow]:
         """For the loops that a compile does not stop to read."""
         every = [Place(each.offset, each.key, True) for each in self._places]
@@ -229,7 +245,9 @@ class UnitRewrite:
         language, barred = self._unit.source.language, self._barred()
         if self._seen:
             barred |= {each.offset: _FUSED_UNEVENLY for each in found if self._seen.is_delicate(each.offset)}
-        outcomes = survey(self._source, language, found, self._build, self._wishes(), barred)
+        outcomes, self._attempts = survey(
+            self._source, language, found, self._build, self._wishes(), barred, self.adviser
+        )
         if self._seen or not (self._build.fuses_late and any(each.optimised for each in outcomes)):
             return outcomes
         if (seen := self._fused_operations({})) is None:
@@ -267,48 +285,6 @@ class UnitRewrite:
                 wishes[self._job.loops(self._number)[knob[1]].key] = Wish(forced=int(lanes))
         return wishes
 
-    def _compiled(self, outcomes: list[Outcome]) -> tuple[list[Outcome], dict[object, str], list[str]]:
-        """The outcomes that stand, the entry point of each, and their assembly."""
-        entries: dict[object, str] = {}
-        assemblies = []
-        for vectorises in (False, True):
-            group = [
-                each
-                for each in outcomes
-                if each.optimised and each.optimised.schedule.needs_vectoriser == vectorises
-            ]
-            while group and not isinstance(self._build, str):
-                code, names = unit_code.for_compiler(group, self._build)
-                assembly = assembly_of(self._job.compiler, code, vectorises, self._build.fuses)
-                named = dict(zip((each.site for each in group), names, strict=True))
-                good = [
-                    each
-                    for each in group
-                    if assembly and (not vectorises or uses_wide_vectors(assembly, named[each.site]))
-                ]
-                if not assembly:
-                    alone = [each for each in group if self._compiles_alone(each, self._build, vectorises)]
-                    good = alone if len(alone) < len(group) else []
-                if assembly and len(good) == len(group):
-                    entries.update(named.items())
-                    assemblies.append(assembly)
-                    break
-                reason = (
-                    "the compiler's vectoriser leaves it as it is"
-                    if assembly
-                    else "the compiler refuses the generated code"
-                )
-                failed = {each.site for each in group} - {each.site for each in good}
-                outcomes, group = (
-                    [each.refused(reason) if each.site in failed else each for each in outcomes],
-                    good,
-                )
-        return outcomes, entries, assemblies
-
-    def _compiles_alone(self, outcome: Outcome, build: Build, vectorises: bool) -> bool:
-        code, _ = unit_code.for_compiler([outcome], build)
-        return bool(assembly_of(self._job.compiler, code, vectorises, build.fuses))
-
 
 def _row(outcome: Outcome) -> NestRow:
     optimised, key = outcome.optimised, outcome.place.key
@@ -322,4 +298,5 @@ def _row(outcome: Outcome) -> NestRow:
         "schedule": str(optimised) if optimised else None,
         "reason": outcome.reason or None,
         "gain": round(optimised.gain, 1) if optimised else None,
+        "measured": bool(optimised and optimised.is_measured),
     }

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from ctcc import cache
+from ctcc.driver.winners import NESTS, family_folder
+from ctcc.locations import data_folder
 from ctcc.loops.candidates import places
 from ctcc.toolchains.knobs import NEST_KNOBS, split_loop_knob
 
@@ -26,17 +30,29 @@ def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
     unit, wanted = job.units[number], _for_unit(settings, number)
     if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
         return [], {}
-    key = ("nests by file", unit.basis, len(job.units) > 1, sorted(wanted.items()), job.flags(wanted))
-    known: Rewrite | None = cache.recall(key) if unit.basis else None
+    choices = len(job.units) > 1, sorted(wanted.items()), job.flags(wanted), job.is_frozen
+    key = ("nests with their advice", unit.basis, *choices, *_advised_for(job))
+    known: tuple[Rewrite, dict[str, cache.Stamp]] | None = cache.recall(key) if unit.basis else None
     if known is None:
         if not any(each.is_promising for each in places(unit.preprocessed())):
             return [], {}
         # A fresh checkout, or a search's copy of the tree, has the same files with other times.
         by_content = (key[0], unit.content_digest(), *key[2:])
-        known = cache.recall(by_content) or study(job, number, wanted).for_compiler()
+        if (known := cache.recall(by_content)) is None:
+            own = study(job, number, wanted)
+            known = own.for_compiler(), own.adviser.watched.stamps
         for each in (key, by_content) if unit.basis else ():
-            cache.remember(each, known)
-    return known
+            cache.remember(each, known, known[1])
+    # The model and the winners.
+    job.watched.stamps = known[1] | job.watched.stamps
+    return known[0]
+
+
+def _advised_for(job: Job) -> tuple[str | None, ...]:
+    """The target; and where winners count, the machine that they are of and the folder that they lie in."""
+    target = job.speller.hardware.key() if job.speller.hardware else None
+    has_winners = os.path.isdir(family_folder(NESTS))
+    return (target,) if job.is_frozen else (target, job.machine.key() if has_winners else None, data_folder())
 
 
 def additions(job: Job, settings: Settings) -> list[Addition]:

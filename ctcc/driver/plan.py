@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         schedule: str | None
         reason: str | None
         gain: float | None
+        measured: bool  # by a search of the nest alone
 
 
 PASS_THROUGH, LOCK = "pass-through", "lock"

@@ -5,6 +5,8 @@ from ctcc.locations import data_folder, write_state
 from ctcc.toolchains.knobs import Settings, is_known
 
 VERSION = 1
+# The folder of the winners of single loop nests, beside those of the compiler families.
+NESTS = "nests"
 _MOST_BYTES = 2**16
 
 

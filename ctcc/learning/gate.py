@@ -9,10 +9,14 @@ from ctcc.learning.choices import choice_of, gains_of, places_of
 from ctcc.learning.cross_validation import Floats, Mask, mean_and_margin
 from ctcc.learning.examples import TrainingData
 from ctcc.learning.model import SLOWDOWN, SLOWDOWN_COST, Model, load_model
+from ctcc.learning.nest_model import NestModel, load_nest_model
+from ctcc.learning.nest_rivals import gains_by
+from ctcc.learning.nest_table import NestTable
 from ctcc.learning.table import FlagTable, sample
 from ctcc.learning.training import MIN_PROGRAMS
 
 NEGLIGIBLE = 0.005  # in log gain
+_MOST_LOSS_ON_SHIPPED_NESTS, _ONE_GROUP_IN = 0.02, 7
 
 
 def objection(data: TrainingData, new: Model) -> str | None:
@@ -33,6 +37,18 @@ def objection(data: TrainingData, new: Model) -> str | None:
         if (local or shipped) < 0:
             loss, source = -math.expm1(local or shipped), "local" if local else "shipped"
             return f"for {family} it is {loss:.1%} worse than the model in use, on held-out {source} programs"
+    return None
+
+
+def objection_to_nests(table: NestTable, new: NestModel) -> str | None:
+    """Local records may teach it more, but must not spoil what it knows of the shipped nests."""
+    shipped = table.take(~table.is_local & (table.groups % _ONE_GROUP_IN == 0))
+    rows = shipped.rows.tolist()
+    before, after = (
+        gains_by(shipped, np.array(each.ranks(rows))).mean() for each in (load_nest_model(True), new)
+    )
+    if after < before - _MOST_LOSS_ON_SHIPPED_NESTS:
+        return f"on the shipped nests it is {-math.expm1(after - before):.1%} worse than the shipped model"
     return None
 
 

@@ -6,21 +6,25 @@ from pathlib import Path
 from typing import Any
 
 from ctcc.errors import CtccError
-from ctcc.learning import model, mpi_model
+from ctcc.learning import model, mpi_model, nest_model
 from ctcc.locations import data_folder, make_folder, write_state
 
 SHIPPED = b""  # in place of a local model: there is none
-_READERS = {model.MODEL_FILE: model.read_model, mpi_model.MODEL_FILE: mpi_model.read_mpi_model}
+_READERS = {
+    model.MODEL_FILE: model.read_model,
+    mpi_model.MODEL_FILE: mpi_model.read_mpi_model,
+    nest_model.MODEL_FILE: nest_model.read_nest_model,
+}
 
 
 def model_bytes(exported: dict[str, Any]) -> bytes:
     return json.dumps(exported, separators=(",", ":")).encode() + b"\n"
 
 
-def install(flags: bytes | None, mpi: bytes | None = None) -> None:
+def install(flags: bytes | None, mpi: bytes | None = None, nests: bytes | None = None) -> None:
     """None leaves that model as it is. Installing the same models again keeps the ones before them."""
     current = {name: _in_use(name) for name in _READERS}
-    given = {name: each for name, each in zip(_READERS, (flags, mpi), strict=True) if each is not None}
+    given = {name: each for name, each in zip(_READERS, (flags, mpi, nests), strict=True) if each is not None}
     if current | given != current:
         for name, content in current.items():
             _write(_previous(name), content)

@@ -30,6 +30,7 @@ class Build:
     seen_fusion: SeenFusion | None = None  # None for a first look at whether any nest would gain
     folds_fused: bool = False  # no such instruction, but `a * b + c` of constants is worked out as if fused
     fuses_complex_products: bool = False
+    fuses_pairs: bool = False  # a sum and a difference of products in one vector, though it was told not to
     squares_by_product: bool = True  # for `pow(x, 2)`
     is_loose: bool = False  # the user has allowed fast maths
     reorders_sums: bool = False

@@ -1,11 +1,12 @@
-"""A rough count of the cycles that a loop takes with its iterations laid out in lanes.
+"""What one pass through a loop's body asks of a recent x86-64 core, with its iterations laid out in lanes.
 
-It describes a recent x86-64 core with the data in its second-level cache, and serves to rank schedules.
+The counts are rough. They are the model's features, and it learns how they mislead.
 """
 
 from __future__ import annotations
 
 from math import prod
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,15 +17,12 @@ from ctcc.loops.transforms.transpose import transposable
 from ctcc.loops.walk import targets
 from ctcc.loops.work import CACHE_LINE, Task, is_power_of_two, stream, stride
 
-ASSUMED_TRIPS = 120
-LOOP_ENTRY = 5
 _PER_CYCLE = {"issue": 4.5, "load": 2, "store": 1, "vector": 2.2, "stall": 1}
-_BYTES_PER_CYCLE_OF_MATRIX, _BYTES_PER_CYCLE_OF_ROW = 30, 96
-_CYCLES_FOR_A_DISTANT_LINE = 2
+_COUNTED = (*_PER_CYCLE, "mispredicting", "apart", "serial", "distant", "totals", "streams")
 # A branch that goes the wrong way once in five times. It comes on top of the work, and not beside it.
 _MISPREDICTING = 3
 _PACKING = 7  # steps, of ints into a narrower type
-_REGISTERS, _WINDOW = 14, 150
+_REGISTERS, _WIDE_REGISTERS, _WINDOW = 14, 30, 150
 
 
 class Lanes(Struct, frozen=True):
@@ -44,36 +42,75 @@ class Lanes(Struct, frozen=True):
         return prod(count for counter, count in self.counts if counter in counters)
 
 
-def trips(loop: Loop) -> int:
-    return ASSUMED_TRIPS if loop.trips is None else loop.trips
+class Pass(NamedTuple):
+    issue: float
+    load: float
+    store: float
+    vector: float
+    stall: float
+    mispredicting: float
+    apart: float  # lanes that are loaded or stored one by one
+    serial: float  # operations that go lane by lane
+    distant: float  # accesses that reach a new cache line in each iteration
+    totals: float  # that stay in registers
+    streams: float  # rows of memory that it goes along
+    spilled: float
+    waiting: float  # cycles, for the pass before
+    bound: float  # cycles of the busiest resource
+    beside: float  # cycles that come on top
+
+    def cycles(self, passes: float) -> float:
+        """Of one of so many in a row. The CPU overlaps short loops by itself."""
+        return max(self.bound, self.waiting * min(passes * self.issue / _WINDOW, 1)) + self.beside
 
 
-def pass_cycles(loop: Loop, tasks: list[Task], lanes: Lanes, waiting: float | None) -> float:
-    """Of one pass through a loop's own statements. `waiting` is an innermost loop's recurrence."""
-    used = dict.fromkeys(_PER_CYCLE, 0.0) | {"issue": 2.0, "mispredicting": 0.0}
-    totals, rearranged = 0.0, _rearranged(loop, tasks, lanes, waiting is not None)
-    for task in tasks:
-        count = lanes.copies(task.counters)
-        in_vectors = lanes.vector in task.counters and (lanes.is_compilers or not task.is_serial)
-        if loop.counter not in task.counters and (waiting is not None or not task.is_store):
-            totals += (count / lanes.width if in_vectors else count) * task.is_store
-            continue
-        for resource, amount in (
-            _in_vector(task, lanes, rearranged[task.is_store]) if in_vectors else _alone(task, lanes)
-        ).items():
-            used[resource] += amount * (count / lanes.width if in_vectors else count)
-    lost = used.pop("mispredicting")
-    if waiting is None:
-        return lost + sum(amount / _PER_CYCLE[resource] for resource, amount in used.items()) / 2
-    everything = prod(count for _, count in lanes.counts) / lanes.width
-    spilled = max(max(totals, everything * bool(waiting)) - _REGISTERS, 0)
-    for resource, amount in {"issue": 2, "load": 1, "store": 1}.items():
-        used[resource] += amount * spilled
-    bounds = [amount / _PER_CYCLE[resource] for resource, amount in used.items()]
-    bounds.append(_memory_cycles(loop, tasks, lanes))
-    # The CPU overlaps short loops by itself.
-    overlap = min(trips(loop) * used["issue"] / _WINDOW, 1)
-    return max(*bounds, waiting * overlap) + sum(bounds) / 8 + lost
+class Demand:
+    """A loop's own tasks with one layout of vectors, summed by the counters that they vary with."""
+
+    def __init__(self, loop: Loop, tasks: list[Task], lanes: Lanes, is_innermost: bool) -> None:
+        self._is_innermost, rearranged = is_innermost, _rearranged(loop, tasks, lanes, is_innermost)
+        groups: dict[frozenset[str], dict[str, float]] = {}
+
+        def add(counters: frozenset[str], amounts: dict[str, float], share: float) -> None:
+            own = groups.setdefault(counters, {})
+            for name, amount in amounts.items():
+                own[name] = own.get(name, 0) + amount * share
+
+        streams = {}
+        for task in tasks:
+            value = task.value
+            in_vectors = lanes.vector in task.counters and (lanes.is_compilers or not task.is_serial)
+            share = 1 / lanes.width if in_vectors else 1
+            if loop.counter not in task.counters and (is_innermost or not task.is_store):
+                add(task.counters, {"totals": task.is_store}, share)
+                continue
+            amounts = (
+                _in_vector(task, lanes, rearranged[task.is_store]) if in_vectors else _alone(task, lanes)
+            )
+            add(task.counters, amounts | {"serial": task.is_serial}, share)
+            if isinstance(value, Element) and is_innermost:
+                streams[stream(value)] = value, task.counters
+        for element, counters in streams.values():
+            rows = frozenset(each for each in counters if stride(element, each) == CACHE_LINE)
+            add(rows, {"distant" if loop.counter in rows else "streams": 1}, 1)
+        self._groups = [
+            (counters, [own.get(name, 0) for name in _COUNTED]) for counters, own in groups.items()
+        ]
+
+    def of_pass(self, lanes: Lanes, waiting: float) -> Pass:
+        sums = [2.0] + [0.0] * (len(_COUNTED) - 1)
+        for counters, amounts in self._groups:
+            count = lanes.copies(counters)
+            sums = [total + amount * count for total, amount in zip(sums, amounts, strict=True)]
+        issue, load, store, vector, stall, lost, apart, serial, distant, totals, streams = sums
+        chains = prod(count for _, count in lanes.counts) / lanes.width * bool(waiting)
+        registers = _WIDE_REGISTERS if lanes.size > 32 else _REGISTERS
+        spilled = max(max(totals, chains) - registers, 0) * self._is_innermost
+        used = (issue + 2 * spilled, load + spilled, store + spilled, vector, stall)
+        bounds = [amount / rate for amount, rate in zip(used, _PER_CYCLE.values(), strict=True)]
+        bound, beside = (max(bounds), sum(bounds) / 8) if self._is_innermost else (0, sum(bounds) / 2)
+        others = (lost, apart, serial, distant, max(totals, chains), streams, spilled, waiting)
+        return Pass(*used, *others, bound, beside + lost)
 
 
 def _rearranged(
@@ -144,6 +181,7 @@ def _in_vector(task: Task, lanes: Lanes, rearranged: set[Element]) -> dict[str, 
             "issue": (3.5 if task.is_store else 2.2) * width,
             port: width,
             "vector": width,
+            "apart": width,
             "stall": 1.5 * width * task.is_conditional,
         }
     source, to = value.operands[0].type, value.type
@@ -189,27 +227,3 @@ def _divides(value: Op) -> bool:
 
 def _integer_steps(value: Op) -> float:
     return 4 if value.operator in ("/", "%") else 1
-
-
-def _memory_cycles(loop: Loop, tasks: list[Task], lanes: Lanes) -> float:
-    """Of bringing what the pass reads into the first-level cache, and of writing it back."""
-    streams = {
-        (stream(task.value), task.is_store): task
-        for task in tasks
-        if isinstance(task.value, Element) and loop.counter in task.counters
-    }
-    cycles = 0.0
-    for task in streams.values():
-        element = task.value
-        assert isinstance(element, Element)
-        others = [(stride(element, name), count) for name, count in lanes.counts if name != loop.counter]
-        rows = prod(count for step, count in others if step == CACHE_LINE)
-        own = stride(element, loop.counter)
-        passes = lanes.copies(frozenset([loop.counter])) * rows * (0.5 if task.is_store else 1)
-        if own == CACHE_LINE and not element.indirect:
-            length = sum(step * count for step, count in others if step < CACHE_LINE)
-            cycles += passes * (1 + length / CACHE_LINE) * _CYCLES_FOR_A_DISTANT_LINE
-        else:
-            is_matrix = element.row is not None or len(element.offset.names) > 1
-            cycles += passes * own / (_BYTES_PER_CYCLE_OF_MATRIX if is_matrix else _BYTES_PER_CYCLE_OF_ROW)
-    return cycles

@@ -48,6 +48,10 @@ def as_compiled(nest: Nest, build: Build) -> Nest:
         )
     if build.seen_fusion and not _is_fused_as_seen(nest):
         raise Refusal("it is not known how gcc fuses its sums; -ffp-contract=off would allow it")
+    if build.fuses_pairs and _adds_and_subtracts_products(nest):
+        raise Refusal(
+            "for this CPU this compiler may fuse a sum and a difference of products, whatever it is told"
+        )
     called = {each.function.removesuffix("f") for each in operations if each.operator == CALL}
     if {"sin", "cos"} <= called:
         raise Refusal("the compiler may join `sin` and `cos` into one call")
@@ -95,6 +99,19 @@ def _is_fused_as_seen(nest: Nest) -> bool:
         each for each, _ in sums if each.operator == FUSED or any(_is_product(x) for x in each.operands)
     }
     return len(of_products) == 1 or not any(each.function == BORROWED for each in of_products)
+
+
+def _adds_and_subtracts_products(nest: Nest) -> bool:
+    """A variable or an element may hold the product."""
+    assignments = [each for each in statements(nest.body) if isinstance(each, Assign)]
+    holders = {each.target for each in assignments if any(map(_is_product, parts(each.value)))}
+    operators = {
+        each.operator
+        for each in values(nest.body)
+        if isinstance(each, Op) and each.type.is_float
+        if any(_is_product(side) or without_sign(side) in holders for side in each.operands)
+    }
+    return "+" in operators and bool({"-", NEGATE} & operators)
 
 
 def _is_product(value: Expr) -> bool:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 from ctypes import ArgumentError
 
 from msgspec import Struct
 
 from ctcc.loops.arrays import lay_out
 from ctcc.loops.build import Build
-from ctcc.loops.choose import Chooser
 from ctcc.loops.dependence import carried_stores
 from ctcc.loops.guard import Guard
 from ctcc.loops.ir import Nest, Refusal
@@ -19,7 +19,11 @@ from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import read_nest
 from ctcc.loops.read.syntax import ParsedUnit
 from ctcc.loops.read.templates import is_templated
+from ctcc.loops.schedule import Step
+from ctcc.loops.space import Space
 from ctcc.loops.walk import loops
+
+_PRICE_OF_LANES = 1.1
 
 
 class Facts(Struct, frozen=True):
@@ -50,6 +54,19 @@ def _facts(read: Nest) -> Facts:
     guard, build = Guard(), Build()
     nest, _ = lay_out(*normalise(read, guard, build), guard)
     root, *inner = loops(nest.body)
-    choice = Chooser(nest, build).choose() if inner else None
-    is_helped = choice is not None and any(step.loop == root.origin for step in choice.schedule.steps)
+    is_helped = bool(inner) and any(step.loop == root.origin for step in _quickest(Space(nest, build)))
     return Facts(carried_stores(root), {each.origin.offset for each in inner if each.origin and is_helped})
+
+
+def _quickest(space: Space) -> tuple[Step, ...]:
+    """The legal steps with the fewest counted cycles. A model would make a unit's features change with it."""
+
+    def cycles(steps: tuple[Step, ...]) -> float:
+        return space.estimator().tally(steps, space.sizes.usual).cycles
+
+    while best := min(space.shapes(in_source_order=True), key=lambda x: cycles(x.lanes), default=None):
+        if cycles(best.lanes) * _PRICE_OF_LANES > cycles(()):
+            break
+        with suppress(Refusal):
+            return space.apply(best).schedule.steps
+    return ()

@@ -76,6 +76,11 @@ class Guard:
         self.checks: list[Check] = []
         self._required: dict[Polynomial, int] = {}
 
+    def copy(self) -> Guard:
+        other = Guard()
+        other.checks, other._required = list(self.checks), dict(self._required)
+        return other
+
     def require(self, value: Polynomial, otherwise: str) -> None:
         """`otherwise` is the reason for refusal if it can never hold."""
         if not value.names:

@@ -209,6 +209,7 @@ class Loop(Struct, frozen=True, cache_hash=True, dict=True):
     body: Block
     step: int = 1
     resumes: bool = False
+    is_unrolled: bool = False  # by the compiler
     known: tuple[Polynomial, ...] = ()  # at least 0 in each iteration: the limits that a step has narrowed
     spaced: Element | None = None  # it runs only while this falls into another cache set in each iteration
     held: tuple[tuple[Var, Element], ...] = ()  # loaded before the first iteration, stored after the last

@@ -1,213 +1,222 @@
-"""From one nest as it was read to the code that replaces it, with what that is predicted to save."""
+"""From a nest's problem to the code that replaces it, with what that is predicted to save."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import reduce
-from math import prod
+from itertools import pairwise
+from math import exp, log, prod
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctcc.loops.arrays import Layout, lay_out
-from ctcc.loops.build import Build
-from ctcc.loops.choose import JAM_LANES, NO_GAIN, Chooser
-from ctcc.loops.cost import ASSUMED_TRIPS, trips
-from ctcc.loops.edges import edge_width
+from ctcc.loops.arrays import Layout
+from ctcc.loops.choose import LEAST_GAIN, Adviser, Choice, Forecast, Versions, choose, gains_of
 from ctcc.loops.emit.function import Rewritten, Version
-from ctcc.loops.exactness import as_compiled
 from ctcc.loops.folding import can_be_folded, must_be_unknown
-from ctcc.loops.guard import Apart, Define, Extent, Guard, Inspect, Uniform, polynomials
+from ctcc.loops.guard import Define, Guard, Uniform, polynomials
 from ctcc.loops.ir import (
-    ABSOLUTE,
-    CAST,
-    FUSED,
+    CACHE,
     LONG,
-    NEGATE,
+    Assign,
     Const,
-    For,
-    If,
-    Loop,
     Nest,
-    Op,
     Refusal,
     Var,
     binary,
+    can_raise,
     extreme,
 )
 from ctcc.loops.known_values import Known, better_if_known
-from ctcc.loops.large_data import for_products, swept_bytes, time_tiled
-from ctcc.loops.normalise import normalise
-from ctcc.loops.orders import reordered
 from ctcc.loops.polynomial import Polynomial
+from ctcc.loops.problem import Problem
+from ctcc.loops.scalars import assigned, exposed
 from ctcc.loops.schedule import Schedule, Step
+from ctcc.loops.sizes import LARGE, USUAL_LENGTH, paths_of
+from ctcc.loops.space import Applied, Candidate
 from ctcc.loops.transforms.jam import Jam
-from ctcc.loops.transforms.skew import Skew
-from ctcc.loops.transforms.vectorise import AVX2, Vectorise
-from ctcc.loops.walk import (
-    Path,
-    elements,
-    has_assumptions,
-    loops,
-    mentioned,
-    names_in,
-    placed,
-    statements,
-    values,
-)
-from ctcc.loops.work import stride
-from ctcc.loops.zeros import must_not_be_minus_zero
+from ctcc.loops.transforms.vectorise import Vectorise
+from ctcc.loops.walk import Path, loops, mentioned, names_in, parts, statements
 
-LEAST_GAIN = 1.15
-# Code that is no faster in cache still gains beyond it, and then runs only there.
-_LEAST_GAIN_IF_TILED, _LEAST_BYTES_FOR_TILING = 0.95, 2 << 20
+NO_GAIN = "no schedule is predicted to beat your flags by enough"
+NO_MEASURED_GAIN = "a search found no schedule that beats your flags by enough"
 LEAST_ITERATIONS = 256  # of a nest's innermost loop, in all
 LEAST_TRIPS = 16  # of a loop that is a nest by itself
 # Beyond the length up to which clang writes a loop out, and could then work out its formulas.
 _LEAST_UNFOLDED_TRIPS = 128
 _LEAST_LANE_TRIPS, _LEAST_JAMMED_TRIPS = 8, 5
-_CALL_CYCLES = 20
-_PRICE_OF_ROWS = 4  # The guard goes through their tables.
+# The least work, in that of the small size: where that size would lose, and where it gains but not clearly.
+_BEYOND_SMALL, _BELOW_SMALL, _CLEAR_GAIN = 6, 0.6, 1.7
+_USUAL_CACHE, _CACHE_PARTS = 1 << 20, 16
+_MOST_ATTEMPTS = 24
 _TOO_SHORT = "it does too little work to pay for a call"
 
 
-class Wish(Struct, frozen=True):
-    """What a search asks for in place of the prediction."""
-
-    jam_lanes: tuple[int, ...] = JAM_LANES
-    forced: int = 0  # lanes for the outermost loop
-
-
 class Optimised(Struct, frozen=True):
+    problem: Problem
     rewritten: Rewritten
-    schedule: Schedule
-    for_products: Schedule | None  # takes over at large sizes
-    own_cycles: float
-    cycles: float
+    candidates: tuple[Candidate, ...]
+    schedules: tuple[tuple[Schedule, ...], ...]  # for each range of sizes; a second one is for AVX-512
+    gains: dict[int, float]  # logs, by the sizes at which it runs
+    is_measured: bool
     least_trips: int  # of the outermost loop
     least_known_trips: int  # if the compiler knows them
     unless_known: list[Known]
-    unless_minus_zero: list[Var]
-    is_peeled: bool
-    architecture: str
 
     @property
     def gain(self) -> float:
-        return self.own_cycles / self.cycles
+        """At the usual size; or if that is small, at the first for which it runs."""
+        sizes = self.problem.sizes
+        points = [(log(sizes[place].length), gain) for place, gain in self.gains.items()]
+        for (low, first), (high, second) in pairwise(points):
+            if log(USUAL_LENGTH) < high:
+                return exp(first + (second - first) * max(log(USUAL_LENGTH) - low, 0) / (high - low))
+        return exp(points[-1][1])
+
+    @property
+    def saving(self) -> float:
+        """Cycles, at the usual size."""
+        return self.problem.own_cycles * (1 - 1 / self.gain)
+
+    @property
+    def needs_vectoriser(self) -> bool:
+        return self.schedules[0][0].needs_vectoriser
 
     @property
     def is_for_large_data(self) -> bool:
-        return bool(self.for_products) or any(isinstance(each, Skew) for each in self.schedule.steps)
+        return any(each.is_blocked for own in self.schedules for each in own)
 
     def __str__(self) -> str:
-        is_wide = any(each.is_wide for each in self.rewritten.versions)
-        large = f". At large sizes: {self.for_products}" if self.for_products else ""
-        vectors = "Neon" if self.architecture == "aarch64" else "AVX-512 or AVX2" if is_wide else "AVX2"
-        return f"{'peel the edges; ' * self.is_peeled}{self.schedule}, with {vectors}{large}"
+        first, *larger = (self._described(*each) for each in self.schedules)
+        return "peel the edges; " * self.problem.is_peeled + ". At larger sizes: ".join([first, *larger])
+
+    def _described(self, usual: Schedule, wide: Schedule | None = None) -> str:
+        if wide is None:
+            return f"{usual}, with {'Neon' if self.problem.build.architecture == 'aarch64' else 'AVX2'}"
+        if str(wide) == str(usual):
+            return f"{usual}, with AVX-512 or AVX2"
+        return f"{usual}, with AVX2 (with AVX-512: {wide})"
 
 
-def optimise(read: Nest, build: Build, wish: Wish, is_shared: bool = False) -> Optimised:
-    """`is_shared` if one thread tests the guard for all."""
-    if any(isinstance(each, For) and edge_width(each) for each in statements(read.body)):
-        with suppress(Refusal):
-            return _optimised(read, build, wish, is_shared, peels=True)
-    return _optimised(read, build, wish, is_shared, peels=False)
+def optimise(problem: Problem, adviser: Adviser) -> Optimised:
+    """A schedule that proves illegal is left out of the next attempt."""
+    space, is_measured = problem.space, False
+    can_part = [space.sizes.bytes_between(*pair) is not None for pair in pairwise(problem.sizes)]
+    for _ in range(_MOST_ATTEMPTS):
+        forecasts, is_measured = adviser.forecasts(problem)
+        if problem.wish.forced:
+            forecasts = [Forecast(x.candidate, tuple(gain or 0 for gain in x.gains)) for x in forecasts]
+            choice = choose(forecasts, [False] * len(can_part), least_gain=1e-9)
+        else:
+            choice = choose(forecasts, can_part, LEAST_GAIN)
+        if not choice:
+            break
+        try:
+            for forecast in (each for versions in choice for each in versions.forecasts):
+                space.apply(forecast.candidate)
+        except Refusal:
+            continue
+        return with_choice(problem, choice, is_measured)
+    raise Refusal(NO_MEASURED_GAIN if is_measured else _obstacle(problem))
 
 
-def _optimised(read: Nest, build: Build, wish: Wish, is_shared: bool, peels: bool) -> Optimised:
-    guard = Guard()
-    nest, arrays = normalise(read, guard, build, peels)
-    if not any(
-        isinstance(each, Op) and each.operator != CAST
+def with_only(problem: Problem, candidate: Candidate) -> Rewritten:
+    """To be timed: it runs at every size that it can, asks for no CPU, and takes every input."""
+    sizes = range(len(problem.sizes))
+    choice = (Versions(sizes, Forecast(candidate, (0.0,) * len(sizes)), None),)
+    found, applied = with_choice(problem, choice, is_measured=False), problem.space.apply(candidate)
+    versions = [Version(applied.result, candidate.is_wide, is_large=candidate.blocking.packs)]
+    versions += [Version(problem.nest)] * candidate.blocking.packs
+    return replace(
+        found.rewritten,
+        nest=problem.nest,
+        versions=tuple(versions),
+        large_if=applied.conditions,
+        is_shared=False,
+    )
+
+
+def with_choice(problem: Problem, choice: Choice, is_measured: bool) -> Optimised:
+    nest, build, guard = problem.nest, problem.build, problem.guard.copy()
+    applied = [[problem.space.apply(x.candidate) for x in each.forecasts] for each in choice]
+    first, root, gains = applied[0][0].schedule, loops(nest.body)[0], gains_of(choice)
+    changed = {step.loop.number for step in first.in_lanes}
+    long_counters = {
+        loop.counter
         for loop in loops(nest.body)
-        for each in values(loop.body)
-    ):
-        raise Refusal("it only copies or fills memory")
-    nest, layout = lay_out(as_compiled(nest, build), arrays, guard)
-    layout = replace(layout, is_doubtful=layout.is_doubtful or has_assumptions(read.body))
-    signed_zeros = must_not_be_minus_zero(nest)
-    chooser = Chooser(nest, build, wish.jam_lanes, wish.forced)
-    choice, own = chooser.choose(), chooser.own_cycles()
-    choice = choice if wish.forced else reordered(nest, build, wish.jam_lanes, choice)
-    if choice is None:
-        raise Refusal(chooser.obstacle())
-    root, overhead = loops(nest.body)[0], _overhead(guard, nest)
-    in_cache, gain = choice.schedule, own / (choice.cycles + overhead)
-    if not wish.forced and gain >= _LEAST_GAIN_IF_TILED and (tiled := time_tiled(nest, choice)):
-        choice = tiled
-        if gain < LEAST_GAIN:
-            guard.require(swept_bytes(root) - _LEAST_BYTES_FOR_TILING, NO_GAIN)
-    elif not wish.forced and gain < LEAST_GAIN:
-        raise Refusal(chooser.obstacle())
-    changed = {step.loop for step in in_cache.in_lanes}
-    long_counters = {loop.counter for loop in loops(nest.body) if loop is root or loop.origin in changed}
-    unknown = [*map(Known, must_be_unknown(nest, layout, build, long_counters))]
+        if loop is root or (loop.origin and loop.origin.number in changed)
+    }
+    unknown = [*map(Known, must_be_unknown(nest, problem.layout, build, long_counters))]
     # A link may learn what the call's own tests and the unit's checks could not.
     if build.optimises_at_link and (
         unknown or (can_be_folded(nest, build) and not (build.folds_fused or build.fuses))
     ):
         raise Refusal("with -flto, the link might work out a formula in it ahead, and round differently")
-    unknown += better_if_known(nest, in_cache, build)
-    least = _least_trips(nest, in_cache, own - choice.cycles, overhead, build)
-    _require_work(nest, in_cache, least, guard)
-    is_settled = wish.forced or in_cache is not choice.schedule or in_cache.needs_vectoriser
-    large = None if is_settled else for_products(nest, build, wish.jam_lanes)
-    versions = [Version(choice.result)]
-    versions += [] if large and large.suits_any_cache else _for_avx512(nest, choice.schedule)
-    if large:
-        own_versions = [Version(large.schedule.apply(nest)), *_for_avx512(nest, large.schedule)]
-        versions += [replace(each, is_large=True) for each in own_versions]
+    least, enough = _least_work(problem, first, gains.get(0))
+    _require_work(nest, first, least, enough, guard)
+    for place, sign in ((choice[0].sizes.start, 1), (choice[-1].sizes.stop, -1)):
+        if (sign < 0 or place > 1 or (place and problem.sizes[place].name == LARGE)) and place < len(
+            problem.sizes
+        ):
+            guard.require(_at_least(problem, place) * sign, NO_GAIN)
     rewritten = Rewritten(
-        _with_used_inputs(nest, layout, guard),
-        layout,
+        _with_used_inputs(nest, problem.layout, guard),
+        problem.layout,
         guard.cheapest_first(),
-        tuple(versions),
-        large.conditions if large else (),
+        tuple(
+            Version(each.result, each.schedule.is_wide, is_large=bool(place))
+            for place, own in enumerate(applied)
+            for each in own
+        ),
+        _when_larger(problem, choice, applied[-1]),
         build.sets_errno,
-        is_shared,
+        problem.is_shared,
     )
     return Optimised(
+        problem,
         rewritten,
-        choice.schedule,
-        large.schedule if large else None,
-        own,
-        choice.cycles + overhead,
+        tuple(dict.fromkeys(x.candidate for each in choice for x in each.forecasts)),
+        tuple(tuple(each.schedule for each in own) for own in applied),
+        gains,
+        is_measured,
         least,
         _LEAST_UNFOLDED_TRIPS * (len(loops(nest.body)) == 1 and can_be_folded(nest, build)),
-        unknown,
-        signed_zeros,
-        peels,
-        build.architecture,
+        [*unknown, *better_if_known(nest, first, build)],
     )
 
 
-def _for_avx512(nest: Nest, schedule: Schedule) -> list[Version]:
-    """A second version, where longer vectors gain: for sums that stay in registers, fed by whole vectors."""
-    vectorised = {step.loop for step in schedule.steps if isinstance(step, Vectorise) and step.size == AVX2}
-    ordered = nest
-    for step in schedule.steps:
-        ordered = ordered if isinstance(step, Vectorise | Jam) else step.apply(ordered)
-    chosen = [loop for loop in loops(ordered.body) if loop.origin in vectorised]
-    if not any(loops(each.body) for each in chosen) or not all(map(_suits_long_vectors, chosen)):
-        return []
-    try:
-        return [Version(schedule.widened().apply(nest), is_wide=True)]
-    except Refusal:
-        return []
+def _when_larger(problem: Problem, choice: Choice, applied: list[Applied]) -> tuple[Polynomial, ...]:
+    if len(choice) == 1:
+        return ()
+    start = choice[1].sizes.start
+    conditions = [_at_least(problem, start)] if start > choice[0].sizes.start else []
+    return tuple(dict.fromkeys([*conditions, *(each for own in applied for each in own.conditions)]))
 
 
-def _suits_long_vectors(loop: Loop) -> bool:
-    is_plain = all(
-        each.operator in ("+", "-", "*", "/", FUSED, NEGATE, ABSOLUTE)
-        for each in values(loop.body)
-        if isinstance(each, Op)
+def _at_least(problem: Problem, place: int) -> Polynomial:
+    """It is at least 0 from that size on. Where the large size begins depends on the CPU's cache."""
+    sizes = problem.space.sizes
+    least = sizes.bytes_between(*problem.sizes[place - 1 : place + 1]) or 0
+    parts_of_cache = round(_CACHE_PARTS * least / _USUAL_CACHE)
+    if problem.sizes[place].name == LARGE and parts_of_cache > 1:
+        return sizes.bytes_touched() * _CACHE_PARTS - Polynomial.of(CACHE) * parts_of_cache
+    return sizes.bytes_touched() - least
+
+
+def _obstacle(problem: Problem) -> str:
+    """Why nothing is predicted to gain."""
+    root = loops(problem.nest.body)[0]
+    carried = assigned(root.body) & exposed(root.body)
+    rounded = sorted(
+        each.target.name
+        for each in statements(root.body)
+        if isinstance(each, Assign) and isinstance(each.target, Var) and each.target in carried
+        if each.target.type.is_float and can_raise(each.value) and each.target in parts(each.value)
     )
-    is_contiguous = all(
-        stride(each, loop.counter) in (0, each.type.size)
-        for each, path in elements(loop.body)
-        if path or not loops(loop.body)
-    )
-    return is_plain and is_contiguous and not any(isinstance(each, If) for each in statements(loop.body))
+    if rounded and problem.space.estimator().waiting.get(root.origin):
+        return (
+            f"each iteration needs the last one's `{rounded[0]}`, and another order would round differently"
+        )
+    return next(iter(problem.space.reasons), NO_GAIN)
 
 
 def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
@@ -219,37 +228,32 @@ def _with_used_inputs(nest: Nest, layout: Layout, guard: Guard) -> Nest:
     return replace(nest, inputs=tuple(each for each in nest.inputs if each.variable.name in used))
 
 
-def _overhead(guard: Guard, nest: Nest) -> float:
+def _least_work(problem: Problem, schedule: Schedule, first_gain: float | None) -> tuple[int, int]:
+    """The trips of the outermost loop, and the iterations in all."""
+    nest, build = problem.nest, problem.build
     root, *inner = loops(nest.body)
-    # A single loop of unknown length is called only where it is long enough.
-    cycles = (_CALL_CYCLES + len(nest.inputs) + len(guard.checks)) / (1 if inner or root.trips else 2)
-    for check in guard.checks:
-        if isinstance(check, Inspect | Uniform):
-            cycles += 1.5 * prod(map(trips, check.path))
-        elif (isinstance(check, Extent) and check.rows) or (
-            isinstance(check, Apart) and check.first.rows and check.second.rows
-        ):
-            cycles += 2 * ASSUMED_TRIPS
-    return cycles
-
-
-def _least_trips(nest: Nest, schedule: Schedule, saving: float, overhead: float, build: Build) -> int:
-    root, *inner = loops(nest.body)
+    small = problem.sizes[0]
+    share = _BEYOND_SMALL if first_gain is None else _BELOW_SMALL * (first_gain < log(_CLEAR_GAIN))
+    enough = round(share * small.iterations) if first_gain is None or small.length < USUAL_LENGTH / 2 else 0
+    enough = enough if first_gain is None else min(enough, 2 * LEAST_ITERATIONS)
     if inner:
-        return max((_needed(step) for step in schedule.in_lanes if step.loop == root.origin), default=1)
-    saved = max(saving, 1) / trips(root)
+        needed = (
+            _needed(step)
+            for step in schedule.in_lanes
+            if root.origin and step.loop.number == root.origin.number
+        )
+        return max(needed, default=1), max(enough, LEAST_ITERATIONS)
     may_be_written_out = can_be_folded(nest, build) and (root.trips is not None or build.optimises_at_link)
-    least = _LEAST_UNFOLDED_TRIPS if may_be_written_out else LEAST_TRIPS
-    return max(least, round(3 * overhead / saved))
+    return max(_LEAST_UNFOLDED_TRIPS if may_be_written_out else LEAST_TRIPS, enough), 0
 
 
 def _needed(step: Step) -> int:
     return min(step.lanes, 4) if isinstance(step, Jam) else _LEAST_LANE_TRIPS
 
 
-def _require_work(nest: Nest, schedule: Schedule, least: int, guard: Guard) -> None:
+def _require_work(nest: Nest, schedule: Schedule, least: int, enough: int, guard: Guard) -> None:
     """With less, the user's compiler does as well, or better if it knows the lengths."""
-    paths = [(*path, loop) for loop, path in placed(nest.body) if isinstance(loop, Loop)]
+    paths = paths_of(nest)
 
     def longest(path: Path) -> Polynomial:
         return guard.greatest(path[-1].stop - path[-1].start, path[:-1])
@@ -257,15 +261,13 @@ def _require_work(nest: Nest, schedule: Schedule, least: int, guard: Guard) -> N
     guard.require(longest(paths[0]) - least, _TOO_SHORT)
     for path in paths:
         for step in schedule.in_lanes:
-            if step.loop == path[-1].origin:
+            if path[-1].origin and step.loop.number == path[-1].origin.number:
                 guard.require(longest(path) - _needed(step), _TOO_SHORT)
     deepest = max(paths, key=len)
     if not any(isinstance(step, Vectorise) for step in schedule.steps):
         guard.require(longest(deepest) - _LEAST_JAMMED_TRIPS, _TOO_SHORT)
     counts = [longest(deepest[: depth + 1]) for depth in range(len(deepest))]
     known = prod(each.constant for each in counts if not each.names)
-    has_rows = any(isinstance(each, Extent) and each.rows for each in guard.checks)
-    enough = LEAST_ITERATIONS * (_PRICE_OF_ROWS if has_rows else 1)
     if len(deepest) > 1 and known < enough:
         capped = [extreme("<", each, Const(LONG, enough)) for each in counts if each.names]
         if not capped:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 if TYPE_CHECKING:
     from ctcc.loops.candidates import Place
     from ctcc.loops.optimise import Optimised
+    from ctcc.loops.problem import Problem
     from ctcc.loops.read.statements import ReadNest
     from ctcc.loops.read.worksharing import Worksharing
 
@@ -41,6 +42,7 @@ class Outcome(Struct, frozen=True):
     optimised: Optimised | None = None
     runs: float = 1  # how often it is thought to run in one call of its function
     instance: Instance | None = None
+    problem: Problem | None = None  # if it got as far as the choice of a schedule
 
     @property
     def site(self) -> tuple[Place, Instance | None]:
@@ -58,4 +60,4 @@ class Outcome(Struct, frozen=True):
 
     @property
     def saving(self) -> float:
-        return self.runs * (self.optimised.own_cycles - self.optimised.cycles) if self.optimised else 0
+        return self.runs * self.optimised.saving if self.optimised else 0

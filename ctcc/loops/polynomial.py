@@ -73,6 +73,16 @@ class Polynomial:
         """A term of the highest degree."""
         return max(self.terms.items(), key=lambda term: (len(term[0]), term[0]), default=((), 0))
 
+    def at(self, values: Mapping[str, float]) -> float:
+        """Any other name is 0."""
+        total: float = 0
+        for monomial, factor in self.terms.items():
+            term: float = factor
+            for name in monomial:
+                term *= values.get(name, 0)
+            total += term
+        return total
+
     def coefficient(self, name: str) -> Polynomial:
         """Of a name that occurs at most once in each term."""
         return _coefficient(self, name)

@@ -138,7 +138,7 @@ class BranchSplitter:
         return *self._starts, *early, *late
 
     def _can_enter(self, branch: If) -> bool:
-        return not self._is_serial(If(branch.condition, ())) and not any(map(is_call, values((branch,))))
+        return self._is_ready(branch.condition) and not any(map(is_call, values((branch,))))
 
     def _early(self, arm: Block) -> Block:
         early: list[Statement] = []

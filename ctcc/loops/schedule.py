@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from ctcc.loops.ir import Nest, Origin
+from ctcc.loops.ir import Block, Loop, Nest, Origin
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.keep import keep_in_registers
+from ctcc.loops.transforms.reorder import Tile
 from ctcc.loops.transforms.retarget import Retarget
+from ctcc.loops.transforms.skew import Skew
 from ctcc.loops.transforms.transpose import transpose_rows
 from ctcc.loops.transforms.vectorise import AVX512, Vectorise
+from ctcc.loops.walk import Path, loops, with_loops
 
 
 class Step(Protocol):
@@ -24,13 +27,27 @@ class Step(Protocol):
 
 class Schedule(Struct, frozen=True):
     steps: tuple[Step, ...]
+    unrolls: bool = False  # the compiler does, for the innermost loops
 
     def __str__(self) -> str:
-        return "; ".join(map(str, self.steps))
+        return "; ".join([*map(str, self.steps), *["let the compiler unroll"] * self.unrolls])
+
+    @property
+    def name(self) -> str:
+        """For winners and records. It has the steps' kinds and numbers, and no word of the source."""
+        return "+".join([*map(_name, self.steps), *["unroll"] * self.unrolls])
 
     @property
     def needs_vectoriser(self) -> bool:
         return any(isinstance(step, Retarget) for step in self.steps)
+
+    @property
+    def is_wide(self) -> bool:
+        return any(isinstance(step, Vectorise) and step.size == AVX512 for step in self.steps)
+
+    @property
+    def is_blocked(self) -> bool:
+        return any(isinstance(step, Tile | Skew) for step in self.steps)
 
     @property
     def in_lanes(self) -> tuple[Step, ...]:
@@ -40,10 +57,20 @@ class Schedule(Struct, frozen=True):
     def apply(self, nest: Nest) -> Nest:
         for step in self.steps:
             nest = step.apply(nest)
-        return transpose_rows(keep_in_registers(nest))
+        nest = transpose_rows(keep_in_registers(nest))
+        return replace(nest, body=with_loops(nest.body, _unrolled)) if self.unrolls else nest
 
-    def widened(self) -> Schedule:
-        """With vectors twice as long."""
-        return Schedule(
-            tuple(replace(each, size=AVX512) if isinstance(each, Vectorise) else each for each in self.steps)
-        )
+
+def _unrolled(loop: Loop, path: Path) -> Block:
+    is_main = not (loops(loop.body) or any(each.resumes for each in (*path, loop)))
+    return (replace(loop, is_unrolled=is_main),)
+
+
+def _name(step: Any) -> str:
+    words = [type(step).__name__.lower()]
+    for field in astuple(step):
+        if isinstance(field, Origin):
+            words.append("-".join(map(str, (field.number, *field.part))))
+        elif isinstance(field, int):
+            words.append(str(int(field)))
+    return ".".join(words)

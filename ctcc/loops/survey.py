@@ -6,22 +6,23 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from ctypes import ArgumentError
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from ctcc.loops.build import Build
 from ctcc.loops.candidates import Place
-from ctcc.loops.choose import NO_GAIN
-from ctcc.loops.cost import ASSUMED_TRIPS, trips
+from ctcc.loops.choose import Adviser
 from ctcc.loops.ir import Block, For, Refusal
-from ctcc.loops.optimise import Wish, optimise
+from ctcc.loops.optimise import NO_GAIN, optimise
 from ctcc.loops.outcome import Outcome
+from ctcc.loops.problem import Wish, problem_of
 from ctcc.loops.read.function import Function, function_around
 from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.statements import ReadNest, read_nest
 from ctcc.loops.read.syntax import Node, ParsedUnit
 from ctcc.loops.read.templates import Instances, identify, is_templated
+from ctcc.loops.sizes import USUAL_LENGTH
 from ctcc.loops.walk import loops
 
 if TYPE_CHECKING:
@@ -49,6 +50,11 @@ _OWN_CODE = re.compile(
 )
 
 
+class Surveyed(NamedTuple):
+    outcomes: list[Outcome]
+    attempts: list[Outcome]  # at every level, of those that came to the choice of a schedule
+
+
 def survey(
     source: Preprocessed,
     language: str,
@@ -56,18 +62,22 @@ def survey(
     build: Build,
     wishes: Mapping[LoopKey | None, Wish],
     barred: Mapping[int, str],
-) -> list[Outcome]:
+    adviser: Adviser,
+) -> Surveyed:
     """The wish for None holds for each loop that has none. No call can go at a `barred` offset."""
     try:
         _check_directives(source.code)
         unit = ParsedUnit(source.text, language, build.standard, build.architecture)
     except Refusal as refusal:
-        return [Outcome(place, "", refusal.reason) for place in places if place.is_promising]
-    outcomes = _Survey(unit, places, build, wishes, barred).outcomes()
+        return Surveyed([Outcome(place, "", refusal.reason) for place in places if place.is_promising], [])
+    own = _Survey(unit, places, build, wishes, barred, adviser)
+    outcomes = own.outcomes()
     ranked = sorted((each for each in outcomes if each.optimised), key=lambda each: -each.saving)
     surplus = {each.site for each in ranked[MOST_NESTS:]}
     reason = f"{MOST_NESTS} other nests of this file are predicted to gain more"
-    return [each.refused(reason) if each.site in surplus else each for each in outcomes]
+    return Surveyed(
+        [each.refused(reason) if each.site in surplus else each for each in outcomes], own.attempts
+    )
 
 
 def _check_directives(own_code: bytes) -> None:
@@ -88,11 +98,14 @@ class _Survey:
         build: Build,
         wishes: Mapping[LoopKey | None, Wish],
         barred: Mapping[int, str],
+        adviser: Adviser,
     ) -> None:
+        self._adviser = adviser
         self._unit, self._build, self._wishes, self._barred = unit, build, wishes, barred
         self._places = {place.offset: place for place in places}
         self._promising = sorted(place.offset for place in places if place.is_promising)
-        self._instances, self._attempts = Instances(unit), 0
+        self._instances, self._tried = Instances(unit), 0
+        self.attempts: list[Outcome] = []
 
     def outcomes(self) -> list[Outcome]:
         found: list[Outcome] = []
@@ -151,30 +164,32 @@ class _Survey:
         if wish is None:
             return inner
         own = self._attempt(loop, function, place, wish)
-        count = trips(loops(own.optimised.rewritten.nest.body)[0]) if own.optimised else ASSUMED_TRIPS
+        self.attempts += [own] if own.problem else []
+        count = (loops(own.problem.nest.body)[0].trips if own.problem else None) or USUAL_LENGTH
         inner = [replace(each, runs=each.runs * count) for each in inner]
         rewritten = [each for each in inner if each.optimised]
         if not own.optimised:
             is_new = own.reason and not rewritten and own.reason not in (each.reason for each in inner)
             return [*([own] if is_new else []), *inner]
-        otherwise = own.optimised.own_cycles - sum(each.saving for each in rewritten)
+        cycles = own.optimised.problem.own_cycles
+        otherwise = cycles - sum(each.saving for each in rewritten)
         is_forced = [self._wishes.get(each.place.key) for each in rewritten]
         is_doubtful = own.optimised.rewritten.layout.is_doubtful
-        is_better = otherwise > own.optimised.cycles * (
+        is_better = otherwise > cycles / own.optimised.gain * (
             _LEAST_GAIN_OF_DOUBTFUL if is_doubtful else _LEAST_GAIN_OF_OUTER
         )
-        # The prediction is for data in cache, and so sees no gain in tiling.
-        is_better |= not is_doubtful and own.optimised.is_for_large_data
+        # The usual size is in cache, where tiling shows no gain.
+        is_better |= own.optimised.is_measured or (not is_doubtful and own.optimised.is_for_large_data)
         if wish.forced or not rewritten or (is_better and not any(is_forced)):
             # Where its guard fails, the user's loop runs, with the inner calls in it.
             return [own, *(rewritten if is_doubtful or own.worksharing else [])]
         return inner
 
     def _attempt(self, loop: Node, function: Function, place: Place, wish: Wish) -> Outcome:
-        name = function.node.name
+        name, problem = function.node.name, None
         if place.offset in self._barred:
             return Outcome(place, name, self._barred[place.offset])
-        if self._attempts >= MOST_ATTEMPTS:
+        if self._tried >= MOST_ATTEMPTS:
             return Outcome(place, name, f"ctcc tries only the first {MOST_ATTEMPTS} loops of a file")
         try:
             read = read_nest(loop, function, lambda offset: self._places.get(offset, place).key[1])
@@ -184,15 +199,16 @@ class _Survey:
                 return Outcome(
                     place, name, "its length cannot be tested before it, and a short loop would lose"
                 )
-            self._attempts += 1
+            self._tried += 1
             is_shared = read.worksharing is not None and read.worksharing.team is not None
-            optimised = optimise(read.nest, self._build, wish, is_shared)
+            problem = problem_of(read.nest, self._build, wish, is_shared)
+            optimised = optimise(problem, self._adviser)
             is_alone = _depth(read) == 1 and not any(each.kind in LOOPS for each in loop.ancestors())
-            if is_alone and optimised.gain < _LEAST_GAIN_ALONE and not wish.forced:
-                return Outcome(place, name, NO_GAIN)
-            return Outcome(place, name, "", read, optimised)
+            if is_alone and optimised.gain < _LEAST_GAIN_ALONE and not (wish.forced or optimised.is_measured):
+                return Outcome(place, name, NO_GAIN, problem=problem)
+            return Outcome(place, name, "", read, optimised, problem=problem)
         except Refusal as refusal:
-            return Outcome(place, name, refusal.reason)
+            return Outcome(place, name, refusal.reason, problem=problem)
         except (RecursionError, ArgumentError):  # as ctypes passes the first on
             return Outcome(place, name, "an expression in it is nested too deeply")
 

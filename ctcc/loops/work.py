@@ -51,12 +51,11 @@ class Task(Struct, frozen=True):
 
 class Work:
     def __init__(self, nest: Nest) -> None:
-        self._follows = {
-            loop.counter: dependent(
-                loop.body, {loop.counter, *(each.name for each in assigned(loop.body) & exposed(loop.body))}
-            )
-            for loop in loops(nest.body)
-        }
+        self._follows: dict[str, set[str]] = {}
+        for loop in loops(nest.body):
+            carried = (each.name for each in assigned(loop.body) & exposed(loop.body))
+            following = dependent(loop.body, {loop.counter, *carried})
+            self._follows.setdefault(loop.counter, set()).update(following)
         self._tasks: dict[int, tuple[Block, list[Task]]] = {}
 
     def tasks(self, body: Block) -> list[Task]:

@@ -1,6 +1,7 @@
 """A search's result, for a terminal."""
 
 import shlex
+from collections.abc import Sequence
 from statistics import median
 
 from ctcc.searching.summary import Summary
@@ -15,7 +16,7 @@ def describe_settings(settings: Settings) -> str:
     return " ".join(value if name == "compiler" else f"{name}={value}" for name, value in settings.items())
 
 
-def describe_gain(speedup: float, interval: list[float]) -> str:
+def describe_gain(speedup: float, interval: Sequence[float]) -> str:
     return f"{speedup:.2f}× (95% interval {interval[0]:.2f}–{interval[1]:.2f})"
 
 

@@ -103,7 +103,7 @@ class RunRecords:
             subject=self.subject,
             workload=self.workload,
             library=self.library,
-            hardware=Machine(hardware.key(), hardware.properties()),
+            hardware=stored_machine(hardware),
             features=self.features,
             settings=trial.settings,
             stage=stage,
@@ -139,3 +139,7 @@ class RunRecords:
             timings = result.confirmation.timings if result.confirmed and result.confirmation else None
             verdict = Trial(result.best, TrialOutcome.MEASURED, result.speedup, timings=timings)
             self.keep(verdict, "confirmation")
+
+
+def stored_machine(hardware: Hardware) -> Machine:
+    return Machine(hardware.key(), hardware.properties())

@@ -14,9 +14,11 @@ import msgspec
 from ctcc.errors import CtccError
 from ctcc.locations import STORE_FILE, data_folder, make_folder, state_mode
 from ctcc.store.encoding import RecordEncoder, record_of_body
+from ctcc.store.nests import NestRecord
 from ctcc.store.record import Experiment, Objective, Record, canonical_json, content_id, validated
 from ctcc.store.runs import RunRecord, Tuner
 
+Measurement = Record | RunRecord | NestRecord
 EXPERIMENTS_PER_READ = 100
 CACHE_KIB = 128 << 10  # ids are random, so a batch touches most pages of their index
 APPLICATION_ID = int.from_bytes(b"ctcc", "big")
@@ -41,6 +43,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             id TEXT PRIMARY KEY, tuner TEXT NOT NULL, subject TEXT NOT NULL, json BLOB NOT NULL)""",
         "CREATE INDEX runs_by_subject ON runs (tuner, subject)",
     ),
+    ("CREATE TABLE nests (id TEXT PRIMARY KEY, json BLOB NOT NULL)",),
 )
 
 _EXPERIMENT = """SELECT experiments.json, features.json, machines.json FROM experiments
@@ -68,6 +71,7 @@ class StoreSummary:
     machines: int = 0
     size: int = 0  # bytes
     runs: int = 0
+    nests: int = 0
 
 
 class Store:
@@ -85,7 +89,7 @@ class Store:
         """Store the run records; returns how many were new."""
         return self.add_validated(map(validated, runs))
 
-    def add_validated(self, records: Iterable[Record | RunRecord]) -> int:
+    def add_validated(self, records: Iterable[Measurement]) -> int:
         """For records that were checked as they were decoded."""
         added = 0
         for batch in _batches(records):
@@ -106,6 +110,12 @@ class Store:
         with self._decoding():
             return [msgspec.json.decode(body, type=RunRecord) for (body,) in rows]
 
+    def nests(self) -> Iterator[NestRecord]:
+        """In the order they were stored."""
+        rows = self._query("SELECT json FROM nests ORDER BY rowid")
+        with self._decoding():
+            yield from (msgspec.json.decode(body, type=NestRecord) for (body,) in rows)
+
     def records_of(self, experiment: Experiment) -> list[Record]:
         """Oldest first: those with the same code, workload, machine, baseline, settings and objective."""
         found = self._query("SELECT id FROM experiments WHERE key = ? ORDER BY rowid", experiment.key())
@@ -122,12 +132,13 @@ class Store:
     def summary(self) -> StoreSummary:
         counts = self._query(
             """SELECT (SELECT count(*) FROM records), (SELECT count(DISTINCT program) FROM experiments),
-                      (SELECT count(DISTINCT key) FROM machines), (SELECT count(*) FROM runs)"""
+                      (SELECT count(DISTINCT key) FROM machines), (SELECT count(*) FROM runs),
+                      (SELECT count(*) FROM nests)"""
         )
         if not counts:
             return StoreSummary(self.path)
-        records, programs, machines, runs = counts[0]
-        return StoreSummary(self.path, records, programs, machines, os.path.getsize(self.path), runs)
+        records, programs, machines, runs, nests = counts[0]
+        return StoreSummary(self.path, records, programs, machines, os.path.getsize(self.path), runs, nests)
 
     def _records_in(self, experiments: Sequence[sqlite3.Row]) -> Iterator[Record]:
         for start in range(0, len(experiments), EXPERIMENTS_PER_READ):
@@ -207,7 +218,7 @@ class _RowBatch:
     """Records as the rows of the tables, made ready before the lock is taken."""
 
     def __init__(self) -> None:
-        tables = ("features", "machines", "experiments", "records", "runs")
+        tables = ("features", "machines", "experiments", "records", "runs", "nests")
         self.rows: dict[str, list[tuple[str | bytes, ...]]] = {table: [] for table in tables}  # JSON last
         self.size = 0
         self._encoder = RecordEncoder()
@@ -215,9 +226,12 @@ class _RowBatch:
         self._latest_id = ""
         self._experiments: set[str] = set()
 
-    def add(self, record: Record | RunRecord) -> None:
+    def add(self, record: Measurement) -> None:
         if isinstance(record, RunRecord):
             self._append("runs", content_id(record), record.tuner, record.subject, canonical_json(record))
+            return
+        if isinstance(record, NestRecord):
+            self._append("nests", content_id(record), canonical_json(record))
             return
         if record.experiment is not self._latest:
             self._latest, self._latest_id = record.experiment, content_id(record.experiment)
@@ -234,7 +248,7 @@ class _RowBatch:
                 inserted = database.executemany(
                     f"INSERT OR IGNORE INTO {table} VALUES ({slots})", rows
                 ).rowcount
-                added += inserted if table in ("records", "runs") else 0
+                added += inserted if table in ("records", "runs", "nests") else 0
         return added
 
     def _add_experiment(self, identity: str, experiment: Experiment) -> None:
@@ -252,7 +266,7 @@ class _RowBatch:
         self.size += len(row[-1])
 
 
-def _batches(records: Iterable[Record | RunRecord]) -> Iterator[_RowBatch]:
+def _batches(records: Iterable[Measurement]) -> Iterator[_RowBatch]:
     batch = _RowBatch()
     for record in records:
         batch.add(record)

@@ -14,7 +14,9 @@ import msgspec
 from ctcc.errors import CtccError
 from ctcc.locations import shipped_folder
 from ctcc.saving import saving
+from ctcc.store.database import Measurement
 from ctcc.store.encoding import RecordEncoder, record_of_whole_line
+from ctcc.store.nests import NEST_VERSION, NestRecord
 from ctcc.store.record import RECORD_VERSION, Record, canonical_json
 from ctcc.store.runs import RUN_VERSION, RunRecord
 
@@ -22,6 +24,12 @@ MAX_LINE = 1 << 20  # characters
 MAX_SKIPPED = 64 * MAX_LINE  # how far to look for the end of a longer line
 MAX_BRACKETS = 32  # a record opens 15 objects and lists, so this bounds nesting before any parsing
 MAX_NAMED = 20
+# By the `kind` of a line, which a build's record lacks.
+_KINDS: dict[object, tuple[type[Measurement], int]] = {
+    None: (Record, RECORD_VERSION),
+    "run": (RunRecord, RUN_VERSION),
+    "nest": (NestRecord, NEST_VERSION),
+}
 
 
 @dataclass
@@ -43,7 +51,7 @@ class Problems:
             raise CtccError("\n".join([*self.named, *more, ending]))
 
 
-def read_records(paths: Iterable[Path], problems: Problems) -> Iterator[Record | RunRecord]:
+def read_records(paths: Iterable[Path], problems: Problems) -> Iterator[Measurement]:
     """The good records of these files, and of the .jsonl and .jsonl.gz files under these folders."""
     for path in paths:
         files = sorted([*path.rglob("*.jsonl"), *path.rglob("*.jsonl.gz")]) if os.path.isdir(path) else [path]
@@ -66,13 +74,17 @@ def shipped_runs() -> Iterator[RunRecord]:
     return (each for each in _shipped("mpi-measurements.jsonl.gz") if isinstance(each, RunRecord))
 
 
-def _shipped(name: str) -> Iterator[Record | RunRecord]:
+def shipped_nests() -> Iterator[NestRecord]:
+    return (each for each in _shipped("nest-measurements.jsonl.gz") if isinstance(each, NestRecord))
+
+
+def _shipped(name: str) -> Iterator[Measurement]:
     path, problems = Path(shipped_folder("models"), name), Problems()
     yield from read_records([path] if path.exists() else [], problems)
     problems.raise_if_any("The shipped measurements are damaged; reinstall ctcc.")
 
 
-def write_records(path: Path, records: Iterable[Record | RunRecord]) -> int:
+def write_records(path: Path, records: Iterable[Measurement]) -> int:
     """Returns how many. A file gets all of them, or stays as it was."""
     count, encoder = 0, RecordEncoder()
     # No name or time in the gzip header: equal records give equal bytes.
@@ -84,8 +96,9 @@ def write_records(path: Path, records: Iterable[Record | RunRecord]) -> int:
             if isinstance(record, Record):
                 stream.write(b'{"version":%d,%b\n' % (RECORD_VERSION, encoder.json(record)[1:]))
             else:
+                kind = "run" if isinstance(record, RunRecord) else "nest"
                 fields = canonical_json(record)[1:]
-                stream.write(b'{"version":%d,"kind":"run",%b\n' % (RUN_VERSION, fields))
+                stream.write(b'{"version":%d,"kind":"%b",%b\n' % (_KINDS[kind][1], kind.encode(), fields))
             count += 1
     return count
 
@@ -94,7 +107,7 @@ def _is_gzip(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def _read_file(path: Path, problems: Problems) -> Iterator[Record | RunRecord]:
+def _read_file(path: Path, problems: Problems) -> Iterator[Measurement]:
     opener = gzip.open if _is_gzip(path) else open
     with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
@@ -118,21 +131,21 @@ def _skip_rest_of_line(file: TextIO) -> bool:
     return False
 
 
-def _parse(line: str) -> Record | RunRecord:
+def _parse(line: str) -> Measurement:
     if line.count("{") + line.count("[") > MAX_BRACKETS:
         raise ValueError(f"more than {MAX_BRACKETS} objects and lists; a line holds one record")
     return record_of_whole_line(line) or _parse_or_explain(line)
 
 
-def _parse_or_explain(line: str) -> Record | RunRecord:
+def _parse_or_explain(line: str) -> Measurement:
     try:
         fields = msgspec.json.decode(line, type=dict[str, object])
     except msgspec.DecodeError as error:
         raise ValueError(f"expected one JSON object to a line, in UTF-8 ({error})") from error
     version, kind = fields.pop("version", None), fields.pop("kind", None)
-    if kind not in (None, "run"):
-        raise ValueError('`kind` is "run" or absent; a newer ctcc may know this one')
-    ours = RUN_VERSION if kind else RECORD_VERSION
+    if kind not in list(_KINDS):
+        raise ValueError('`kind` is "run", "nest" or absent; a newer ctcc may know this one')
+    shape, ours = _KINDS[kind]
     if type(version) is int and version > ours:
         raise ValueError(f"record version {version} is newer than this ctcc's ({ours}); upgrade ctcc")
     if version != ours:
@@ -140,6 +153,6 @@ def _parse_or_explain(line: str) -> Record | RunRecord:
     if "measured_at" not in fields:  # its default, the present, would make it a new record at every import
         raise ValueError("`measured_at` is missing")
     try:
-        return msgspec.convert(fields, RunRecord) if kind else msgspec.convert(fields, Record)
+        return msgspec.convert(fields, shape)
     except msgspec.ValidationError as error:
         raise ValueError(str(error)) from error

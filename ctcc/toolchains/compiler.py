@@ -41,6 +41,10 @@ _ROUND_TRIP_PROGRAM = """void f(double *__restrict to, const double *__restrict 
   to[0] = first, to[1] = second;
 }
 """
+_COMPLEX_PRODUCT_PROGRAM = """void f(double *__restrict r, const double *__restrict a, const double *__restrict b) {
+  r[0] = a[0] * b[0] - a[1] * b[1], r[1] = a[0] * b[1] + a[1] * b[0];
+}
+"""
 
 
 def steering() -> list[str | None]:
@@ -102,6 +106,12 @@ class Compiler:
             return False
         assembly = _ask([*self.command, "-O3", "-S", "-o", "-", "-x", "c", "-"], program=_ROUND_TRIP_PROGRAM)
         return "cvt" not in (assembly or "")
+
+    def fuses_pairs_unasked(self, has_x86_fma: bool) -> bool:
+        """gcc 12.2's vectoriser fuses a sum and a difference of products, even under -ffp-contract=off."""
+        words = ["-O3", "-ffp-contract=off", *["-mfma"] * has_x86_fma, "-S", "-o", "-", "-x", "c", "-"]
+        assembly = _ask([*self.command, *words], program=_COMPLEX_PRODUCT_PROGRAM)
+        return assembly is None or any(each in assembly for each in ("fmaddsub", "fmsubadd", "fcmla"))
 
     def macros_under(self, words: list[str], language: str, basis: str = "") -> dict[str, str]:
         """Empty if it refuses the words. `basis` stands for whatever else the answer depends on."""

@@ -13,7 +13,7 @@ from ctcc.toolchains.compiler import Compiler, steering, without_dependency_vari
 _FLAGS = (
     "-x c -std=gnu11 -S -w -g0 -fPIC -fno-plt -ffunction-sections -fno-lto"
     " -ffp-contract=off -fno-fast-math -fno-math-errno -fwrapv -fno-strict-aliasing -fno-stack-protector"
-    " -fno-jump-tables -fno-builtin -fasynchronous-unwind-tables -falign-loops=32"
+    " -fno-jump-tables -fno-builtin -fasynchronous-unwind-tables -falign-loops=64"
 )
 _X86, _ARM = (
     "-march=x86-64 -mtune=generic -fcf-protection=none",
@@ -44,7 +44,9 @@ _FOREIGN_CALL = re.compile(r"^\s*(callq?|jmpq?|bl?)\s+\*?(?!ctcc_|\.L|%)[A-Za-z_
 _VECTOR_REGISTER = re.compile(r"%ymm|\bv\d+\.\d+[bhsd]\b")
 
 
-def assembly_of(compiler: Compiler, code: str, vectorises: bool, may_fuse: bool) -> str | None:
+def assembly_of(
+    compiler: Compiler, code: str, vectorises: bool, may_fuse: bool, is_kept: bool = True
+) -> str | None:
     """None if the compiler fails, fuses operations unasked, or calls a library on its own account."""
     own = _OWN_FLAGS[compiler.family, compiler.architecture or ""]
     flags = f"{_FLAGS} {own} {_LEVELS[compiler.family, vectorises]}".split()
@@ -58,12 +60,34 @@ def assembly_of(compiler: Compiler, code: str, vectorises: bool, may_fuse: bool)
         if done.returncode:
             return None
         assembly = os.fsdecode(done.stdout)
-        cache.remember(key, assembly, cache.stamps([compiler.command[0]]))
+        if is_kept:
+            cache.remember(key, assembly, cache.stamps([compiler.command[0]]))
     return (
         None
         if (_FUSED.search(assembly) and not may_fuse) or _FOREIGN_CALL.search(assembly)
         else str(assembly)
     )
+
+
+def link_library(compiler: Compiler, options: list[str], code: str, path: str) -> bool:
+    """The program that loads it supplies the C library. Its loops lie as well as luck could put them."""
+    words = [
+        *options,
+        "-w",
+        "-falign-loops=64",
+        "-fno-lto",
+        "-fPIC",
+        "-shared",
+        "-nostdlib",
+        "-x",
+        "c",
+        "-",
+        "-o",
+        path,
+    ]
+    return not run_tree(
+        [compiler.command[0], *words], without_dependency_variables(), code.encode()
+    ).returncode
 
 
 def uses_wide_vectors(assembly: str, entry: str) -> bool:

@@ -17,7 +17,7 @@ VARIANTS: tuple[Variant, ...] = get_args(Variant)
 THREADED: tuple[Variant, ...] = ("openmp", "tasks")
 # Programs for several processes, which follow other conventions.
 _MPI_GROUP = "mpi"
-# Programs for the loop rewriter alone, which no model learns from or is scored on.
+# Programs for the loop rewriter and its model alone.
 _LOOPS_GROUP = "loops"
 
 

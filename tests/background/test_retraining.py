@@ -1,6 +1,6 @@
 from ctcc.learning.model import load_model
 from ctcc.store.database import Store
-from ctcc.tuners.background.sampling import FEWEST_NEW_RECORDS, retrain_if_due
+from ctcc.tuners.background.retraining import FEWEST_NEW_RECORDS, retrain_if_due
 from tests.store.conftest import shipped  # noqa: F401
 from tests.store.synthetic import campaign
 

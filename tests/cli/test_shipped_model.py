@@ -29,7 +29,8 @@ def test_it_ranks_the_portfolio_differently_for_different_programs(family):
 
 
 def test_it_is_rebuilt_from_the_shipped_measurements_alone(tmp_path):
-    assert ctcc("--shipped-only", "--output", tmp_path, cwd=tmp_path, name="ctcc-train").returncode == 0
+    words = ("--shipped-only", "--only", "flags", "--output", tmp_path)
+    assert ctcc(*words, cwd=tmp_path, name="ctcc-train").returncode == 0
     model, card = (tmp_path / "model.json").read_bytes(), (MODELS / "MODEL_CARD.md").read_text()
     assert model == (MODELS / "model.json").read_bytes()
     # The evaluation takes too long to repeat here, so the card must name the model that it is of.

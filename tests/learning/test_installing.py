@@ -9,7 +9,7 @@ from ctcc.learning.model import load_model
 from ctcc.store.database import Store
 from ctcc.store.exchange import write_records
 from ctcc.toolchains.portfolio import PORTFOLIO
-from ctcc.tuners.background.sampling import retrain_if_due
+from ctcc.tuners.background.retraining import retrain_if_due
 from tests.store.synthetic import FOR_DEEP_NESTS, STEADY, campaign, experiment, features, record, run_record
 
 

@@ -55,7 +55,9 @@ def test_the_reduct_keeps_the_attribute_that_decides():
 
 
 def test_the_shipped_model_is_what_its_measurements_give_and_saw_no_held_out_program(tmp_path, few_builds):
-    CliRunner().invoke(app, ["--shipped-only", "--output", str(tmp_path)], catch_exceptions=False)
+    CliRunner().invoke(
+        app, ["--shipped-only", "--only", "mpi", "--output", str(tmp_path)], catch_exceptions=False
+    )
     assert (tmp_path / MODEL_FILE).read_bytes() == Path(shipped_folder("models"), MODEL_FILE).read_bytes()
     subjects = {run.subject for run in shipped_runs()}
     assert subjects == set(map(cache.digest, training_programs()))

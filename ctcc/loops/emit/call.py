@@ -38,7 +38,7 @@ def call_lines(
             steps = any(each.steps for each in read.nest.body if isinstance(each, For))
             short = optimised.least_known_trips * (_LONGEST_STEP if steps else 1)
             tests.append(f"!(__builtin_constant_p({length}) && {length} < {short})")
-    for text in (closed(texts[each.name]) for each in optimised.unless_minus_zero):
+    for text in (closed(texts[each.name]) for each in optimised.problem.signed_zeros):
         tests.append(f"({text} != 0 || !__builtin_signbit({text}))")
     for known in optimised.unless_known:
         names = [closed(texts[name]) for name in sorted(known.inputs)]

@@ -120,15 +120,15 @@ class _Writer:
         if calls[True]:
             large = _by_cpu(*calls[True])
             tests = [f"{each.text()} >= 0" for each in self._rewritten.large_if]
-            if BUFFER in large[-1]:
+            if packs := any(BUFFER in line for line in large):
                 tests, large = [*tests, f"({BUFFER} = ctcc_borrow())"], [*large, f"ctcc_give_back({BUFFER});"]
             choice = braced(f"if ({' && '.join(tests) or 1})", large)[:-1] + braced("} else", run)
-            run = [*[f"void *{BUFFER};"] * (BUFFER in large[-1]), *_with_cache(choice)]
+            run = [*[f"void *{BUFFER};"] * packs, *choice]
         guard = GuardWriter(self._nest, self._rewritten.layout, self._rewritten.checks, self._helpers)
         if self._rewritten.is_shared:
-            entries = {"": guard.lines(), RUN: [*guard.definitions(), *run]}
+            entries = {"": _with_cache(guard.lines()), RUN: _with_cache([*guard.definitions(), *run])}
         else:
-            entries = {"": [*guard.lines(), *run]}
+            entries = {"": _with_cache([*guard.lines(), *run])}
         for suffix, body in entries.items():
             lines.append(f"{linkage} int {_ENTRY}{suffix}(void *ctcc_given)")
             lines += braced("", [*self._inputs_of(body), *body, "return 1;"])

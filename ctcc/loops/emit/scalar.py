@@ -79,7 +79,7 @@ class Scalars:
 
     def text(self, value: Expr, is_conditional: bool = False) -> str:
         if isinstance(value, Const):
-            return _constant(value)
+            return constant(value)
         if isinstance(value, Var):
             return self._names.get(value) or variable_name(value)
         if isinstance(value, Affine):
@@ -187,7 +187,7 @@ def _cast(to: Type, text: str) -> str:
     return f"({c_type(to)}){closed(text)}"
 
 
-def _constant(value: Const) -> str:
+def constant(value: Const) -> str:
     kind, number = value.type, value.value
     if kind.is_float:
         suffix = "f" * (kind.size == 4)

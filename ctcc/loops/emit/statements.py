@@ -121,7 +121,8 @@ def _loop(loop: Loop, start: str, scalars: Scalars, copies: Copies) -> Lines:
     inside = [
         replace(each, varying=each.varying.union(*(names for _, names in loop.transposed))) for each in copies
     ]
-    lines = braced(f"for ({start}; {test}; {step})", [*loading, *block_lines(loop.body, scalars, inside)])
+    lines = ["#pragma GCC unroll 4"] * loop.is_unrolled
+    lines += braced(f"for ({start}; {test}; {step})", [*loading, *block_lines(loop.body, scalars, inside)])
     if loop.body and isinstance(vector := loop.body[0], Vector) and vector.totals:
         lines = _with_totals(lines, vector, scalars)
     if not kept:

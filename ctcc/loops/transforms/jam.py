@@ -81,7 +81,10 @@ class Jam(Struct, frozen=True):
             spaced = _far_apart(loop) if lanes > _MOST_CROWDED_LANES else None
             if left is None or left >= lanes:
                 chain.append(replace(loop, body=body, step=lanes, resumes=bool(chain), spaced=spaced))
-                left = left and (left if spaced else left % lanes)
+                if not spaced:
+                    left = left and left % lanes
+                elif lanes % _MOST_CROWDED_LANES:  # What it leaves then depends on whether it ran.
+                    left = None
         return (*chain, *([] if left == 0 else [replace(loop, resumes=bool(chain))]))
 
     def _in_common(self, loop: Loop, path: Path, lanes: int, shared: set[Var], lane: Lane) -> Block:

@@ -12,7 +12,8 @@ from ctcc.loops.dependence import ANY_DISTANCE, accesses, check_lanes, in_lockst
 from ctcc.loops.ir import LONG, Assign, Block, EachLane, Loop, Nest, Origin, Refusal, Var, extreme
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.scalars import assigned, check_none_carried, exposed, live_after, repeatable
-from ctcc.loops.walk import Path, loops, with_loop
+from ctcc.loops.walk import Path, elements, loops, names_in, targets, with_loop
+from ctcc.loops.work import CACHE_LINE, stride
 
 STRIPS = "strips"
 _ONE = Polynomial.of(1)
@@ -36,9 +37,14 @@ class Interchange(Struct, frozen=True):
 
 
 def proposals(nest: Nest) -> Iterator[Interchange]:
-    """Of each innermost loop with the loop around it."""
+    """Each that makes the innermost loop go along more rows, or keep a sum; and any that is further out."""
     for loop in loops(nest.body):
-        if loop.origin and (inner := sole_inner(loop)) and inner.origin and not loops(inner.body):
+        if not (loop.origin and (inner := sole_inner(loop)) and inner.origin):
+            continue
+        used = [each for each, _ in elements(inner.body)]
+        now, then = (sum(stride(x, each.counter) == CACHE_LINE for x in used) for each in (inner, loop))
+        sums = any(loop.counter not in names_in(each) for each in targets(inner.body) if each in used)
+        if sole_inner(inner) if loops(inner.body) else (now and then <= now) or sums:
             yield Interchange(loop.origin, inner.origin)
 
 

@@ -1,10 +1,12 @@
 """Skewed time tiling: several sweeps go over one block of rows while it is in cache, and then over the next.
 
-The sweeps of one time step are thereby fused. Each stays `lag` rows behind the one before.
+The sweeps of one time step are thereby fused. Each stays some rows behind the one before.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import partial
 from math import prod
 
 from msgspec import Struct
@@ -32,17 +34,18 @@ from ctcc.loops.polyhedra import Constraints
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.scalars import assigned, check_none_carried, exposed, live_after, may_set_errno
 from ctcc.loops.transforms.reorder import narrowed
-from ctcc.loops.walk import Path, direct_loops, elements, names_in, placed, with_loop
+from ctcc.loops.walk import Path, direct_loops, elements, loops, names_in, placed, with_loop
 
 # A block takes this share of the second-level cache, and so about fits the first. Jamming needs 8 rows.
 _BLOCKS_IN_CACHE, _LEAST_HEIGHT = 32, 8
 # The rows that wait for the next block may spill this far into the third level.
 _CACHES_FOR_WAITING_ROWS, _MOST_STEPS = 4, 16
+# Sweeps of single elements lag by whole vectors.
+_LAGS_OF_ROWS, _LAGS_OF_ELEMENTS = (1, 2, 4), (16,)
 
 
 class Skew(Struct, frozen=True):
     loop: Origin
-    lag: int
 
     def __str__(self) -> str:
         return f"skew and tile {self.loop}, fusing its sweeps"
@@ -52,14 +55,9 @@ class Skew(Struct, frozen=True):
 
     def _skewed(self, loop: Loop, path: Path, nest: Nest) -> Block:
         sweeps = _sweeps(loop, nest)
-
-        def falls_in_an_earlier_block(first: LaneAccess, second: LaneAccess) -> list[Constraints]:
-            later = (second.lane - first.lane) * len(sweeps) + (second.access.slot - first.access.slot)
-            return [[later - 1, first.times[0] - second.times[0] - later * self.lag - 1]]
-
-        check_order(loop, path, tuple(sweeps), falls_in_an_earlier_block)
-        slope, steps = self.lag * len(sweeps), _Steps(loop.counter)
-        row = steps.let("row", extreme(">", bytes_of_row(loop), ZERO + 1))
+        lag = _least_lag(loop, path, sweeps)
+        slope, steps = lag * len(sweeps), _Steps(loop.counter)
+        row = steps.let("row", extreme(">", _bytes_of_row(loop), ZERO + 1))
         rows = binary("/", Affine(Polynomial.of(CACHE)), Affine(row * _BLOCKS_IN_CACHE * _LEAST_HEIGHT))
         height = steps.let("height", extreme(">", rows, ZERO + 1)) * _LEAST_HEIGHT
         room = binary("/", Affine(Polynomial.of(CACHE) * _CACHES_FOR_WAITING_ROWS), Affine(row * slope))
@@ -74,11 +72,25 @@ class Skew(Struct, frozen=True):
         body: list[Statement] = []
         for each in loop.body:
             body += _within(each, edge, height) if isinstance(each, Loop) else (each,)
-            edge -= self.lag * isinstance(each, Loop)
+            edge -= lag * isinstance(each, Loop)
         return steps.around(replace(narrowed(loop), origin=None, start=first, stop=last, body=tuple(body)))
 
 
-def bytes_of_row(loop: Loop) -> Polynomial:
+def _least_lag(loop: Loop, path: Path, sweeps: list[Loop]) -> int:
+    def falls_in_an_earlier_block(lag: int, first: LaneAccess, second: LaneAccess) -> list[Constraints]:
+        later = (second.lane - first.lane) * len(sweeps) + (second.access.slot - first.access.slot)
+        return [[later - 1, first.times[0] - second.times[0] - later * lag - 1]]
+
+    *shorter, longest = _LAGS_OF_ROWS if any(loops(each.body) for each in sweeps) else _LAGS_OF_ELEMENTS
+    for lag in shorter:
+        with suppress(Refusal):
+            check_order(loop, path, tuple(sweeps), partial(falls_in_an_earlier_block, lag))
+            return lag
+    check_order(loop, path, tuple(sweeps), partial(falls_in_an_earlier_block, longest))
+    return longest
+
+
+def _bytes_of_row(loop: Loop) -> Polynomial:
     """Roughly what one iteration of each sweep adds to the memory in use."""
     sizes: dict[str, list[Polynomial]] = {}
     for element, (sweep, *inner) in elements(tuple(direct_loops(loop.body))):

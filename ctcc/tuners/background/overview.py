@@ -24,6 +24,8 @@ def overview(root: Path) -> dict[str, Any]:
         "root": str(root),
         "state": _state(approval) if approval else "off",
         "trials": findings.trials,
+        "nests": findings.nests,
+        "faster_nests": findings.faster_nests,
         "discarded": findings.discarded,
         "seconds_today": findings.seconds_today,
         "last_round": findings.outcome or None,

@@ -44,33 +44,15 @@ class RoundAccount:
         return not self.foreground and spent > _OVERRUN * self.approval.limits.daily_seconds
 
 
-class QuietRunner(LocalRunner):
-    def __init__(self, account: RoundAccount, subject: Subject, rules: Rules | None = None) -> None:
-        super().__init__(subject, rules)
+class Quiet:
+    """Waits for the machine to be idle, and repeats a timing that was disturbed."""
+
+    def __init__(self, account: RoundAccount, while_waiting: Callable[[], None] = lambda: None) -> None:
         self._account, self._idleness = account, Idleness(account.approval, account.foreground)
-        self._waited = 0.0
+        self._while_waiting, self.waited = while_waiting, 0.0
 
-    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
-        self._account.save()
-        self._wait(with_load=False)
-        return super().build(batch)
-
-    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
-        def afresh() -> list[Costs]:
-            self._baseline = None
-            return LocalRunner.calibrate(self, baseline)
-
-        return super().calibrate(baseline) if baseline is self._baseline else self._undisturbed(afresh)
-
-    def run(self, build: TrialBuild) -> Costs:
-        return self._undisturbed(lambda: LocalRunner.run(self, build))
-
-    def account(self) -> TimeAccount:
-        spent = super().account()
-        return replace(spent, own=spent.own - self._waited)
-
-    def _undisturbed(self, timing: Callable[[], Timed]) -> Timed:
-        self._wait(with_load=False)
+    def run(self, timing: Callable[[], Timed]) -> Timed:
+        self.wait(with_load=False)
         while True:
             load = self._idleness.watch()
             try:
@@ -82,9 +64,9 @@ class QuietRunner(LocalRunner):
                     raise
             self._account.findings.discarded += 1
             self._account.save()
-            self._wait(with_load=True)
+            self.wait(with_load=True)
 
-    def _wait(self, with_load: bool) -> None:
+    def wait(self, with_load: bool) -> None:
         if self._account.is_overspent():
             raise OutOfTime
         name, started, paused = self._account.approval.folder.name, time.monotonic(), False
@@ -92,9 +74,34 @@ class QuietRunner(LocalRunner):
             paused = True
             host.say_doing(name, f"paused: {obstacle}")
             time.sleep(_POLL_SECONDS)
-            self.processes.raise_if_stopped()
+            self._while_waiting()
         if paused:
             waited = time.monotonic() - started
-            self._waited += waited
+            self.waited += waited
             self._account.save(waited)
             host.say_doing(name, host.SAMPLING)
+
+
+class QuietRunner(LocalRunner):
+    def __init__(self, account: RoundAccount, subject: Subject, rules: Rules | None = None) -> None:
+        super().__init__(subject, rules)
+        self._account, self._quiet = account, Quiet(account, lambda: self.processes.raise_if_stopped())
+
+    def build(self, batch: Sequence[Settings]) -> list[TrialBuild | BuildFailure]:
+        self._account.save()
+        self._quiet.wait(with_load=False)
+        return super().build(batch)
+
+    def calibrate(self, baseline: TrialBuild) -> list[Costs]:
+        def afresh() -> list[Costs]:
+            self._baseline = None
+            return LocalRunner.calibrate(self, baseline)
+
+        return super().calibrate(baseline) if baseline is self._baseline else self._quiet.run(afresh)
+
+    def run(self, build: TrialBuild) -> Costs:
+        return self._quiet.run(lambda: LocalRunner.run(self, build))
+
+    def account(self) -> TimeAccount:
+        spent = super().account()
+        return replace(spent, own=spent.own - self._quiet.waited)

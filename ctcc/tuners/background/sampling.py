@@ -1,4 +1,4 @@
-"""One round: `ctcc tune` on a snapshot of a project, unless nothing has changed since the last."""
+"""One round: `ctcc tune` on a snapshot of a project, unless nothing has changed; or a search of its nests."""
 
 import os
 from functools import partial
@@ -9,16 +9,15 @@ from ctcc.driver.lock import content_digest
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
 from ctcc.errors import CtccError
-from ctcc.locations import background_folder
 from ctcc.searching.installed import installed_compilers
 from ctcc.searching.recording import TrialRecorder
-from ctcc.store.database import Store
-from ctcc.store.exchange import shipped_records
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES
 from ctcc.toolchains.knobs import KNOBS, MEMORY_KNOBS
 from ctcc.tuners.background import winners
+from ctcc.tuners.background.nests import search_nests
 from ctcc.tuners.background.quiet_runner import OutOfTime, QuietRunner, RoundAccount
-from ctcc.tuners.background.state import Approval, Versioned, encode, read, write
+from ctcc.tuners.background.retraining import retrain_if_due
+from ctcc.tuners.background.state import Approval, encode
 from ctcc.tuners.project.tune import tune_project
 from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import NOT_COMPARING, Observer, Trial
@@ -34,21 +33,21 @@ _INPUTS = (
     "CMakeLists.txt",
     "meson.build",
 )
-FEWEST_NEW_RECORDS = 50
-_LEAST_GROWTH = 0.1
 
 
 def sample(approval: Approval, foreground: bool, observer: Observer) -> None:
     """Raises KeyboardInterrupt if it is stopped. The store keeps its trials, and the next round resumes."""
-    account, version = RoundAccount(approval, foreground), _version_of(approval)
-    findings = account.findings
+    account = RoundAccount(approval, foreground)
+    findings, version = account.findings, _version_of(approval) if approval.project.has_commands else None
     if version == findings.sampled:
         observer.note("Nothing has changed since the last round.")
         return
     findings.sampled, findings.not_compared = "", ()
     try:
-        findings.outcome = _search(account, _Counter(account, observer))
-        findings.sampled = version
+        findings.outcome = (
+            _search(account, _Counter(account, observer)) if version else search_nests(account, observer)
+        )
+        findings.sampled = version or ""
     except OutOfTime:
         findings.outcome = "the day's time ran out; if it always does, give `ctcc background on` more --time"
     except CtccError as error:
@@ -95,10 +94,6 @@ def _version_of(approval: Approval) -> str:
     return cache.digest(digests, compilers, machines, list((KNOBS | MEMORY_KNOBS).items()), encode(approval))
 
 
-class _Trained(Versioned):
-    records: int = 0
-
-
 class _Counter(TrialRecorder):
     def __init__(self, account: RoundAccount, observer: Observer) -> None:
         super().__init__(self._count, observer)
@@ -113,27 +108,3 @@ class _Counter(TrialRecorder):
     def _count(self, _trial: Trial) -> None:
         self._account.findings.trials += 1
         self._account.save()
-
-
-def retrain_if_due() -> bool:
-    store, path = Store(), Path(background_folder(), "trained.json")
-    known, records = (read(path, _Trained) or _Trained()).records, store.summary().records
-    # A store that was started afresh has fewer.
-    if abs(records - known) < max(FEWEST_NEW_RECORDS, _LEAST_GROWTH * known):
-        return False
-    # scikit-learn takes seconds to import.
-    from ctcc.learning.examples import collect
-    from ctcc.learning.gate import objection
-    from ctcc.learning.installation import install, model_bytes
-    from ctcc.learning.model import Model
-    from ctcc.learning.training import train
-
-    data = collect(shipped_records(), store.records())
-    exported = train(data)
-    if not (reason := objection(data, Model(exported))):
-        install(model_bytes(exported))
-    # Also after an objection, which the same records would raise again.
-    write(path, _Trained(records=records))
-    if reason:
-        raise CtccError(reason)
-    return True

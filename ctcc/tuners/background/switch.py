@@ -5,9 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-from ctcc.driver.background import APPROVAL_FILE, IN_USE, enqueue, root_with, start_worker
+from ctcc.driver.background import APPROVAL_FILE, COMPILES, IN_USE, enqueue, root_with, start_worker
 from ctcc.errors import CtccError
-from ctcc.locations import ROOT_LINK, background_folder
+from ctcc.locations import ROOT_LINK, background_folder, make_folder
 from ctcc.tuners.background import host, winners
 from ctcc.tuners.background.state import Approval, Limits, folder_of, read_approval, write
 from ctcc.tuners.background.supervision import sweep
@@ -38,7 +38,7 @@ def approval_here() -> Approval:
 
 
 def turn_on(project: Project, limits: Limits, variables: list[str]) -> Approval:
-    if not (project.clean or "").strip():
+    if project.has_commands and not (project.checked().clean or "").strip():
         raise CtccError(
             "`ctcc background apply` will have to rebuild everything. Give the command that removes the "
             "objects, as in --clean 'make clean', or put it in ctcc.toml."
@@ -55,6 +55,10 @@ def turn_on(project: Project, limits: Limits, variables: list[str]) -> Approval:
         raise CtccError("A command, a variable or the project's path is not UTF-8. Change it.") from error
     if not (link := approval.folder / ROOT_LINK).is_symlink():
         link.symlink_to(project.root)
+    if project.has_commands:
+        shutil.rmtree(approval.folder / COMPILES, ignore_errors=True)
+    else:
+        make_folder(str(approval.folder / COMPILES))
     return approval
 
 
@@ -64,6 +68,7 @@ def turn_off(root: Path, forget: bool) -> bool:
     (folder / APPROVAL_FILE).unlink(missing_ok=True)
     with host.taken_over():
         sweep()
+        shutil.rmtree(folder / COMPILES, ignore_errors=True)
         for entry in host.queued():
             if entry.name == folder.name:
                 entry.unlink()

@@ -19,7 +19,7 @@ from ctcc.program.source import FEATURE_VERSION
 from ctcc.searching.destinations import named_in_shell, require_writable, require_writable_program
 from ctcc.searching.installed import installed_compilers
 from ctcc.searching.openmp.space import users_variables
-from ctcc.searching.records import Records, stored_compiler, stored_level
+from ctcc.searching.records import Records, stored_compiler, stored_level, stored_machine
 from ctcc.store import record
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.gnu_options import Trait
@@ -190,7 +190,7 @@ class FileRecords(Records):
             ),
             feature_version=FEATURE_VERSION,
             features=job.features() or {},
-            hardware=record.Machine(hardware.key(), hardware.properties()),
+            hardware=stored_machine(hardware),
             user=record.UserSettings(
                 stored_level(job.invocation.level), cache.digest(job.code_options(), target)
             ),

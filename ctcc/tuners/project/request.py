@@ -23,7 +23,12 @@ class Project:
     outputs: tuple[str, ...] = ()
     rules: Rules = field(default_factory=Rules)
 
-    def __post_init__(self) -> None:
+    @property
+    def has_commands(self) -> bool:
+        """Without any, background sampling searches the nests of its compiles."""
+        return any((self.build, self.runs, self.clean, self.configure, self.held_out, self.rules.check))
+
+    def checked(self) -> "Project":
         if not self.build.strip() or not self.runs or not all(run.strip() for run in self.runs):
             raise CtccError(
                 "Tuning needs a command that builds the project and one that runs it, as in: "
@@ -31,6 +36,7 @@ class Project:
             )
         if self.root in (Path.home(), Path("/")):
             raise CtccError(f"ctcc would copy all of {self.root}. Run it in the project's own folder.")
+        return self
 
 
 def commands_in_file(root: Path) -> dict[str, str | tuple[str, ...]]:

@@ -4,14 +4,12 @@ import contextlib
 import os
 import re
 import shutil
-import sysconfig
 from pathlib import Path
 
 from ctcc import cache
 from ctcc.driver.command import OWN_NAMES
-from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder
-from ctcc.searching.installed import names_on_path
+from ctcc.searching.installed import names_on_path, own_script
 
 _NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f95")
 _VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+|gfortran)-\d+")
@@ -23,13 +21,6 @@ _NAME_TEST = re.compile(
     re.MULTILINE,
 )
 RECIPE = 'PATH="$(ctcc shims):$PATH"'
-
-
-def own_script(name: str) -> str:
-    path = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
-    if path is None:
-        raise CtccError(f"Cannot find the {name} script, which builds have to call. Put it on PATH.")
-    return path
 
 
 def shims_folder() -> Path:

@@ -7,7 +7,7 @@ from ctcc.driver.target import this_machine
 from ctcc.program.analysis import merge_features
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.searching.knob_space import HOT_CLONES, WITH_CLONES, SpaceBuilder
-from ctcc.searching.records import Records, stored_compiler, stored_level
+from ctcc.searching.records import Records, stored_compiler, stored_level, stored_machine
 from ctcc.store import record
 from ctcc.toolchains.gnu_parser import parse_gnu
 from ctcc.toolchains.knobs import (
@@ -191,7 +191,7 @@ def project_records(builds: ProjectBuilds) -> Records:
         workload=cache.digest(project.configure, project.build, project.runs, project.outputs, rules.judging),
         feature_version=FEATURE_VERSION,
         features=merge_features(features) if features else {},
-        hardware=record.Machine(hardware.key(), hardware.properties()),
+        hardware=stored_machine(hardware),
         user=record.UserSettings(
             stored_level(levels.most_common(1)[0][0] or "0"),
             cache.digest(builds.hardware and builds.hardware.key()),

@@ -1,0 +1,49 @@
+"""Retrains a local model once the store has grown enough for it."""
+
+from pathlib import Path
+
+from ctcc.errors import CtccError
+from ctcc.locations import background_folder
+from ctcc.store.database import Store
+from ctcc.store.exchange import shipped_nests, shipped_records
+from ctcc.tuners.background.state import Versioned, read, write
+
+FEWEST_NEW_RECORDS, FEWEST_NEW_NEST_RECORDS = 50, 12
+_LEAST_GROWTH = 0.1
+
+
+class _Trained(Versioned):
+    records: int = 0
+    nests: int = 0
+
+
+def retrain_if_due() -> bool:
+    store, path = Store(), Path(background_folder(), "trained.json")
+    known, now = read(path, _Trained) or _Trained(), store.summary()
+    flags_are_due = _has_grown(known.records, now.records, FEWEST_NEW_RECORDS)
+    nests_are_due = now.nests and _has_grown(known.nests, now.nests, FEWEST_NEW_NEST_RECORDS)
+    if not (flags_are_due or nests_are_due):
+        return False
+    # scikit-learn takes seconds to import.
+    from ctcc.learning.installation import install, model_bytes
+    from ctcc.learning.local_training import retrained_flags, retrained_nests
+
+    flags = retrained_flags(shipped_records(), store.records(), is_gated=True) if flags_are_due else None
+    nests = retrained_nests(shipped_nests(), store.nests(), is_gated=True) if nests_are_due else None
+    accepted = (
+        model_bytes(each.exported) if each and not each.objection else None for each in (flags, nests)
+    )
+    install(next(accepted), nests=next(accepted))
+    # Also after an objection, which the same records would raise again.
+    write(
+        path,
+        _Trained(records=now.records if flags else known.records, nests=now.nests if nests else known.nests),
+    )
+    if reasons := [each.objection for each in (flags, nests) if each and each.objection]:
+        raise CtccError("; ".join(reasons))
+    return True
+
+
+def _has_grown(known: int, now: int, fewest: int) -> bool:
+    """A store that was started afresh has fewer."""
+    return abs(now - known) >= max(fewest, _LEAST_GROWTH * known)

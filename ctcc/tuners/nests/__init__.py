@@ -1,0 +1,1 @@
+"""Searches the schedules of loop nests, each timed alone on made-up data."""
