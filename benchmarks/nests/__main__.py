@@ -2,7 +2,8 @@
 
 Each nest is called with many sizes and layouts. Memory, scalars and errno must be the same, and generated
 code may raise no floating-point exception that the user's loop does not, optimised or not: invalid, divide,
-overflow, underflow or inexact, printed as i, d, o, u and x. An interrupted run carries on where it stopped,
+overflow, underflow or inexact, printed as i, d, o, u and x. Every nest with a legal schedule is taken, and
+in two units of three the schedules are ranked at random. An interrupted run carries on where it stopped,
 unless ctcc has changed.
 Exits with 1 on any difference, or if generated code ran for under a third of the nests.
 """

@@ -12,6 +12,7 @@ import msgspec
 
 from benchmarks.nests.calls import Call
 from benchmarks.nests.counting import counted
+from benchmarks.nests.models import install_eager_model
 from benchmarks.nests.units import HEADER_NAME, NESTS_IN_A_UNIT, Unit, generate
 from benchmarks.real_programs.workspace import CTCC_FOR, environment
 from ctcc.atomic import write_atomically
@@ -49,7 +50,9 @@ class Checker:
     ) -> None:
         """`work` outlasts a run. `scratch` does not, so ctcc's cache has nothing from another version."""
         self._work, self._seed, self._ctcc = work, seed, ctcc
-        self._variables = environment(scratch / "home") | {"CTCC_FROZEN": "1", "OMP_WAIT_POLICY": "passive"}
+        self._variables = environment(scratch / "home") | {"OMP_WAIT_POLICY": "passive"}
+        self._cache = scratch / "home/cache"
+        self._cache.mkdir(parents=True, exist_ok=True)
         work.mkdir(parents=True, exist_ok=True)
         self._emulator = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"] * arm64
         self._driver = str(work / f"driver{'-arm64' * arm64}.o")
@@ -98,7 +101,9 @@ class Checker:
     def _compare(self, unit: Unit, folder: Path, result: Result) -> None:
         plain = self._plain(unit, folder, "plain", unit.flags)
         command = [self._ctcc, unit.command, *unit.flags, "-c", unit.file_name, "-o", "ctcc.o"]
-        self._run(command, folder)
+        install_eager_model(folder / "home", self._seed + result.number if result.number % 3 else None)
+        (folder / "home/cache").symlink_to(self._cache)
+        self._run(["env", "CTCC_HOME=home", *command], folder)
         counting = counted(folder, "ctcc.o", unit.tools)
         if counting.preparation:
             self._run(counting.preparation, folder)

@@ -13,7 +13,7 @@ from ctcc import cache
 from ctcc.learning.additive_trees import AdditiveTrees
 from ctcc.learning.forest import numbers
 from ctcc.locations import data_folder, shipped_folder
-from ctcc.loops.choose import Forecast
+from ctcc.loops.choose import Forecast, head_start
 from ctcc.loops.description import FEATURE_VERSION, GRID, NEST_FEATURES, SCHEDULE_FEATURES, quantised
 from ctcc.loops.problem import Problem
 from ctcc.loops.space import Candidate
@@ -25,8 +25,11 @@ COLUMNS = (*NEST_FEATURES, *SCHEDULE_FEATURES, *HARDWARE)
 RISK_LIMIT = 0.16
 # The trees learn what this share of the counted log gain leaves over, which carries better to new kinds of nest.
 COUNTED, COUNTED_WEIGHT = COLUMNS.index("counted_gain"), 0.35 / GRID
+# Against complex doubles that the compiler works out in pairs, a Zen 3 loses where a Zen 5 gains.
+_SHARE_IF_PAIRED = 0.7
 _MOST_BYTES = 2 << 20
-_MOST_SHAPES = 3  # whose variants are ranked
+# The shapes whose variants are ranked. Each loop of a nest makes a variant dearer to describe.
+_MOST_SHAPES, _MOST_LOOPS_IN_SHAPES = 3, 9
 Scores = dict[Candidate, list[float]]  # by size
 
 
@@ -64,10 +67,11 @@ class NestModel:
         space, sizes = problem.space, range(len(problem.sizes))
         if not (scores := self.scores(problem, space.shapes(), hardware)):
             return []
-        shapes = [*leaders(scores), *sorted(scores, key=lambda each: -sum(scores[each]))[:2]]
-        best = list(dict.fromkeys(shapes))[:_MOST_SHAPES]
+        shapes = [*leaders(problem, scores), *sorted(scores, key=lambda each: -sum(scores[each]))[:2]]
+        most = min(max(_MOST_LOOPS_IN_SHAPES // len(problem.sizes[0].trips), 1), _MOST_SHAPES)
+        best = list(dict.fromkeys(shapes))[:most]
         scores |= self.scores(problem, [x for each in best for x in space.variants(each)[1:]], hardware)
-        finalists = leaders(scores)
+        finalists = leaders(problem, scores)
         rows = self._rows(problem, finalists, hardware)
         gains, risks = self.gain.predict(rows), self.risk.predict(rows)
         # The ranking tells finalists apart better, so the best one's gain only sets each size's level.
@@ -75,6 +79,8 @@ class NestModel:
         for size in sizes:
             place = max(range(len(finalists)), key=lambda place: scores[finalists[place]][size])
             levels.append(gains[place * len(sizes) + size] - scores[finalists[place]][size])
+        if space.estimator().is_paired_by_compiler():
+            levels = [each + log(_SHARE_IF_PAIRED) for each in levels]
         limit = log(RISK_LIMIT / (1 - RISK_LIMIT))
         return [
             Forecast(
@@ -101,9 +107,10 @@ class NestModel:
         ]
 
 
-def leaders(scores: Scores) -> list[Candidate]:
+def leaders(problem: Problem, scores: Scores) -> list[Candidate]:
     """The best for each run of sizes: of all, of those for any CPU, and of those that need no buffer."""
-    count = len(next(iter(scores.values()), ()))
+    count = len(problem.sizes)
+    scores = {each: [*own[:-1], own[-1] + head_start(problem, each)] for each, own in scores.items()}
     runs = [(start, stop) for start in range(count) for stop in range(count, start, -1)]
     narrow = [each for each in scores if not each.is_wide]
     pools = [list(scores), narrow]

@@ -117,9 +117,9 @@ def blockings_of(nest: Nest) -> Iterator[Blocking]:
         can_pack = all(each.packable for each in tilings)
         for packs, strip in product((False, True)[: 1 + can_pack], STRIP_BYTES[:1]):
             yield Blocking(tilings, packs, strip)
-    root, *others = direct_loops(nest.body)
+    root = loops(nest.body)[0]
     swept = [each for each, path in elements(root.body) if path and path[0].counter in names_in(each)]
-    if swept and not others and not any(root.counter in names_in(each) for each in swept):
+    if swept and not any(root.counter in names_in(each) for each in swept):
         yield Blocking(skewed=root.origin)
 
 

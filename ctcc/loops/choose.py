@@ -10,11 +10,13 @@ from typing import Protocol
 from msgspec import Struct
 
 from ctcc.loops.problem import Problem
+from ctcc.loops.sizes import LARGE, OWN
 from ctcc.loops.space import Candidate
 
 LEAST_GAIN = 1.1
 # In log gain at each size: a further version must earn its longer code and compile.
 _PRICE_OF_A_VERSION = 0.03
+_HEAD_START, _LARGE_BYTES = 0.25, 8 << 20
 
 
 class Forecast(Struct, frozen=True):
@@ -22,6 +24,10 @@ class Forecast(Struct, frozen=True):
 
     candidate: Candidate
     gains: tuple[float | None, ...]
+    head_start: float = 0  # at the last size
+
+    def worth(self, size: int) -> float:
+        return (self.gains[size] or 0) + self.head_start * (size == len(self.gains) - 1)
 
 
 class Adviser(Protocol):
@@ -71,6 +77,13 @@ def choose(forecasts: list[Forecast], can_part: list[bool], least_gain: float = 
     return max(filter(gains_enough, options), key=_worth, default=())
 
 
+def head_start(problem: Problem, candidate: Candidate) -> float:
+    """The large size stands for all larger ones too, where a copy or a tile of time gains more and more."""
+    size = problem.sizes[-1]
+    is_open = size.name == LARGE or (size.name == OWN and size.footprint > _LARGE_BYTES)
+    return _HEAD_START * (is_open and (candidate.blocking.packs or bool(candidate.blocking.skewed)))
+
+
 def gains_of(choice: Choice) -> dict[int, float]:
     """By size, on a CPU that can run every version."""
     return {size: each.gain(size) for each in choice for size in each.sizes}
@@ -79,7 +92,9 @@ def gains_of(choice: Choice) -> dict[int, float]:
 def _worth(choice: Choice) -> float:
     """A CPU with AVX-512 counts as much as one without."""
     gains = {
-        size: (each.gain(size) + (each.usual.gains[size] or 0)) / 2 for each in choice for size in each.sizes
+        size: (max(x.worth(size) for x in each.forecasts) + each.usual.worth(size)) / 2
+        for each in choice
+        for size in each.sizes
     }
     versions = len({x.candidate for each in choice for x in each.forecasts})
     return sum(gains.values()) - _PRICE_OF_A_VERSION * (versions - 1) - 1e-6 * len(choice)
@@ -87,7 +102,7 @@ def _worth(choice: Choice) -> float:
 
 def _best(forecasts: list[Forecast], sizes: range) -> Iterator[Versions]:
     def total(each: Forecast) -> float:
-        return sum(each.gains[size] or 0 for size in sizes)
+        return sum(map(each.worth, sizes))
 
     safe = [each for each in forecasts if all(each.gains[size] is not None for size in sizes)]
     if usual := max((each for each in safe if not each.candidate.is_wide), key=total, default=None):

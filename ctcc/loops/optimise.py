@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctcc.loops.arrays import Layout
-from ctcc.loops.choose import LEAST_GAIN, Adviser, Choice, Forecast, Versions, choose, gains_of
+from ctcc.loops.choose import LEAST_GAIN, Adviser, Choice, Forecast, Versions, choose, gains_of, head_start
 from ctcc.loops.emit.function import Rewritten, Version
 from ctcc.loops.folding import can_be_folded, must_be_unknown
 from ctcc.loops.guard import Define, Guard, Uniform, polynomials
@@ -103,6 +103,7 @@ def optimise(problem: Problem, adviser: Adviser) -> Optimised:
     can_part = [space.sizes.bytes_between(*pair) is not None for pair in pairwise(problem.sizes)]
     for _ in range(_MOST_ATTEMPTS):
         forecasts, is_measured = adviser.forecasts(problem)
+        forecasts = [replace(each, head_start=head_start(problem, each.candidate)) for each in forecasts]
         if problem.wish.forced:
             forecasts = [Forecast(x.candidate, tuple(gain or 0 for gain in x.gains)) for x in forecasts]
             choice = choose(forecasts, [False] * len(can_part), least_gain=1e-9)
@@ -216,6 +217,9 @@ def _obstacle(problem: Problem) -> str:
         return (
             f"each iteration needs the last one's `{rounded[0]}`, and another order would round differently"
         )
+    # That a single loop cannot have lanes at all says more than a prediction.
+    if not loops(root.body) and problem.space.legal_shapes():
+        return NO_GAIN
     return next(iter(problem.space.reasons), NO_GAIN)
 
 

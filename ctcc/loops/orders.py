@@ -57,4 +57,4 @@ def _distributed(nest: Nest) -> list[Order]:
             if origin and not all(sole_inner(each) for each in loops(nest.body) if each.origin == origin):
                 nest, steps = Distribute(origin).apply(nest), [*steps, Distribute(origin)]
     is_useful = any(each.origin and each.origin.part and sole_inner(each) for each in loops(nest.body))
-    return [Order(tuple(steps), nest)] if is_useful else []
+    return [Order(tuple(steps), nest)] if steps and is_useful else []

@@ -30,7 +30,7 @@ class Schedule(Struct, frozen=True):
     unrolls: bool = False  # the compiler does, for the innermost loops
 
     def __str__(self) -> str:
-        return "; ".join([*map(str, self.steps), *["let the compiler unroll"] * self.unrolls])
+        return "; ".join([*dict.fromkeys(map(str, self.steps)), *["let the compiler unroll"] * self.unrolls])
 
     @property
     def name(self) -> str:
@@ -70,7 +70,7 @@ def _name(step: Any) -> str:
     words = [type(step).__name__.lower()]
     for field in astuple(step):
         if isinstance(field, Origin):
-            words.append("-".join(map(str, (field.number, *field.part))))
+            words.append("-".join(map(str, (field.number, *field.part))).replace(" ", ""))
         elif isinstance(field, int):
             words.append(str(int(field)))
     return ".".join(words)

@@ -101,7 +101,7 @@ class Space:
             if is_large and not in_source_order and order not in self._blockings:
                 self._blockings[order] = list(blockings_of(order.nest))
             for blocking in () if in_source_order else self._blockings.get(order, ()):
-                found += [Candidate(order, blocking, each) for each in self._blocked(order, blocking, mixes)]
+                found += [Candidate(order, blocking, each) for each in self._blocked(order, blocking)]
         numbered = (self._numbered(each) for each in found if self._is_open(each))
         return [each for each in dict.fromkeys(numbered) if each and each not in self._banned]
 
@@ -176,12 +176,10 @@ class Space:
         if len(each) < 2:
             return each[0] if each else [()]
         ranked = [self._ranked(order, *pair) for pair in zip(direct_loops(block), each, strict=True)]
-        mixes = [
-            tuple(dict.fromkeys(step for own in ranked for step in own[min(place, len(own) - 1)]))
-            for place in range(_MOST_MIXES)
-        ]
-        distinct = (mix for mix in mixes if len({step.loop for step in mix}) == len(mix))
-        return list(dict.fromkeys([*distinct, ()]))
+        picks = [[own[min(place, len(own) - 1)] for own in ranked] for place in range(_MOST_MIXES)]
+        # Copies of one loop take one step.
+        mixes = ({x.loop: x for steps in reversed(pick) for x in reversed(steps)}.values() for pick in picks)
+        return list(dict.fromkeys([*(tuple(reversed(each)) for each in mixes), ()]))
 
     def _ranked(self, order: Order, loop: Loop, shapes: list[Steps]) -> list[Steps]:
         def cycles(steps: Steps) -> float:
@@ -216,10 +214,10 @@ class Space:
             modes += [Jam(loop.origin, 0, each.origin, _WAVE_DELAY) for each in inner if not loops(each.body)]
         return [each for each in modes if self._allows(order, each)]
 
-    def _blocked(self, order: Order, blocking: Blocking, mixes: list[Steps]) -> Iterator[Steps]:
+    def _blocked(self, order: Order, blocking: Blocking) -> Iterator[Steps]:
         if blocking.skewed:
             root = loops(order.nest.body)[0]
-            inside = [mix for mix in mixes if not any(step.loop == root.origin for step in mix)]
+            inside = self._mixes(order, root.body, is_jammed=False)
             fitting = [mix for mix in inside if not Schedule(mix).needs_vectoriser]
             yield from self._ranked(order, root, fitting)[:2]
             return

@@ -34,6 +34,7 @@ _LEVELS = {
     ("gcc", True): "-O3",
     ("clang", True): "-O3",
 }
+_FOR_A_LIBRARY = "-w -falign-loops=64 -fno-lto -fPIC -shared -nostdlib -x c - -lgcc"
 _DROPPED = re.compile(
     r"\s*(#|//|$|\.(file|ident|addrsig|cfi_sections|arch)\b|\.section\s+\"?\.note\.GNU-stack)"
 )
@@ -71,20 +72,7 @@ def assembly_of(
 
 def link_library(compiler: Compiler, options: list[str], code: str, path: str) -> bool:
     """The program that loads it supplies the C library. Its loops lie as well as luck could put them."""
-    words = [
-        *options,
-        "-w",
-        "-falign-loops=64",
-        "-fno-lto",
-        "-fPIC",
-        "-shared",
-        "-nostdlib",
-        "-x",
-        "c",
-        "-",
-        "-o",
-        path,
-    ]
+    words = [*options, *_FOR_A_LIBRARY.split(), "-o", path]
     return not run_tree(
         [compiler.command[0], *words], without_dependency_variables(), code.encode()
     ).returncode

@@ -1,5 +1,6 @@
 import pytest
 
+from benchmarks.nests.models import install_eager_model
 from tests.sandbox import box  # noqa: F401
 
 
@@ -7,3 +8,9 @@ from tests.sandbox import box  # noqa: F401
 def in_the_box(request, monkeypatch):
     if "box" in request.fixturenames:
         monkeypatch.chdir(request.getfixturevalue("box").folder)
+
+
+@pytest.fixture
+def eager(ctcc_home):
+    """For tests of what can be rewritten, whatever that is predicted to gain."""
+    install_eager_model(ctcc_home)

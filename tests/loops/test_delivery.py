@@ -300,3 +300,24 @@ def test_what_gcc_fuses_after_simplifying_is_not_taken_for_what_is_written(box):
     }}"""
     box.write({"m.c": source})
     same_output(box, "gcc -O2 -march=haswell m.c")
+
+
+@pytest.mark.needs("gcc")
+def test_a_complex_product_by_hand_keeps_the_bits_that_the_vectoriser_gives_it(box, eager):
+    """gcc 12.2 fuses it although it is told not to."""
+    code = """#include <stdio.h>
+    __attribute__((noipa)) void f(int n, double *y, const double *x, double re, double im) {
+        for (int i = 0; i < n; i++) {
+            double a = x[2 * i], b = x[2 * i + 1];
+            y[2 * i] += re * a - im * b, y[2 * i + 1] += re * b + im * a;
+        }
+    }
+    double x[2000], y[2000];
+    int main(void) {
+        for (int i = 0; i < 2000; i++) x[i] = 1.0 / (i + 3);
+        f(1000, y, x, 0.3, 0.7);
+        for (int i = 0; i < 2000; i++) printf("%a\\n", y[i]);
+    }"""
+    box.write({"m.c": code})
+    assert box.compare("gcc -O3 -march=haswell -ffp-contract=off m.c").status == 0
+    assert box.check("./a.out").stdout == box.check([box.plain("a.out")]).stdout

@@ -138,7 +138,8 @@ def test_a_sum_is_reordered_only_where_the_user_allows_it(box):
     box.check(["gcc", "-O2", "nest.c"])
     exact = box.check("./a.out").stdout
     fast = {"CTCC_MATH": "fast"}
-    assert box.check([CTCC, "gcc", "--explain", "-O2", "nest.c"], fast).stdout.count(b"any order") == 1
+    lines = box.check([CTCC, "gcc", "--explain", "-O2", "nest.c"], fast).stdout.splitlines()
+    assert [b"in dot()" in line for line in lines if b"any order" in line] == [True]
     box.check([CTCC, "gcc", "-O2", "nest.c"], fast)
     assert box.check("./a.out").stdout == exact
 

@@ -57,14 +57,14 @@ int main(void) {
 
 
 @pytest.mark.parametrize("compiler", COMPILERS)
-def test_each_gives_the_same_results(box, compiler):
+def test_each_gives_the_same_results(box, eager, compiler):
     names = ", ".join(f"f{number}" for number in range(len(NESTS)))
     box.write({"nests.c": HEAD + FUNCTIONS, "main.c": HEAD + MAIN % (names, names)})
     same_output(box, [compiler, "-O2", "nests.c", "main.c", "-lm"])
 
 
 @pytest.mark.needs("gcc")
-def test_each_is_rewritten(box):
+def test_each_is_rewritten(box, eager):
     rows = explained(box, HEAD + FUNCTIONS)["nests"]
     for number, word in enumerate(NESTS.values()):
         own = [row for row in rows if row["function"] == f"f{number}"]

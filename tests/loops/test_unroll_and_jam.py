@@ -182,7 +182,7 @@ def every_nest_is_taken_and_tells(monkeypatch):
 
     monkeypatch.setattr(unit_code.Calls, "before_loops", telling)
     monkeypatch.setattr("ctcc.loops.optimise._require_work", lambda *_: None)
-    monkeypatch.setattr("ctcc.loops.optimise._least_trips", lambda *_: 1)
+    monkeypatch.setattr("ctcc.loops.optimise._least_work", lambda *_: (1, 0))
     monkeypatch.setattr("ctcc.loops.survey.MOST_NESTS", 100)
 
 

@@ -33,7 +33,6 @@ from ctcc.loops.ir import (
 )
 
 PLAIN = "ctcc_plain"
-_KEPT_BRANCH = '__extension__ ({ __asm__ __volatile__(""); })'
 
 
 def plain_function(nest: Nest) -> str:
@@ -104,8 +103,7 @@ def _operation(value: Op, operands: list[str]) -> str:
         name = value.function if operator == CALL else operator + "f" * (value.type.size == 4)
         return f"__builtin_{name}({', '.join(operands)})"
     if operator in PRODUCT_PARTS:
-        # Made-up data is finite, so only the test for NaNs is left of Annex G.
-        real, imaginary, own = *operands[:2], operands[PRODUCT_PARTS.index(operator)]
-        return f"(__builtin_isunordered({real}, {imaginary}) ? {_KEPT_BRANCH} : (void)0), {own}"
+        product = "__builtin_complex({}, {}) * __builtin_complex({}, {})".format(*operands[2:])
+        return f"{('__real__', '__imag__')[PRODUCT_PARTS.index(operator)]} ({product})"
     forms = {CAST: "{}", MEMBER_ARRAY: "{}", NEGATE: "-{}", SELECT: "{} ? {} : {}"}
     return forms[operator].format(*operands) if operator in forms else f" {operator} ".join(operands)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from ctcc.loops.build import Build
 from ctcc.loops.candidates import Place
 from ctcc.loops.emit.call import call_lines
-from ctcc.loops.emit.function import RUN, nest_text, runtime, unit_text
+from ctcc.loops.emit.function import RUN, Rewritten, nest_text, runtime, unit_text
 from ctcc.loops.emit.helpers import Helpers
 from ctcc.loops.emit.instructions import INSTRUCTIONS
 from ctcc.loops.emit.statements import Lines
@@ -43,7 +45,7 @@ _OPENING = f"""\
 
 def for_compiler(outcomes: list[Outcome], build: Build) -> tuple[str, list[str]]:
     """The C, and each nest's entry point."""
-    return _code(outcomes, Helpers(build), _SHARED)
+    return _code(_rewritten(outcomes), Helpers(build), _SHARED)
 
 
 class Calls:
@@ -97,7 +99,12 @@ def for_reader(
     outcomes: list[Outcome], build: Build, macros: list[dict[str, str]]
 ) -> tuple[str, list[Lines]]:
     """A header, and the lines that go before each loop. `macros` are what each loop's stood for."""
-    code, entries = _code(outcomes, Helpers(build, calls_by_name=True), "static CTCC_APART")
+    # The user's flags compile this, and with AVX-512 they would let the compiler fuse multiply-adds.
+    portable = [
+        replace(each, versions=tuple(x for x in each.versions if not x.is_wide))
+        for each in _rewritten(outcomes)
+    ]
+    code, entries = _code(portable, Helpers(build, calls_by_name=True), "static CTCC_APART")
     calls = [
         [
             f"#ifdef {_SWITCH}",
@@ -124,6 +131,10 @@ def for_reader(
     )
 
 
-def _code(outcomes: list[Outcome], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:
-    found = [nest_text(each.optimised.rewritten, helpers, linkage) for each in outcomes if each.optimised]
+def _rewritten(outcomes: list[Outcome]) -> list[Rewritten]:
+    return [each.optimised.rewritten for each in outcomes if each.optimised]
+
+
+def _code(nests: list[Rewritten], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:
+    found = [nest_text(each, helpers, linkage) for each in nests]
     return unit_text(list(dict(found).values()), helpers), [name for name, _ in found]

@@ -79,9 +79,7 @@ class Bench(Struct):
             lines = [line.split() for line in done.stdout.decode().splitlines()]
             if not done.returncode:
                 break
-            culprit = max(
-                (0, 0), *((at, int(x[1])) for at, x in enumerate(lines) if x[:1] == ["trying"] and x[1:])
-            )[1]
+            culprit = [0, *(int(each[1]) for each in lines if each[:1] == ["trying"] and each[1:])][-1]
             if culprit < 2:
                 raise Refusal(_FAILS)
             found.wrong.add(left.pop(culprit - 2))

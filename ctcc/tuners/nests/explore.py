@@ -31,6 +31,7 @@ from ctcc.loops.walk import loops
 from ctcc.searching.installed import own_script
 from ctcc.searching.scratch import scratch_folder
 from ctcc.store.database import Store
+from ctcc.store.record import validated
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.reasons import MEANINGS, Reason
@@ -74,7 +75,7 @@ class Finding(Struct):
 
     def keep(self) -> None:
         if self.searched:
-            Store().add_validated(self.searched.records)
+            Store().add_validated(map(validated, self.searched.records))
             try:
                 self.searched.winner.write(f"{family_folder(NESTS)}/{self.winner_file}")
             except OSError as error:

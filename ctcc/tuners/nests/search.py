@@ -110,7 +110,7 @@ class NestSearch:
 
     def finalists(self) -> list[str]:
         scores = {x: [-1.0 if y is None else y for y in gains] for x, gains in self.measured.items()}
-        return [self.problem.space.schedule(each).name for each in leaders(scores)]
+        return [self.problem.space.schedule(each).name for each in leaders(self.problem, scores)]
 
     def conclude(self, program: str) -> Searched:
         winner = self._confirmed()
