@@ -25,13 +25,13 @@ from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.retarget import Retarget, has_only_integers
 from ctcc.loops.transforms.vectorise import AVX2, AVX512, Vectorise
 from ctcc.loops.walk import direct_loops, elements, loops, statements, values
-from ctcc.loops.work import feeds_next_iteration, stride
+from ctcc.loops.work import code_length, feeds_next_iteration, stride
 
 JAM_LANES, _COPIES = (2, 3, 4, 6, 8), (1, 2, 4)
 _USUAL_LANES, _USUAL_COPIES = 4, 2
 _WAVE_DELAY = 2
 # Long code takes long to compile, and gains little.
-_MOST_TASKS, _MOST_TASKS_TO_UNROLL = 320, 60
+_MOST_TASKS, _MOST_TASKS_TO_UNROLL, _MOST_CODE = 320, 60, 3000
 _MOST_MIXES = 3  # of the shapes of loops that follow one another
 _LEAST_BYTES_TO_BLOCK = 256 << 10
 Steps = tuple[Step, ...]
@@ -134,6 +134,8 @@ class Space:
             try:
                 conditions = candidate.blocking.conditions(candidate.order)
                 result = Schedule(candidate.lanes, candidate.unrolls).apply(self._base(candidate))
+                if code_length(result.body) > _MOST_CODE and not self._forced:
+                    raise Refusal("its code would take too long to compile")
             except Refusal as refusal:
                 self.reasons.append(refusal.reason)
                 self._banned |= {candidate, self._fault(candidate)}

@@ -13,6 +13,7 @@ from ctcc.loops.ir import (
     COMPARISONS,
     EXTREMES,
     FUSED,
+    LANE,
     PRODUCT_PARTS,
     SELECT,
     SQRT,
@@ -27,11 +28,12 @@ from ctcc.loops.ir import (
     Nest,
     Op,
     Var,
+    Vector,
     can_raise,
 )
 from ctcc.loops.polynomial import ZERO, Polynomial
 from ctcc.loops.scalars import assigned, dependent, exposed
-from ctcc.loops.walk import blocks, loops, names_in, operands, parts, reads, statements, values
+from ctcc.loops.walk import blocks, expressions, loops, names_in, operands, parts, reads, statements, values
 
 CACHE_LINE = 64
 _LATENCY = {"+": 3.5, "-": 3.5, "*": 3.5, FUSED: 4, "/": 13, SQRT: 18, CALL: 60, CAST: 4, SELECT: 2}
@@ -188,3 +190,19 @@ def feeds_next_iteration(loop: Loop) -> bool:
         if one.array == other.array
         for left, right in zip(one.subscripts, other.subscripts, strict=True)
     )
+
+
+def code_length(block: Block, width: int = 1, copies: int = 1) -> int:
+    """Roughly the operations that are written out for it. What goes lane by lane is, for each lane."""
+    total = 0
+    for statement in block:
+        if isinstance(statement, Vector):
+            total += code_length(statement.body, statement.width, statement.copies)
+        elif isinstance(statement, EachLane):
+            total += code_length(statement.body) * width * copies
+        else:
+            own = [part for each in expressions(statement) for part in parts(each)]
+            apart = sum(isinstance(each, Element) and stride(each, LANE) > each.type.size for each in own)
+            total += (len(own) + apart * (width - 1)) * copies
+            total += sum(code_length(each, width, copies) for each in blocks(statement))
+    return total
