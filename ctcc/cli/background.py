@@ -13,7 +13,7 @@ from ctcc.report.progress import Progress
 from ctcc.report.terminal import describe_gain, describe_settings
 from ctcc.tuners.background import rebuild
 from ctcc.tuners.background.overview import describe_winner, overview
-from ctcc.tuners.background.state import Limits, read_findings
+from ctcc.tuners.background.state import Limits, folder_of, read_findings
 from ctcc.tuners.background.switch import approval_here, drain_now, root_here, turn_off, turn_on
 from ctcc.tuners.project.request import Project
 
@@ -77,10 +77,12 @@ def off(forget: Annotated[bool, typer.Option("--forget", help="Drop the winner t
     if not (root := root_here()):
         print("Background sampling is not on here.")
         return
-    kept = turn_off(root, forget)
+    has_nests, kept = read_findings(folder_of(root)).nest_winners, turn_off(root, forget)
     print(f"Background sampling is off for {root}.")
     if kept:
         print("Its winner stays in use; `ctcc background off --forget` drops it.")
+    elif has_nests:
+        print(f"The winners of its loop nests {'are dropped' if forget else 'stay in use'}.")
     elif forget:
         print("Clean before the next build, since objects made with a winner may not mix with new ones.")
 
@@ -131,7 +133,7 @@ def describe_background(facts: dict[str, Any]) -> list[str]:
     ]
     if facts["nests"]:
         lines.append(
-            f"{facts['nests']} loop nests searched, of which {facts['faster_nests']} beat your flags"
+            f"loop nests: {facts['nests']} searched, {facts['faster_nests']} faster than with your flags"
         )
     if facts["last_round"]:
         lines += f"last round: {facts['last_round']}".splitlines()

@@ -142,7 +142,10 @@ class Planner:
         return self._default(settings | ({"math": "fast"} if fast_math else {}))
 
     def _default(self, settings: Settings) -> Plan:
-        plan = Plan("default", "no search has run this program, so only provable loop nests are rewritten")
+        plan = Plan(
+            "default",
+            "no search of the whole program has a winner, so only provable loop nests are rewritten",
+        )
         self._render(plan, settings | plain_nests(self.invocation))
         if plan.added or plan.edits:
             return plan

@@ -23,7 +23,7 @@ HARDWARE = ("is_aarch64", "vector_bits", "l1_kib", "l2_kib", "l3_kib")
 COLUMNS = (*NEST_FEATURES, *SCHEDULE_FEATURES, *HARDWARE)
 # The highest chance of a loss, or of a gain under 3%, that a chosen schedule may have.
 RISK_LIMIT = 0.33
-# The trees learn what this share of the counted log gain leaves over, which carries better to new kinds of nest.
+# The trees learn what this share of the counted log gain leaves over, which suits new nests better.
 COUNTED, COUNTED_WEIGHT = COLUMNS.index("counted_gain"), 0.35 / GRID
 # Against complex doubles that the compiler works out in pairs, a Zen 3 loses where a Zen 5 gains.
 _SHARE_IF_PAIRED = 0.7

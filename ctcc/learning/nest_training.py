@@ -76,7 +76,7 @@ def fit(table: NestTable, columns: list[int]) -> Fitted:
 
 
 def _counted(table: NestTable) -> Floats:
-    return COUNTED_WEIGHT * table.rows[:, COUNTED].astype(float)
+    return np.asarray(COUNTED_WEIGHT * table.rows[:, COUNTED], dtype=float)
 
 
 def train(table: NestTable) -> dict[str, Any]:

@@ -4,14 +4,15 @@ from ctcc.report.terminal import describe_gain
 from ctcc.tuners.nests.explore import NestResult, NestSummary
 from ctcc.tuners.nests.search import Speedup
 
+_NONE = "No loop nest here can be searched. `ctcc --explain` with the same command says why."
 _ALONE = "Each figure is for that nest alone, on made-up data, over your flags. The whole program gains less."
 
 
 def describe_nests(summary: NestSummary) -> str:
     lines = [line for each in summary.nests for line in _of_nest(each)]
-    lines = lines or ["No loop nest here can be searched. `ctcc --explain` with the same command says why."]
+    lines = lines or [_NONE] * (not summary.interrupted)
     lines += [_ALONE] * any(each.schedule for each in summary.nests)
-    lines += [*summary.notes, *["Interrupted. The nests above are done."] * summary.interrupted]
+    lines += [*summary.notes, *["Interrupted. The other nests keep what they had."] * summary.interrupted]
     kept = " Later compiles use the winners." * any(each.trials for each in summary.nests)
     return "\n".join([*lines, f"Wrote {', '.join(summary.outputs)}.{kept}"])
 
@@ -21,7 +22,7 @@ def _of_nest(nest: NestResult) -> list[str]:
     wrong = [f"{'':10}Rejected, since its results on the made-up data differ: {name}" for name in nest.wrong]
     if not nest.schedule:
         return [f"{'Left':<10}{place}: {nest.reason}", *wrong]
-    tried = f"The best of {nest.trials} schedules:"
+    tried = f"The best of {nest.trials} tried:"
     return [f"{'Nest':<10}{place}: {nest.schedule}. {tried}", *map(_at_size, nest.speedups), *wrong]
 
 

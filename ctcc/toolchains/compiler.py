@@ -41,7 +41,7 @@ _ROUND_TRIP_PROGRAM = """void f(double *__restrict to, const double *__restrict 
   to[0] = first, to[1] = second;
 }
 """
-_COMPLEX_PRODUCT_PROGRAM = """void f(double *__restrict r, const double *__restrict a, const double *__restrict b) {
+_COMPLEX_PRODUCT_PROGRAM = """void f(double *__restrict r, double *__restrict a, double *__restrict b) {
   r[0] = a[0] * b[0] - a[1] * b[1], r[1] = a[0] * b[1] + a[1] * b[0];
 }
 """

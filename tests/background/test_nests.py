@@ -26,5 +26,6 @@ def test_a_compile_queues_its_nests_and_later_ones_get_the_winner(project):
     assert (status["nests"], status["faster_nests"], status["trials"]) == (1, 1, 3)
     assert project.files() == before and not list(project.scratch.iterdir())
     assert "No commands" in project.background("apply").stderr
-    project.succeed("off")
-    assert is_measured() and not (project.home / "background").exists()
+    assert is_measured()
+    assert "dropped" in project.succeed("off", "--forget")
+    assert not is_measured() and not (project.home / "background").exists()

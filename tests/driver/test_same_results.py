@@ -1,5 +1,6 @@
 """A plain compile changes neither a program's output nor what its objects link with."""
 
+import os
 import re
 
 import pytest
@@ -133,7 +134,7 @@ def test_a_guarded_division_raises_no_exception(box, compiler, env):
 
 
 @needs_avx2
-@pytest.mark.parametrize("compiler", needing("gcc", "gcc-15"))
+@pytest.mark.parametrize("compiler", needing("gcc", os.environ.get("NEWEST_GCC", "gcc-16")))
 def test_a_sum_that_the_user_lets_fuse_is_fused_as_before(box, compiler):
     source = """#include <stdio.h>
     double u[70], v[70];

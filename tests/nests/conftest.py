@@ -1,6 +1,7 @@
 import pytest
 
 from ctcc.tuners.nests.explore import read_nests
+from tests.learning.conftest import ctcc_train  # noqa: F401
 from tests.sandbox import box  # noqa: F401
 
 

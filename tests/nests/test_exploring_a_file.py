@@ -23,7 +23,7 @@ def test_a_file_with_no_main_is_searched_and_its_winner_outlives_edits(box, tmp_
     box.write({"nest.c": (box / "nest.c").read_text() + MATRIX_VECTOR, "main.c": CALLER})
     assert not nest_in(box, "-O2")["measured"]
     printed = box.check([CTCC, "--explore", "4", "gcc", "-O2", "-c", "nest.c"]).stdout.decode()
-    assert "nest.c:4 in matrix_vector()" in printed and "The best of 4 schedules" in printed
+    assert "nest.c:4 in matrix_vector()" in printed and "The best of 4 tried" in printed
     assert "for that nest alone" in printed and b"ctcc_nest_" in (box / "nest.o").read_bytes()
     searched = nest_in(box, "-O2")
 
@@ -87,6 +87,7 @@ def test_a_winner_for_each_size_gives_two_versions_and_a_test_between_them(box, 
         ("--run {} gcc -O2 -c a.c", "drop -c"),
         ("gcc -O2 -c absent.c", "no file absent.c"),
         ("gcc -O2 -c broken.c", "refuses your command"),
+        ("gcc -O2 -c a.c -o absent/a.o", "Cannot write"),
         ("gcc -O0 -c a.c", "Cannot search"),
         ("gcc -O2 -ffast-math -c a.c", "would not follow -ffast-math"),
     ],
@@ -95,3 +96,11 @@ def test_a_request_that_cannot_be_met_gets_one_message(box, words, cause):
     box.write({"broken.c": "int f(void) { return nothing; }\n"})
     outcome = box.run([CTCC, "--explore", "3", *words.split()])
     assert outcome.status == 1 and cause in outcome.stderr.decode() and b"Traceback" not in outcome.stderr
+
+
+def test_a_later_search_times_the_earlier_winner_too(box, nests_of):
+    nests = nests_of(MATRIX_VECTOR)
+    NestWinner(speedups={"jam.0.3.0": [2.0] * 3}).write(nests.adviser.winner_path(nests.nests[0][1].problem))
+    box.check([CTCC, "--explore", "1", "gcc", "-O2", "-c", "nest.c"])
+    assert all("jam.0.3.0" in each.schedules and len(each.schedules) == 2 for each in Store().nests())
+    assert Store().summary().nests == 3

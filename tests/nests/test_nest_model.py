@@ -1,5 +1,4 @@
 import json
-import random
 import sys
 from itertools import islice
 from pathlib import Path
@@ -19,7 +18,6 @@ from ctcc.locations import shipped_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, shipped_nests, write_records
 from ctcc.tuners.kernels import all_kernels, loop_kernels
-from tests.learning.conftest import ctcc_train  # noqa: F401
 from tests.nests.programs import MATRIX_VECTOR
 from tests.sandbox import needs_avx2
 
@@ -80,8 +78,7 @@ def test_local_records_train_a_local_model_that_can_be_rolled_back(
 
 
 def test_records_that_would_spoil_the_model_are_refused(records, few_trees):
-    draw = random.Random(0)
-    junk = [replace(x, speedups=draw.sample(x.speedups, len(x.speedups))) for x in records[::10]]
+    junk = [replace(x, speedups=[1 / each for each in x.speedups]) for x in records[::10]]
     assert "worse than the shipped model" in retrained_nests(records[::40], junk, is_gated=True).objection
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctcc import cache
 from ctcc.driver.background import COMPILES
+from ctcc.driver.command import NESTING_VARIABLE
 from ctcc.errors import CtccError
 from ctcc.tuners.background.quiet_runner import Quiet, RoundAccount
 from ctcc.tuners.nests.explore import FileNests, read_nests
@@ -25,7 +26,7 @@ def search_nests(account: RoundAccount, observer: Observer) -> str:
         # A compile in the meantime has queued the file anew.
         if cache.stamp(str(entry)) == stamps[entry]:
             entry.unlink()
-    return f"searched {account.findings.nests - before} new loop nests"
+    return f"new loop nests searched: {account.findings.nests - before}"
 
 
 def _nests_of(entry: Path, observer: Observer) -> FileNests | None:
@@ -33,6 +34,7 @@ def _nests_of(entry: Path, observer: Observer) -> FileNests | None:
     with suppress(OSError):
         folder, *words = os.fsdecode(entry.read_bytes()).split("\0")
         os.chdir(folder)
+        os.environ.pop(NESTING_VARIABLE, None)  # The last file's compiler may be this one's too.
         try:
             return read_nests("ctcc", words)
         except CtccError as error:
@@ -54,4 +56,5 @@ def _search_file(nests: FileNests, account: RoundAccount, quiet: Quiet, observer
         findings.trials += result.trials
         findings.nests += bool(finding.searched)
         findings.faster_nests += bool(result.schedule)
+        findings.nest_winners += (finding.winner_file,) * bool(finding.searched)
         account.save()

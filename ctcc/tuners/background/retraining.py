@@ -1,5 +1,6 @@
 """Retrains a local model once the store has grown enough for it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from ctcc.errors import CtccError
@@ -17,19 +18,24 @@ class _Trained(Versioned):
     nests: int = 0
 
 
-def retrain_if_due() -> bool:
+def retrain_if_due(note: Callable[[str], None] = lambda _: None) -> bool:
     store, path = Store(), Path(background_folder(), "trained.json")
     known, now = read(path, _Trained) or _Trained(), store.summary()
     flags_are_due = _has_grown(known.records, now.records, FEWEST_NEW_RECORDS)
     nests_are_due = now.nests and _has_grown(known.nests, now.nests, FEWEST_NEW_NEST_RECORDS)
     if not (flags_are_due or nests_are_due):
         return False
+    note("Retraining the local model, which can take a minute...")
     # scikit-learn takes seconds to import.
+    from threadpoolctl import threadpool_limits
+
     from ctcc.learning.installation import install, model_bytes
     from ctcc.learning.local_training import retrained_flags, retrained_nests
 
-    flags = retrained_flags(shipped_records(), store.records(), is_gated=True) if flags_are_due else None
-    nests = retrained_nests(shipped_nests(), store.nests(), is_gated=True) if nests_are_due else None
+    # Its threads would spin for each other once the machine is in use again.
+    with threadpool_limits(1):
+        flags = retrained_flags(shipped_records(), store.records(), is_gated=True) if flags_are_due else None
+        nests = retrained_nests(shipped_nests(), store.nests(), is_gated=True) if nests_are_due else None
     accepted = (
         model_bytes(each.exported) if each and not each.objection else None for each in (flags, nests)
     )

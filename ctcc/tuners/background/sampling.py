@@ -55,7 +55,7 @@ def sample(approval: Approval, foreground: bool, observer: Observer) -> None:
     finally:
         account.save()
     try:
-        if not account.is_overspent() and retrain_if_due():
+        if not account.is_overspent() and retrain_if_due(observer.note):
             observer.note("Retrained the local model.")
     except CtccError as error:
         observer.note(f"Could not retrain the local model: {error}")

@@ -59,6 +59,7 @@ class Findings(Versioned):
     trials: int = 0
     nests: int = 0  # that were searched
     faster_nests: int = 0
+    nest_winners: tuple[str, ...] = ()  # their files' names
     discarded: int = 0  # timings
     day: str = ""
     seconds: float = 0.0  # spent on that day

@@ -6,10 +6,11 @@ import shutil
 from pathlib import Path
 
 from ctcc.driver.background import APPROVAL_FILE, COMPILES, IN_USE, enqueue, root_with, start_worker
+from ctcc.driver.winners import NESTS, family_folder
 from ctcc.errors import CtccError
 from ctcc.locations import ROOT_LINK, background_folder, make_folder
 from ctcc.tuners.background import host, winners
-from ctcc.tuners.background.state import Approval, Limits, folder_of, read_approval, write
+from ctcc.tuners.background.state import Approval, Limits, folder_of, read_approval, read_findings, write
 from ctcc.tuners.background.supervision import sweep
 from ctcc.tuners.background.worker import Worker
 from ctcc.tuners.project.request import Project, commands_in_file
@@ -72,6 +73,8 @@ def turn_off(root: Path, forget: bool) -> bool:
         for entry in host.queued():
             if entry.name == folder.name:
                 entry.unlink()
+        for name in read_findings(folder).nest_winners if forget else ():
+            Path(family_folder(NESTS), Path(name).name).unlink(missing_ok=True)
         kept = not forget and winners.read(folder, IN_USE) is not None
         if not kept and (forget or winners.read(folder, winners.FOUND) is None):
             shutil.rmtree(folder)

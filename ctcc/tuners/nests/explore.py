@@ -28,6 +28,7 @@ from ctcc.errors import CtccError
 from ctcc.loops.ir import Refusal
 from ctcc.loops.outcome import Outcome
 from ctcc.loops.walk import loops
+from ctcc.searching.destinations import require_place
 from ctcc.searching.installed import own_script
 from ctcc.searching.scratch import scratch_folder
 from ctcc.store.database import Store
@@ -36,7 +37,7 @@ from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.reasons import MEANINGS, Reason
 from ctcc.tuners.nests.bench import Timings
-from ctcc.tuners.nests.search import NestSearch, Searched, Speedup, Workplace
+from ctcc.tuners.nests.search import Fixed, NestSearch, Searched, Speedup, Workplace
 from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Observer
 
@@ -146,6 +147,8 @@ class FileNests:
             with scratch_folder() as folder:
                 options = options_for_timing(job.invocation, problem.build)
                 search = NestSearch(problem, Workplace(job.compiler, options, folder, workers, quietly))
+                if earlier := read_nest_winner(self.adviser.winner_path(problem)):
+                    search.start_from(Fixed(lambda each: earlier.forecasts(each) or [], True), _MOST_TRIALS)
                 search.run(
                     self.adviser.model, this_machine().properties(), budget.trials or _MOST_TRIALS, ends
                 )
@@ -167,7 +170,7 @@ def read_nests(called_as: str, arguments: list[str]) -> FileNests:
     if reason := classify(invocation):
         raise CtccError(
             f"Cannot search the nests of this command: {MEANINGS[reason]}. "
-            "Give one as in: ctcc --explore 20 -O2 -c solver.c"
+            "Give an optimised compile, as in: ctcc --explore 20 -O2 -c solver.c"
         )
     command.mark_nesting()
     compiler = identify([command.compiler, *invocation.words(Role.MACHINE)])
@@ -216,12 +219,14 @@ def explore_nests(called_as: str, arguments: list[str], budget: Budget, observer
     """`budget.trials` is for each nest, and `budget.seconds` for all. Leaves the command's own output too."""
     started, nests = time.monotonic(), read_nests(called_as, arguments)
     summary = NestSummary(nests.job.invocation.outputs(), notes=nests.notes)
+    for output in summary.outputs:
+        require_place(Path(output))
     waiting = list(range(len(nests.nests)))
     try:
         while waiting:
             left = budget.seconds and budget.seconds - (time.monotonic() - started)
             if left is not None and left <= 0:
-                summary.notes.append(f"The time ran out with {len(waiting)} nests still to search.")
+                summary.notes.append("The time ran out. The other nests keep what they had.")
                 break
             index, outermost = waiting[0], len(set(waiting).difference(*map(nests.inside, waiting)))
             file, line, _ = nests.nests[index][1].place.key

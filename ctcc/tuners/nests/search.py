@@ -85,10 +85,7 @@ class NestSearch:
     def run(self, model: NestModel, hardware: Mapping[str, float], trials: int, ends: float | None) -> None:
         """`ends` is a time of the monotonic clock. The first batch always runs."""
         guide, batches = Guide(model.scores(self.problem, self.candidates, hardware)), list(_BATCHES)
-        # What a plain compile would take comes first, so that the search cannot end below it.
-        with suppress(Refusal):
-            predicted = optimise(self.problem, Fixed(partial(model.forecasts, hardware=hardware), False))
-            self.measure([each for each in predicted.candidates if each in self.candidates], trials)
+        self.start_from(Fixed(partial(model.forecasts, hardware=hardware), False), trials)
         while (left := trials - len(self.trials.tried)) > 0:
             if self.measured and ends and time.monotonic() > ends:
                 break
@@ -97,6 +94,13 @@ class NestSearch:
                 break
         if not self.trials.tried:
             raise Refusal("it does too little work to pay for a call")
+
+    def start_from(self, adviser: Fixed, most: int) -> None:
+        """What compiles get now is tried first, so that the search cannot end below it."""
+        with suppress(Refusal):
+            self.measure(
+                [each for each in optimise(self.problem, adviser).candidates if each in self.candidates], most
+            )
 
     def measure(self, candidates: Iterable[Candidate], count: int) -> bool:
         """The first so many that are new and legal. False if there is none."""
