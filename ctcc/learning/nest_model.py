@@ -65,7 +65,7 @@ class NestModel:
     def forecasts(self, problem: Problem, hardware: Mapping[str, float] | None = None) -> list[Forecast]:
         """It ranks the shapes, and then the variants of the best of them."""
         space, sizes = problem.space, range(len(problem.sizes))
-        if not (scores := self.scores(problem, space.shapes(), hardware)):
+        if not (scores := self.scores(problem, [x for x in space.shapes() if not space.stalls(x)], hardware)):
             return []
         shapes = [*leaders(problem, scores), *sorted(scores, key=lambda each: -sum(scores[each]))[:2]]
         most = min(max(_MOST_LOOPS_IN_SHAPES // len(problem.sizes[0].trips), 1), _MOST_SHAPES)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ctcc.loops.ir import Assign, Block, Element, Loop
 from ctcc.loops.polynomial import Polynomial
-from ctcc.loops.walk import elements
+from ctcc.loops.walk import elements, targets
+from ctcc.loops.work import CACHE_LINE
 
 
 def skips_one(element: Element, counter: str) -> bool:
@@ -33,6 +34,20 @@ def paired_stores(block: Block, counter: str) -> dict[int, int]:
                 pairs |= {place: later} if is_next and later not in pairs.values() else {}
                 break
     return pairs
+
+
+def reads_across_own_stores(loop: Loop) -> bool:
+    """A vector would load what the last one has just stored lane by lane, and so wait for the cache."""
+    paired = paired_stores(loop.body, loop.counter)
+    alone = (each for place, each in enumerate(loop.body) if place not in (*paired, *paired.values()))
+    stored = [each for each in targets(tuple(alone)) if isinstance(each, Element)]
+    return any(
+        _is_other_half(read, store) and 0 < (store.offset - read.offset).constant < CACHE_LINE
+        for store in stored
+        if skips_one(store, loop.counter)
+        for read, _ in elements(loop.body)
+        if read.array == store.array
+    )
 
 
 def _is_other_half(element: Element, first: Element) -> bool:

@@ -18,6 +18,7 @@ from ctcc.loops.build import Build
 from ctcc.loops.estimate import Estimator
 from ctcc.loops.ir import ABSOLUTE, FUSED, NEGATE, Block, If, Loop, Nest, Op, Refusal
 from ctcc.loops.orders import Order, orders_of
+from ctcc.loops.pairs import reads_across_own_stores
 from ctcc.loops.polynomial import Polynomial
 from ctcc.loops.schedule import Schedule, Step
 from ctcc.loops.sizes import Sizes
@@ -117,6 +118,13 @@ class Space:
             is_short = self.estimator(shape.order).tasks_in_lanes(usual.lanes) <= _MOST_TASKS_TO_UNROLL
             found += [replace(usual, unrolls=True)] * (is_short and not shape.needs_vectoriser)
         return [each for each in dict.fromkeys(found) if each and each not in self._banned]
+
+    def stalls(self, shape: Candidate) -> bool:
+        """In a way that the count of cycles does not see, and that no prediction should risk."""
+        estimator = self.estimator(shape.order)
+        return any(
+            reads_across_own_stores(estimator.loop(x.loop)) for x in shape.lanes if isinstance(x, Vectorise)
+        )
 
     def legal_shapes(self) -> list[Candidate]:
         while True:

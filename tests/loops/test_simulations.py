@@ -94,3 +94,10 @@ def test_a_complex_update_is_left_to_a_compiler_that_pairs_its_halves(box):
     code = f"typedef _Complex double c; void f(int n, c *y, c *x, c by) {{ {EACH_I} y[i] -= x[i] * by; }}"
     [row] = explained(box, code)["nests"]
     assert row["reason"] == "no schedule is predicted to beat your flags by enough"
+
+
+@pytest.mark.needs("gcc")
+def test_a_sweep_over_one_colour_is_left_since_its_vectors_would_wait_for_its_stores(box, eager):
+    code = "void f(int n, double *u) { for (int k = 1; k < n; k += 2) u[k] = (u[k - 1] + u[k + 1]) / 3; }"
+    assert not any(row["schedule"] for row in explained(box, code)["nests"])
+    assert any(row["schedule"] for row in explained(box, code.replace("u[k - 1]", "u[k]"))["nests"])
