@@ -45,7 +45,7 @@ _OPENING = f"""\
 
 def for_compiler(outcomes: list[Outcome], build: Build) -> tuple[str, list[str]]:
     """The C, and each nest's entry point."""
-    return _code(_rewritten(outcomes), Helpers(build), _SHARED)
+    return code_and_entries(_rewritten(outcomes), Helpers(build), _SHARED)
 
 
 class Calls:
@@ -104,7 +104,7 @@ def for_reader(
         replace(each, versions=tuple(x for x in each.versions if not x.is_wide))
         for each in _rewritten(outcomes)
     ]
-    code, entries = _code(portable, Helpers(build, calls_by_name=True), "static CTCC_APART")
+    code, entries = code_and_entries(portable, Helpers(build, calls_by_name=True), "static CTCC_APART")
     calls = [
         [
             f"#ifdef {_SWITCH}",
@@ -135,6 +135,6 @@ def _rewritten(outcomes: list[Outcome]) -> list[Rewritten]:
     return [each.optimised.rewritten for each in outcomes if each.optimised]
 
 
-def _code(nests: list[Rewritten], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:
+def code_and_entries(nests: list[Rewritten], helpers: Helpers, linkage: str) -> tuple[str, list[str]]:
     found = [nest_text(each, helpers, linkage) for each in nests]
     return unit_text(list(dict(found).values()), helpers), [name for name, _ in found]

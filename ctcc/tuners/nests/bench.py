@@ -13,9 +13,10 @@ from subprocess import TimeoutExpired
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ctcc.loops.emit.function import Rewritten, Version, nest_text, runtime, unit_text
+from ctcc.loops.emit.function import Rewritten, Version, runtime
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX, Helpers
 from ctcc.loops.emit.plain import PLAIN, plain_function
+from ctcc.loops.emit.unit_code import code_and_entries
 from ctcc.loops.ir import Refusal
 from ctcc.loops.problem import Problem
 from ctcc.loops.sizes import MIDDLE, OWN, SMALL
@@ -147,9 +148,7 @@ class Builder:
         ]
 
     def _text(self, versions: list[Rewritten]) -> tuple[str, list[str]]:
-        helpers = Helpers(self._problem.build)
-        found = [nest_text(each, helpers, _LINKAGE) for each in versions]
-        return unit_text(list(dict(found).values()), helpers), [name for name, _ in found]
+        return code_and_entries(versions, Helpers(self._problem.build), _LINKAGE)
 
     def _assembly(self, code: str, vectorises: bool) -> str | None:
         return assembly_of(self._compiler, code, vectorises, self._problem.build.fuses, is_kept=False)
