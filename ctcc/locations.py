@@ -7,6 +7,7 @@ import os
 import stat
 
 from ctcc.atomic import write_atomically
+from ctcc.errors import CtccError
 
 LOCK_FILE = "ctcc.lock"
 # In a sampled project's state, a link to the project.
@@ -41,6 +42,16 @@ def shipped_folder(name: str) -> str:
     package = os.path.dirname(os.path.abspath(__file__))
     installed = f"{package}/shipped/{name}"
     return installed if os.path.isdir(installed) else f"{os.path.dirname(package)}/{name}"
+
+
+def own_script(name: str) -> str:
+    import shutil
+    import sysconfig
+
+    path = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
+    if path is None:
+        raise CtccError(f"Cannot find the {name} script, which builds have to call. Put it on PATH.")
+    return path
 
 
 def make_folder(path: str, even_the_home: bool = False) -> None:

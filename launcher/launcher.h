@@ -22,6 +22,29 @@ void digest_end(struct digest *digest, unsigned char result[DIGEST_BYTES]);
 void digest_of(const void *data, size_t size, unsigned char result[DIGEST_BYTES]);
 void digest_as_text(const unsigned char digest[DIGEST_BYTES], char text[DIGEST_TEXT]);
 
+/* tokens.c */
+
+/* Any other punctuation is its own character. A shift is `^`, and `->` and `::` are `.`. */
+enum kind { END, NAME, INTEGER, REAL_NUMBER, STRING, STEP, ADD_TO, SCALE, UPDATE, RELATION };
+
+struct token {
+  int kind;
+  const char *start;
+  size_t size;
+};
+
+/* Two NULs follow its end. In a directive, it ends with the line. */
+struct text {
+  const char *at, *end;
+  bool is_in_directive;
+};
+
+struct token next_token(struct text *text);
+
+/* scan.c */
+
+bool is_worth_reading(const char *source, char **folders, size_t folder_count);
+
 /* record.c: the records of ctcc/driver/replay.py, which describes their format. */
 
 struct call {

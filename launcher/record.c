@@ -145,6 +145,12 @@ static bool without(struct reader *reader, char **operands, size_t count) {
   return true;
 }
 
+static bool scan(struct reader *reader, char **operands, size_t count) {
+  size_t index;
+  return read_number(operands[0], reader->call->count - 1, &index) &&
+         !is_worth_reading(reader->call->words[index], operands + 1, count - 1);
+}
+
 static bool journal(struct reader *reader, char **operands, size_t count) {
   (void)count;
   struct replay *replay = reader->replay;
@@ -173,8 +179,8 @@ static const struct {
   bool (*holds)(struct reader *, char **, size_t);
 } STEPS[] = {
     {"files", 0, files},         {"content", 2, content}, {"names", 0, names},     {"folder", 2, folder},
-    {"variables", 1, variables}, {"word", 2, word},       {"without", 0, without}, {"journal", 4, journal},
-    {"set", 1, set},             {"run", 3, run},
+    {"variables", 1, variables}, {"word", 2, word},       {"without", 0, without}, {"scan", 1, scan},
+    {"journal", 4, journal},     {"set", 1, set},         {"run", 3, run},
 };
 
 static bool step_holds(struct reader *reader, const char *name, char **operands, size_t count) {

@@ -54,6 +54,7 @@ Environment
   CTCC_DISABLE   1 passes every command through unchanged
   CTCC_FROZEN    1 ignores local measurements, so that builds repeat
   CTCC_MATH      fast allows flags that change floating-point results
+  CTCC_LOOPS     all reads every file's loops, also where they are few: slower builds, and seldom a gain
   CTCC_LOCK      the path of ctcc.lock, for a build folder outside the project
   CTCC_HOME      where ctcc keeps its state
 

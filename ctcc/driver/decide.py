@@ -34,7 +34,10 @@ def decide(command: Command, invocation: Invocation) -> Plan:
     planner = Planner(command, invocation)
     plan, watched = planner.plan(), planner.watched
     note_preferences(plan, invocation)
-    if watched.is_sound:
+    if watched.is_sound and plan.rests_on_scan:
+        # Nothing watches the sources, and a scan costs less than that would.
+        cache.evidence.add(watched.stamps)
+    elif watched.is_sound:
         plan.basis = cache.digest(key, watched.stamps, list(map(outcome, watched.searches)))
         plan.searches = watched.searches
         cache.remember(key, vars(plan), watched.stamps)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc.driver.hazards import Hazard
+from ctcc.driver.loop_scan import scan_finds_loops, searched_folder
 from ctcc.driver.target import this_machine
 from ctcc.driver.unit import Unit
 from ctcc.driver.winners import winner_path
@@ -38,6 +39,8 @@ class Job:
         self.speller, self.is_frozen = Speller(compiler, hardware), preferences.frozen
         # The level whose results are to be matched.
         self.own_level = invocation.level or "0"
+        self._reads_all_loops = preferences.reads_all_loops
+        self._scans: dict[str, bool] = {}
         self._units: list[Unit] | None = None
         self._rewrites: dict[tuple[object, ...], Rewrite] = {}
 
@@ -47,6 +50,22 @@ class Job:
         if self._units is None:
             self._units = sorted(map(self._read, self.invocation.sources), key=lambda unit: unit.digest)
         return self._units
+
+    @property
+    def has_read_units(self) -> bool:
+        return self._units is not None
+
+    @property
+    def searched_names(self) -> list[str]:
+        """Of the sources that have a nest with a winner."""
+        self.watched.add([folder := searched_folder()])
+        return os.listdir(folder) if os.path.isdir(folder) and not self.is_frozen else []
+
+    def reads_loops(self, source: str) -> bool:
+        if source not in self._scans:
+            is_wanted = self._reads_all_loops or os.path.basename(source) in self.searched_names
+            self._scans[source] = is_wanted or scan_finds_loops(source, self.invocation)
+        return self._scans[source]
 
     def _read(self, source: Source) -> Unit:
         if source.language != "fortran":

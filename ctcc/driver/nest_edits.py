@@ -16,6 +16,7 @@ from ctcc.driver.edit_checks import (
     preprocesses_to,
     works_out_the_same,
 )
+from ctcc.driver.loop_scan import NOT_READ
 from ctcc.driver.nest_adviser import NestAdviser
 from ctcc.driver.nest_code import compiled
 from ctcc.driver.nest_conditions import build_for_nests
@@ -182,6 +183,8 @@ class UnitRewrite:
         every = [Place(each.offset, each.key, True) for each in self._places]
         told = {tuple(row["key"]) for row in rows}
         found = [each for each in self._outcomes(every) if each.place.key not in told]
+        if not self._job.reads_loops(self._path):
+            found = [each.refused(NOT_READ) if each.optimised else each for each in found]
         passed_over = {each for each in self._places if not each.is_promising}
         found = [each.refused(_PASSED_OVER) if each.place in passed_over else each for each in found]
         return [_row(each) for each in found if each.reason]

@@ -30,6 +30,8 @@ def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
     unit, wanted = job.units[number], _for_unit(settings, number)
     if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
         return [], {}
+    if not (any(map(split_loop_knob, wanted)) or job.reads_loops(unit.source.path)):
+        return [], {}
     choices = len(job.units) > 1, sorted(wanted.items()), job.flags(wanted), job.is_frozen
     key = ("nests with their advice", unit.basis, *choices, *_advised_for(job))
     known: tuple[Rewrite, dict[str, cache.Stamp]] | None = cache.recall(key) if unit.basis else None

@@ -41,7 +41,10 @@ PASS_THROUGH, LOCK = "pass-through", "lock"
 AT_LINK = "at-link"
 # The folder of the search whose trial this build is, and what the trial is for.
 TRIAL_VARIABLE, PURPOSE_VARIABLE = "CTCC_TRIAL", "CTCC_TRIAL_PURPOSE"
-SETTING_VARIABLES = ("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "SOURCE_DATE_EPOCH", "XDG_DATA_HOME")
+SETTING_VARIABLES = (
+    *("CTCC_TARGET", "CTCC_FROZEN", "CTCC_MATH", "CTCC_LOOPS"),
+    *("SOURCE_DATE_EPOCH", "XDG_DATA_HOME"),
+)
 
 
 class Plan:
@@ -63,6 +66,9 @@ class Plan:
         self.basis = ""
         # Where the headers were looked for.
         self.searches: list[Search] = []
+        # No source was read, since the scan found no loops. It is overruled for sources of these names.
+        self.rests_on_scan = False
+        self.searched_names: list[str] = []
         self.settings: Settings = {}
         # The pragmas on loops, and all that goes into the text for those and for rewritten nests.
         self.directives: Directives = {}

@@ -7,6 +7,7 @@ import os
 from ctcc import cache
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
+from ctcc.driver.loop_scan import NOT_READ
 from ctcc.driver.plan import Plan, pass_through, plain_nests
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.unit import DoesNotPreprocess
@@ -132,8 +133,8 @@ class Planner:
             return pass_through(cautions[0])
         if job.compiler.dialect.compiles_cuda:
             return pass_through(Reason.NOTHING_TO_ADD, "nvcc gets only the flags that a search has confirmed")
-        if self.invocation.level and not fast_math and (why := self._why_no_nest_can_be_rewritten()):
-            return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}")
+        if self.invocation.level and not fast_math and (plan := self._without_nests()):
+            return plan
         if self._has_precompiled_header():
             return pass_through(Reason.PRECOMPILED) if fast_math else self._under_precompiled_header()
         if not fast_math and (obstacle := job.unchecked_obstacle()):
@@ -171,6 +172,17 @@ class Planner:
                 Reason.PRECOMPILED, "the precompiled header gives other code than its text does"
             )
         return plan
+
+    def _without_nests(self) -> Plan | None:
+        """If that is clear without a run of the preprocessor."""
+        job = self.job
+        if not any(job.reads_loops(source.path) for source in self.invocation.sources):
+            plan = pass_through(Reason.NOTHING_TO_ADD, NOT_READ)
+            # A unit was read if there may be a winner for it, which no scan could tell.
+            plan.rests_on_scan, plan.searched_names = not job.has_read_units, job.searched_names
+            return plan
+        why = self._why_no_nest_can_be_rewritten()
+        return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}") if why else None
 
     def _why_no_nest_can_be_rewritten(self) -> str | None:
         """From the options alone, which spares reading the source. Most allow nests, and that is cached."""

@@ -50,6 +50,10 @@ class Preferences:
         self.fast_math: bool = self._wants_fast_math and not self._under_ccache
         # Chosen, as opposed to left at the default: only then does it overrule a lock.
         self.exact_math: bool = math.lower() == "exact"
+        loops = os.environ.get("CTCC_LOOPS") or self._values.get("loops", "")
+        if loops.lower() not in ("", "likely", "all"):
+            raise CtccError(f"CTCC_LOOPS is {loops!r}. Set it to 'likely' or 'all'.")
+        self.reads_all_loops: bool = loops.lower() == "all"
 
     @property
     def math_origin(self) -> str | None:

@@ -24,6 +24,7 @@ _KEYS: dict[str, tuple[str, Any]] = {
     ),
     "target": ('"native", "portable", a CPU or a file', lambda value: isinstance(value, str) and value),
     "math": ('"exact" or "fast"', lambda value: str(value).lower() in ("exact", "fast")),
+    "loops": ('"likely" or "all"', lambda value: str(value).lower() in ("likely", "all")),
     "frozen": ("true or false", lambda value: isinstance(value, bool)),
     "exclude": (
         'a list of paths, such as ["legacy/", "src/*.c"]',

@@ -10,6 +10,7 @@ those. launcher/record.c names a record after the launcher, the working folder a
     variables SUM PREFIX ...    the sum of their digests; the first prefix that fits takes (+) or leaves (-)
     word N TEXT                 argument N is this
     without TEXT ...            no argument has any of these in it
+    scan N FOLDER ...           source N, with its headers in these folders, has no loops worth reading
     journal PATH LIMIT TEXT N   append the text and argument N's file name, unless the file is at its limit
     set NAME=VALUE              for the program
     run PROGRAM N WORD ...      with these words, and then the arguments from N on
@@ -62,8 +63,12 @@ class Recorder:
             or uses_a_stream(invocation)
         ):
             return
-        steps = [*self._facts(), *_search_steps(plan.searches), *self._action(command)]
         sources = [source.path for source in invocation.sources]
+        steps = [*self._facts(), *_search_steps(plan.searches), *self._action(command)]
+        if plan.rests_on_scan:
+            from ctcc.driver.loop_scan import include_folders
+
+            steps += [("scan", self._arguments.index(x) + 1, *include_folders(invocation)) for x in sources]
         cache.store(names[0], _encoded([*steps, *_journal(plan, sources, 0)]))
         if not plan.basis and plan.reason_name != Reason.PROBE:
             self._record_for_any_stems(names[1], steps, command, invocation, plan)
@@ -75,7 +80,7 @@ class Recorder:
         sources, words = [source.path for source in invocation.sources], self._arguments
         if any(mark in word for word in words for mark in ("\n", *PROBE_MARKS)):
             return
-        if sources and words.count(sources[0]) != 1:
+        if any(words.count(source) != 1 for source in sources):
             return
         fixed = {word for role, option in invocation.options if role not in _NAME_FILES for word in option}
         # The first of the compiler's words could name a program, under another stem.
@@ -86,7 +91,8 @@ class Recorder:
             if word in fixed or index < first or (index == first and not word.endswith(INPUT_SUFFIXES))
         ]
         line = _journal(plan, sources, words.index(sources[0]) + 1 if sources else 0)
-        cache.store(name, _encoded([*pins, ("without", *PROBE_MARKS), *steps, *line]))
+        marks = [*PROBE_MARKS, *plan.searched_names]
+        cache.store(name, _encoded([*pins, ("without", *marks), *steps, *line]))
 
     def _facts(self) -> list[Step]:
         cache.consult(ctcc.__file__)  # An upgrade replaces it.

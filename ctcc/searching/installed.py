@@ -3,11 +3,8 @@
 import contextlib
 import os
 import re
-import shutil
-import sysconfig
 
 from ctcc.driver.command import find_program
-from ctcc.errors import CtccError
 from ctcc.toolchains.compiler import Compiler, identify
 
 _C_DRIVERS = re.compile(r"(gcc|clang)(-\d+)?")
@@ -33,10 +30,3 @@ def names_on_path(pattern: re.Pattern[str]) -> list[str]:
         with contextlib.suppress(OSError):
             names.update(filter(pattern.fullmatch, os.listdir(folder or ".")))
     return sorted(names)
-
-
-def own_script(name: str) -> str:
-    path = shutil.which(name, path=sysconfig.get_path("scripts")) or shutil.which(name)
-    if path is None:
-        raise CtccError(f"Cannot find the {name} script, which builds have to call. Put it on PATH.")
-    return path

@@ -15,6 +15,7 @@ from ctcc import cache
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, resolve
 from ctcc.driver.job import Job
+from ctcc.driver.loop_scan import note_searched
 from ctcc.driver.nest_adviser import NestAdviser, read_nest_winner
 from ctcc.driver.nest_conditions import build_for_nests, options_for_timing
 from ctcc.driver.nests import study
@@ -25,11 +26,11 @@ from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
 from ctcc.driver.winners import NESTS, family_folder
 from ctcc.errors import CtccError
+from ctcc.locations import own_script
 from ctcc.loops.ir import Refusal
 from ctcc.loops.outcome import Outcome
 from ctcc.loops.walk import loops
 from ctcc.searching.destinations import require_place
-from ctcc.searching.installed import own_script
 from ctcc.searching.scratch import scratch_folder
 from ctcc.store.database import Store
 from ctcc.store.record import validated
@@ -73,12 +74,15 @@ class Finding(Struct):
     searched: Searched | None = None
     winner_file: str = ""
     settles: list[int] = []  # the nests inside it, which need no search now
+    source: str = ""
 
     def keep(self) -> None:
         if self.searched:
             Store().add_validated(map(validated, self.searched.records))
             try:
                 self.searched.winner.write(f"{family_folder(NESTS)}/{self.winner_file}")
+                if self.searched.schedule:
+                    note_searched(self.source)
             except OSError as error:
                 raise CtccError(
                     f"Cannot keep the winner: {error}. Set CTCC_HOME to a folder that you can write to."
@@ -160,7 +164,8 @@ class FileNests:
         result.schedule, result.speedups = found.schedule, found.speedups
         result.reason = None if found.schedule else "no schedule beats your flags by enough"
         name = os.path.basename(self.adviser.winner_path(problem))
-        return Finding(result, found, name, self.inside(index) if found.schedule else [])
+        settled = self.inside(index) if found.schedule else []
+        return Finding(result, found, name, settled, job.units[unit].source.path)
 
 
 def read_nests(called_as: str, arguments: list[str]) -> FileNests:

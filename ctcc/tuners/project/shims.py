@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ctcc import cache
 from ctcc.driver.command import OWN_NAMES
-from ctcc.locations import cache_folder, make_folder
-from ctcc.searching.installed import names_on_path, own_script
+from ctcc.locations import cache_folder, make_folder, own_script
+from ctcc.searching.installed import names_on_path
 
 _NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f95")
 _VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+|gfortran)-\d+")

@@ -1,0 +1,47 @@
+"""Whether a compile reads a source's loops at all. The launcher's scan of the text decides for both of us."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from ctcc.driver.process import capture
+from ctcc.driver.winners import NESTS, family_folder
+from ctcc.locations import own_script, write_state
+from ctcc.toolchains.invocation import Role
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ctcc.toolchains.invocation import Invocation
+
+NOT_READ = "the file has few loops that compute on arrays; CTCC_LOOPS=all or `ctcc --explore` would read it"
+_INCLUDE_OPTIONS = ("-iquote", "-I", "--include-directory=")
+
+
+def scan_finds_loops(source: str, invocation: Invocation) -> bool:
+    """Under this name the launcher only scans, and succeeds if it finds nothing."""
+    return capture(_launcher(), ["ctcc-scan", source, *include_folders(invocation)], is_shown=False).failed
+
+
+def include_folders(invocation: Invocation) -> list[str]:
+    """Those of the user's own headers."""
+    return [
+        words[-1].removeprefix(option)
+        for option in _INCLUDE_OPTIONS
+        for role, words in invocation.options
+        if role == Role.OTHER and (words[0] + "=").startswith(option)
+    ]
+
+
+def searched_folder() -> str:
+    """It has an empty file with the name of each source in which a search has found a winner."""
+    return f"{family_folder(NESTS)}/sources"
+
+
+def note_searched(source: str) -> None:
+    write_state(f"{searched_folder()}/{os.path.basename(source)}", b"")
+
+
+def _launcher() -> str:
+    """The one that started Python, so that the two cannot disagree."""
+    return sys.argv[0].removesuffix("-python") if sys.argv[0].endswith("/ctcc-python") else own_script("ctcc")

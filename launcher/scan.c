@@ -1,0 +1,370 @@
+/* Whether a source, with the user's headers, has loops that are worth the cost of reading it properly.
+
+   It looks at the text as it was written, since a run of the preprocessor costs a tenth of a compile. So it
+   sees every arm of an #if, and of a macro only what kind of thing it does. Neither answer can change a result. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "launcher.h"
+
+/* Past a limit, the answer is yes. */
+enum { MOST_BYTES = 1 << 23, MOST_FILES = 2048, MOST_DEPTH = 200, NAME_SLOTS = 1 << 16 };
+/* A loop works on reals if a real type or number is at most this many tokens before its end. */
+enum { NEAR = 400, BYTES_PER_TOKEN = 6 };
+/* Each loop earns points, and a point pays for this many tokens of its file. */
+enum { TOKENS_PER_POINT = 100, IF_NESTED = 4, IF_NESTED_PRODUCT = 100 };
+static const size_t POINTS[2][2] = {{1, 6}, {4, 40}}; /* by whether it has reals, and a product */
+
+/* What a stretch of code does. A macro's name stands for what its text does. */
+enum {
+  ASSIGNS = 1,
+  INDEXES = 2,
+  COMPUTES = 4,
+  MULTIPLIES = 8,
+  STEPS = 16,
+  LEAVES = 32,
+  REAL = 64,
+  CALLS_OUT = 128,
+  MAY_CALL_OUT = 256,
+  /* These are of names alone. */
+  DECLARED = 512,
+  DEFINED = 1024,
+  TYPE = 2048,
+  OF_CODE = DECLARED - 1,
+};
+enum keyword { NONE, FOR, WHILE, DO, IF, ELSE, ALIAS, TEMPLATE, TYPE_PARAMETER, NOT_A_VALUE };
+
+static const struct {
+  const char *names;
+  unsigned traits;
+  enum keyword keyword;
+} WORDS[] = {
+    {"for", 0, FOR},
+    {"while", 0, WHILE},
+    {"do", 0, DO},
+    {"if", 0, IF},
+    {"else", 0, ELSE},
+    {"typedef using", 0, ALIAS},
+    {"template", 0, TEMPLATE},
+    {"typename class", 0, TYPE_PARAMETER},
+    {"break return goto switch throw", LEAVES, NOT_A_VALUE},
+    {"float double _Complex float_t double_t", REAL, NOT_A_VALUE},
+    {"void char short int long unsigned const auto struct sizeof __attribute__", 0, NOT_A_VALUE},
+    {"complex sqrt sqrtf fabs fabsf", REAL, NONE},
+    {"inner_product accumulate", MULTIPLIES | STEPS, NONE},
+    {"malloc calloc realloc free memcpy memmove memset memcmp strcmp strncmp strlen strchr strcpy", DECLARED, NONE},
+};
+
+struct name {
+  uint32_t hash;
+  uint16_t traits, keyword;
+};
+
+struct scan {
+  char **folders;
+  size_t folder_count, bytes, source_bytes, file_count, name_count;
+  int depth;
+  bool is_worth_reading;
+  struct {
+    dev_t device;
+    ino_t inode;
+  } files[MOST_FILES];
+  struct name names[NAME_SLOTS];
+};
+
+struct file {
+  struct scan *scan;
+  const char *path;
+  struct text text;
+  struct token token;
+  struct name *name; /* the token's, if it is one */
+  size_t count, real_until; /* in tokens */
+  int includers, functions; /* that are open around this place */
+};
+
+/* The tokens up to the last, which `kind` and `name` are. */
+struct expression {
+  unsigned traits;
+  int kind, parentheses, brackets;
+  struct name *name;
+  bool is_value, is_member, awaits_factor;
+};
+
+/* The traits of a statement, and the points of the loops in it. */
+struct code {
+  unsigned traits;
+  size_t points;
+  bool has_loop, has_nest, has_product;
+};
+
+static void scan_file(struct scan *scan, const char *path, int descriptor, int includers);
+
+/* Two names with one hash share their traits, which is near enough. */
+static struct name *name_of(struct scan *scan, const char *start, size_t size) {
+  uint32_t hash = 2166136261;
+  for (size_t i = 0; i < size; i++) hash = (hash ^ (unsigned char)start[i]) * 16777619;
+  hash += !hash;
+  size_t slot = hash % NAME_SLOTS;
+  while (scan->names[slot].hash && scan->names[slot].hash != hash) slot = (slot + 1) % NAME_SLOTS;
+  if (scan->name_count > NAME_SLOTS / 4 * 3)
+    scan->is_worth_reading = true;
+  else if (!scan->names[slot].hash)
+    scan->names[slot].hash = hash, scan->name_count++;
+  return &scan->names[slot];
+}
+
+static void teach(struct scan *scan, const char *words, unsigned traits, enum keyword keyword) {
+  for (size_t size; (size = strcspn(words, " ")); words += size + (words[size] == ' ')) {
+    struct name *name = name_of(scan, words, size);
+    name->traits = (uint16_t)traits, name->keyword = keyword;
+  }
+}
+
+static bool is(struct token token, const char *text) {
+  return token.size == strlen(text) && !memcmp(token.start, text, token.size);
+}
+
+static unsigned traits_of(int kind) {
+  switch (kind) {
+    case '=': return ASSIGNS;
+    case ADD_TO: return ASSIGNS | COMPUTES | STEPS;
+    case SCALE: case UPDATE: return ASSIGNS | COMPUTES;
+    case STEP: return STEPS;
+    case '[': return INDEXES;
+    case '+': case '-': case '/': case '^': case '|': case '?': return COMPUTES;
+    case REAL_NUMBER: return REAL;
+    case STRING: return CALLS_OUT;
+    default: return 0;
+  }
+}
+
+/* Unless a call is to another unit's function, it may give an element of a matrix. */
+static unsigned traits_of_call(const struct expression *so_far) {
+  bool is_foreign = (so_far->name->traits & (DECLARED | DEFINED)) == DECLARED && !so_far->is_member;
+  return is_foreign ? CALLS_OUT : INDEXES | COMPUTES;
+}
+
+static void extend(struct expression *so_far, int kind, struct name *name) {
+  unsigned traits = name ? name->traits & OF_CODE : traits_of(kind);
+  bool is_value = name ? !name->keyword && !(name->traits & TYPE && so_far->kind != '.') : kind == REAL_NUMBER || kind == ']';
+  if (kind == '(' && so_far->name && so_far->is_value) traits |= traits_of_call(so_far);
+  if (kind == '*' || kind == '&') traits |= so_far->is_value || so_far->kind == INTEGER ? COMPUTES : INDEXES;
+  if (so_far->awaits_factor && (is_value || kind == '(' || kind == '*')) traits |= MULTIPLIES;
+  so_far->traits |= so_far->brackets ? traits & ~(unsigned)(COMPUTES | MULTIPLIES) : traits;
+  /* What came before was the `*` of a declaration. */
+  if (kind == '=') so_far->traits &= ~(unsigned)MULTIPLIES;
+  so_far->awaits_factor = kind == SCALE || ((kind == '*' || kind == '/') && so_far->is_value);
+  /* A `)` after a type ends a cast. */
+  bool ends_value = so_far->is_value || so_far->kind == INTEGER || so_far->kind == '(';
+  so_far->is_value = is_value || ((kind == ')' || kind == STEP) && ends_value);
+  so_far->is_member = so_far->kind == '.';
+  so_far->parentheses += (kind == '(') - (kind == ')' && so_far->parentheses);
+  so_far->brackets += (kind == '[') - (kind == ']' && so_far->brackets);
+  so_far->kind = kind, so_far->name = name;
+}
+
+static void include(struct file *file) {
+  struct scan *scan = file->scan;
+  struct token first = next_token(&file->text);
+  const char *name = first.start + 1, *slash = strrchr(file->path, '/');
+  if (first.kind != STRING && first.kind != '<') return;
+  int size = (int)strcspn(name, "\">\n"), descriptor = -1;
+  char *path = NULL;
+  for (size_t i = first.kind != STRING; descriptor < 0 && i <= scan->folder_count; i++) {
+    const char *folder = *name == '/' ? "" : i ? scan->folders[i - 1] : slash ? file->path : ".";
+    int length = folder == file->path ? (int)(slash - folder) : (int)strlen(folder);
+    free(path);
+    if (asprintf(&path, "%.*s/%.*s", length, folder, size, name) < 0) return;
+    descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  }
+  if (descriptor >= 0) scan_file(scan, path, descriptor, file->includers + 1);
+  free(path);
+}
+
+static void define(struct file *file) {
+  struct token token = next_token(&file->text);
+  struct name *macro = name_of(file->scan, token.start, token.size);
+  if (*file->text.at == '(')
+    while (token.kind && token.kind != ')') token = next_token(&file->text);
+  struct expression text = {0};
+  while ((token = next_token(&file->text)).kind) {
+    struct name *name = token.kind == NAME ? name_of(file->scan, token.start, token.size) : NULL;
+    if (!text.kind && name && name->keyword == FOR && !macro->keyword) macro->keyword = FOR;
+    extend(&text, token.kind, name);
+  }
+  /* One that checks an argument often has an arm in which it does nothing. */
+  macro->traits |= (uint16_t)(DEFINED | (text.traits & ~(unsigned)(LEAVES | CALLS_OUT)));
+}
+
+static void directive(struct file *file) {
+  file->text.is_in_directive = true;
+  struct token word = next_token(&file->text);
+  if (is(word, "include")) include(file);
+  if (is(word, "define")) define(file);
+  while (next_token(&file->text).kind) continue;
+  file->text.is_in_directive = false;
+}
+
+static void advance(struct file *file) {
+  while ((file->token = next_token(&file->text)).kind == '#') directive(file);
+  if (file->scan->is_worth_reading) file->token.kind = END;
+  file->name = file->token.kind == NAME ? name_of(file->scan, file->token.start, file->token.size) : NULL;
+  file->count++;
+  if (file->token.kind == REAL_NUMBER || (file->name && file->name->traits & REAL))
+    file->real_until = file->count + NEAR;
+}
+
+static enum keyword keyword_of(const struct file *file) { return file->name ? file->name->keyword : NONE; }
+
+static void join(struct code *code, struct code more) {
+  code->traits |= more.traits, code->points += more.points;
+  code->has_loop |= more.has_loop, code->has_nest |= more.has_nest, code->has_product |= more.has_product;
+}
+
+static struct code statement(struct file *file);
+
+/* From a `{` up to its `}`. */
+static struct code block(struct file *file) {
+  struct code code = {0};
+  for (advance(file); file->token.kind && file->token.kind != '}';) join(&code, statement(file));
+  return code;
+}
+
+/* A declaration or an expression, to its `;` or the end of its first block. Or else a head, to its `)`. */
+static struct code tokens(struct file *file, bool is_head) {
+  struct code code = {0};
+  struct expression so_far = {0};
+  struct name *called = NULL, *declared = NULL;
+  bool is_alias = keyword_of(file) == ALIAS, is_template = keyword_of(file) == TEMPLATE;
+  for (int kind; (kind = file->token.kind) && kind != '}';) {
+    bool is_outermost = !so_far.parentheses && !so_far.brackets;
+    if (kind == '{') {
+      if (called && !file->functions) called->traits |= DEFINED;
+      file->functions += !!called;
+      join(&code, block(file));
+      file->functions -= !!called;
+      advance(file);
+      if (is_outermost && !is_alias) break;
+      continue;
+    }
+    /* A macro needs no `;` after it. */
+    if (is_outermost && keyword_of(file) >= FOR && keyword_of(file) <= IF) break;
+    if (kind == '(' && so_far.is_value && !called) called = so_far.name;
+    if (kind == ';' && called && file->includers && !file->functions) called->traits |= DECLARED;
+    if (kind == ':' && is_head) so_far.traits |= STEPS | INDEXES;
+    if (file->name && is_outermost && !(so_far.traits & ASSIGNS)) declared = file->name;
+    if (is_template && file->name && so_far.name && so_far.name->keyword == TYPE_PARAMETER)
+      file->name->traits |= REAL;
+    is_template &= kind != '>';
+    extend(&so_far, kind, file->name);
+    advance(file);
+    if (is_head ? !so_far.parentheses : kind == ';') break;
+  }
+  if (is_alias && declared && !declared->keyword) declared->traits |= TYPE | (so_far.traits & REAL);
+  code.traits |= so_far.traits & ~(unsigned)(so_far.traits & ASSIGNS ? 0 : MULTIPLIES);
+  return code;
+}
+
+static struct code head(struct file *file) {
+  if (is(file->token, "constexpr")) advance(file);
+  return file->token.kind == '(' ? tokens(file, true) : (struct code){0};
+}
+
+/* Only an innermost loop earns points. It must go through arrays to its end, and compute something. */
+static struct code loop(struct file *file, const struct name *word) {
+  size_t start = file->count;
+  unsigned traits = word->keyword == DO ? 0 : head(file).traits & (STEPS | INDEXES);
+  bool is_endless = file->count - start <= 4;
+  struct code code = statement(file);
+  code.traits |= word->traits & OF_CODE; /* a macro's */
+  bool is_real = file->count < file->real_until, is_product = code.traits & MULTIPLIES;
+  unsigned needed = ASSIGNS | INDEXES | COMPUTES | STEPS;
+  unsigned barred = CALLS_OUT | (is_real ? 0 : MAY_CALL_OUT) | (is_real && is_endless ? 0 : LEAVES);
+  bool is_plain = ((traits | code.traits) & needed) == needed && !(code.traits & barred) && word->keyword != DO;
+  if (is_plain && !code.has_loop)
+    code.points = POINTS[is_real][is_product], code.has_product = is_product;
+  else if (is_plain && !code.has_nest)
+    code.points *= code.has_product ? IF_NESTED_PRODUCT : IF_NESTED;
+  code.has_nest = code.has_loop, code.has_loop = true;
+  return code;
+}
+
+static struct code choice(struct file *file) {
+  struct code code = {0};
+  for (bool has_test = true;; advance(file)) {
+    if (has_test) join(&code, head(file));
+    join(&code, statement(file));
+    if (keyword_of(file) != ELSE) break;
+    struct text text = file->text;
+    has_test = is(next_token(&text), "if");
+    if (has_test) advance(file);
+  }
+  /* It may be a flag that the guard can test, as in `if (verbose) printf(…)`. */
+  code.traits = (code.traits & ~(unsigned)CALLS_OUT) | (code.traits & CALLS_OUT ? MAY_CALL_OUT : 0) | COMPUTES;
+  return code;
+}
+
+static struct code statement(struct file *file) {
+  const struct name *word = file->name;
+  enum keyword keyword = keyword_of(file);
+  file->scan->is_worth_reading |= ++file->scan->depth > MOST_DEPTH;
+  if (keyword >= FOR && keyword <= IF) advance(file);
+  struct code code = file->scan->is_worth_reading      ? (file->token.kind = END, (struct code){0})
+                     : keyword == IF                   ? choice(file)
+                     : keyword >= FOR && keyword <= DO ? loop(file, word)
+                                                       : tokens(file, false);
+  file->scan->depth--;
+  return code;
+}
+
+/* The text of a regular file that has not been read yet, with two NULs after it. */
+static char *new_text(struct scan *scan, int descriptor, size_t *size) {
+  struct stat status;
+  if (fstat(descriptor, &status) || !S_ISREG(status.st_mode)) return NULL;
+  for (size_t i = 0; i < scan->file_count; i++)
+    if (scan->files[i].inode == status.st_ino && scan->files[i].device == status.st_dev) return NULL;
+  scan->bytes += *size = (size_t)status.st_size;
+  char *text = scan->bytes < MOST_BYTES && scan->file_count < MOST_FILES ? calloc(*size + 2, 1) : NULL;
+  if (!text || read(descriptor, text, *size) != status.st_size) {
+    scan->is_worth_reading = true;
+    return text;
+  }
+  scan->files[scan->file_count].inode = status.st_ino, scan->files[scan->file_count++].device = status.st_dev;
+  return text;
+}
+
+static void scan_file(struct scan *scan, const char *path, int descriptor, int includers) {
+  size_t size = 0, points = 0;
+  char *text = new_text(scan, descriptor, &size);
+  close(descriptor);
+  if (!includers) scan->source_bytes = size;
+  scan->is_worth_reading |= ++scan->depth > MOST_DEPTH;
+  if (text && !scan->is_worth_reading) {
+    struct file file = {.scan = scan, .path = path, .text = {text, text + size, false}, .includers = includers};
+    /* The arms of an #if may close more braces than they open. */
+    while (file.token.kind || !file.count) points += block(&file).points;
+    size_t cost = file.count + (includers ? scan->source_bytes / BYTES_PER_TOKEN : 0);
+    scan->is_worth_reading |= points * TOKENS_PER_POINT > cost;
+  }
+  scan->depth--;
+  free(text);
+}
+
+bool is_worth_reading(const char *source, char **folders, size_t folder_count) {
+  struct scan *scan = calloc(1, sizeof *scan);
+  if (!scan) return true;
+  scan->folders = folders, scan->folder_count = folder_count;
+  for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
+    teach(scan, WORDS[i].names, WORDS[i].traits, WORDS[i].keyword);
+  int descriptor = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (descriptor >= 0) scan_file(scan, source, descriptor, 0);
+  bool answer = scan->is_worth_reading || !scan->file_count;
+  free(scan);
+  return answer;
+}
