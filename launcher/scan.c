@@ -19,7 +19,7 @@ enum { MOST_BYTES = 1 << 23, MOST_FILES = 2048, MOST_DEPTH = 200, NAME_SLOTS = 1
 enum { NEAR = 400, BYTES_PER_TOKEN = 6 };
 /* Each loop earns points, and a point pays for this many tokens of its file. */
 enum { TOKENS_PER_POINT = 100, IF_NESTED = 4, IF_NESTED_PRODUCT = 100 };
-static const size_t POINTS[2][2] = {{1, 6}, {4, 40}}; /* by whether it has reals, and a product */
+static const size_t POINTS[2][2] = {{1, 6}, {4, 24}}; /* by whether it has reals, and a product */
 
 /* What a stretch of code does. A macro's name stands for what its text does. */
 enum {

@@ -50,7 +50,7 @@ class Checker:
     ) -> None:
         """`work` outlasts a run. `scratch` does not, so ctcc's cache has nothing from another version."""
         self._work, self._seed, self._ctcc = work, seed, ctcc
-        self._variables = environment(scratch / "home") | {"OMP_WAIT_POLICY": "passive"}
+        self._variables = environment(scratch / "home") | {"OMP_WAIT_POLICY": "passive", "CTCC_LOOPS": "all"}
         self._cache = scratch / "home/cache"
         self._cache.mkdir(parents=True, exist_ok=True)
         work.mkdir(parents=True, exist_ok=True)

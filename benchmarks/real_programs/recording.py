@@ -47,17 +47,6 @@ def recorder(compiler: str, work: Path) -> Path:
     return script
 
 
-def recorded_compiles(log: Path) -> list[Compile]:
-    """The distinct commands that made an object from one source file that still exists."""
-    commands = {command for file in log.glob("*") for command in _commands_in(file)}
-    compiles = [
-        command
-        for command in commands
-        if "-c" in command.arguments and len(command.sources) == 1 and command.sources[0].is_file()
-    ]
-    return sorted(compiles, key=lambda command: (command.folder, command.arguments))
-
-
 def recorded_units(log: Path) -> list[Compile]:
     """A command for each source that was compiled, also for those compiled together or while linking."""
     units = {

@@ -70,7 +70,7 @@ def digest_of(*paths: Path) -> str:
 
 def product_digest() -> str:
     """Of all in this checkout that decides what a compile does."""
-    return digest_of(*(CHECKOUT / name for name in ("ctcc", "features", "models", "scripts")))
+    return digest_of(*(CHECKOUT / name for name in ("ctcc", "features", "launcher", "models")))
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

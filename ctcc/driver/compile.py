@@ -68,10 +68,10 @@ def _asks_to_explore(arguments: list[str]) -> bool:
 
 
 def plan_for(command: Command) -> tuple[Invocation, Plan]:
-    return _plan_for(command, os.path.isdir(background_folder()))
+    return _plan_for(command, os.path.isdir(background_folder()), may_defer=False)
 
 
-def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
+def _plan_for(command: Command, sampling: bool, may_defer: bool) -> tuple[Invocation, Plan]:
     nested = NESTING_VARIABLE in os.environ
     lock = (
         None if nested or is_set("CTCC_DISABLE") else os.environ.get("CTCC_LOCK") or _find_lock(os.getcwd())
@@ -105,7 +105,7 @@ def _plan_for(command: Command, sampling: bool) -> tuple[Invocation, Plan]:
         return invocation, pass_through(reason)
     from ctcc.driver.decide import decide
 
-    plan = decide(command, invocation)
+    plan = decide(command, invocation, may_defer)
     if under_ccache:
         plan.notes += [notice for notice in ccache.notices(bool(lock)) if notice not in plan.notes]
     return invocation, plan
@@ -138,10 +138,23 @@ def _has_nests_at_link(invocation: Invocation, plan: Plan) -> bool:
     )
 
 
+def _run_plain(command: Command, invocation: Invocation, plan: Plan) -> tuple[bool, Plan]:
+    """Whether it is done, and by which plan."""
+    from ctcc.driver.tuned_compile import OtherNumbers, run_tuned
+
+    try:
+        return (True, plan) if run_tuned(command, invocation, plan) else (False, pass_through(Reason.REFUSED))
+    except OtherNumbers:
+        from ctcc.driver.decide import decide
+
+        plan = decide(command, invocation, may_defer=False)
+        return _run_plain(command, invocation, plan) if plan.added or plan.edits else (False, plan)
+
+
 def _compile_tuned(command: Command, recorder: Recorder) -> bool:
     """False if it remains to run the user's own command."""
     sampling = cache.consult(background_folder()) and os.path.isdir(background_folder())
-    invocation, plan = _plan_for(command, sampling)
+    invocation, plan = _plan_for(command, sampling, may_defer=True)
     if sampling and plan.reason_name not in (Reason.DISABLED, Reason.NESTED, Reason.NO_CODE):
         from ctcc.driver.background import note_build
 
@@ -166,10 +179,7 @@ def _compile_tuned(command: Command, recorder: Recorder) -> bool:
         done = run_locked(command, invocation, plan)
         plan = plan if done else pass_through(Reason.REFUSED)
     elif plan.added or plan.edits:
-        from ctcc.driver.tuned_compile import run_tuned
-
-        done = run_tuned(command, invocation, plan)
-        plan = plan if done else pass_through(Reason.REFUSED)
+        done, plan = _run_plain(command, invocation, plan)
     # A probe's failure is its answer, and a trial's says that the compiler will not do.
     if command.stands_in and not (done or in_a_trial or plan.reason_name in _NEVER_LOCKED):
         from ctcc.driver.lock_compile import run_with

@@ -17,21 +17,23 @@ if TYPE_CHECKING:
     from ctcc.toolchains.invocation import Invocation
 
 
-def decide(command: Command, invocation: Invocation) -> Plan:
+def decide(command: Command, invocation: Invocation, may_defer: bool) -> Plan:
+    """With `may_defer`, the plan may leave a check to the compile."""
     key = (
-        "plan with its searches",
+        "plan with its checks",
         (command.compiler, os.getcwd(), invocation.options, invocation.front_end),
         (steering(), [os.environ.get(name) for name in SETTING_VARIABLES]),
         (boot_id(), os.geteuid(), ccache.is_the_caller()),
     )
     plan = Plan("", "")
-    if (known := cache.recall(key)) is not None and all(map(still_holds, known["searches"])):
+    known = cache.recall(key)
+    if known and (may_defer or not known["compares_numbers"]) and all(map(still_holds, known["searches"])):
         vars(plan).update(known)
         return plan
     from ctcc.driver.planner import Planner
     from ctcc.driver.preferences import note_preferences
 
-    planner = Planner(command, invocation)
+    planner = Planner(command, invocation, may_defer)
     plan, watched = planner.plan(), planner.watched
     note_preferences(plan, invocation)
     if watched.is_sound and plan.rests_on_scan:

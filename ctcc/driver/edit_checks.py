@@ -79,7 +79,7 @@ def has_table(unit: Unit) -> bool:
     return bool(_TABLE.search(unit.preprocessed().masked))
 
 
-def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, has_formulas: bool) -> bool:
+def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, may_fold_table: bool) -> bool:
     """A function that has grown by a call may no longer be inlined where its arguments are constants.
 
     And where it is, the compiler may see that a pointer leads to a table, and work out a nest's own formulas.
@@ -90,7 +90,7 @@ def works_out_the_same(job: Job, unit: Unit, flags: list[str], edits: Edits, has
             after = numbers_in(job.compiler, edited.command(job.invocation, arguments))
     except SourceChanged:
         return False
-    plain = [[], *[[NO_SHORT_CUTS[job.compiler.family]]] * (has_formulas and has_table(unit))]
+    plain = [[], *[[NO_SHORT_CUTS[job.compiler.family]]] * may_fold_table]
     return after is not None and all(after == numbers_in(job.compiler, [*arguments, *more]) for more in plain)
 
 

@@ -39,6 +39,8 @@ class Job:
         self.speller, self.is_frozen = Speller(compiler, hardware), preferences.frozen
         # The level whose results are to be matched.
         self.own_level = invocation.level or "0"
+        # Whether the two compiles that edits take anyway may do the comparison of constants too.
+        self.defers_numbers = False
         self._reads_all_loops = preferences.reads_all_loops
         self._scans: dict[str, bool] = {}
         self._units: list[Unit] | None = None
@@ -174,6 +176,9 @@ class Job:
 
         return gathered_edits(self, settings, insertions, directives)
 
+    def has_deferred_numbers(self, settings: Settings) -> bool:
+        return any(self._rewrite(number, settings)[2] for number in range(len(self.units)))
+
     def clones(self, number: int, settings: Settings) -> list[Insertion]:
         """What goes into a unit's main file for the functions that the settings name."""
         if not any(map(is_clone_knob, settings)):
@@ -189,7 +194,7 @@ class Job:
         from ctcc.driver.nests import rewrite
 
         if self.units[number].source.language == "fortran":
-            return [], {}
+            return [], {}, False
         key = (number, *sorted(settings.items()))
         if key not in self._rewrites:
             self._rewrites[key] = rewrite(self, number, settings)

@@ -82,10 +82,10 @@ class UnitRewrite:
             each.refused(_HIDDEN_DIRECTIVE) if self._real_start(each) is None else each for each in outcomes
         ]
         if isinstance(self._build, str):
-            return list(map(_row, outcomes)), {}
+            return list(map(_row, outcomes)), {}, False
         outcomes, entries, assemblies = compiled(outcomes, self._job.compiler, self._build, self.adviser)
         if not entries:
-            return list(map(_row, outcomes)), {}
+            return list(map(_row, outcomes)), {}, False
         job, unit, real = self._job, self._unit, self._text(self._path)
         mark = cache.digest(unit.digest, self._path)[:8] * self._build.optimises_at_link
         named = [(each, marked(entries[each.site], mark)) for each in outcomes if each.optimised]
@@ -111,7 +111,7 @@ class UnitRewrite:
             if has_worksharing:
                 return self._without_worksharing(outcomes, _MACRO_IN_CALL)
             if len(insertions) == 1:
-                return [_row(each.refused(_MACRO_IN_CALL)) for each in outcomes], {}
+                return [_row(each.refused(_MACRO_IN_CALL)) for each in outcomes], {}, False
             return self._checked(
                 [
                     each if self._file(each.place) == self._path else each.refused(_HEADER_OUT_OF_REACH)
@@ -121,7 +121,7 @@ class UnitRewrite:
         if self._seen and not self._fuses_the_same(head, calls, tail):
             if has_worksharing:
                 return self._without_worksharing(outcomes, _OTHER_FUSION)
-            return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}
+            return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}, False
         holders = {each.function for each in outcomes if each.optimised}
         inlined = inlined_with_formulas(
             self._source, holders, self._build.folds_fused or (self._build.fuses and not self._build.is_loose)
@@ -130,10 +130,16 @@ class UnitRewrite:
             can_be_folded(each.optimised.rewritten.nest, self._build) for each in outcomes if each.optimised
         )
         # No option stops gcc from working out a table's multiply-adds unfused, so nothing shows if it does.
-        is_hidden = self._build.fuses_late and has_formulas and has_table(unit)
+        may_fold_table = has_formulas and has_table(unit)
+        is_hidden = self._build.fuses_late and may_fold_table
         flags = [*self._level, *self._flags]
-        is_checked_here = inlined and not self._build.optimises_at_link
-        if is_checked_here and (is_hidden or not works_out_the_same(job, unit, flags, edits, has_formulas)):
+        needs_check = bool(inlined) and not self._build.optimises_at_link
+        is_deferred = needs_check and job.defers_numbers and not may_fold_table
+        if (
+            needs_check
+            and not is_deferred
+            and (is_hidden or not works_out_the_same(job, unit, flags, edits, may_fold_table))
+        ):
             return self._checked(
                 [each.refused(_OTHER_NUMBERS) if each.function in inlined else each for each in outcomes]
             )
@@ -141,7 +147,7 @@ class UnitRewrite:
             len(real.content),
             tail + embedded(assemblies, LIBRARY_PREFIX, mark).encode(),
         )
-        return list(map(_row, outcomes)), insertions
+        return list(map(_row, outcomes)), insertions, is_deferred
 
     def for_reader(self, rows: list[NestRow]) -> list[Addition]:
         """The same nests as source that can be kept, but for those in templates, and in shared headers."""

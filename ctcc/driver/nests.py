@@ -19,25 +19,25 @@ if TYPE_CHECKING:
     from ctcc.program.real_text import Insertion
     from ctcc.toolchains.knobs import Settings
 
-    Rewrite = tuple[list[NestRow], dict[str, list[Insertion]]]
+    # The rows, what goes into each file, and whether the comparison of constants is left to the compile.
+    Rewrite = tuple[list[NestRow], dict[str, list[Insertion]], bool]
 
 # The other knobs change nothing that the optimiser looks at.
 _RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes", "nests")
 
 
 def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
-    """What became of each nest of a unit, and what goes into each file."""
     unit, wanted = job.units[number], _for_unit(settings, number)
     if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
-        return [], {}
+        return [], {}, False
     if not (any(map(split_loop_knob, wanted)) or job.reads_loops(unit.source.path)):
-        return [], {}
-    choices = len(job.units) > 1, sorted(wanted.items()), job.flags(wanted), job.is_frozen
-    key = ("nests with their advice", unit.basis, *choices, *_advised_for(job))
+        return [], {}, False
+    choices = len(job.units) > 1, sorted(wanted.items()), job.flags(wanted), job.is_frozen, job.defers_numbers
+    key = ("nests with their checks", unit.basis, *choices, *_advised_for(job))
     known: tuple[Rewrite, dict[str, cache.Stamp]] | None = cache.recall(key) if unit.basis else None
     if known is None:
         if not any(each.is_promising for each in places(unit.preprocessed())):
-            return [], {}
+            return [], {}, False
         # A fresh checkout, or a search's copy of the tree, has the same files with other times.
         by_content = (key[0], unit.content_digest(), *key[2:])
         if (known := cache.recall(by_content)) is None:

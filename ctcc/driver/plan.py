@@ -73,6 +73,8 @@ class Plan:
         # The pragmas on loops, and all that goes into the text for those and for rewritten nests.
         self.directives: Directives = {}
         self.edits: Edits | None = None
+        # The edits hold only if the compiler works out the same constants with and without them.
+        self.compares_numbers = False
         self.notes: list[str] = []
 
 

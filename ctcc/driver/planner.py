@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
+from ctcc.driver import ccache
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
 from ctcc.driver.loop_scan import NOT_READ
@@ -28,8 +29,9 @@ if TYPE_CHECKING:
 
 
 class Planner:
-    def __init__(self, command: Command, invocation: Invocation) -> None:
-        self.command, self.invocation = command, invocation
+    def __init__(self, command: Command, invocation: Invocation, may_defer: bool = False) -> None:
+        """With `may_defer`, the plan may leave a check to the compile."""
+        self.command, self.invocation, self._may_defer = command, invocation, may_defer
         self.watched = Watched()
 
     def plan(self) -> Plan:
@@ -139,6 +141,12 @@ class Planner:
             return pass_through(Reason.PRECOMPILED) if fast_math else self._under_precompiled_header()
         if not fast_math and (obstacle := job.unchecked_obstacle()):
             return pass_through(obstacle)
+        # ccache would not keep a compile that writes a dump.
+        is_direct = self.command.program == self.command.compiler and not ccache.is_the_caller()
+        is_plain = len(job.units) == 1 and Trait.VERBOSE not in self.invocation.traits
+        job.defers_numbers = (
+            self._may_defer and is_direct and is_plain and bool(job.compiler.dialect.dump_option)
+        )
         settings = {"level": "2"} if self.invocation.level is None else {}
         return self._default(settings | ({"math": "fast"} if fast_math else {}))
 
@@ -215,6 +223,7 @@ class Planner:
         plan.family = job.compiler.family
         plan.added = job.flags(plan.settings)
         plan.directives, plan.edits = job.directives(plan.settings), job.edits(plan.settings)
+        plan.compares_numbers = bool(plan.edits) and job.has_deferred_numbers(plan.settings)
         return plan
 
 

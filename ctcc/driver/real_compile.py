@@ -23,7 +23,7 @@ class RealCompile:
     """Made before that compile runs. The only side file that a plan with edits allows lists dependencies."""
 
     def __init__(self, invocation: Invocation, plan: Plan) -> None:
-        self._key = ("real compile", plan.basis, invocation.options, plan.added)
+        self._key = ("real compile", plan.basis, invocation.options, plan.added, plan.compares_numbers)
         self._listings = cache.stamps(_dependency_files(invocation))
         # A link reads files that no plan watches.
         self._can_be_kept = (

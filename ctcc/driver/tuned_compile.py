@@ -11,6 +11,7 @@ from ctcc.driver.real_compile import RealCompile
 from ctcc.driver.scratch_folder import ScratchFolder
 from ctcc.toolchains.compiler import without_dependency_variables
 from ctcc.toolchains.diagnostics import are_the_users_own
+from ctcc.toolchains.dialects import DIALECTS
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
 
@@ -24,12 +25,16 @@ if TYPE_CHECKING:
 _WRITE_NAMED_FILES = ("-Map", "-dependency-file", "-out-implib", "-dumpdir", "-dumpbase", "-Wa,-a")
 
 
+class OtherNumbers(Exception):
+    """The edits change a constant that the compiler works out, so the plan does not hold."""
+
+
 def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
     """False if the user's own command must run after all. Nothing has been shown by then."""
     if plan.edits:
         result = _compile_with_edits(command, invocation, plan, plan.edits)
     else:
-        result = _compile_real(command, invocation, plan)
+        result = _compile_real(command, invocation, plan, [])
     if result:
         show(1, result.stdout)
         show(2, result.stderr)
@@ -42,20 +47,43 @@ def _compile_with_edits(
     """The output is the edited source's. Warnings and dependency files are those of the real one."""
     real = RealCompile(invocation, plan)
     known = real.repeat()
-    if (result := known or _compile_real(command, invocation, plan)) is None:
-        return None
-    try:
-        if not _compile_edited(command, invocation, plan, edits):
+    with ScratchFolder() as scratch:
+        # What is remembered has passed the comparison.
+        dumps = [
+            f"{scratch}/{name}.dump" for name in ("real", "edited") if plan.compares_numbers and not known
+        ]
+        flags = [DIALECTS[plan.family].dump_option + path for path in dumps]
+        if (result := known or _compile_real(command, invocation, plan, flags[:1])) is None:
             return None
-    except SourceChanged:
-        return _compile_real(command, invocation, plan) if known else result
+        try:
+            if not _compile_edited(
+                command, invocation, [*plan.added, *flags[1:]], EditedSources(edits, plan.family, scratch)
+            ):
+                return None
+        except SourceChanged:
+            return _compile_real(command, invocation, plan, []) if known else result
+        if dumps:
+            _require_the_same_numbers(invocation, *dumps)
     if not known:
         real.remember(result)
     return result
 
 
-def _compile_real(command: Command, invocation: Invocation, plan: Plan) -> Captured | None:
-    result = capture(command.program, [*command.prefix, *invocation.with_added(plan.added)])
+def _require_the_same_numbers(invocation: Invocation, real: str, edited: str) -> None:
+    try:
+        from ctcc.toolchains.worked_out import numbers_dumped
+
+        if (numbers := numbers_dumped(real)) is None or numbers != numbers_dumped(edited):
+            raise OtherNumbers
+    except BaseException:
+        # After an interruption too, or a build system would take it for done.
+        for output in filter(os.path.isfile, invocation.outputs()):
+            os.unlink(output)
+        raise
+
+
+def _compile_real(command: Command, invocation: Invocation, plan: Plan, dump: list[str]) -> Captured | None:
+    result = capture(command.program, [*command.prefix, *invocation.with_added([*plan.added, *dump])])
     if result.failed:
         return None
     if plan.added and not are_the_users_own(result.stderr, plan.family, invocation):
@@ -96,12 +124,12 @@ def _compile_aside(command: Command, invocation: Invocation) -> Captured:
         return capture(command.program, [*command.prefix, *words], without_dependency_variables())
 
 
-def _compile_edited(command: Command, invocation: Invocation, plan: Plan, edits: Edits) -> bool:
-    with ScratchFolder() as scratch:
-        edited = EditedSources(edits, plan.family, scratch)
-        words = edited.command(invocation, invocation.rewritten([*plan.added, "-w"], invocation.output))
-        if capture(command.compiler, [command.compiler, *words], without_dependency_variables()).failed:
-            return False
+def _compile_edited(
+    command: Command, invocation: Invocation, added: list[str], edited: EditedSources
+) -> bool:
+    words = edited.command(invocation, invocation.rewritten([*added, "-w"], invocation.output))
+    if capture(command.compiler, [command.compiler, *words], without_dependency_variables()).failed:
+        return False
     if Trait.DEBUG_INFO in invocation.traits:
         for output in invocation.outputs():
             edited.restore_checksums(output)

@@ -129,9 +129,9 @@ def _widens_what_it_narrowed(nest: Nest) -> bool:
 
     assignments = [each for each in statements(nest.body) if isinstance(each, Assign)]
     holders: set[object] = set()
-    for each in assignments * len(assignments):
-        if narrows(each.value):
-            holders.add(each.target.array if isinstance(each.target, Element) else each.target)
+    targets = [each.target.array if isinstance(each.target, Element) else each.target for each in assignments]
+    while new := {x for x, each in zip(targets, assignments, strict=True) if narrows(each.value)} - holders:
+        holders |= new
     stored: list[Expr] = [each.target for each in assignments]
     for statement, path in placed(nest.body):
         for part in (part for part in reads(statement) if _converts(part, FLOAT, DOUBLE)):

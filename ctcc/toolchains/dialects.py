@@ -13,6 +13,7 @@ class Dialect:
     # These have the preprocessor list the folders that it searches, and name a precompiled header.
     search_list_flags: tuple[str, ...] = ("-Wp,-v",)
     precompiled_header_flags: tuple[str, ...] = ()
+    dump_option = ""  # with a path, it has any compile write its optimised code there too
     reads_overlays = False  # -ivfsoverlay
     has_plain_pretty_function = False  # in C, __PRETTY_FUNCTION__ is the name alone
     fuses_across_statements = False
@@ -32,6 +33,7 @@ class _Gcc(Dialect):
     cxx_driver = "g++"
     cmake_id = "GNU"
     precompiled_header_flags = ("-fpch-preprocess",)
+    dump_option = "-fdump-tree-optimized="
     has_plain_pretty_function = True
     fuses_across_statements = True
     fuses_complex_products = True

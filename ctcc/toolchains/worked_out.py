@@ -15,6 +15,7 @@ _OPTIMISED_CODE = {
 # With these, what it works out is rounded as in a run.
 NO_SHORT_CUTS = {"gcc": "-fno-builtin", "clang": "-ffp-contract=off"}
 _NUMBER = re.compile(rb"\b(?:0x([0-9A-F]{16})|(\d\.\d+e[+-]\d+))\b")
+_FOR_THE_DEBUGGER = re.compile(rb"  # DEBUG .*")
 # Numbers such as 400 and 0.25 come and go with inlining, and a product of two of them is exact.
 _EXACT_BELOW = 1 << 24
 _SMALLEST_STEP = 2.0**-8
@@ -25,6 +26,15 @@ def numbers_in(compiler: Compiler, words: list[str]) -> set[str] | None:
     argv = [compiler.command[0], *words, *_OPTIMISED_CODE[compiler.family]]
     done = run_tree(argv, without_dependency_variables())
     return None if done.returncode else numbers_of(done.stdout)
+
+
+def numbers_dumped(path: str) -> set[str] | None:
+    """By a compile that may have had -g. None if it wrote no dump."""
+    try:
+        with open(path, "rb") as file:
+            return numbers_of(_FOR_THE_DEBUGGER.sub(b"", file.read()))
+    except OSError:
+        return None
 
 
 def numbers_of(code: bytes) -> set[str]:

@@ -38,7 +38,7 @@ static const char *SOUND[] = {
 };
 static const char *ODD[] = {
     "", "-1", "2", "5", "999999999", "18446744073709551616", "=", "+", "-", "@", "/", ".", "a/", "a.c",
-    "d/a.c.o", "\n", "\xff", "%n%s", "=x", "A=2", "CTCC_MATH=", "CTCC_CALLER=1", "PYTHONEXECUTABLE=",
+    "d/a.c.o", "\n", "\xff", "scan", "%n%s", "=x", "A=2", "CTCC_MATH=", "CTCC_CALLER=1", "PYTHONEXECUTABLE=",
 };
 
 static char *any_text(void) {

@@ -21,7 +21,8 @@ def starts_python(box):
     script = (BIN / "ctcc-python").read_text().partition("\n")[2]
     (box.tools / "ctcc-python").write_text(f"#!{python}\n{script}")
     shutil.copy(CTCC, box.tools)
-    box.write({"src/u.c": '#include "h.h"\nint u;\n', "late/h.h": "", "early/.keep": "", "b.c": SUM})
+    box.write({"src/u.c": '#include "h.h"\n' + SUM, "late/h.h": "", "early/.keep": "", "b.c": SUM})
+    box.write({"few.c": "int few;", "none.c": ""})
     box.settle()
 
     def run(command, env=None):
@@ -46,6 +47,7 @@ def test_an_option_after_the_interpreter_is_not_part_of_its_path(box, starts_pyt
         ("gcc -g -c a.c", "gcc -g -c b.c", ("b.c", "debug-build")),
         ("gcc a.o -o one", "gcc b.o -o two", ("", "no-source")),
         (UNIT, UNIT, ("u.c", "nothing-to-add")),
+        ("gcc -O2 -c few.c", "gcc -O2 -c none.c", ("none.c", "nothing-to-add")),
     ],
 )
 def test_a_like_command_needs_no_python(box, starts_python, first, second, decision):
@@ -65,12 +67,14 @@ def test_a_like_command_needs_no_python(box, starts_python, first, second, decis
         ("gcc -c -x assembler a.c", "gcc -c -x c a.c"),
         ("gcc -O2 -c conftest.c", "gcc -O2 -c a.c"),
         ("gcc -O2 -c src/u.c -Ilate", "gcc -O2 -c src/v.c -Ilate"),
+        ("gcc -O2 -c few.c", "gcc -O2 -c a.c"),
+        ("gcc -O2 -c few.c", "gcc -O2 -c missing.c"),
         ("gcc -O2 -c missing.c", "gcc -O2 -c missing.c"),
         ("gcc @options", "gcc @options"),
     ],
 )
 def test_an_unlike_command_goes_to_python(box, starts_python, first, second):
-    box.write({"options": "-O0 -c a.c", "conftest.c": SUM, "src/v.c": ""})
+    box.write({"options": "-O0 -c a.c", "conftest.c": SUM, "src/v.c": "#include <sum.h>", "late/sum.h": SUM})
     assert starts_python(first)
     assert starts_python(second)
 
@@ -122,7 +126,7 @@ def test_a_copy_without_its_script_says_so(box):
 
 
 def test_odd_arguments_and_records_under_sanitizers(box):
-    sources = [Path(__file__).with_name("fuzz_launcher.c"), SOURCES / "record.c", SOURCES / "digest.c"]
+    sources = [Path(__file__).with_name("fuzz_launcher.c"), *set(SOURCES.glob("*.c")) - {SOURCES / "main.c"}]
     box.check(["gcc", "-fsanitize=address,undefined", "-fno-sanitize-recover", "-I", SOURCES, *sources])
     box.write({"ctcc-python": "#!/python\n", "journal": "", "cache/entries/.keep": ""})
     (box / "cache").chmod(0o700)

@@ -5,7 +5,9 @@ from tests.sandbox import box  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
-def in_the_box(request, monkeypatch):
+def in_the_box(request, monkeypatch, ctcc_home):
+    # Or a test that a nest is left could pass because its file was never read.
+    monkeypatch.setenv("CTCC_LOOPS", "all")
     if "box" in request.fixturenames:
         monkeypatch.chdir(request.getfixturevalue("box").folder)
 

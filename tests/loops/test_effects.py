@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ctcc.loops.ir import DOUBLE, INT, Const, Op, cast
-from tests.loops.programs import COMPILERS, CXX, same_output
+from tests.loops.programs import COMPILERS, CXX, is_rewritten, same_output
 from tests.sandbox import CTCC, needs_avx2
 
 pytestmark = needs_avx2
@@ -98,6 +98,27 @@ def test_a_formula_beside_a_nest_is_worked_out_as_before(box):
     assert run(box, "clang-19", code, rewritten=False, flags=["-mllvm", "-inline-threshold=50"]) == [
         b"0x1p-54"
     ]
+
+
+@pytest.mark.parametrize("flags", [[], ["-g"]])
+def test_a_maths_call_beside_a_nest_is_worked_out_as_before(box, flags):
+    """With the call in it, gcc no longer inlines `step`, and the library's cube root of 27 is not exact."""
+    code = """double residue;
+    static inline void step(int n, double a) {
+        residue += cbrt(a);
+        FILLER
+        for (int j = 0; j < n; j++) { double s = 0; for (int k = 0; k < n; k++) s += x[k * n + j]; y[j] = s; }
+    }
+    APART void both(int n) { step(n + 50, 27); step(n + 51, 0.3); }
+    int main(int count, char **words) { both(count); printf("%a\\n", residue); }"""
+    run(box, "gcc", code.replace("FILLER", "x[n++] += a;" * 8), rewritten=False, flags=flags)
+    # Where nothing changes, the two compiles that any new unit takes have done the comparison too.
+    box.write({"small.c": HEAD + code.replace("FILLER", "")})
+    box.check([CTCC, box.spy(), "-O2", *flags, "-c", "small.c"])
+    assert is_rewritten(box / "small.o")
+    assert (
+        sum("-E" not in call and any(x.endswith("small.c") for x in call) for call in box.calls("-O2")) == 2
+    )
 
 
 @pytest.mark.needs("clang-19")

@@ -63,6 +63,7 @@ class Function:
 
     def __init__(self, node: Node, build: Build, pattern: Node | None = None) -> None:
         self.node, self.build, self.written = node, build, pattern or node
+        self._escapes: dict[Node, bool] = {}
 
     def check_place(self, loop: Node) -> tuple[bool, Worksharing | None]:
         """That a call may stand before the loop. Whether threads run it, and its own directive."""
@@ -155,8 +156,7 @@ class Function:
     def names_used_after(self, loop: Node) -> set[str]:
         """Outside the loop, in code that may run after it."""
         around = [node for node in loop.ancestors() if node.kind in (*LOOPS, "DO_STMT")]
-        has_jumps = any(node.kind == "LABEL_STMT" for node in self.node.descendants())
-        since = 0 if has_jumps else (around[-1] if around else loop).span[0]
+        since = 0 if self._has_jumps else (around[-1] if around else loop).span[0]
         start, end = loop.span
         in_pragmas = {
             os.fsdecode(word) for each in self._directives(*self.written.span) for word in words(each[0])
@@ -171,8 +171,20 @@ class Function:
         return [(start + each.start(2), os.fsdecode(each[2])) for each in _WORD.finditer(text) if not each[1]]
 
     @cached_property
-    def _uses(self) -> list[Node]:
-        return [node for node in self.node.descendants() if node.kind == "DECL_REF_EXPR"]
+    def _nodes(self) -> list[Node]:
+        return list(self.node.descendants())
+
+    @cached_property
+    def _has_jumps(self) -> bool:
+        return any(node.kind == "LABEL_STMT" for node in self._nodes)
+
+    @cached_property
+    def _uses(self) -> dict[Node, list[Node]]:
+        uses: dict[Node, list[Node]] = {}
+        for node in self._nodes:
+            if node.kind == "DECL_REF_EXPR":
+                uses.setdefault(node.referenced, []).append(node)
+        return uses
 
     @cached_property
     def _declarations(self) -> Counter[str]:
@@ -183,7 +195,7 @@ class Function:
     def _unseen(self) -> set[str]:
         """The names in parts of the text that libclang's tree leaves out."""
         # An instance's parameters lie where its template was first declared.
-        nodes = (*self.node.descendants(), *self.written.children)
+        nodes = (*self._nodes, *self.written.children)
         seen = {node.cursor.location.offset for node in nodes if node.kind.endswith(("_DECL", "_REF_EXPR"))}
         return {name for offset, name in self._words if offset not in seen}
 
@@ -191,16 +203,15 @@ class Function:
         """Whether it is a number or a pointer that keeps its first value."""
         if declared.type.is_aggregate or declared.type.is_reference or declared.name in self._unseen:
             return False
-        return all(is_only_read(use) for use in self._uses if use.referenced == declared)
+        return all(map(is_only_read, self._uses.get(declared, [])))
 
-    @cached_property
-    def escaping(self) -> set[Node]:
-        """The variables that a pointer or a reference may lead to."""
-        return {
-            use.referenced
-            for use in self._uses
-            if use.name in self._unseen or _may_escape(use) or use.referenced.has_attributes
-        }
+    def may_escape(self, declared: Node) -> bool:
+        """Whether a pointer or a reference may lead to the variable."""
+        if declared not in self._escapes:
+            uses = self._uses.get(declared, [])
+            is_hidden = bool(uses) and (declared.has_attributes or uses[0].name in self._unseen)
+            self._escapes[declared] = is_hidden or any(map(_may_escape, uses))
+        return self._escapes[declared]
 
 
 def is_captured(declared: Node, closure: Node) -> bool:

@@ -69,7 +69,7 @@ class Variables:
         if is_pointer:
             return self._input(POINTER, text, declared.name)
         part = declared.type.part if declared.type.kind == "COMPLEX" else None
-        if (is_scalar or part) and declared.is_automatic and declared not in self.function.escaping:
+        if (is_scalar or part) and declared.is_automatic and not self.function.may_escape(declared):
             if part is None:
                 return Local({0: self._input(source_type.scalar, text, declared.name)})
             halves = {0: "__real__", part.size: "__imag__"}
@@ -133,6 +133,6 @@ def _is_array_parameter(use: Node, function: Function) -> bool:
     if not declared.type.is_array:
         return False
     user = next(node for node in use.ancestors() if node.kind != "PAREN_EXPR")
-    if declared in function.escaping if declared.kind == "PARM_DECL" else user.type.kind != "POINTER":
+    if function.may_escape(declared) if declared.kind == "PARM_DECL" else user.type.kind != "POINTER":
         raise Refusal(f"the address of `{declared.name}` is taken")
     return declared.kind == "PARM_DECL"
