@@ -25,12 +25,12 @@ from benchmarks.real_programs.timing import run
 from benchmarks.real_programs.tuning_cases import CASES, inputs_for
 from benchmarks.real_programs.workspace import CTCC_FOR, environment, print_table
 from ctcc.atomic import write_atomically
-from ctcc.learning.choices import PLAIN_PLACE, places_of
 from ctcc.learning.evaluation import nearest_choices
 from ctcc.learning.examples import collect
 from ctcc.learning.forest import quantise
 from ctcc.learning.model import load_model
 from ctcc.learning.table import tabulate
+from ctcc.learning.training import PLAIN_PLACE, places_of
 from ctcc.locations import cache_folder
 from ctcc.searching.machine_code import fingerprint_and_size
 from ctcc.store.exchange import shipped_records

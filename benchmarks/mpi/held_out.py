@@ -9,8 +9,7 @@ from statistics import median
 from benchmarks.mpi.session import Session, options, session, shown
 from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_model import LibraryModel, may_predict, on_machine
-from ctcc.learning.mpi_table import decision_tables
-from ctcc.learning.mpi_training import best_fixed, train
+from ctcc.learning.mpi_training import best_fixed, decision_tables, train
 from ctcc.store.exchange import shipped_runs
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.deciding import predict

@@ -17,7 +17,7 @@ from ctcc.atomic import write_atomically
 from ctcc.loops.ir import Refusal
 from ctcc.loops.problem import Problem
 from ctcc.loops.space import Candidate
-from ctcc.store.nests import NestRecord
+from ctcc.store.record import NestRecord
 from ctcc.tuners.nests.bench import Bench, Builder
 from ctcc.tuners.nests.records import Described, described
 from ctcc.tuners.nests.trials import Trials, candidates_here

@@ -10,7 +10,7 @@ from benchmarks.schedules.measuring import build_source, time_all
 from ctcc.searching.cluster_opening import open_cluster
 from ctcc.searching.scratch import scratch_folder
 from ctcc.store.database import Store
-from ctcc.store.nests import NestRecord
+from ctcc.store.record import NestRecord
 from ctcc.tuning.cluster.runner import ClusterRunner
 from ctcc.tuning.cluster.station import Station
 from ctcc.tuning.local import LocalRunner

@@ -20,8 +20,8 @@ from benchmarks.schedules.measuring import Built, build_nest, in_parallel
 from ctcc.atomic import write_atomically
 from ctcc.driver.nest_code import compiled
 from ctcc.learning.cross_validation import mean_and_margin
+from ctcc.learning.nest_evaluation import by_count, by_fixed_rule, by_nearest_neighbour
 from ctcc.learning.nest_model import load_nest_model
-from ctcc.learning.nest_rivals import by_count, by_fixed_rule, by_nearest_neighbour
 from ctcc.learning.nest_table import nest_table
 from ctcc.loops.candidates import Place
 from ctcc.loops.ir import Refusal

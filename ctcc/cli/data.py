@@ -13,8 +13,7 @@ from ctcc.learning.subsets.tables.from_store import tabulate
 from ctcc.saving import save_text
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, shipped_records, write_records
-from ctcc.store.record import Record
-from ctcc.store.runs import RunRecord
+from ctcc.store.record import Record, RunRecord
 
 app = typer.Typer(help="Share measurements as JSON Lines, or write them as a table.", no_args_is_help=True)
 

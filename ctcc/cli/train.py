@@ -11,11 +11,9 @@ import typer
 
 from ctcc.cli.options import AsJson, valued
 from ctcc.errors import CtccError
-from ctcc.learning import nest_model
-from ctcc.learning.installation import roll_back
+from ctcc.learning.installation import MODEL_FILES, roll_back
 from ctcc.learning.model import load_model
-from ctcc.learning.mpi_model import model_paths
-from ctcc.locations import close_state
+from ctcc.locations import close_state, data_folder
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -76,8 +74,8 @@ def train_model(
 def _roll_back(as_json: bool) -> None:
     roll_back()
     now = load_model(frozen=False).description
-    mpi = "local" if os.path.exists(model_paths()[0]) else "shipped"
-    nests = "local" if os.path.exists(nest_model.model_paths(frozen=False)[0]) else "shipped"
+    is_local = (Path(data_folder(), MODEL_FILES[kind]).exists() for kind in ("mpi", "nests"))
+    mpi, nests = ("local" if each else "shipped" for each in is_local)
     if as_json:
         typer.echo(json.dumps(now | {"mpi": {"source": mpi}, "nests": {"source": nests}}))
     else:

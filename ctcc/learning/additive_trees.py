@@ -9,7 +9,7 @@ from array import array
 from operator import add
 from typing import TYPE_CHECKING, Any
 
-from ctcc.learning.forest import numbers
+from ctcc.learning.model_files import numbers
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -9,12 +9,11 @@ import numpy as np
 from sklearn.neighbors import BallTree
 from sklearn.preprocessing import StandardScaler
 
-from ctcc.learning.choices import best_places, gains_of
 from ctcc.learning.cross_validation import Floats, Indices, Score, held_out, mean_and_margin, score
 from ctcc.learning.examples import TrainingData
 from ctcc.learning.model import SLOWDOWN
 from ctcc.learning.table import FlagTable, sample
-from ctcc.learning.training import FOLDS, MIN_PROGRAMS, model_choices
+from ctcc.learning.training import FOLDS, MIN_PROGRAMS, best_places, gains_of, model_choices
 
 CURVE = (0.125, 0.25, 0.5)  # shares of a fold's training programs
 

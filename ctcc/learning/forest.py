@@ -1,13 +1,10 @@
 """Exported trees: whole numbers, checked and evaluated without scikit-learn."""
 
-from __future__ import annotations
-
 import math
+from collections.abc import Sequence
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+from ctcc.learning.model_files import numbers
 
 GAIN_SCALE = 1000  # a stored gain is 1000 × ln(speed-up)
 RISK_SCALE = 100
@@ -23,27 +20,8 @@ def quantise(value: float) -> int:
     return round(math.copysign(256 * math.log1p(abs(value)), value)) if math.isfinite(value) else 0
 
 
-def numbers(values: Any, length: int | None = None) -> Sequence[int]:
-    """So many whole numbers, from a list or from the hexadecimal of little-endian 16-bit integers.
-
-    JSON takes ten times as long over a list. Summing one is the quickest check of its numbers' type.
-    """
-    if type(values) is str:
-        unpacked = memoryview(bytes.fromhex(values)).cast("h")
-        if length not in (None, len(unpacked)):
-            raise ValueError("a list of numbers has the wrong length")
-        return unpacked
-    if type(values) is not list or length not in (None, len(values)) or type(sum(values)) is not int:
-        raise ValueError("a list of numbers has the wrong length or content")
-    if math.hypot(*values) > 1e9:
-        raise ValueError("a number is out of range")
-    return values
-
-
 class Forest:
     """Each node has a gain and a risk for each of `width` entries. A leaf's `left` is 0."""
-
-    __slots__ = ("column", "gain", "left", "right", "risk", "roots", "threshold", "width")
 
     def __init__(self, data: dict[str, Any], columns: int, width: int) -> None:
         self.width = width

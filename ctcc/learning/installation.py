@@ -1,19 +1,23 @@
 """The local models' files: those in use, and those from before the last training."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ctcc.errors import CtccError
 from ctcc.learning import model, mpi_model, nest_model
+from ctcc.learning.model_files import read_model
 from ctcc.locations import data_folder, make_folder, write_state
 
 SHIPPED = b""  # in place of a local model: there is none
-_READERS = {
-    model.MODEL_FILE: model.read_model,
+MODEL_FILES = {"flags": model.MODEL_FILE, "mpi": mpi_model.MODEL_FILE, "nests": nest_model.MODEL_FILE}
+_READERS: dict[str, Callable[[str], object]] = {
+    model.MODEL_FILE: partial(read_model, model.Model),
     mpi_model.MODEL_FILE: mpi_model.read_mpi_model,
-    nest_model.MODEL_FILE: nest_model.read_nest_model,
+    nest_model.MODEL_FILE: partial(read_model, nest_model.NestModel),
 }
 
 
@@ -21,10 +25,10 @@ def model_bytes(exported: dict[str, Any]) -> bytes:
     return json.dumps(exported, separators=(",", ":")).encode() + b"\n"
 
 
-def install(flags: bytes | None, mpi: bytes | None = None, nests: bytes | None = None) -> None:
-    """None leaves that model as it is. Installing the same models again keeps the ones before them."""
+def install(**models: bytes) -> None:
+    """By the keys of MODEL_FILES. Installing the same models again keeps the ones before them."""
     current = {name: _in_use(name) for name in _READERS}
-    given = {name: each for name, each in zip(_READERS, (flags, mpi, nests), strict=True) if each is not None}
+    given = {MODEL_FILES[kind]: content for kind, content in models.items()}
     if current | given != current:
         for name, content in current.items():
             _write(_previous(name), content)

@@ -1,29 +1,22 @@
 """The trained model, which orders a search: plain JSON, checked as it is loaded."""
 
-from __future__ import annotations
-
-import json
 import math
 import os
+from collections.abc import Sequence
+from typing import Any
 
 from ctcc.errors import CtccError
-from ctcc.learning.forest import GAIN_SCALE, Forest, numbers, quantise
-from ctcc.locations import data_folder, shipped_folder
+from ctcc.learning.forest import GAIN_SCALE, Forest, quantise
+from ctcc.learning.model_files import numbers, paths_of, read_model
 from ctcc.program.source import FEATURE_VERSION
 from ctcc.toolchains.knobs import Settings, is_known, suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 from ctcc.toolchains.retired import retired_in, stand_in
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    Values = dict[str, float]
+Values = dict[str, float]
 
 MODEL_VERSION = 2
 MODEL_FILE = "model.json"
-MAX_BYTES = 2 << 20
 COUNTS = ("shipped_records", "shipped_programs", "local_records", "local_programs", "machines")
 
 PLAIN: Settings = {"level": "2"}  # every gain is over this build
@@ -43,11 +36,6 @@ CAUTION = 0.5
 
 class _FamilyModel:
     """A row is the quantised features, then the quantised hardware properties."""
-
-    __slots__ = (
-        *("entries", "features", "forest", "held_out", "high", "low", "machines", "properties"),
-        *("remembered", "trust"),
-    )
 
     def __init__(self, data: dict[str, Any]) -> None:
         self.entries: list[Settings] = data["entries"]
@@ -135,8 +123,6 @@ class _FamilyModel:
 
 
 class Model:
-    __slots__ = ("_families", "description")
-
     def __init__(self, data: dict[str, Any]) -> None:
         if data["format"] != "ctcc-model":
             raise ValueError("it is not a ctcc model")
@@ -205,31 +191,18 @@ class Model:
 
 def load_model(frozen: bool) -> Model:
     """The local model if there is a sound one, else the shipped one."""
-    shipped = f"{shipped_folder('models')}/{MODEL_FILE}"
-    problems: list[str] = []
-    for path in filter(os.path.exists, [shipped] if frozen else [f"{data_folder()}/{MODEL_FILE}", shipped]):
+    paths, problems = paths_of(MODEL_FILE, frozen), list[str]()
+    for path in filter(os.path.exists, paths):
         try:
-            model = read_model(path)
+            model = read_model(Model, path)
         except (OSError, ValueError) as error:
             problems.append(f"ignored the model {path}: {error}")
         else:
             warning = f"{problems[0]}. Run ctcc-train to replace it." if problems else None
-            model.description.update(
-                source="shipped" if path == shipped else "local", path=path, warning=warning
-            )
+            source = "shipped" if path == paths[-1] else "local"
+            model.description.update(source=source, path=path, warning=warning)
             return model
     raise CtccError(f"{'; '.join(problems) or 'there is no model'}. Run ctcc-train, or reinstall ctcc.")
-
-
-def read_model(path: str) -> Model:
-    if not os.path.isfile(path) or os.path.getsize(path) > MAX_BYTES:
-        raise ValueError(f"it is not a file of at most {MAX_BYTES >> 20} MiB")
-    with open(path, "rb") as file:
-        content = file.read()
-    try:
-        return Model(json.loads(content))
-    except (TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
-        raise ValueError("it is damaged, or not a ctcc model") from error
 
 
 def _best(entries: list[int], gains: list[float], risks: list[float]) -> int | None:

@@ -9,9 +9,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ctcc.errors import CtccError
-from ctcc.locations import data_folder, shipped_folder
-from ctcc.store.record import Name
-from ctcc.store.runs import Words
+from ctcc.learning.model_files import paths_of
+from ctcc.store.record import Name, Words
 
 MODEL_FILE = "mpi-model.json"
 MODEL_VERSION = 1
@@ -114,14 +113,9 @@ class _ModelVersions(Struct):
     attribute_version: int
 
 
-def model_paths() -> list[str]:
-    """The local model's, and the shipped one's."""
-    return [os.path.join(folder, MODEL_FILE) for folder in (data_folder(), shipped_folder("models"))]
-
-
 def load_mpi_model(frozen: bool, warn: Callable[[str], None]) -> MpiModel:
     """The local model if there is a sound one, else the shipped one."""
-    local, shipped = model_paths()
+    local, shipped = paths_of(MODEL_FILE)
     if not frozen and os.path.exists(local):
         try:
             return read_mpi_model(local)

@@ -1,4 +1,9 @@
-"""Cross-validates the nest model, its rivals and its choice of features, with whole programs left out."""
+"""Cross-validates the nest model beside simpler ways to choose a schedule, tuned on the same records.
+
+Each gives every row a preference. Where none of a group's is above minus infinity, the user's loop stays.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,16 +11,40 @@ from functools import partial
 from math import log
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
 from ctcc.learning.cross_validation import Floats, Score, held_out, score
 from ctcc.learning.model import SLOWDOWN
-from ctcc.learning.nest_features import SELECTORS, chosen_columns
-from ctcc.learning.nest_model import RISK_LIMIT
-from ctcc.learning.nest_rivals import by_count, by_fixed_rule, by_nearest_neighbour, gains_by
-from ctcc.learning.nest_table import NestTable
-from ctcc.learning.nest_training import fit, fit_rank, ranks_by
+from ctcc.learning.nest_model import COLUMNS, RISK_LIMIT
+from ctcc.learning.nest_table import NestTable, gains_by
+from ctcc.learning.nest_training import SELECTORS, chosen_columns, fit, fit_rank, ranks_by
+from ctcc.loops.description import NEST_FEATURES
 
 FOLDS = 3
+
+# What says which schedule it is, with how much a difference in each matters.
+_TRAITS = {
+    "vector_level": 4,
+    "retargets": 2,
+    "jam_level": 1,
+    "interchanges": 1,
+    "packs": 1,
+    "skews": 1,
+    "vector_size": 3,
+    "copies": 1,
+    "jam_lanes": 1,
+    "strip_bytes": 0.3,
+    "order_steps": 0.3,
+    "unrolls": 0.2,
+}
+_MOST_RULES = 40
+_DESCRIPTIONS = {
+    "all": NEST_FEATURES,
+    "the source's": [each for each in NEST_FEATURES if not each.startswith("own_")],
+    "the count's": [
+        each for each in NEST_FEATURES if each.startswith("own_") or each in ("depth", "footprint")
+    ],
+}
 
 
 @dataclass(frozen=True)
@@ -54,3 +83,48 @@ def _by_model(seen: NestTable, unseen: NestTable) -> Floats:
 def _by_ranking(seen: NestTable, unseen: NestTable, selector: str) -> Floats:
     columns = chosen_columns(seen, selector)
     return ranks_by(fit_rank(seen, columns), columns, unseen)
+
+
+def by_count(_: NestTable, unseen: NestTable) -> Floats:
+    return unseen.column("counted_gain").astype(float)
+
+
+def by_fixed_rule(seen: NestTable, unseen: NestTable) -> Floats:
+    """For each depth of nest, the schedule that does best on average, or the nearest to it that is legal."""
+    preferences = np.zeros(len(unseen.gains))
+    for depth in np.unique(unseen.column("depth")):
+        rows = seen.column("depth") == depth
+        alike, wanted = seen.take(rows) if rows.any() else seen, unseen.column("depth") == depth
+        traits = _traits(alike)
+        rules, counts = np.unique(traits[alike.best_rows(alike.gains)], axis=0, return_counts=True)
+        common = rules[np.argsort(-counts, kind="stable")[:_MOST_RULES]]
+        rule = common[np.argmax([gains_by(alike, _nearness(traits, each)).mean() for each in common])]
+        preferences[wanted] = _nearness(_traits(unseen)[wanted], rule)
+    return preferences
+
+
+def by_nearest_neighbour(seen: NestTable, unseen: NestTable) -> Floats:
+    """The best schedule of the most similar nest and size, by the features with which that does best."""
+
+    def worth(names: str) -> float:
+        preferences = held_out(seen, FOLDS, lambda known, new: _of_neighbour(known, new, names))
+        return float(gains_by(seen, preferences).mean())
+
+    return _of_neighbour(seen, unseen, max(_DESCRIPTIONS, key=worth))
+
+
+def _of_neighbour(seen: NestTable, unseen: NestTable, description: str) -> Floats:
+    columns = [COLUMNS.index(each) for each in _DESCRIPTIONS[description]]
+    known, asked = (each.rows[each.starts][:, columns].astype(float) for each in (seen, unseen))
+    scale = np.maximum(known.std(axis=0), 1)
+    nearest = NearestNeighbors(n_neighbors=1).fit(known / scale).kneighbors(asked / scale)[1][:, 0]
+    best = seen.best_rows(seen.gains)[unseen.for_rows(nearest).astype(int)]
+    return np.where(seen.gains[best] > 0, _nearness(_traits(unseen), _traits(seen)[best]), -np.inf)
+
+
+def _traits(table: NestTable) -> Floats:
+    return np.column_stack([table.column(name) * weight for name, weight in _TRAITS.items()])
+
+
+def _nearness(traits: Floats, wanted: Floats) -> Floats:
+    return np.asarray(-np.abs(traits - wanted).sum(axis=1))

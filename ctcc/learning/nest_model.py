@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Mapping, Sequence
 from functools import cache as cached
 from math import log
@@ -11,8 +9,7 @@ from typing import Any
 
 from ctcc import cache
 from ctcc.learning.additive_trees import AdditiveTrees
-from ctcc.learning.forest import numbers
-from ctcc.locations import data_folder, shipped_folder
+from ctcc.learning.model_files import numbers, paths_of, read_model
 from ctcc.loops.choose import Forecast, head_start
 from ctcc.loops.description import FEATURE_VERSION, GRID, NEST_FEATURES, SCHEDULE_FEATURES, quantised
 from ctcc.loops.problem import Problem
@@ -27,7 +24,6 @@ RISK_LIMIT = 0.33
 COUNTED, COUNTED_WEIGHT = COLUMNS.index("counted_gain"), 0.35 / GRID
 # Against complex doubles that the compiler works out in pairs, a Zen 3 loses where a Zen 5 gains.
 _SHARE_IF_PAIRED = 0.7
-_MOST_BYTES = 2 << 20
 # The shapes whose variants are ranked. Each loop of a nest makes a variant dearer to describe.
 _MOST_SHAPES, _MOST_LOOPS_IN_SHAPES = 3, 9
 Scores = dict[Candidate, list[float]]  # by size
@@ -124,11 +120,7 @@ def leaders(problem: Problem, scores: Scores) -> list[Candidate]:
 
 
 def model_paths(frozen: bool) -> list[str]:
-    """In the order in which they are tried."""
-    return [
-        *([] if frozen else [f"{data_folder()}/{MODEL_FILE}"]),
-        f"{shipped_folder('models')}/{MODEL_FILE}",
-    ]
+    return paths_of(MODEL_FILE, frozen)
 
 
 def load_nest_model(frozen: bool) -> NestModel:
@@ -144,14 +136,4 @@ def load_nest_model(frozen: bool) -> NestModel:
 
 @cached
 def _kept(path: str, _stamp: cache.Stamp) -> NestModel:
-    return read_nest_model(path)
-
-
-def read_nest_model(path: str) -> NestModel:
-    if not os.path.isfile(path) or os.path.getsize(path) > _MOST_BYTES:
-        raise ValueError(f"it is not a file of at most {_MOST_BYTES >> 20} MiB")
-    with open(path, "rb") as file:
-        try:
-            return NestModel(json.load(file))
-        except (TypeError, LookupError, OverflowError, RecursionError) as error:
-            raise ValueError("it is damaged, or not a model of nests") from error
+    return read_model(NestModel, path)

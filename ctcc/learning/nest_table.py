@@ -12,7 +12,7 @@ from ctcc.errors import CtccError
 from ctcc.learning.cross_validation import Floats, Indices, Mask
 from ctcc.learning.nest_model import COLUMNS, hardware_row
 from ctcc.loops.description import FEATURE_VERSION, NEST_FEATURES, SCHEDULE_FEATURES
-from ctcc.store.nests import NestRecord
+from ctcc.store.record import NestRecord
 
 LOCAL_WEIGHT = 4
 _MOST_LOCAL_ROWS = 500_000
@@ -91,3 +91,9 @@ def nest_table(shipped: Iterable[NestRecord], local: Iterable[NestRecord] = ()) 
         for_rows([is_local for _, is_local in records]).astype(bool),
         np.array(is_first),
     )
+
+
+def gains_by(table: NestTable, preferences: Floats) -> Floats:
+    """For each group, the log gain of its preferred schedule."""
+    best = table.best_rows(preferences)
+    return np.where(np.isfinite(preferences[best]), table.gains[best], 0)

@@ -1,7 +1,8 @@
-"""Fits the three sets of boosted trees of the nest model, and flattens them for additive_trees.py."""
+"""Chooses the nest model's features, fits its three sets of boosted trees, and flattens them."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,11 +11,19 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from ctcc.learning.additive_trees import VALUE_SCALE
 from ctcc.learning.cross_validation import Floats
-from ctcc.learning.nest_features import chosen_columns
 from ctcc.learning.nest_model import COLUMNS, COUNTED, COUNTED_WEIGHT, FORMAT, HARDWARE, VERSION
 from ctcc.learning.nest_table import LOCAL_WEIGHT, NestTable
+from ctcc.learning.subsets import searches
+from ctcc.learning.subsets.rough_sets import discretise, equal_frequency_cuts, quick_reduct
+from ctcc.learning.subsets.searches import EntropyCost
 from ctcc.learning.trees import packed
 from ctcc.loops.description import FEATURE_VERSION
+
+_KEPT_SHARE = 0.7
+_SAMPLE, _SAMPLE_FOR_ENTROPY = 20_000, 150
+_BINS = 5
+_GOOD = -0.1  # in log speed below the best
+Selector = Callable[[Floats, Floats], list[int]]  # from rows, and how far each is behind its best
 
 _COMMON = {
     "early_stopping": False,
@@ -31,6 +40,40 @@ _WORST, _NEAR_BEST = -0.7, -0.6
 # Losses alone are too few to learn from, and what hardly gains here may lose elsewhere.
 _HARDLY_A_GAIN = 0.03
 _MOST_GAIN = 3.5  # beyond it, the compiler has found a formula for the loop
+
+
+def _by_pivots(rows: Floats, _: Floats) -> list[int]:
+    return searches.svd_pivots(rows, round(_KEPT_SHARE * rows.shape[1]))
+
+
+def _by_entropy(rows: Floats, _: Floats) -> list[int]:
+    few = rows[:: max(len(rows) // _SAMPLE_FOR_ENTROPY, 1)]
+    varying = np.flatnonzero(np.ptp(few, axis=0))
+    chosen = searches.forward(EntropyCost(few[:, varying]), round(_KEPT_SHARE * len(varying))).chosen
+    return [int(varying[each]) for each in chosen]
+
+
+def _by_reduct(rows: Floats, behind: Floats) -> list[int]:
+    return quick_reduct(discretise(rows, equal_frequency_cuts(rows, _BINS)), behind > _GOOD)
+
+
+CHOSEN = "SVD pivots and reduct"
+SELECTORS: dict[str, Selector] = {
+    CHOSEN: lambda rows, behind: [*_by_pivots(rows, behind), *_by_reduct(rows, behind)],
+    "SVD pivots": _by_pivots,
+    "rough-set reduct": _by_reduct,
+    "forward search by entropy": _by_entropy,
+    "all that vary": lambda rows, _: list(range(rows.shape[1])),
+}
+
+
+def chosen_columns(table: NestTable, selector: str = CHOSEN) -> list[int]:
+    """The hardware's stay wherever they vary: a few local records would not win them a place."""
+    step, own = max(len(table.gains) // _SAMPLE, 1), len(COLUMNS) - len(HARDWARE)
+    rows, behind = table.rows[::step, :own].astype(float), (table.gains - table.greatest(table.gains))[::step]
+    varying = np.flatnonzero(np.ptp(rows, axis=0))
+    hardware = own + np.flatnonzero(np.ptp(table.rows[:, own:], axis=0))
+    return sorted({*varying[SELECTORS[selector](rows[:, varying], behind)].tolist(), *hardware.tolist()})
 
 
 @dataclass(frozen=True)

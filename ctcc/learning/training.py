@@ -1,19 +1,21 @@
 """From examples to the plain data that model.py reads: a forest for each compiler family."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
 import numpy as np
 
-from ctcc.learning.choices import choice_of, places_of
-from ctcc.learning.cross_validation import Indices, held_out
+from ctcc.learning.cross_validation import Floats, Indices, held_out
 from ctcc.learning.examples import LOSS, Example, TrainingData
 from ctcc.learning.forest import GAIN_SCALE
-from ctcc.learning.model import ALIKE_WITHIN, COUNTS, MODEL_VERSION, Model
+from ctcc.learning.model import ALIKE_WITHIN, COUNTS, MODEL_VERSION, PLAIN, Model
 from ctcc.learning.table import FlagTable, has_general_entries, sample, tabulate
 from ctcc.learning.trees import export_trees, fit_trees, packed
 from ctcc.program.source import FEATURE_VERSION
+from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.portfolio import PORTFOLIO
 
 FOLDS = 5
@@ -32,6 +34,8 @@ _PATTERNS = (
     "hot_affine_stream",
     "hot_stencil_neighbours",
 )
+
+PLAIN_PLACE, UNKNOWN_PLACE = -1, -2
 
 
 def train(data: TrainingData) -> dict[str, Any]:
@@ -127,3 +131,38 @@ def _remembered(table: FlagTable) -> list[dict[str, Any]]:
             }
         )
     return remembered
+
+
+def choice_of(model: Model, example: Example) -> tuple[Settings, bool]:
+    """The entry that the model is judged by, and whether the model abstained."""
+    described = (example.family, example.experiment.features, example.experiment.hardware.properties)
+    if not has_general_entries(example.family):
+        return model.rank(*described)[0][0], False
+    choice = model.choose(*described)
+    return choice or model.fixed_choice(example.family), choice is None
+
+
+def places_of(family: str, choices: Sequence[Settings]) -> Indices:
+    entries = PORTFOLIO[family]
+    return np.array(
+        [
+            PLAIN_PLACE if choice == PLAIN else entries.index(choice) if choice in entries else UNKNOWN_PLACE
+            for choice in choices
+        ]
+    )
+
+
+def best_places(gains: Floats, on_offer: list[int]) -> Indices:
+    """For each row, the entry that gained most, or the plain build if none gained."""
+    places = np.array([PLAIN_PLACE, *on_offer])
+    best: Indices = places[np.nanargmax(_with_plain(gains)[:, places], axis=1)]
+    return best
+
+
+def gains_of(gains: Floats, places: Indices) -> Floats:
+    """Each row's gain from its choice."""
+    return _with_plain(gains)[np.arange(len(gains)), places]
+
+
+def _with_plain(gains: Floats) -> Floats:
+    return np.hstack([gains, np.tile([math.nan, 0.0], (len(gains), 1))])

@@ -9,8 +9,7 @@ from ctcc.driver.target import this_machine
 from ctcc.machine.hardware import Hardware
 from ctcc.store import record
 from ctcc.store.database import Store
-from ctcc.store.record import Machine, Stage
-from ctcc.store.runs import RunRecord, Tuner
+from ctcc.store.record import Machine, RunRecord, Stage, Tuner
 from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.knobs import Settings
 from ctcc.toolchains.retired import retired_in
@@ -115,7 +114,7 @@ class RunRecords:
         )
 
     def keep(self, trial: Trial, stage: Stage = "trial") -> None:
-        Store().add_runs([self.of_trial(trial, stage)])
+        Store().add([self.of_trial(trial, stage)])
 
     def stored(self) -> list[RunRecord]:
         """Those of this subject and library on this kind of machine, for any workload; the oldest first."""

@@ -14,11 +14,19 @@ import msgspec
 from ctcc.errors import CtccError
 from ctcc.locations import STORE_FILE, data_folder, make_folder, state_mode
 from ctcc.store.encoding import RecordEncoder, record_of_body
-from ctcc.store.nests import NestRecord
-from ctcc.store.record import Experiment, Objective, Record, canonical_json, content_id, validated
-from ctcc.store.runs import RunRecord, Tuner
+from ctcc.store.record import (
+    Experiment,
+    Measurement,
+    NestRecord,
+    Objective,
+    Record,
+    RunRecord,
+    Tuner,
+    canonical_json,
+    content_id,
+    validated,
+)
 
-Measurement = Record | RunRecord | NestRecord
 EXPERIMENTS_PER_READ = 100
 CACHE_KIB = 128 << 10  # ids are random, so a batch touches most pages of their index
 APPLICATION_ID = int.from_bytes(b"ctcc", "big")
@@ -81,13 +89,9 @@ class Store:
         self.path = os.path.abspath(path or f"{data_folder()}/{STORE_FILE}")
         self._wait_seconds = wait_seconds
 
-    def add(self, records: Iterable[Record]) -> int:
+    def add(self, records: Iterable[Measurement]) -> int:
         """Store the records; returns how many were new."""
         return self.add_validated(map(validated, records))
-
-    def add_runs(self, runs: Iterable[RunRecord]) -> int:
-        """Store the run records; returns how many were new."""
-        return self.add_validated(map(validated, runs))
 
     def add_validated(self, records: Iterable[Measurement]) -> int:
         """For records that were checked as they were decoded."""

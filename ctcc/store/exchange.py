@@ -14,11 +14,17 @@ import msgspec
 from ctcc.errors import CtccError
 from ctcc.locations import shipped_folder
 from ctcc.saving import saving
-from ctcc.store.database import Measurement
 from ctcc.store.encoding import RecordEncoder, record_of_whole_line
-from ctcc.store.nests import NEST_VERSION, NestRecord
-from ctcc.store.record import RECORD_VERSION, Record, canonical_json
-from ctcc.store.runs import RUN_VERSION, RunRecord
+from ctcc.store.record import (
+    NEST_VERSION,
+    RECORD_VERSION,
+    RUN_VERSION,
+    Measurement,
+    NestRecord,
+    Record,
+    RunRecord,
+    canonical_json,
+)
 
 MAX_LINE = 1 << 20  # characters
 MAX_SKIPPED = 64 * MAX_LINE  # how far to look for the end of a longer line

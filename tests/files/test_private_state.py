@@ -35,7 +35,7 @@ def make_state():
     Store().add([record()])
     save_search({"baseline": ["gcc", "-DKEY=sesame"]})
     write_winner(winner_path("gcc", "unit"), Winner({"level": "3"}, 1.5, (1.4, 1.6)))
-    install(b"{}")
+    install(flags=b"{}")
     background.enqueue("/project")
     cache.remember(("key",), "value")
     journal.record(pass_through(Reason.PROBE), ["a.c"])

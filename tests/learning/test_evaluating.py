@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from ctcc.learning.cross_validation import held_out
 from ctcc.learning.evaluation import evaluate
 from ctcc.learning.examples import collect
-from ctcc.learning.forest import numbers
+from ctcc.learning.model_files import numbers
 from ctcc.learning.table import tabulate
 from ctcc.learning.training import train
 from ctcc.store.record import PairedSeconds

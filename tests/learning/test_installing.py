@@ -85,7 +85,7 @@ def test_rolling_back_takes_both_models_to_before_the_last_training(ctcc_train, 
 
     ctcc_train()
     before = in_use()
-    Store().add_runs([run_record()])
+    Store().add([run_record()])
     ctcc_train()
     after = in_use()
     assert (before[0], before[1]) == (after[0], None) and after[1]

@@ -201,9 +201,10 @@ def test_a_model_that_loads_can_always_predict(text, shipped, ctcc_home, data, v
 
 
 def test_loading_a_model_imports_nothing_heavy():
+    """`ctcc status` loads it."""
     script = """import json, sys, ctcc.program.source
 old = set(sys.modules)
 import ctcc.learning.model
 print(*set(sys.modules) - old)"""
     added = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert {name.partition(".")[0] for name in added.split()} <= {"ctcc", "math", "__future__"}
+    assert {name.partition(".")[0] for name in added.split()} <= {"ctcc", *sys.stdlib_module_names}

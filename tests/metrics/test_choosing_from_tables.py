@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from ctcc.cli import data
 from ctcc.cli.metrics import metrics
 from ctcc.errors import CtccError
-from ctcc.learning.subsets import entropy
+from ctcc.learning.subsets import searches
 from ctcc.learning.subsets.tables import from_store
 from ctcc.learning.subsets.tables.reading import read_table
 from ctcc.store.database import Store
@@ -104,7 +104,7 @@ def test_refusals_name_the_cause(saved, text, options, cause):
 
 
 def test_awkward_columns_and_sampling_are_reported(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(entropy, "pair_limit", lambda columns: 5)
+    monkeypatch.setattr(searches, "pair_limit", lambda columns: 5)
     path = saved("<b>s,ms,one,host,gap\n1,1000,1,x,3\n2,2000,1,y,\n4,4000,1,x,1\n8,8000,1,z,9\n")
     found = json.loads(run(app, path, "--size", 2, "--json", "--report", tmp_path / "plot.html"))
     assert found["dropped"] == {"ms": "duplicate of <b>s", "one": "constant", "host": "text"}
@@ -128,7 +128,7 @@ def test_the_store_as_a_table(tmp_path, monkeypatch):
     with pytest.raises(CtccError, match=r"with ctcc mpi tune\.$"):
         run(data.app, "table", path, "--kind", "mpi", "--shipped")
     builds = Store().add(campaign(4))
-    Store().add_runs([run_record(library="+A1", settings={"limit": "-A1"}, usage={"faults": -2.0})])
+    Store().add([run_record(library="+A1", settings={"limit": "-A1"}, usage={"faults": -2.0})])
     run(data.app, "table", path)
     last = {column.name: column.cells[builds:] for column in read_table(path).columns}
     assert [last[name] for name in ("tool", "knob.limit", "usage.faults")] == [["'+A1"], ["'-A1"], ["-2"]]

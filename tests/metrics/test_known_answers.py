@@ -7,10 +7,10 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from ctcc import subsets
-from ctcc.learning.subsets import entropy, searches
+from ctcc.learning.subsets import searches
 from ctcc.learning.subsets.correlation import estimate_dimension
-from ctcc.learning.subsets.entropy import EntropyCost
 from ctcc.learning.subsets.rough_sets import core, dependency, discretise, equal_frequency_cuts, quick_reduct
+from ctcc.learning.subsets.searches import EntropyCost
 
 ABC = np.array([[0, 0, 1, 1], [0, 1, 2, 3], [0, 3, 1, 2]], dtype=float).T
 # Diploma, experience, French, reference and decision, by initials (Komorowski and others, 1999).
@@ -47,7 +47,7 @@ def test_backward_steps_can_beat_forward_search():
 def test_sampled_entropy_is_near_the_exact_one(monkeypatch):
     values = np.random.default_rng(0).exponential(size=(400, 3))
     exact = EntropyCost(values).of([0, 2])
-    monkeypatch.setattr(entropy, "pair_limit", lambda columns: 10_000)
+    monkeypatch.setattr(searches, "pair_limit", lambda columns: 10_000)
     assert exact != EntropyCost(values).of([0, 2]) == pytest.approx(exact, rel=0.01)
 
 

@@ -11,8 +11,14 @@ from ctcc import cache
 from ctcc.cli.mpi import app as mpi_app
 from ctcc.cli.train import app
 from ctcc.learning.mpi_model import MODEL_FILE, load_mpi_model, on_machine
-from ctcc.learning.mpi_table import ATTRIBUTES, DecisionTable, decision_tables
-from ctcc.learning.mpi_training import decisions_of, evaluate, train
+from ctcc.learning.mpi_training import (
+    ATTRIBUTES,
+    DecisionTable,
+    decision_tables,
+    decisions_of,
+    evaluate,
+    train,
+)
 from ctcc.locations import shipped_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import shipped_records, shipped_runs, write_records
@@ -69,7 +75,7 @@ def test_ctcc_train_learns_from_the_store_and_from_shared_files(tmp_path, few_bu
     cluster = [
         replace(run, workload="c" + run.workload, features=run.features | {"nodes": 4}) for run in shipped
     ]
-    Store().add_runs(cluster)
+    Store().add(cluster)
     write_records(tmp_path / "shared.jsonl", [replace(run, library="other-9") for run in shipped])
     done = CliRunner().invoke(app, ["--json", "--force", "shared.jsonl"], catch_exceptions=False)
     libraries = load_mpi_model(frozen=False, warn=None).libraries

@@ -40,7 +40,7 @@ def test_a_confirmed_winner_is_stored_and_used(mpich, monkeypatch):
     # An imported record can select a known knob's value, and nothing else.
     verdict = Store().runs("mpi")[-1]
     later = verdict.measured_at + 1
-    Store().add_runs(
+    Store().add(
         [
             replace(verdict, settings=each, measured_at=later)
             for each in ({"LD_PRELOAD": "x"}, {"eager_limit": "1"})

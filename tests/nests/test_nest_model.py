@@ -11,9 +11,9 @@ from ctcc import cache
 from ctcc.learning import nest_training
 from ctcc.learning.additive_trees import AdditiveTrees
 from ctcc.learning.local_training import retrained_nests
+from ctcc.learning.nest_evaluation import by_fixed_rule
 from ctcc.learning.nest_model import COLUMNS, MODEL_FILE, load_nest_model, model_paths
-from ctcc.learning.nest_rivals import by_fixed_rule, gains_by
-from ctcc.learning.nest_table import is_usable, nest_table
+from ctcc.learning.nest_table import gains_by, is_usable, nest_table
 from ctcc.locations import shipped_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, shipped_nests, write_records

@@ -48,7 +48,7 @@ def store_verdict(path, settings, features=None):
     program = Program([str(path)])
     features = features or host_features(this_host())
     records = RunRecords("openmp", program.subject(), program.workload(), "libgomp", features)
-    Store().add_runs([records.of_trial(Trial(settings, TrialOutcome.MEASURED, 2.0), "confirmation")])
+    Store().add([records.of_trial(Trial(settings, TrialOutcome.MEASURED, 2.0), "confirmation")])
     return [str(path)]
 
 

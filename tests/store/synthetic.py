@@ -4,8 +4,15 @@ import hashlib
 import random
 
 from ctcc.program.source import FEATURE_VERSION
-from ctcc.store.record import CompilerVersion, Experiment, Machine, PairedSeconds, Record, UserSettings
-from ctcc.store.runs import RunRecord
+from ctcc.store.record import (
+    CompilerVersion,
+    Experiment,
+    Machine,
+    PairedSeconds,
+    Record,
+    RunRecord,
+    UserSettings,
+)
 from ctcc.toolchains.knobs import suits_any_unit
 from ctcc.toolchains.portfolio import PORTFOLIO
 

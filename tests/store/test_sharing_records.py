@@ -145,7 +145,7 @@ def test_an_interrupted_export_leaves_the_old_file(tmp_path, line):
 def test_run_records_travel_in_the_same_file(tmp_path, monkeypatch):
     runs, path = [run_record(), run_record(tuner="gemm")], tmp_path / "both.jsonl"
     Store().add([record()])
-    Store().add_runs(runs)
+    Store().add(runs)
     assert data("export", path).endswith(": 3\n")
     assert [json.loads(line).get("kind") for line in path.read_text().splitlines()] == [None, "run", "run"]
     assert read(path)[0] == [record(), *runs]

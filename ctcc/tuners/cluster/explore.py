@@ -18,7 +18,7 @@ from ctcc.searching.openmp.rejections import with_rejections_explained
 from ctcc.searching.recording import SearchSetup, search_and_record
 from ctcc.searching.summary import ProgramSummary, seconds_of
 from ctcc.store.database import Store
-from ctcc.store.runs import RunRecord
+from ctcc.store.record import RunRecord
 from ctcc.tuners.cluster.command import RemoteCommand
 from ctcc.tuners.cluster.packing import add_mentioned, describe, pack
 from ctcc.tuners.file.builds import FileBuilds
@@ -86,7 +86,7 @@ def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer:
             found = runner.call(_FileStation.collect, result)
             save(output, found.program, is_code=True)
             _keep_winners(found.winners)
-            Store().add_runs(found.runs)
+            Store().add(found.runs)
             found.summary.update(
                 {"output": str(output), "seconds": seconds_of(runner.account()), "cluster": cluster.summary()}
             )

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from ctcc import cache
 from ctcc.driver.target import this_machine
-from ctcc.learning.mpi_model import LibraryModel, Rule, load_mpi_model, may_predict, model_paths, on_machine
+from ctcc.learning.model_files import paths_of
+from ctcc.learning.mpi_model import MODEL_FILE, LibraryModel, Rule, load_mpi_model, may_predict, on_machine
 from ctcc.store.database import Store
 from ctcc.switches import is_set
 from ctcc.tuners.mpi.controls import Controls
@@ -40,7 +41,8 @@ class JobAdvice(NamedTuple):
 def advise(job: MpiJob, tolerance: float) -> JobAdvice | None:
     """None if the job has no profile yet."""
     job.require_launcher()
-    watched = cache.stamps([str(profile_path(job.key)), Store().path, *model_paths(), *job.settings_files])
+    sources = [str(profile_path(job.key)), Store().path, *paths_of(MODEL_FILE), *job.settings_files]
+    watched = cache.stamps(sources)
     if not (profile := load_profile(job.key)):
         return None
     library = find_library(job, profile)

@@ -13,7 +13,7 @@ from ctcc.errors import CtccError
 from ctcc.locations import cache_folder, make_folder, shipped_folder
 from ctcc.searching.records import RunRecords
 from ctcc.store.database import Store
-from ctcc.store.runs import RunRecord
+from ctcc.store.record import RunRecord
 from ctcc.tuners.mpi.controls import Controls
 from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.library import find_library
@@ -159,7 +159,7 @@ def sample(
                 note(f"Round {number + 1} of {rounds}: {len(candidates)} launches")
                 timed.append(sampler.round(controls, candidates, cases))
         finally:
-            stored = Store().add_runs(records_of(library.name, cases, profiles, candidates, timed))
+            stored = Store().add(records_of(library.name, cases, profiles, candidates, timed))
     return stored
 
 

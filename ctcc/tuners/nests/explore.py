@@ -32,7 +32,6 @@ from ctcc.searching.destinations import require_place
 from ctcc.searching.installed import own_script
 from ctcc.searching.scratch import scratch_folder
 from ctcc.store.database import Store
-from ctcc.store.record import validated
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.reasons import MEANINGS, Reason
@@ -76,7 +75,7 @@ class Finding(Struct):
 
     def keep(self) -> None:
         if self.searched:
-            Store().add_validated(map(validated, self.searched.records))
+            Store().add(self.searched.records)
             try:
                 self.searched.winner.write(f"{family_folder(NESTS)}/{self.winner_file}")
             except OSError as error:

@@ -9,8 +9,7 @@ from ctcc.loops.description import FEATURE_VERSION
 from ctcc.loops.problem import Problem
 from ctcc.loops.space import Candidate
 from ctcc.searching.records import stored_compiler, stored_machine
-from ctcc.store.nests import NestRecord
-from ctcc.store.record import CompilerVersion
+from ctcc.store.record import CompilerVersion, NestRecord
 from ctcc.toolchains.compiler import Compiler
 from ctcc.tuners.nests.bench import USERS_LOOP, Timings
 

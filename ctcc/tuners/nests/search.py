@@ -23,7 +23,7 @@ from ctcc.loops.optimise import Optimised, optimise
 from ctcc.loops.problem import Problem, problem_of
 from ctcc.loops.sizes import OWN
 from ctcc.loops.space import Candidate
-from ctcc.store.nests import NestRecord
+from ctcc.store.record import NestRecord
 from ctcc.toolchains.compiler import Compiler
 from ctcc.tuners.nests.bench import USERS_LOOP, Builder, Timings
 from ctcc.tuners.nests.guide import Guide

@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from ctcc.learning.subsets.tables.rows import MAX_CELLS
-from ctcc.store.record import Record
-from ctcc.store.runs import RunRecord
+from ctcc.learning.subsets.tables.table import MAX_CELLS
+from ctcc.store.record import Record, RunRecord
 
 Cell = str | float | None
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctcc.errors import CtccError
-from ctcc.learning.subsets.tables.rows import MAX_CELLS, FileRow
+from ctcc.learning.subsets.tables.table import MAX_CELLS, FileRow
 
 _RUN_STARTS = "# started on"
 _VALUE = re.compile(r"\d[\d.,]*|<not (counted|supported)>")

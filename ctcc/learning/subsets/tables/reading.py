@@ -9,8 +9,16 @@ import numpy as np
 
 from ctcc.errors import CtccError
 from ctcc.learning.subsets.tables.perf_stat import events_and_runs, is_perf_stat
-from ctcc.learning.subsets.tables.rows import MAX_CELLS, MAX_COLUMNS, SAMPLED_ROWS, FileRow, read_rows
-from ctcc.learning.subsets.tables.table import Column, MetricTable, distinct_names
+from ctcc.learning.subsets.tables.table import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    SAMPLED_ROWS,
+    Column,
+    FileRow,
+    MetricTable,
+    distinct_names,
+    read_rows,
+)
 
 # A column is numeric if this share of its values are numbers, so that one "timeout" does not make it text.
 NUMERIC_SHARE = 0.75
