@@ -1,43 +1,26 @@
 """The campaign on many machines. A host measures a whole kernel, whose records are then stored."""
 
-import contextlib
-from collections.abc import Iterator
-from typing import cast
-
 from benchmarks.campaign.parts import measure_kernel
+from benchmarks.spreading import spread
 from ctcc.searching.cluster_opening import open_cluster
 from ctcc.store.database import Store
 from ctcc.store.record import Record, content_id
 from ctcc.tuners.kernels import find_kernel
 from ctcc.tuning.cluster.runner import ClusterRunner
 from ctcc.tuning.cluster.station import Station
-from ctcc.tuning.local import LocalRunner
-from ctcc.tuning.measure import Prebuilt
-from ctcc.tuning.runner import Runner
 
 
 def measure_on_cluster(where: str, kernels: list[str], parts: list[str], pairs: int) -> None:
-    store, waiting = Store(), kernels[::-1]
+    """The stored records tell the parts what they can leave out."""
+    store = Store()
 
-    def take_kernels(host: Runner) -> None:
-        while waiting:
-            name = waiting.pop()
-            records = cast(ClusterRunner, host).call(_measure, name, parts, pairs)
-            print(name, store.add(records), "new records", flush=True)
+    def measure(host: ClusterRunner, name: str) -> None:
+        print(name, store.add(host.call(_measure, name, parts, pairs)), "new records", flush=True)
 
     with open_cluster(where, print) as cluster:
         key = cluster.group.hardware.key()
         earlier = [record for record in store.records() if record.experiment.hardware.key == key]
-        with cluster.runner(_open_station, earlier) as runner:
-            runner.on_each_host(take_kernels)
-
-
-@contextlib.contextmanager
-def _open_station(earlier: list[Record]) -> Iterator[Station]:
-    """Its store is a scratch one, which tells the parts what they can leave out."""
-    Store().add(earlier)
-    with LocalRunner(Prebuilt()) as runner:
-        yield Station(runner)
+        spread(cluster, kernels, measure, earlier)
 
 
 def _measure(station: Station, name: str, parts: list[str], pairs: int) -> list[Record]:

@@ -13,7 +13,7 @@ from ctcc.machine.detect import detect_hardware
 from ctcc.report.terminal import describe_gain, describe_settings
 from ctcc.tuners.gemm import knobs, levels
 from ctcc.tuners.gemm.shapes import Shape, read_shapes, square
-from ctcc.tuners.gemm.subject import RULES, task, timer_arguments
+from ctcc.tuners.gemm.step import RULES, task, timer_arguments
 from ctcc.tuners.gemm.table import Row, Table
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.space import Settings

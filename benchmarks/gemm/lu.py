@@ -6,8 +6,7 @@ from benchmarks.gemm.measuring import Figure, Pieces, installed, mean_of, retime
 from ctcc.report.terminal import describe_gain, describe_settings
 from ctcc.tuners.gemm import knobs
 from ctcc.tuners.gemm.shapes import Shape, read_shapes
-from ctcc.tuners.gemm.step import LevelSearch
-from ctcc.tuners.gemm.subject import task
+from ctcc.tuners.gemm.step import LevelSearch, task
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.space import Settings
 

@@ -14,8 +14,7 @@ from ctcc.report.gemm import describe_row
 from ctcc.tuners.gemm.install import Installation, local_runner, open_site
 from ctcc.tuners.gemm.levels import Request
 from ctcc.tuners.gemm.shapes import BYTES, read_shapes
-from ctcc.tuners.gemm.step import LevelSearch, run_step
-from ctcc.tuners.gemm.subject import RULES, Timed
+from ctcc.tuners.gemm.step import RULES, LevelSearch, Timed, run_step
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.measure import compare_launches

@@ -3,7 +3,7 @@
 import random
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -18,8 +18,7 @@ from ctcc.loops.ir import Refusal
 from ctcc.loops.problem import Problem
 from ctcc.loops.space import Candidate
 from ctcc.store.record import NestRecord
-from ctcc.tuners.nests.bench import Bench, Builder
-from ctcc.tuners.nests.records import Described, described
+from ctcc.tuners.nests.bench import Bench, Builder, Described, described
 from ctcc.tuners.nests.trials import Trials, candidates_here
 
 _ROUNDS = 5
@@ -71,18 +70,29 @@ def build_nest(
     )
 
 
-def build_source(source: Source, folder: Path, count: int) -> None:
-    """A nest that another file has too is built once."""
+def build_once(
+    source: Source,
+    folder: Path,
+    nests: Callable[[Source], Iterable[Found]],
+    build: Callable[[Found, Path], msgspec.Struct | None],
+) -> None:
+    """Saves what `build` gives for each nest. A nest that another file has too is built once."""
     if (done := folder / "read" / source.name).exists():
         return
-    for found in nests_in(source):
-        own = folder / "nests" / found.problem.digest
+    for found in nests(source):
         with suppress(Refusal, FileExistsError):
-            own.mkdir(parents=True)
-            if built := build_nest(found, source, own, drawn(found.problem, count), count):
+            (own := folder / "nests" / found.problem.digest).mkdir(parents=True)
+            if built := build(found, own):
                 write_atomically(own / "built.json", msgspec.json.encode(built))
     done.parent.mkdir(parents=True, exist_ok=True)
     done.touch()
+
+
+def build_source(source: Source, folder: Path, count: int) -> None:
+    def build(found: Found, own: Path) -> Built | None:
+        return build_nest(found, source, own, drawn(found.problem, count), count)
+
+    build_once(source, folder, nests_in, build)
 
 
 def in_parallel(work: Callable[[Source], None], sources: list[Source]) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.real_programs.workspace import print_table
 from benchmarks.schedules.corpus import Found, Source, nests_in
-from benchmarks.schedules.measuring import Built, build_nest, in_parallel
+from benchmarks.schedules.measuring import Built, build_nest, build_once, in_parallel
 from ctcc.atomic import write_atomically
 from ctcc.driver.nest_code import compiled
 from ctcc.learning.cross_validation import mean_and_margin
@@ -47,7 +47,6 @@ _LOSS = 1 / 1.05
 class Prepared(msgspec.Struct):
     built: Built
     depth: int
-    candidates: int
     unentered: list[int]  # the sizes at which the test before the call keeps the user's loop
     predicting_ms: float  # without the proofs of legality
     choosing_ms: float
@@ -69,15 +68,8 @@ def unseen_nests(source: Source, most: int, known: set[str]) -> list[Found]:
 
 
 def prepare(source: Source, folder: Path, most: int, known: set[str]) -> None:
-    if (done := folder / "read" / source.name).exists():
-        return
-    for found in unseen_nests(source, most, known):
-        with suppress(Refusal, FileExistsError):
-            (own := folder / "nests" / found.problem.digest).mkdir(parents=True)
-            if prepared := _prepared(found, source, own):
-                write_atomically(own / "prepared.json", msgspec.json.encode(prepared))
-    done.parent.mkdir(parents=True, exist_ok=True)
-    done.touch()
+    nests = partial(unseen_nests, most=most, known=known)
+    build_once(source, folder, nests, lambda found, own: _prepared(found, source, own))
 
 
 def _prepared(found: Found, source: Source, folder: Path) -> Prepared | None:
@@ -107,7 +99,7 @@ def _prepared(found: Found, source: Source, folder: Path) -> Prepared | None:
         root = loops(problem.nest.body)[0].counter
         unentered = [x for x in unentered if 1.15 * problem.sizes[x].trips[root] < chosen.least_trips - 2]
     depth = max(len(path) for path in problem.space.estimator().paths.values())
-    return Prepared(built, depth, len(every), unentered, 1000 * predicting, 1000 * choosing)
+    return Prepared(built, depth, unentered, 1000 * predicting, 1000 * choosing)
 
 
 def _afresh(problem: Problem) -> Problem:
@@ -117,7 +109,7 @@ def _afresh(problem: Problem) -> Problem:
 def score_all(sources: list[Source], folder: Path, most: int) -> None:
     shipped = list(shipped_nests())
     in_parallel(partial(prepare, folder=folder, most=most, known={each.nest for each in shipped}), sources)
-    paths = sorted(folder.glob("nests/*/prepared.json"))
+    paths = sorted(folder.glob("nests/*/built.json"))
     prepared = [msgspec.json.decode(path.read_bytes(), type=Prepared) for path in paths]
     timed = []
     for each in prepared:

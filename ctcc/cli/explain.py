@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import typer
@@ -38,7 +37,7 @@ def explain(context: typer.Context, arguments: CompilerArguments, as_json: AsJso
             for name in ("added", "source", "reason", "reason_name", "settings", "notes")
         }
         listed = [{name: value for name, value in each.items() if name != "key"} for each in nests]
-        lists = {"nests": listed, "directives": directives, "advice": list(map(asdict, advice))}
+        lists = {"nests": listed, "directives": directives, "advice": advice}
         print_json({"command": words, **facts, **lists})
         return
     rows = [("Command", shlex.join(words)), *_rows(plan), *map(_nest_row, nests)]

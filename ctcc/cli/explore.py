@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Annotated
 
-import msgspec
 import typer
 
 from ctcc.cli import options
-from ctcc.cli.output import INTERRUPTED_STATUS, leave_stdout_to, present, print_json
+from ctcc.cli.output import INTERRUPTED_STATUS, leave_stdout_to, present, show
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
+from ctcc.searching.compile_command import CommandWords
 from ctcc.tuners.file.explore import explore as search
 from ctcc.tuners.file.request import Workloads, read_sources, require_destinations
 from ctcc.tuning.plan import Budget
@@ -45,7 +45,7 @@ def explore(
     options.require_cluster(cluster, send)
     workloads = Workloads(tuple(run or ()), judging.outputs, replace(judging.rules(), objective=objective))
     budget, written = Budget(trials, seconds), [path for path in (report, emit_patch) if path]
-    if {"-c", "-S"}.intersection(arguments):
+    if not CommandWords(arguments).invocation.links:
         if run or written or objective != "time" or judging != options.BuildOptions():
             raise CtccError(
                 "With -c, each loop nest is timed alone, so only --time, --cluster and --json apply. "
@@ -78,9 +78,6 @@ def _explore_nests(
         from ctcc.tuners.cluster.nests import explore_nests_on_cluster
 
         summary = explore_nests_on_cluster(cluster, called_as, arguments, send, budget, Progress(None))
-    if as_json:
-        print_json(msgspec.to_builtins(summary))
-    else:
-        print(describe_nests(summary))
+    show(summary, describe_nests, as_json)
     if summary.interrupted:
         raise typer.Exit(INTERRUPTED_STATUS)

@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import Annotated
 
-import msgspec
 import typer
 
 from ctcc.cli.options import AsJson, Cluster, Report, counted, valued
@@ -79,8 +78,7 @@ def install(
         table, trials = installation.table, sum(row.trials for row in installation.measured)
         path = table_path(table.hardware)
         if as_json:
-            rows = msgspec.to_builtins(table.rows)
-            found = {"table": str(path), "trials": trials, "interrupted": interrupted, "rows": rows}
+            found = {"table": str(path), "trials": trials, "interrupted": interrupted, "rows": table.rows}
             print_json(_machine(table) | found | site.summary())
         elif interrupted:
             print(f"Interrupted. What was measured is kept: repeat it{' without --again' * again} to go on.")

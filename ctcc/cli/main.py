@@ -3,6 +3,7 @@
 import os
 import sys
 from importlib import import_module
+from importlib.resources import files
 from typing import Annotated, NoReturn
 
 import typer
@@ -64,12 +65,10 @@ _COMMANDS = {
     "explain": ("explain", "explain"),
     "explore": ("explore", "explore"),
     "tune": ("tune", "tune"),
-    "shims": ("paths", "shims"),
     "status": ("status", "status"),
     "report": ("report", "report"),
     "features": ("inspect", "features"),
     "hardware": ("inspect", "hardware"),
-    "cmake-toolchain": ("paths", "cmake_toolchain"),
     "metrics": ("metrics", "metrics"),
 }
 _GROUPS = ("background", "data", "kernels", "omp", "mpi", "gemm")
@@ -100,6 +99,20 @@ def show_help(topic: Annotated[list[str] | None, typer.Argument()] = None) -> No
 def version() -> None:
     """Print ctcc's version."""
     print(f"ctcc {__version__}")
+
+
+@app.command()
+def cmake_toolchain() -> None:
+    """Print the path of the CMake toolchain file, for -DCMAKE_TOOLCHAIN_FILE."""
+    print(files("ctcc") / "cmake" / "toolchain.cmake")
+
+
+@app.command()
+def shims() -> None:
+    """Print a folder that, first on PATH, sends calls of gcc, clang, cc and gfortran through ctcc."""
+    from ctcc.tuners.project.shims import shims_folder
+
+    print(shims_folder())
 
 
 def run_verb(called_as: str, words: list[str], misplaced: str | None) -> NoReturn:

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from ctcc.cli.options import AsJson, counted, valued
-from ctcc.cli.output import prepare_to_write, print_json
+from ctcc.cli.output import prepare_to_write, show
 from ctcc.errors import CtccError
 from ctcc.learning.subsets.rough_sets import DEFAULT_BINS
 from ctcc.learning.subsets.selection import ROUGH_SET, reduce_attributes, select_metrics
@@ -52,7 +52,4 @@ def metrics(
         summary = select_metrics(table, method, size, rule)
     if report:
         save_text(report, render_subset(summary))
-    if as_json:
-        print_json(summary)
-    else:
-        print(describe_subset(summary))
+    show(summary, describe_subset, as_json)

@@ -7,12 +7,11 @@ import typer
 
 from ctcc.cli import options
 from ctcc.cli.options import LEADING_OPTIONS, AsJson, Report, counted, timed, valued
-from ctcc.cli.output import note, prepare_to_write, present, print_json
+from ctcc.cli.output import note, prepare_to_write, present, show
 from ctcc.errors import CtccError
 from ctcc.report.progress import Progress
 from ctcc.searching.destinations import named_in_shell, named_in_words
-from ctcc.tuners.mpi.deciding import advise
-from ctcc.tuners.mpi.explaining import describe, explain, job_script
+from ctcc.tuners.mpi.deciding import advise, describe, explain, job_script
 from ctcc.tuners.mpi.job import MpiJob
 from ctcc.tuners.mpi.running import run_and_exit
 
@@ -39,22 +38,19 @@ class MpiRunOptions(options.RunOptions):
 def tune(
     *,
     command: Command,
-    budget: options.SettingsBudget = None,
-    seconds: options.Seconds = None,
+    given: options.SettingsBudget,
     judging: MpiRunOptions,
     name: Name = None,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the parameters that run it fastest with the same output."""
-    # These bring in numpy, which `run` can do without.
+    # It brings in numpy, which `run` can do without.
     from ctcc.tuners.mpi.tune import tune_mpi
-    from ctcc.tuning.plan import Budget
 
-    rules, job = judging.rules(), MpiJob(command, name)
+    rules, budget, job = judging.rules(), given.limits(), MpiJob(command, name)
     prepare_to_write([report], [*job.programs, *named_in_words(command), *named_in_shell([rules.check])])
-    trials = budget or (None if seconds else options.DEFAULT_SETTINGS)
-    summary = tune_mpi(job, judging.outputs, rules, Budget(trials, seconds), Progress(trials))
+    summary = tune_mpi(job, judging.outputs, rules, budget, Progress(budget.trials))
     present(summary, report, None, as_json)
 
 
@@ -84,11 +80,7 @@ def run(
             raise CtccError(
                 "--profile runs the job, and --explain, --print and --json do not. Give them in turn."
             )
-        explanation = explain(job, advise(job, tolerance or 0))
-        if as_json:
-            print_json(explanation)
-        else:
-            print(job_script(explanation) if only_print else describe(explanation))
+        show(explain(job, advise(job, tolerance or 0)), job_script if only_print else describe, as_json)
         return
     run_and_exit(job, tolerance or 0, timeout, again)
 

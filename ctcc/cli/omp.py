@@ -9,7 +9,7 @@ import typer
 
 from ctcc.cli import options
 from ctcc.cli.options import LEADING_OPTIONS, AsJson, Report
-from ctcc.cli.output import prepare_to_write, present, print_json
+from ctcc.cli.output import prepare_to_write, present, print_json, show
 from ctcc.driver.process import say
 from ctcc.report.progress import Progress
 from ctcc.saving import save, save_text
@@ -31,21 +31,18 @@ Command = Annotated[list[str], typer.Argument(metavar="-- PROGRAM [ARGS]...", sh
 def tune(
     *,
     command: Command,
-    budget: options.SettingsBudget = None,
-    seconds: options.Seconds = None,
+    given: options.SettingsBudget,
     judging: options.RunOptions,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the threads, binding, schedule and memory placement that run it fastest with the same output."""
-    # These bring in numpy, which `run` can do without.
+    # It brings in numpy, which `run` can do without.
     from ctcc.tuners.openmp.tune import tune_openmp
-    from ctcc.tuning.plan import Budget
 
-    rules, program = judging.rules(), Program(command)
+    rules, budget, program = judging.rules(), given.limits(), Program(command)
     prepare_to_write([report], [*program.named, *named_in_words(command), *named_in_shell([rules.check])])
-    trials = budget or (None if seconds else options.DEFAULT_SETTINGS)
-    summary = tune_openmp(program, judging.outputs, rules, Budget(trials, seconds), Progress(trials))
+    summary = tune_openmp(program, judging.outputs, rules, budget, Progress(budget.trials))
     present(summary, report, None, as_json)
 
 
@@ -79,9 +76,8 @@ def trace(
     """Run it once, and show how each thread works and waits."""
     from ctcc.report.redaction import Redactor
     from ctcc.report.trace import describe_trace, render_trace
-    from ctcc.tuners.openmp.trace.chrome import chrome_trace
     from ctcc.tuners.openmp.trace.recording import record
-    from ctcc.tuners.openmp.trace.summary import name_regions, summarise_trace, timeline
+    from ctcc.tuners.openmp.trace.summary import chrome_trace, name_regions, summarise_trace, timeline
 
     program = Program(command)
     prepare_to_write([file, report], [*program.named, *named_in_words(command)])
@@ -97,10 +93,7 @@ def trace(
     save(file, content)
     if report:
         save_text(report, render_trace(summary, timeline(recording.process)))
-    if as_json:
-        print_json(summary)
-    else:
-        print(describe_trace(summary))
+    show(summary, describe_trace, as_json)
     # A process that a signal ended has a negative status in Python.
     raise typer.Exit(recording.status if recording.status >= 0 else 128 - recording.status)
 

@@ -11,9 +11,10 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ctcc.errors import CtccError
+from ctcc.tuning.plan import Budget
 from ctcc.tuning.subject import Rules
 
-DEFAULT_SETTINGS = 20
+_DEFAULT_SETTINGS = 20
 # Whatever follows the name of a program or launcher is its own.
 LEADING_OPTIONS = {"allow_interspersed_args": False}
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
@@ -66,7 +67,6 @@ EmitPatch = Annotated[Path | None, valued("FILE", "Write the winner's nests and 
 CompilerArguments = Annotated[
     list[str], typer.Argument(metavar="[COMPILER] ARGS...", help="The compile command.")
 ]
-SettingsBudget = Annotated[int | None, counted(f"Try at most N settings; {DEFAULT_SETTINGS} unless told.")]
 Seconds = Annotated[float | None, timed("--time", "Search for about this long: 90s, 5m.")]
 Timeout = Annotated[float, timed("--timeout", "The limit for one run of the baseline.")]
 Cluster = Annotated[
@@ -84,6 +84,17 @@ Send = Annotated[
 def require_cluster(cluster: str | None, send: list[str] | None) -> None:
     if send and cluster is None:
         raise CtccError("--send names what a --cluster needs. Give one, or drop it.")
+
+
+@dataclass
+class SettingsBudget:
+    """Of a search among the ways to start a program."""
+
+    budget: Annotated[int | None, counted(f"Try at most N settings; {_DEFAULT_SETTINGS} unless told.")] = None
+    seconds: Seconds = None
+
+    def limits(self) -> Budget:
+        return Budget(self.budget or (None if self.seconds else _DEFAULT_SETTINGS), self.seconds)
 
 
 @dataclass

@@ -3,21 +3,32 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 import typer
 
 from ctcc.report.terminal import describe_search
 from ctcc.saving import descriptor_named, save, save_text
 from ctcc.searching.destinations import require_writable
-from ctcc.searching.summary import Summary
+from ctcc.searching.summary import Summary, save_search
 
 INTERRUPTED_STATUS = 130
 
+Shown = TypeVar("Shown")
+
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2))
+    print(json.dumps(value, indent=2, default=msgspec.to_builtins))
+
+
+def show(result: Shown, describe: Callable[[Shown], str], as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print(describe(result))
 
 
 def note(text: str) -> None:
@@ -39,7 +50,6 @@ def leave_stdout_to(paths: Iterable[Path | None]) -> None:
 
 def present(summary: Summary, report: Path | None, patch: Path | None, as_json: bool) -> None:
     from ctcc.report.html import render_report
-    from ctcc.store.searches import save_search
 
     save_search(summary)
     if report:
@@ -48,9 +58,6 @@ def present(summary: Summary, report: Path | None, patch: Path | None, as_json: 
         save(patch, os.fsencode(summary["patch"]))
         if not summary["patch"]:
             note(f"The winner changes no loop, so {patch} is empty.")
-    if as_json:
-        print_json(summary)
-    else:
-        print(describe_search(summary))
+    show(summary, describe_search, as_json)
     if summary["interrupted"]:
         raise typer.Exit(INTERRUPTED_STATUS)

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from ctcc.cli.options import AsJson, valued
 from ctcc.cli.output import prepare_to_write, print_json
@@ -10,8 +10,7 @@ from ctcc.errors import CtccError
 from ctcc.report.terminal import describe_gain, describe_search
 from ctcc.saving import save_text
 from ctcc.searching.destinations import named_in_shell
-from ctcc.searching.summary import Summary
-from ctcc.store.searches import saved_searches
+from ctcc.searching.summary import saved_searches
 
 _NONE_YET = "No search has been run yet. Start one with: ctcc --explore 20 prog.c"
 
@@ -21,7 +20,7 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Show the latest search in full, and list the earlier ones."""
-    searches = cast(list[Summary], saved_searches())
+    searches = saved_searches()
     if html:
         from ctcc.report.html import render_report
 

@@ -15,7 +15,7 @@ from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.pairing import Pairing, Timer
 from ctcc.tuning.plan import Budget, SearchPlan
 from ctcc.tuning.processes import Launch, as_words
-from ctcc.tuning.results import Observer, Result, Trial
+from ctcc.tuning.results import Observer, Result
 from ctcc.tuning.runner import Rejected, Runner
 from ctcc.tuning.search import search
 from ctcc.tuning.space import Settings, Space
@@ -34,7 +34,7 @@ class Launches:
     space: Space
     launch: Callable[[Settings], Launch]
     seeds: Sequence[Settings] = ()  # to try first, the likeliest leading
-    earlier: Sequence[Trial] = ()
+    notes: Sequence[str] = ()  # on the search, for the user
 
     def build(self, settings: Settings, workshop: Workshop) -> TrialBuild:
         launch = self.launch(settings)
@@ -45,10 +45,12 @@ def tune_launches(
     launches: Launches, records: RunRecords, rules: Rules, budget: Budget, observer: Observer
 ) -> LaunchSummary:
     """Stores every trial and the verdict. The summary has the shape of a build's, and names the tuner."""
-    space = launches.space
-    strategy = StagedStrategy(space, launches.seeds, trials=budget.trials, seed=len(launches.earlier))
+    space, earlier = launches.space, records.earlier_trials()
+    for note in launches.notes:
+        observer.note(note)
+    strategy = StagedStrategy(space, launches.seeds, trials=budget.trials, seed=len(earlier))
     with LocalRunner(launches, rules) as runner:
-        plan = SearchPlan(budget.trials, budget.seconds, launches.earlier)
+        plan = SearchPlan(budget.trials, budget.seconds, earlier)
         result = search(runner, space, strategy, plan, TrialRecorder(records.keep, observer))
         result = _confirmed_later(result, runner, space.baseline, observer)
     records.keep_verdict(result)
@@ -70,7 +72,7 @@ def tune_launches(
         "reproduce": [shlex.join(best)],
         "patch": "",
         "hot_loops": [],
-        "notes": list(result.notes),
+        "notes": [*launches.notes, *result.notes],
         "cautions": [],
     }
 

@@ -96,13 +96,13 @@ class RunRecords:
     hardware: Hardware = field(default_factory=this_machine)  # that ran them
 
     def of_trial(self, trial: Trial, stage: Stage) -> RunRecord:
-        hardware, timings = self.hardware, trial.timings or Timings({}, (), ())
+        timings = trial.timings or Timings({}, (), ())
         return RunRecord(
             tuner=self.tuner,
             subject=self.subject,
             workload=self.workload,
             library=self.library,
-            hardware=stored_machine(hardware),
+            hardware=stored_machine(self.hardware),
             features=self.features,
             settings=trial.settings,
             stage=stage,
@@ -116,20 +116,13 @@ class RunRecords:
     def keep(self, trial: Trial, stage: Stage = "trial") -> None:
         Store().add([self.of_trial(trial, stage)])
 
-    def stored(self) -> list[RunRecord]:
-        """Those of this subject and library on this kind of machine, for any workload; the oldest first."""
-        here = self.library, self.hardware.key()
-        runs = Store().runs(self.tuner, self.subject)
-        return sorted(
-            (run for run in runs if (run.library, run.hardware.key) == here), key=lambda run: run.measured_at
-        )
-
     def earlier_trials(self) -> list[Trial]:
-        """To resume from. A run that was late may do better now."""
+        """To resume from, the oldest first. A run that was late may do better now."""
+        here = self.library, self.hardware.key(), self.workload
         return [
             Trial(run.settings, READ_AS[run.outcome], run.speedup)
-            for run in self.stored()
-            if run.workload == self.workload and run.outcome != "timed-out"
+            for run in sorted(Store().runs(self.tuner, self.subject), key=lambda run: run.measured_at)
+            if (run.library, run.hardware.key, run.workload) == here and run.outcome != "timed-out"
         ]
 
     def keep_verdict(self, result: Result) -> None:

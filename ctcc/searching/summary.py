@@ -1,14 +1,19 @@
 """A finished search as plain data: what `--json` prints, and what the reports are drawn from."""
 
+import json
 import time
 from collections.abc import Callable
-from typing import Any, TypedDict, final
+from pathlib import Path
+from typing import Any, TypedDict, cast, final
 
 from ctcc.driver.target import this_machine
-from ctcc.store.searches import VERSION
+from ctcc.locations import data_folder, write_state
 from ctcc.tuning.results import Comparison, Contribution, Result, TimeAccount, Trial
 from ctcc.tuning.space import Settings
 from ctcc.tuning.subject import Rules
+
+VERSION = 1
+_KEPT_SEARCHES = 100
 
 
 class Gain(TypedDict):
@@ -201,3 +206,28 @@ def _candidate(trial: Trial) -> Candidate:
         "interval": list(trial.interval) if trial.interval else None,
         "detail": trial.detail,
     }
+
+
+def save_search(summary: Summary) -> None:
+    """For `ctcc report`. A summary names files, so it is never shared."""
+    folder = _folder()
+    write_state(folder / f"{time.time_ns()}.json", json.dumps(summary).encode(), mode=0o600)
+    for old in sorted(folder.glob("*.json"))[:-_KEPT_SEARCHES]:
+        old.unlink(missing_ok=True)
+
+
+def saved_searches() -> list[Summary]:
+    """Newest first, without any that are damaged or from a newer ctcc."""
+    summaries = []
+    for path in sorted(_folder().glob("*.json"), reverse=True):
+        try:
+            summary = json.loads(path.read_bytes())
+        except (OSError, ValueError):
+            continue
+        if isinstance(summary, dict) and summary.get("version") == VERSION:
+            summaries.append(cast(Summary, summary))
+    return summaries
+
+
+def _folder() -> Path:
+    return Path(data_folder(), "searches")

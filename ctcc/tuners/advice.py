@@ -26,7 +26,7 @@ from ctcc.toolchains.compiler import identify, without_dependency_variables
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.reasons import Reason
-from ctcc.tuners.vector_remarks import why_not_vectorised
+from ctcc.tuners.hot_loops import why_not_vectorised
 
 if TYPE_CHECKING:
     from ctcc.driver.plan import NestRow

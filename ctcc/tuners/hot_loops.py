@@ -1,4 +1,4 @@
-"""The loops that run most, from coverage counts, and the directives that a search may put on them."""
+"""The loops that run most, the directives that a search may put on them, and the compilers' remarks."""
 
 import os
 import re
@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from ctcc.driver.job import Job
 from ctcc.driver.nests import study
+from ctcc.program.lexical import closing_parenthesis
 from ctcc.program.loops import SourceLoop
+from ctcc.program.source import Preprocessed
 from ctcc.searching.summary import LoopSummary
 from ctcc.toolchains.knobs import LOOP_KNOBS, loop_knob
-from ctcc.tuners.vector_remarks import remarks_in
 
 MOST_LOOPS = 3
 LEAST_SHARE = 0.08
@@ -21,6 +22,15 @@ Line = tuple[str, int]
 # For a loop that takes all the time.
 _WEIGHT = 1.5
 _JAM_WEIGHT = 2.0
+
+_REMARK = re.compile(
+    r"^(.+?):(\d+):\d+: (?:remark|optimized|missed): +(.*?)(?: \[-R[^\]]*\])?$", re.MULTILINE
+)
+_VECTORISED = ("loop vectorized", "vectorized loop")
+_GCC_VERDICT, _CLANG_VERDICT = "couldn't vectorize loop", "loop not vectorized"
+_ABOUT_OUTER_LOOPS = re.compile(r"nested loops|inner loops|outer.loop|inner.loop")
+_BLOCK_OR_END = re.compile(rb"[{;]")
+_PREFIX = re.compile(r"^(loop )?not vectorized: *")
 
 
 @dataclass(frozen=True)
@@ -120,3 +130,44 @@ def _jammable_around(job: Job, unit: int, index: int) -> list[int]:
         for place in around
         if study(job, unit, {loop_knob(unit, place, "guarded_jam"): "4"}).predicts_a_gain()
     ]
+
+
+def remarks_in(messages: str) -> list[tuple[str, int, str]]:
+    """Each remark's file, line and text, in order."""
+    return [(os.path.realpath(file), int(line), text) for file, line, text in _REMARK.findall(messages)]
+
+
+def why_not_vectorised(loop: SourceLoop, source: Preprocessed, messages: str) -> str | None:
+    """None if it was, if only in one of its inlined copies, or if the compiler does not say.
+
+    Both compilers give a verdict at the loop's line and the reason at the line of the statement to blame:
+    gcc the verdict first, clang the reason.
+    """
+    remarks, file = remarks_in(messages), os.path.realpath(loop.file)
+    lines = _lines_of(loop, source)
+    reasons = []
+    for index, (path, line, text) in enumerate(remarks):
+        if path != file or line not in lines:
+            continue
+        if text.startswith(_VECTORISED):
+            return None
+        if text == _GCC_VERDICT:
+            reasons += [each[2] for each in remarks[index + 1 : index + 2] if each[2] != _GCC_VERDICT]
+        elif text.startswith(f"{_CLANG_VERDICT}:") or "vectorization is not beneficial" in text:
+            reasons.append(text)
+        elif text.startswith(_CLANG_VERDICT) and remarks[index - 1][2].startswith(f"{_CLANG_VERDICT}:"):
+            reasons.append(remarks[index - 1][2])
+    return next((_PREFIX.sub("", text) for text in reasons if not _ABOUT_OUTER_LOOPS.search(text)), None)
+
+
+def _lines_of(loop: SourceLoop, source: Preprocessed) -> range:
+    """From the OpenMP directive that shares it out, where it may be reported, to the end of its body."""
+    masked = source.masked
+    start = next(offset for offset, _, key in source.loop_keywords() if key == loop.key)
+    body = start if masked.startswith(b"do", start) else closing_parenthesis(masked, start)
+    end = found.start() if (found := _BLOCK_OR_END.search(masked, body)) else body
+    if masked.startswith(b"{", end):
+        end += closing_parenthesis(masked[end:].translate(bytes.maketrans(b"{}", b"()")), 0)
+    before = len(masked[:start].rstrip())
+    first = next((pragma for pragma, _ in source.pragmas if before <= pragma < start), start)
+    return range(source.place(first)[1], source.place(end)[1] + 1)

@@ -13,11 +13,10 @@ from ctcc.driver.compile import plan_for
 from ctcc.driver.plan import PASS_THROUGH
 from ctcc.driver.tuned_compile import run_tuned
 from ctcc.errors import CtccError
-from ctcc.machine.gpus import detect_gpus
+from ctcc.machine.detect import detect_gpus
 from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.searching.openmp.space import claimed_knobs, users_variables
-from ctcc.searching.summary import ProgramSummary
-from ctcc.store.searches import save_search
+from ctcc.searching.summary import ProgramSummary, save_search
 from ctcc.tuners.file.explore import explore
 from ctcc.tuners.file.request import Workloads, read_sources
 from ctcc.tuners.kernels import THREADED, Kernel, Precision, Variant

@@ -5,8 +5,7 @@ import pytest
 
 from ctcc.errors import CtccError
 from ctcc.searching.destinations import mentioned
-from ctcc.tuners.cluster.command import RemoteCommand
-from ctcc.tuners.cluster.packing import add_mentioned
+from ctcc.tuners.cluster.packing import RemoteCommand, add_mentioned
 from ctcc.tuning.cluster.sent_files import MIRROR_VARIABLE, MOST_BYTES, Entry, SentFiles, relocated, unpack
 from ctcc.tuning.cluster.station import decode, encode
 

@@ -13,8 +13,8 @@ from ctcc.cli.metrics import metrics
 from ctcc.cli.report import report
 from ctcc.errors import CtccError
 from ctcc.saving import save
+from ctcc.searching.summary import save_search
 from ctcc.store.database import Store
-from ctcc.store.searches import save_search
 from tests.driver.locks import lock_project
 from tests.exploring import FASTER_AT_O3, METRIC, ctcc, output_of, refusal
 from tests.store.synthetic import campaign

@@ -10,8 +10,8 @@ from ctcc.driver.plan import pass_through
 from ctcc.driver.winners import Winner, winner_path, write_winner
 from ctcc.learning.installation import install
 from ctcc.locations import SHARED_MARK, cache_folder, data_folder
+from ctcc.searching.summary import save_search
 from ctcc.store.database import Store
-from ctcc.store.searches import save_search
 from ctcc.toolchains.reasons import Reason
 from tests.store.synthetic import record
 

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ctcc.toolchains.compiler import identify
-from ctcc.tuners.gemm.builder import Builder
-from ctcc.tuners.gemm.sources import FOLDER
+from ctcc.tuners.gemm.builder import FOLDER, Builder
 from ctcc.tuning.processes import Processes
 
 HERE = Path(__file__).parent

@@ -12,9 +12,9 @@ import pytest
 
 from ctcc.machine.detect import detect_hardware, hardware_named
 from ctcc.tuners.gemm.analytical import best_for
+from ctcc.tuners.gemm.builder import FOLDER
 from ctcc.tuners.gemm.knobs import PACKINGS, PARTITIONS, all_values, core_start, node_start
 from ctcc.tuners.gemm.shapes import BYTES, Shape, in_both_layouts, square
-from ctcc.tuners.gemm.sources import FOLDER
 from ctcc.tuners.gemm.table import Row, Table
 from tests.gemm.calling import (
     COLUMN_MAJOR,

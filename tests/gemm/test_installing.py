@@ -19,7 +19,7 @@ from ctcc.tuners.gemm.install import Installation, Site
 from ctcc.tuners.gemm.knobs import core_start
 from ctcc.tuners.gemm.levels import Request, core
 from ctcc.tuners.gemm.shapes import Shape, square
-from ctcc.tuners.gemm.subject import Timed
+from ctcc.tuners.gemm.step import Timed
 from ctcc.tuners.gemm.table import Row, Table, load_table, save_table, table_path
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.processes import Processes

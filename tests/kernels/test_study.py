@@ -8,9 +8,8 @@ import pytest
 from ctcc.errors import CtccError
 from ctcc.searching.openmp.host import this_host
 from ctcc.tuners.kernels import all_kernels, find_kernel
-from ctcc.tuners.study.request import thread_counts
+from ctcc.tuners.study.request import thread_counts, work_of
 from ctcc.tuners.study.results import Measured, Unfinished
-from ctcc.tuners.study.work import work_of
 from tests.exploring import ctcc, ctcc_json, refusal
 
 pytestmark = pytest.mark.needs("gcc")

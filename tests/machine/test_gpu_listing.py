@@ -2,8 +2,7 @@ import shutil
 
 import pytest
 
-from ctcc.machine.detect import detect_hardware
-from ctcc.machine.gpus import detect_gpus
+from ctcc.machine.detect import detect_gpus, detect_hardware
 from ctcc.machine.hardware import Gpu
 
 SLEEP = shutil.which("sleep")

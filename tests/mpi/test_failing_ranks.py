@@ -49,7 +49,7 @@ def test_one_signal_ends_a_launcher_that_deadlocks_with_its_ranks_unreaped():
     """As Open MPI 4.1's mpirun sometimes does."""
     launcher = "trap '' TERM; true & kill -TERM $PPID; exec sleep 60"
     script = (
-        "import os, sys, ctcc.tuners.mpi.supervising as s; s._CHECKPOINT_SECONDS = 0.1;"
+        "import os, sys, ctcc.tuners.mpi.running as s; s._CHECKPOINT_SECONDS = 0.1;"
         "ending = s.supervise('/bin/sh', ['sh', '-c', sys.argv[1]], os.environ, None);"
         "print(ending.status, ending.stopped_by, ending.timed_out)"
     )

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from ctcc.driver.target import this_machine
 from ctcc.learning.mpi_model import MODEL_FILE, MeasuredSettings, MpiModel, Rule, load_mpi_model, on_machine
 from ctcc.tuners.mpi.deciding import predict
-from ctcc.tuners.mpi.history import History
-from ctcc.tuners.mpi.job import MpiJob
+from ctcc.tuners.mpi.job import History, MpiJob
 from ctcc.tuners.mpi.parameters import PORTFOLIO
 from ctcc.tuners.mpi.profile import CallTotals
 from tests.lean import costly_imports

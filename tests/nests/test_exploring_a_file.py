@@ -85,6 +85,7 @@ def test_a_winner_for_each_size_gives_two_versions_and_a_test_between_them(box, 
     ("words", "cause"),
     [
         ("--run {} gcc -O2 -c a.c", "drop -c"),
+        ("--run {} gcc @options a.c", "drop -c"),
         ("gcc -O2 -c absent.c", "no file absent.c"),
         ("gcc -O2 -c broken.c", "refuses your command"),
         ("gcc -O2 -c a.c -o absent/a.o", "Cannot write"),
@@ -93,7 +94,7 @@ def test_a_winner_for_each_size_gives_two_versions_and_a_test_between_them(box, 
     ],
 )
 def test_a_request_that_cannot_be_met_gets_one_message(box, words, cause):
-    box.write({"broken.c": "int f(void) { return nothing; }\n"})
+    box.write({"broken.c": "int f(void) { return nothing; }\n", "options": "-O2 -c"})
     outcome = box.run([CTCC, "--explore", "3", *words.split()])
     assert outcome.status == 1 and cause in outcome.stderr.decode() and b"Traceback" not in outcome.stderr
 

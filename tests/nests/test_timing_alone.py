@@ -8,6 +8,7 @@ from ctcc.loops.emit.function import Version
 from ctcc.loops.ir import Const, Op, Refusal
 from ctcc.loops.optimise import with_only
 from ctcc.loops.walk import loops, with_parts
+from ctcc.tuners.nests import bench
 from ctcc.tuners.nests.bench import USERS_LOOP, Builder
 from ctcc.tuners.nests.trials import Trials, candidates_here
 from tests.nests.programs import MATRIX_VECTOR
@@ -118,3 +119,16 @@ def test_a_nest_with_no_finite_results_is_left_to_a_workload(nests_of, tmp_path)
     builder.add({})
     with pytest.raises(Refusal, match="not finite"):
         builder.bench.time([], rounds=1)
+
+
+def test_a_version_that_does_not_compile_takes_no_other_with_it(nests_of, tmp_path, monkeypatch):
+    problem, builder = builder_for(nests_of(PITCHED), tmp_path)
+    versions = Trials(problem).take((x for x in candidates_here(problem) if not x.needs_vectoriser), 3)
+    # All three together fail, and then the first alone.
+    fails, assemble = iter([True, True]), bench.assembly_of
+    monkeypatch.setattr(
+        bench, "assembly_of", lambda *x, **y: None if next(fails, False) else assemble(*x, **y)
+    )
+    builder.add(versions)
+    timings = builder.bench.time(list(versions), rounds=1)
+    assert not timings.wrong and list(timings.sizes[1]) == [USERS_LOOP, *list(versions)[1:]]

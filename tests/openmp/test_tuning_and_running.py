@@ -142,7 +142,7 @@ def test_a_gain_is_claimed_only_as_far_as_it_lasts(tmp_path, monkeypatch, later_
     records, rules = RunRecords("openmp", "a" * 32, "b" * 32, "libgomp"), Rules(metric=r"cost (\S+)")
     summary = launch_tuning.tune_launches(launches, records, rules, Budget(1, None), Observer())
     assert summary["speedup"] == pytest.approx(speedup, rel=0.01)
-    assert records.stored()[-1].settings == summary["best"] == ({"knob": "on"} if speedup > 1 else {})
+    assert Store().runs("openmp")[-1].settings == summary["best"] == ({"knob": "on"} if speedup > 1 else {})
 
 
 def test_explore_tunes_flags_and_settings_together_and_keeps_them_apart(tmp_path):

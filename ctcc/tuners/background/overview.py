@@ -24,7 +24,7 @@ def overview(root: Path) -> dict[str, Any]:
         "root": str(root),
         "state": _state(approval) if approval else "off",
         "trials": findings.trials,
-        "nests": findings.nests,
+        "nests": len(findings.nest_winners),
         "faster_nests": findings.faster_nests,
         "discarded": findings.discarded,
         "seconds_today": findings.seconds_today,

@@ -1,10 +1,13 @@
 """One round: `ctcc tune` on a snapshot of a project, unless nothing has changed; or a search of its nests."""
 
 import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from ctcc import cache
+from ctcc.driver.background import COMPILES
+from ctcc.driver.command import NESTING_VARIABLE
 from ctcc.driver.lock import content_digest
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
@@ -14,10 +17,10 @@ from ctcc.searching.recording import TrialRecorder
 from ctcc.toolchains.invocation import HEADER_SUFFIXES, LANGUAGES
 from ctcc.toolchains.knobs import KNOBS, MEMORY_KNOBS
 from ctcc.tuners.background import winners
-from ctcc.tuners.background.nests import search_nests
-from ctcc.tuners.background.quiet_runner import OutOfTime, QuietRunner, RoundAccount
+from ctcc.tuners.background.quiet_runner import OutOfTime, Quiet, QuietRunner, RoundAccount
 from ctcc.tuners.background.retraining import retrain_if_due
 from ctcc.tuners.background.state import Approval, encode
+from ctcc.tuners.nests.explore import FileNests, read_nests
 from ctcc.tuners.project.tune import tune_project
 from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import NOT_COMPARING, Observer, Trial
@@ -108,3 +111,48 @@ class _Counter(TrialRecorder):
     def _count(self, _trial: Trial) -> None:
         self._account.findings.trials += 1
         self._account.save()
+
+
+def search_nests(account: RoundAccount, observer: Observer) -> str:
+    """The latest compile first. A nest that has a winner is done, so a round resumes where it stopped."""
+    before, quiet = len(account.findings.nest_winners), Quiet(account)
+    waiting = (each for each in (account.approval.folder / COMPILES).glob("*") if each.name.isalnum())
+    stamps = {each: stamp for each in waiting if (stamp := cache.stamp(str(each)))}
+    for entry in sorted(stamps, key=lambda each: -stamps[each][1]):
+        quiet.wait(with_load=True)
+        if nests := _nests_of(entry, observer):
+            _search_file(nests, account, quiet, observer)
+        # A compile in the meantime has queued the file anew.
+        if cache.stamp(str(entry)) == stamps[entry]:
+            entry.unlink()
+    return f"new loop nests searched: {len(account.findings.nest_winners) - before}"
+
+
+def _nests_of(entry: Path, observer: Observer) -> FileNests | None:
+    """None for a file that has gone, or that can have no nests."""
+    with suppress(OSError):
+        folder, *words = os.fsdecode(entry.read_bytes()).split("\0")
+        os.chdir(folder)
+        os.environ.pop(NESTING_VARIABLE, None)  # The last file's compiler may be this one's too.
+        try:
+            return read_nests("ctcc", words)
+        except CtccError as error:
+            observer.note(f"Passed over a compile in {folder}: {str(error).splitlines()[0]}")
+    return None
+
+
+def _search_file(nests: FileNests, account: RoundAccount, quiet: Quiet, observer: Observer) -> None:
+    findings, settled = account.findings, set[int]()
+    for index, (_, outcome) in enumerate(nests.nests):
+        if index in settled or nests.has_winner(index):
+            settled.update(nests.inside(index) if outcome.optimised else ())
+            continue
+        finding = nests.search(index, Budget(account.approval.limits.trials), 1, quiet.run)
+        finding.keep()
+        settled.update(finding.settles)
+        result = finding.result
+        observer.note(f"{result.file}:{result.line}: {result.schedule or result.reason}")
+        findings.trials += result.trials
+        findings.faster_nests += bool(result.schedule)
+        findings.nest_winners += (finding.winner_file,) * bool(finding.searched)
+        account.save()

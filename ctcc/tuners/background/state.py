@@ -57,9 +57,8 @@ class Findings(Versioned):
     over_earlier: float | None = None  # its winner's gain over what builds got before that round
     beat_plain: bool = False  # False if its winner comes from a release that did not compare them
     trials: int = 0
-    nests: int = 0  # that were searched
     faster_nests: int = 0
-    nest_winners: tuple[str, ...] = ()  # their files' names
+    nest_winners: tuple[str, ...] = ()  # the files' names, one for each nest that was searched
     discarded: int = 0  # timings
     day: str = ""
     seconds: float = 0.0  # spent on that day

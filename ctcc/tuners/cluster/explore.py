@@ -19,8 +19,7 @@ from ctcc.searching.recording import SearchSetup, search_and_record
 from ctcc.searching.summary import ProgramSummary, seconds_of
 from ctcc.store.database import Store
 from ctcc.store.record import RunRecord
-from ctcc.tuners.cluster.command import RemoteCommand
-from ctcc.tuners.cluster.packing import add_mentioned, describe, pack
+from ctcc.tuners.cluster.packing import RemoteCommand, add_mentioned, describe, pack
 from ctcc.tuners.file.builds import FileBuilds
 from ctcc.tuners.file.explore import conclude, hot_loops_of, survey_program, workbench
 from ctcc.tuners.file.request import (

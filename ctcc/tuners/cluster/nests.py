@@ -5,14 +5,13 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 from ctcc.driver.target import this_machine
 from ctcc.saving import save
 from ctcc.searching.cluster_opening import open_cluster, read_table
+from ctcc.searching.compile_command import require_sources
 from ctcc.searching.destinations import require_writable_program
-from ctcc.tuners.cluster.command import RemoteCommand
-from ctcc.tuners.cluster.packing import describe, pack
+from ctcc.tuners.cluster.packing import RemoteCommand, describe, pack
 from ctcc.tuners.file.request import named_inputs
 from ctcc.tuners.nests.explore import (
     FileNests,
@@ -20,7 +19,6 @@ from ctcc.tuners.nests.explore import (
     NestSummary,
     compile_with_winners,
     read_nests,
-    require_sources,
 )
 from ctcc.tuning.cluster.runner import ClusterRunner
 from ctcc.tuning.cluster.station import Station
@@ -28,7 +26,6 @@ from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.measure import Prebuilt
 from ctcc.tuning.plan import Budget
 from ctcc.tuning.results import Observer
-from ctcc.tuning.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -83,12 +80,10 @@ def explore_nests_on_cluster(
                 budget.trials, budget.seconds and budget.seconds * runner.hosts / max(len(ready), 1)
             )
 
-            def take_nests(host: Runner) -> None:
+            def take_nests(host: ClusterRunner) -> None:
                 while ready:
                     index = ready.pop()
-                    findings[index] = found = cast(ClusterRunner, host).call(
-                        _NestStation.search, index, share
-                    )
+                    findings[index] = found = host.call(_NestStation.search, index, share)
                     found.keep()
                     observer.note(f"Searched the nest at {found.result.file}:{found.result.line}.")
                     if not found.settles:

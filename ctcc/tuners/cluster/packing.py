@@ -9,8 +9,10 @@ from pathlib import Path
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.project_file import read_project_file
 from ctcc.errors import CtccError
+from ctcc.searching.compile_command import CommandWords
+from ctcc.toolchains.invocation import Role
 from ctcc.tuning.cluster.roster import counted
-from ctcc.tuning.cluster.sent_files import SentFiles
+from ctcc.tuning.cluster.sent_files import SentFiles, with_paths
 from ctcc.tuning.cluster.table import ClusterTable
 
 _QUOTED = re.compile(rb'"([^"\n\0]{1,250})"')
@@ -79,3 +81,51 @@ def _add_if_needed(sent: SentFiles, path: str) -> None:
         sent.add(path)
     elif is_below and os.path.isdir(os.path.dirname(path)):  # for a run to write in
         sent.add_folder(os.path.dirname(path))
+
+
+class RemoteCommand(CommandWords):
+    """A compile command, made to work in a worker's copy of our files."""
+
+    def __init__(self, called_as: str, arguments: list[str]) -> None:
+        super().__init__(arguments)
+        is_cxx = called_as == "ctcc++" or any(each.language == "c++" for each in self.invocation.sources)
+        chosen = os.environ.get("CTCC_CXX" if is_cxx else "CTCC_CC") or ("c++" if is_cxx else "cc")
+        self.compiler = " ".join(self.prefix) or ("nvcc" if self.is_cuda else chosen)
+        self.library_folders = self._operands("-L")
+
+    def pack(self, sent: SentFiles) -> None:
+        invocation, folders = self.invocation, self._operands("-I|-isystem|-iquote|-idirafter")
+        sources = [source.path for source in invocation.sources]
+        for folder in (*folders, *self.library_folders):
+            if os.path.isdir(folder) and not sent.is_there(folder):
+                sent.add_folder(folder)
+                sent.name(folder)
+        # A macro can name a header, and a linker's option a script.
+        names = {part for word in self.words for part in re.split('[=,"<>]', word)} - {
+            invocation.output or ""
+        }
+        places = {"", *folders, *map(os.path.dirname, sources)}
+        headers = [os.path.join(place, name) for place in places for name in names - set(sources)]
+        add_with_headers(sent, [*sources, *sorted(headers)], folders)
+        for folder in self.library_folders:
+            for name in self._operands("-l") if not sent.is_there(folder) else ():
+                pattern = name[1:] if name.startswith(":") else f"lib{name}.*"
+                for library in glob.glob(os.path.join(glob.escape(folder), pattern)):
+                    sent.add(library)
+        if invocation.output and not invocation.output.startswith("/dev/"):
+            sent.add_folder(os.path.dirname(invocation.output) or ".")
+            sent.name(invocation.output)
+        add_preferences(sent, os.path.dirname(sources[0]) or "." if sources else ".")
+
+    def arguments(self, sent: SentFiles) -> list[str]:
+        """With relative paths, which mean the same on every host. Those that the program keeps stay."""
+        return self.prefix + [
+            word
+            if word.startswith("-D") or "rpath" in word
+            else with_paths(word, sent.named, os.path.relpath)
+            for word in self.words
+        ]
+
+    def _operands(self, options: str) -> list[str]:
+        joined = ("".join(words) for role, words in self.invocation.options if role != Role.SOURCE)
+        return [found[2] for option in joined if (found := re.fullmatch(f"({options})(.+)", option))]

@@ -16,12 +16,13 @@ from ctcc.driver.watched import Watched
 from ctcc.errors import CtccError
 from ctcc.machine.detect import detect_hardware
 from ctcc.program.source import FEATURE_VERSION
+from ctcc.searching.compile_command import own_compiler, refused_by_compiler, require_sources
 from ctcc.searching.destinations import named_in_shell, require_writable, require_writable_program
 from ctcc.searching.installed import installed_compilers
 from ctcc.searching.openmp.space import users_variables
 from ctcc.searching.records import Records, stored_compiler, stored_level, stored_machine
 from ctcc.store import record
-from ctcc.toolchains.compiler import Compiler, identify
+from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Invocation, Role
 from ctcc.toolchains.knobs import Settings
@@ -95,21 +96,11 @@ def require_destinations(program: Path, reports: list[Path], inputs: list[str], 
 def read_sources(called_as: str, arguments: list[str]) -> Sources:
     command = resolve(called_as, arguments)
     invocation = parse(command)
-    if (
-        not command.named
-        and called_as == "ctcc"
-        and any(each.language == "c++" for each in invocation.sources)
-    ):
+    is_cxx = any(each.language == "c++" for each in invocation.sources)
+    if is_cxx and called_as == "ctcc" and not command.named:
         called_as, command = "ctcc++", resolve("ctcc++", arguments)
     check_command(invocation)
-    command.mark_nesting()
-    machine_words = invocation.words(Role.MACHINE)
-    own = identify([command.compiler, *machine_words])
-    if own is None or own.architecture is None:
-        reason = MEANINGS[Reason.UNKNOWN_PLATFORM if own else Reason.UNKNOWN_COMPILER]
-        raise CtccError(
-            f"Cannot explore with {command.prefix[-1]}: {reason}. Check the compiler and its -m options."
-        )
+    own, machine_words = own_compiler(command, invocation), invocation.words(Role.MACHINE)
     preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".")
     jobs, notes = {}, []
     for compiler in [own, *_alternatives(command, own, called_as == "ctcc++", machine_words)]:
@@ -117,9 +108,7 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
             jobs[compiler.name] = _job(compiler, invocation, preferences)
         except DoesNotPreprocess as error:
             if compiler is own:
-                raise CtccError(
-                    f"The compiler refuses your command. Correct what it names.\n{error}".strip()
-                ) from error
+                raise refused_by_compiler(error) from error
             notes.append(f"{compiler.name} is left out, since it does not accept this command.")
     if next(iter(jobs.values())).speller.hardware is None:
         notes.append(
@@ -129,8 +118,7 @@ def read_sources(called_as: str, arguments: list[str]) -> Sources:
 
 
 def check_command(invocation: Invocation) -> None:
-    if missing := [source.path for source in invocation.sources if not os.path.exists(source.path)]:
-        raise CtccError(f"There is no file {missing[0]}. Check its name.")
+    require_sources(invocation)
     if (reason := classify(invocation)) not in _EXPLORABLE:
         raise CtccError(
             f"Cannot explore this command: {MEANINGS[reason or '']}. "

@@ -18,7 +18,7 @@ from ctcc.errors import CtccError
 from ctcc.machine.hardware import Hardware
 from ctcc.tuners.gemm.builder import Builder
 from ctcc.tuners.gemm.shapes import Dtype, Shape, square
-from ctcc.tuners.gemm.subject import RULES, size_arguments
+from ctcc.tuners.gemm.step import RULES, size_arguments
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.processes import Finished, Launch, Processes

@@ -10,8 +10,7 @@ from ctcc import __version__
 from ctcc.errors import CtccError
 from ctcc.saving import save
 from ctcc.searching.versioned import read_versioned
-from ctcc.tuners.gemm.builder import LIBRARY, Builder
-from ctcc.tuners.gemm.sources import FOLDER, render
+from ctcc.tuners.gemm.builder import FOLDER, LIBRARY, Builder, render
 from ctcc.tuners.gemm.table import Table
 
 VERSION = 1

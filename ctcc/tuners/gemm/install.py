@@ -14,8 +14,7 @@ from ctcc.machine.hardware import Hardware
 from ctcc.searching.cluster_opening import open_cluster
 from ctcc.tuners.gemm.builder import chosen_compiler
 from ctcc.tuners.gemm.levels import LEVELS, Request
-from ctcc.tuners.gemm.step import LevelSearch, run_step
-from ctcc.tuners.gemm.subject import RULES, Timed
+from ctcc.tuners.gemm.step import RULES, LevelSearch, Timed, run_step
 from ctcc.tuners.gemm.summa import Ranks
 from ctcc.tuners.gemm.table import Row, Table, load_table, save_table
 from ctcc.tuning.cluster.station import Station

@@ -9,8 +9,7 @@ from ctcc.tuners.gemm import knobs
 from ctcc.tuners.gemm.knobs import Level, all_values, up_to
 from ctcc.tuners.gemm.predictions import Device, balanced_shares, lu_block, strassen_cutoff
 from ctcc.tuners.gemm.shapes import Dtype, Shape
-from ctcc.tuners.gemm.step import LevelSearch, seconds_of
-from ctcc.tuners.gemm.subject import task
+from ctcc.tuners.gemm.step import LevelSearch, seconds_of, task
 from ctcc.tuners.gemm.table import Row, Table
 from ctcc.tuning.runner import Runner
 from ctcc.tuning.space import Settings

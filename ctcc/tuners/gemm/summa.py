@@ -14,8 +14,7 @@ from ctcc.locations import cache_folder
 from ctcc.tuners.gemm.knobs import all_values, up_to
 from ctcc.tuners.gemm.levels import Request, carried
 from ctcc.tuners.gemm.shapes import Dtype, read_shape
-from ctcc.tuners.gemm.step import LevelSearch
-from ctcc.tuners.gemm.subject import RULES, task
+from ctcc.tuners.gemm.step import RULES, LevelSearch, task
 from ctcc.tuners.gemm.table import Table
 from ctcc.tuning.local import LocalRunner
 from ctcc.tuning.processes import Launch, Processes

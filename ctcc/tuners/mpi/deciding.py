@@ -1,7 +1,11 @@
 """What `ctcc mpi run` sets, with no search: a confirmed winner, else the model's choice, else nothing."""
 
+import math
+import shlex
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import msgspec
 
 from ctcc import cache
 from ctcc.driver.target import this_machine
@@ -10,14 +14,18 @@ from ctcc.learning.mpi_model import MODEL_FILE, LibraryModel, Rule, load_mpi_mod
 from ctcc.store.database import Store
 from ctcc.switches import is_set
 from ctcc.tuners.mpi.controls import Controls
-from ctcc.tuners.mpi.history import History
-from ctcc.tuners.mpi.job import MpiJob
+from ctcc.tuners.mpi.job import History, MpiJob
 from ctcc.tuners.mpi.library import find_library
 from ctcc.tuners.mpi.profile import attributes_of, load_profile, profile_path, traffic_of
+from ctcc.tuning.processes import Launch, with_variables
 from ctcc.tuning.space import Settings
 
 # An eager message that comes early waits in the receiver's memory.
 _LARGEST_UNASKED_BYTES = 4 << 20
+
+Explanation = dict[str, Any]
+
+_UNPROFILED = "This command has no profile yet. Its first `ctcc mpi run` takes one, with the defaults."
 
 
 @dataclass(frozen=True)
@@ -108,3 +116,78 @@ def predict(controls: Controls) -> Decision:
         return Decision("model", reason, choice.settings, choice.speedup, model, rule, warnings)
     but = "Nothing that is left for ctcc to set" if rule and rule.choices else "No setting"
     return Decision("model", f"{but} was safely ahead on similar runs.", {}, None, model, rule, warnings)
+
+
+def explain(job: MpiJob, advice: JobAdvice | None) -> Explanation:
+    untouched = {"settings": {}, "variables": {}, "launch": list(job.command), "command": list(job.command)}
+    if not advice:
+        return {"source": "default", "reason": _UNPROFILED, **untouched, "notes": [], "profile": None}
+    controls, decision = advice.controls, advice.decision
+    profile, model = controls.profile, decision.model
+    variables, argv = (
+        controls.variables(decision.settings),
+        controls.launch(decision.settings, Launch(job.command)).argv,
+    )
+    notes = [*decision.warnings, *controls.notes]
+    if decision.on_trial and History(job.workload, decision.on_trial).wants_defaults:
+        notes.append("The next `ctcc mpi run` has the defaults, to check that these settings gain.")
+    if model and profile.ranks > model.most_ranks:
+        notes.append(
+            f"The model has seen at most {model.most_ranks} ranks. `ctcc mpi tune` would check its choice."
+        )
+    sizes: dict[int, int] = {}
+    for each in traffic_of(profile):
+        limit = 1 << math.ceil(math.log2(max(each.size, 1)))
+        sizes[limit] = sizes.get(limit, 0) + each.messages
+    calls = {
+        name: {"calls": each.calls, "seconds": each.nanoseconds / 1e9} for name, each in profile.calls.items()
+    }
+    return {
+        "source": decision.source,
+        "reason": decision.reason,
+        "settings": decision.settings,
+        "variables": variables,
+        "launch": list(argv),
+        "command": with_variables(variables.items(), argv),
+        "notes": notes,
+        "speedup": decision.speedup,
+        "library": controls.library.name,
+        "knobs": {name: knob.values for name, knob in controls.space.knobs.items()},
+        "reduct": model.reduct if model else [],
+        "rule": decision.rule and msgspec.to_builtins(decision.rule) | {"text": decision.rule.text},
+        "profile": attributes_of(profile) | {"calls": calls, "messages_up_to_bytes": sizes},
+    }
+
+
+def job_script(explanation: Explanation) -> str:
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in explanation["variables"].items()]
+    return "\n".join([f"# {explanation['reason']}", *exports, shlex.join(explanation["launch"])])
+
+
+def describe(explanation: Explanation) -> str:
+    lines = {}
+    if profile := explanation["profile"]:
+        by_time = sorted(profile["calls"].items(), key=lambda item: -item[1]["seconds"])
+        lines = {
+            "Job": f"{explanation['library']}, {profile['ranks']:.0f} ranks on {profile['nodes']:.0f} "
+            f"node{'s' * (profile['nodes'] > 1)}, {profile['mpi_time_share']:.0%} of their time in MPI",
+            "Calls": ", ".join(
+                f"{name} {each['calls']} ({each['seconds']:.2g} s)" for name, each in by_time[:6]
+            ),
+            "Messages": ", ".join(
+                f"about {count} up to {size} B" for size, count in profile["messages_up_to_bytes"].items()
+            ),
+            "Reduct": ", ".join(
+                f"{name} = {profile[name]:g}" for name in explanation["reduct"] if name in profile
+            ),
+            "Rule": explanation["rule"]["text"] if explanation["rule"] else "",
+        }
+    lines |= {
+        "Source": f"{explanation['source']}. {explanation['reason']}",
+        "Settings": " ".join(f"{name}={value}" for name, value in explanation["settings"].items())
+        or "the defaults",
+        "Command": shlex.join(explanation["command"]),
+    }
+    return "\n".join(
+        [*(f"{label:<9} {text}" for label, text in lines.items() if text), *explanation["notes"]]
+    )

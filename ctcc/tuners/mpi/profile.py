@@ -63,7 +63,6 @@ class Profile(Struct, frozen=True, kw_only=True):
     ranks: int
     nodes: int
     ranks_per_cpu: float
-    reporting_ranks: int
     nanoseconds: int  # from MPI_Init to MPI_Finalize
     peers: float  # that a rank sends to, on average
     inexact_reductions: bool
@@ -93,7 +92,6 @@ def combine(reports: Sequence[RankReport]) -> Profile:
         ranks=ranks,
         nodes=len(cpus),
         ranks_per_cpu=ranks / sum(cpus.values()),
-        reporting_ranks=len(reports),
         nanoseconds=sum(report.nanoseconds for report in reports),
         peers=sum(report.peers for report in reports) / len(reports),
         inexact_reductions=any(report.inexact_reductions for report in reports),

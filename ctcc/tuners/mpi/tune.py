@@ -41,8 +41,6 @@ def tune_mpi(
         f"Searching {', '.join(controls.space.knobs)}.",
         *controls.notes,
     ]
-    for note in notes:
-        observer.note(note)
     input_stamp = baseline.stdin and cache.stamp(baseline.stdin)
     conditions = replace(rules, time_limit=0), outputs, input_stamp, *rules.allowances
     features = attributes | {"tolerance": rules.tolerance or 0}
@@ -50,9 +48,7 @@ def tune_mpi(
     # MPICH leaves ranks unbound.
     seeds = [predict(controls).settings, *PORTFOLIO[library.family], {"binding": "core"}]
     seeds = [seed for seed in map(controls.space.canonical, seeds) if seed]
-    launches = Launches(
-        controls.space, partial(controls.launch, baseline=baseline), seeds, records.earlier_trials()
-    )
+    launches = Launches(controls.space, partial(controls.launch, baseline=baseline), seeds, notes)
     summary = tune_launches(launches, records, rules, budget, observer)
     stored_start(job, rules.tolerance or 0)  # so that even the first `mpi run` is quick
     options = ["--name", job.name] if job.name else []
@@ -61,6 +57,5 @@ def tune_mpi(
         **summary,
         "sources": job.programs[:1] or [job.command[0]],
         "profile": attributes,
-        "notes": [*notes, *summary["notes"]],
         "cautions": how_to_start(summary, ["mpi", "run", *options, "--", *job.command]),
     }

@@ -1,18 +1,22 @@
-"""Builds versions of one nest into libraries, and times them in a child process that runs nothing else."""
+"""Builds versions of one nest into libraries, times them in a child process, and makes records of that."""
 
 from __future__ import annotations
 
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from subprocess import TimeoutExpired
+from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ctcc.driver.target import this_machine
+from ctcc.loops.description import FEATURE_VERSION
 from ctcc.loops.emit.function import Rewritten, Version, runtime
 from ctcc.loops.emit.helpers import LIBRARY_PREFIX, Helpers
 from ctcc.loops.emit.plain import PLAIN, plain_function
@@ -20,8 +24,11 @@ from ctcc.loops.emit.unit_code import code_and_entries
 from ctcc.loops.ir import Refusal
 from ctcc.loops.problem import Problem
 from ctcc.loops.sizes import MIDDLE, OWN, SMALL
+from ctcc.loops.space import Candidate
 from ctcc.process_tree import run_tree
 from ctcc.searching.native_library import native_program
+from ctcc.searching.records import stored_compiler, stored_machine
+from ctcc.store.record import CompilerVersion, NestRecord
 from ctcc.toolchains.compiler import Compiler
 from ctcc.toolchains.generated_code import assembly_of, embedded, link_library, marked
 from ctcc.tuners.nests.memory import Memory
@@ -60,21 +67,14 @@ class Bench(Struct):
         With `counts_declined`, a version whose guard declines is timed too, with the loop that then runs.
         """
         found, left = Timings([{} for _ in self.memory]), [each for each in names if each in self.entries]
-        numbers = [
-            rounds,
-            prunes,
-            counts_declined,
-            len(self.memory),
-            *(each for size in self.memory for each in size),
-        ]
+        numbers = [rounds, prunes, counts_declined, len(self.memory), *chain(*self.memory)]
+        text = " ".join(map("{:d}".format, numbers)).encode()
         while True:
             listed = [USERS_LOOP, "", *left]
             entries = (self.entries[name] if name else self.reference for name in listed)
             command = [self.timer, *(str(word) for entry in entries for word in entry)]
             try:
-                done = run_tree(
-                    command, os.environ, " ".join(map("{:d}".format, numbers)).encode(), _MOST_SECONDS
-                )
+                done = run_tree(command, os.environ, text, _MOST_SECONDS)
             except TimeoutExpired:
                 raise Refusal(f"timing it takes over {_MOST_SECONDS} s") from None
             lines = [line.split() for line in done.stdout.decode().splitlines()]
@@ -93,6 +93,13 @@ class Bench(Struct):
         return found
 
 
+class _Group(NamedTuple):
+    """Versions that are compiled together."""
+
+    versions: dict[str, Rewritten]
+    vectorises: bool
+
+
 class Builder:
     """`options` are for the user's loop. Raises Refusal if the nest cannot be timed alone."""
 
@@ -107,51 +114,38 @@ class Builder:
         problem, is_first = self._problem, not self._libraries
         if is_first and problem.build.fuses:
             # The compiler fuses the plain loop as it likes, so the unscheduled nest is the reference.
-            unchanged = Rewritten(
-                problem.nest,
-                problem.layout,
-                problem.guard.cheapest_first(),
-                (Version(problem.nest),),
-                (),
-                False,
-                False,
-            )
+            guard, plain = problem.guard.cheapest_first(), (Version(problem.nest),)
+            unchanged = Rewritten(problem.nest, problem.layout, guard, plain, (), False, False)
             versions = {"": (unchanged, False), **versions}
         groups = [
-            (own[start::workers], vectorises)
+            _Group(dict(own[start::workers]), vectorises)
             for vectorises in (False, True)
             if (own := [(name, each) for name, (each, needs) in versions.items() if needs == vectorises])
             for start in range(min(workers, len(own)))
         ]
-        texts = [self._text([each for _, each in group]) for group, _ in groups]
-        with ThreadPoolExecutor(workers) as pool:
-            built = list(pool.map(self._assembly, [text for text, _ in texts], [each for _, each in groups]))
         symbols: dict[str, str] = {}
         assemblies: list[str] = []
-        for (group, vectorises), (_, entries), assembly in zip(groups, texts, built, strict=True):
-            pieces = [(group, entries, assembly)] if assembly else self._one_by_one(group, vectorises)
-            for own, names, text in pieces:
-                # Two schedules may give the same code.
-                mark = f"m{len(assemblies)}_"
-                symbols |= {name: marked(each, mark) for (name, _), each in zip(own, names, strict=True)}
-                assemblies.append(embedded([text], LIBRARY_PREFIX, mark))
+        for entries, assembly in self._compiled(groups, workers):
+            mark = f"m{len(assemblies)}_"  # Two schedules may give the same code.
+            symbols |= {name: marked(entry, mark) for name, entry in entries.items()}
+            assemblies.append(embedded([assembly], LIBRARY_PREFIX, mark))
         self._link(assemblies, symbols, is_first)
 
-    def _one_by_one(
-        self, group: list[tuple[str, Rewritten]], vectorises: bool
-    ) -> list[tuple[list[tuple[str, Rewritten]], list[str], str]]:
-        texts = ((each, *self._text([each[1]])) for each in group if len(group) > 1)
-        return [
-            ([each], names, found)
-            for each, text, names in texts
-            if (found := self._assembly(text, vectorises))
-        ]
+    def _compiled(self, groups: list[_Group], workers: int) -> Iterator[tuple[dict[str, str], str]]:
+        """Each group's entries by name, and its assembly. A group that fails is tried one by one."""
+        build = self._problem.build
+        texts = [code_and_entries([*each.versions.values()], Helpers(build), _LINKAGE) for each in groups]
 
-    def _text(self, versions: list[Rewritten]) -> tuple[str, list[str]]:
-        return code_and_entries(versions, Helpers(self._problem.build), _LINKAGE)
+        def assemble(group: _Group, text: tuple[str, list[str]]) -> str | None:
+            return assembly_of(self._compiler, text[0], group.vectorises, build.fuses, is_kept=False)
 
-    def _assembly(self, code: str, vectorises: bool) -> str | None:
-        return assembly_of(self._compiler, code, vectorises, self._problem.build.fuses, is_kept=False)
+        with ThreadPoolExecutor(workers) as pool:
+            assemblies = list(pool.map(assemble, groups, texts))
+        for (versions, vectorises), (_, entries), assembly in zip(groups, texts, assemblies, strict=True):
+            if assembly:
+                yield dict(zip(versions, entries, strict=True)), assembly
+            elif len(versions) > 1:
+                yield from self._compiled([_Group({x: versions[x]}, vectorises) for x in versions], workers)
 
     def _link(self, assemblies: list[str], symbols: dict[str, str], is_first: bool) -> None:
         self._libraries += 1
@@ -188,3 +182,44 @@ def memories(problem: Problem) -> list[Memory]:
         is_long = problem.sizes[0].operations > _MOST_OPERATIONS or problem.sizes[0].footprint > _MOST_BYTES
         raise Refusal("at its own size it is too large to be timed many times" if is_long else NO_INPUTS)
     return [found[each] for each in problem.sizes]
+
+
+class Described(Struct):
+    """All of a nest's records but the timings. `rows` are by schedule, and then by size."""
+
+    program: str
+    nest: str
+    compiler: CompilerVersion
+    sizes: list[str]
+    features: list[list[int]]
+    rows: dict[str, list[list[int]]]
+
+    def records(self, timings: Timings) -> list[NestRecord]:
+        """Other work only ever slows a run, so each version's quickest counts."""
+        found = []
+        for place, times in enumerate(timings.sizes):
+            if names := [name for name in self.rows if name in times]:
+                record = NestRecord(
+                    program=self.program,
+                    nest=self.nest,
+                    size=self.sizes[place],  # type: ignore[arg-type]
+                    compiler=self.compiler,
+                    hardware=stored_machine(this_machine()),
+                    feature_version=FEATURE_VERSION,
+                    features=self.features[place],
+                    schedules=names,
+                    schedule_features=[number for name in names for number in self.rows[name][place]],
+                    speedups=[float(f"{min(times[USERS_LOOP]) / min(times[name]):.3g}") for name in names],
+                )
+                found.append(record)
+        return found
+
+
+def described(
+    problem: Problem, candidates: Mapping[str, Candidate], program: str, compiler: Compiler
+) -> Described:
+    rows = {name: problem.describer.of_schedule(each) for name, each in candidates.items()}
+    sizes = [each.name for each in problem.sizes]
+    return Described(
+        program, problem.digest, stored_compiler(compiler), sizes, problem.describer.of_nest, rows
+    )

@@ -28,13 +28,12 @@ from ctcc.errors import CtccError
 from ctcc.loops.ir import Refusal
 from ctcc.loops.outcome import Outcome
 from ctcc.loops.walk import loops
+from ctcc.searching.compile_command import own_compiler, refused_by_compiler, require_sources
 from ctcc.searching.destinations import require_place
 from ctcc.searching.installed import own_script
 from ctcc.searching.scratch import scratch_folder
 from ctcc.store.database import Store
-from ctcc.toolchains.compiler import identify
-from ctcc.toolchains.invocation import Invocation, Role
-from ctcc.toolchains.reasons import MEANINGS, Reason
+from ctcc.toolchains.reasons import MEANINGS
 from ctcc.tuners.nests.bench import Timings
 from ctcc.tuners.nests.search import Fixed, NestSearch, Searched, Speedup, Workplace
 from ctcc.tuning.plan import Budget
@@ -141,12 +140,13 @@ class FileNests:
         problem, (file, line, _) = outcome.problem, outcome.place.key
         assert problem
         result = NestResult(os.path.normpath(file), line, outcome.function)
+        winner_path = self.adviser.winner_path(problem)
         ends = budget.seconds and time.monotonic() + budget.seconds
         try:
             with scratch_folder() as folder:
                 options = options_for_timing(job.invocation, problem.build)
                 search = NestSearch(problem, Workplace(job.compiler, options, folder, workers, quietly))
-                if earlier := read_nest_winner(self.adviser.winner_path(problem)):
+                if earlier := read_nest_winner(winner_path):
                     search.start_from(Fixed(lambda each: earlier.forecasts(each) or [], True), _MOST_TRIALS)
                 search.run(
                     self.adviser.model, this_machine().properties(), budget.trials or _MOST_TRIALS, ends
@@ -158,8 +158,9 @@ class FileNests:
         result.trials, result.wrong = found.trials, found.wrong
         result.schedule, result.speedups = found.schedule, found.speedups
         result.reason = None if found.schedule else "no schedule beats your flags by enough"
-        name = os.path.basename(self.adviser.winner_path(problem))
-        return Finding(result, found, name, self.inside(index) if found.schedule else [])
+        return Finding(
+            result, found, os.path.basename(winner_path), self.inside(index) if found.schedule else []
+        )
 
 
 def read_nests(called_as: str, arguments: list[str]) -> FileNests:
@@ -171,13 +172,7 @@ def read_nests(called_as: str, arguments: list[str]) -> FileNests:
             f"Cannot search the nests of this command: {MEANINGS[reason]}. "
             "Give an optimised compile, as in: ctcc --explore 20 -O2 -c solver.c"
         )
-    command.mark_nesting()
-    compiler = identify([command.compiler, *invocation.words(Role.MACHINE)])
-    if compiler is None or compiler.architecture is None:
-        reason = MEANINGS[Reason.UNKNOWN_PLATFORM if compiler else Reason.UNKNOWN_COMPILER]
-        raise CtccError(
-            f"Cannot explore with {command.prefix[-1]}: {reason}. Check the compiler and its -m options."
-        )
+    compiler = own_compiler(command, invocation)
     preferences = Preferences(os.path.dirname(invocation.sources[0].path) or ".")
     job = Job(compiler, invocation, preferences, Watched())
     if job.is_cross or job.machine.key() != this_machine().key():
@@ -202,16 +197,9 @@ def read_nests(called_as: str, arguments: list[str]) -> FileNests:
             )
         nests = FileNests(job)
     except DoesNotPreprocess as error:
-        raise CtccError(
-            f"The compiler refuses your command. Correct what it names.\n{error}".strip()
-        ) from error
+        raise refused_by_compiler(error) from error
     nests.notes += ["Builds here are frozen, so they do not use winners."] * preferences.frozen
     return nests
-
-
-def require_sources(invocation: Invocation) -> None:
-    if missing := [source.path for source in invocation.sources if not os.path.exists(source.path)]:
-        raise CtccError(f"There is no file {missing[0]}. Check its name.")
 
 
 def explore_nests(called_as: str, arguments: list[str], budget: Budget, observer: Observer) -> NestSummary:
@@ -247,12 +235,8 @@ def compile_with_winners(called_as: str, arguments: list[str], observer: Observe
     """As any later compile will."""
     environment = {name: value for name, value in os.environ.items() if name != NESTING_VARIABLE}
     command = [own_script(called_as), *arguments]
-    done = subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
-    )
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if done.returncode:
-        raise CtccError(
-            f"The compiler refuses your command. Correct what it names.\n{os.fsdecode(done.stdout)}".strip()
-        )
+        raise refused_by_compiler(os.fsdecode(done.stdout))
     if done.stdout:
         observer.note(os.fsdecode(done.stdout).rstrip())

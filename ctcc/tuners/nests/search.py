@@ -25,10 +25,8 @@ from ctcc.loops.sizes import OWN
 from ctcc.loops.space import Candidate
 from ctcc.store.record import NestRecord
 from ctcc.toolchains.compiler import Compiler
-from ctcc.tuners.nests.bench import USERS_LOOP, Builder, Timings
-from ctcc.tuners.nests.guide import Guide
-from ctcc.tuners.nests.records import described
-from ctcc.tuners.nests.trials import Trials, candidates_here
+from ctcc.tuners.nests.bench import USERS_LOOP, Builder, Timings, described
+from ctcc.tuners.nests.trials import Guide, Trials, candidates_here
 from ctcc.tuning.pairing import median_interval
 
 _BATCHES, _LATER_BATCH = (4, 3, 3), 10

@@ -45,29 +45,15 @@ def tune_openmp(
     )
     if not use.reads_schedule:
         notes.append("No loop has schedule(runtime), so the schedule cannot be tuned from outside.")
-    for note in notes:
-        observer.note(note)
-    conditions = (
-        replace(rules, time_limit=0),
-        outputs,
-        variables,
-        host_features(host),
-        stdin and cache.stamp(stdin),
-        *rules.allowances,
-    )
-    records = RunRecords(
-        "openmp",
-        program.subject(files),
-        program.workload(*conditions),
-        use.runtime,
-        host_features(host),
-    )
+    features, input_stamp = host_features(host), stdin and cache.stamp(stdin)
+    conditions = replace(rules, time_limit=0), outputs, variables, features, input_stamp, *rules.allowances
+    subject, workload = program.subject(files), program.workload(*conditions)
+    records = RunRecords("openmp", subject, workload, use.runtime, features)
     start = partial(started_with, launch=baseline, host=host)
-    launches = Launches(space, start, openmp_seeds(host, space), records.earlier_trials())
+    launches = Launches(space, start, openmp_seeds(host, space), notes)
     summary = tune_launches(launches, records, rules, budget, observer)
     program.note_files(files)
     stored_start(list(program.command))  # so that even the first `omp run` is quick
-    summary["notes"] = [*notes, *summary["notes"]]
     summary["cautions"] = how_to_start(summary, ["omp", "run", "--", *program.command])
     return with_rejections_explained(summary, observer)
 

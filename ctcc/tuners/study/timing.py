@@ -10,9 +10,8 @@ from ctcc.searching.openmp.host import started_with, this_host
 from ctcc.toolchains.knobs import Settings, split_openmp
 from ctcc.tuners.kernel_runs import PINNED, Case, build_plain, build_tuned, explore_kernel, own_environment
 from ctcc.tuners.kernels import THREADED
-from ctcc.tuners.study.request import Method
+from ctcc.tuners.study.request import FLOPS, Method, work_of
 from ctcc.tuners.study.results import Speedup, StudyRow, Timing
-from ctcc.tuners.study.work import FLOPS, work_of
 from ctcc.tuning.measure import compare_launches
 from ctcc.tuning.pairing import compare
 from ctcc.tuning.processes import Launch, Processes

@@ -11,7 +11,7 @@ from typing import Any
 from distributed import Client
 
 from ctcc.errors import CtccError
-from ctcc.tuning.cluster.host import Connection
+from ctcc.tuning.cluster.hosts import Connection
 from ctcc.tuning.cluster.roster import Compilers, Group, Member, Roster, counted, hosts_in, version_fault
 from ctcc.tuning.cluster.table import ClusterTable
 from ctcc.tuning.cluster.turns import Turns

@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Concatenate, cast
 
-from ctcc.tuning.cluster.host import Connection, Lost, RemoteHost
-from ctcc.tuning.cluster.hosts import HostCounts, Hosts, HostSetup
+from ctcc.tuning.cluster.hosts import Connection, HostCounts, Hosts, HostSetup, Lost, RemoteHost
 from ctcc.tuning.cluster.roster import Group
 from ctcc.tuning.cluster.sent_files import SentFiles
 from ctcc.tuning.cluster.station import Station, StationRequest, name_of, plain, typed
 from ctcc.tuning.processes import SearchInterrupted
 from ctcc.tuning.results import Costs, TimeAccount, TrialOutcome
-from ctcc.tuning.runner import Arguments, Moved, Rejected, Runner, Value
+from ctcc.tuning.runner import Arguments, Moved, Rejected, Value
 from ctcc.tuning.space import Settings, SettingsKey, key_of
 from ctcc.tuning.subject import BuildFailure, TrialBuild
 
@@ -115,7 +114,7 @@ class ClusterRunner:
         elapsed = time.perf_counter() - self._shared.started
         return TimeAccount(self._building, self._running, elapsed - self._building - self._running)
 
-    def on_each_host(self, work: Callable[[Runner], None]) -> None:
+    def on_each_host(self, work: Callable[["ClusterRunner"], None]) -> None:
         turns = self._hosts.connection.turns
         runners: list[ClusterRunner] = []
         working: set[Future[None]] = set()
@@ -142,7 +141,7 @@ class ClusterRunner:
         if failure:
             raise failure
 
-    def _work(self, work: Callable[[Runner], None], finished: list["ClusterRunner"]) -> None:
+    def _work(self, work: Callable[["ClusterRunner"], None], finished: list["ClusterRunner"]) -> None:
         try:
             work(self)
         finally:

@@ -3,14 +3,14 @@
 import itertools
 import math
 import random
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from statistics import fmean
 
 import numpy as np
 
 from ctcc.tuning.results import Trial, TrialOutcome
 from ctcc.tuning.space import ABSENT, Settings, SettingsKey, Space, key_of
-from ctcc.tuning.strategies.similar import History, SimilarPrograms
 from ctcc.tuning.strategies.strategy import Proposal
 from ctcc.tuning.strategies.surrogate import Floats, Surrogate
 
@@ -26,6 +26,12 @@ _OFFSPRING = 150
 FEWEST_TRIALS_FOR_EXTRAS = 6
 _LOSES_BELOW = 0.95
 _DEFAULT_LOSES_BELOW, _DEFAULT_IDLES_BELOW = 0.9, 1.07
+
+# For each other program, settings and the speed-up that they gave it.
+History = Sequence[Sequence[tuple[Settings, float]]]
+
+_NEIGHBOURS = 8
+_WORTH_TRYING = 0.02  # expected log gain over the best so far
 
 
 class StagedStrategy:
@@ -182,3 +188,38 @@ class StagedStrategy:
 
 def _distinct(space: Space, seeds: Sequence[Settings]) -> list[Settings]:
     return list({key_of(each): each for each in map(space.canonical, seeds)}.values())
+
+
+class SimilarPrograms:
+    """Borrows from programs that reacted to the same settings in the same way."""
+
+    def __init__(self, space: Space, history: History) -> None:
+        self._programs = [
+            {
+                key_of(space.canonical(settings)): math.log(speedup)
+                for settings, speedup in trials
+                if speedup > 0
+            }
+            for trials in history
+        ]
+        for gains in self._programs:
+            gains[key_of(space.baseline)] = 0.0
+
+    def suggest(self, gains: Mapping[SettingsKey, float], seen: Collection[SettingsKey]) -> Settings | None:
+        """What the nearest programs gained most from, beyond what we have found. `gains` are logarithms."""
+        nearest = []
+        for program in self._programs:
+            common = [key for key in gains if key in program]
+            if len(common) >= 3:
+                gap = math.sqrt(fmean((gains[key] - program[key]) ** 2 for key in common))
+                found = program[max(common, key=gains.__getitem__)]
+                nearest.append((gap + 0.2 / len(common), found, program))
+        nearest = sorted(nearest, key=lambda entry: entry[0])[:_NEIGHBOURS]
+        promise: dict[SettingsKey, float] = defaultdict(float)
+        total = sum(gap**-2 for gap, _, _ in nearest)
+        for gap, found, program in nearest:
+            for key, gain in program.items():
+                if gain > found and key not in seen:
+                    promise[key] += (gain - found) * gap**-2 / total
+        best = max(promise, key=promise.__getitem__, default=None)
+        return dict(best) if best is not None and promise[best] > _WORTH_TRYING else None

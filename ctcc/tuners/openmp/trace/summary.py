@@ -1,23 +1,27 @@
-"""A recording as plain data: what `--json` prints, and what the reports are drawn from."""
+"""A recording as plain data, for `--json` and reports, and in Chrome's Trace Event Format for Perfetto."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
 from ctcc.searching.openmp.host import Host
 from ctcc.tuners.openmp.trace.recording import Recording
-from ctcc.tuners.openmp.trace.records import STATES, Process, Thread
+from ctcc.tuners.openmp.trace.records import STATES, USEFUL, Process, Thread
 
 VERSION = 1
 _COLUMNS = 400
 _NANOSECONDS = 1e9
 # What a compiler adds to a function's name for the body of a region within it.
 _OUTLINED = re.compile(r"(?<=\w)\._?omp_.*")
+
+_MOST_SPANS = 300_000
+_SAMPLES = 500
 
 
 def summarise_trace(recording: Recording, names: dict[int, str], host: Host) -> dict[str, Any]:
@@ -135,3 +139,52 @@ def by_socket(threads: Sequence[dict[str, Any]], elapsed: float) -> list[dict[st
         {"socket": socket, "threads": len(times), "mean_useful": fmean(times), **efficiencies(times, elapsed)}
         for socket, times in sorted(useful.items())
     ]
+
+
+def chrome_trace(process: Process, title: str, names: dict[int, str]) -> tuple[bytes, list[str]]:
+    """The file's content, and a note if it has single spans for only the start of the run."""
+    events: list[dict[str, Any]] = [{"ph": "M", "name": "process_name", "args": {"name": title}}]
+    whole_until = process.elapsed
+    for thread in process.threads:
+        spans, track = thread.spans(_MOST_SPANS // len(process.threads)), process.pid + thread.number
+        whole_until = min(whole_until, spans[-1][1])
+        events.append(
+            {"ph": "M", "name": "thread_name", "tid": track, "args": {"name": f"thread {thread.number}"}}
+        )
+        events += [
+            {
+                "ph": "X",
+                "name": state,
+                "tid": track,
+                "ts": _microseconds(start),
+                "dur": _microseconds(end - start),
+            }
+            | {"cat": "useful" if state in USEFUL else "waiting"}
+            | ({"args": {"region": names[address]}} if address in names else {})
+            for start, end, state, address in spans
+            if state != "idle"
+        ]
+        events += _useful_share(thread, process.elapsed)
+    owner = {"pid": process.pid, "tid": process.pid}
+    content = json.dumps({"traceEvents": [owner | event for event in events]}, separators=(",", ":")).encode()
+    if whole_until == process.elapsed:
+        return content, []
+    return content, [
+        f"The trace file has single spans for the first {whole_until / 1e9:.3g} s. "
+        "Its counters, the figures and the timeline cover the whole run."
+    ]
+
+
+def _useful_share(thread: Thread, elapsed: int) -> Iterator[dict[str, Any]]:
+    shares = thread.shares(_SAMPLES)
+    for sample in range(_SAMPLES):
+        yield {
+            "ph": "C",
+            "name": f"thread {thread.number}",
+            "ts": _microseconds(elapsed * sample // _SAMPLES),
+            "args": {"useful %": round(100 * sum(float(shares[state][sample]) for state in USEFUL), 1)},
+        }
+
+
+def _microseconds(nanoseconds: int) -> float:
+    return nanoseconds / 1000
