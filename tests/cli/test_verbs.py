@@ -73,18 +73,3 @@ def test_status_counts_compiles_and_survives_a_corrupt_store(tmp_path, ctcc_home
     result = ctcc("status", cwd=tmp_path)
     assert "store.sqlite" in refusal(result)
     assert "debug-build" in result.stdout
-
-
-@pytest.mark.needs("gcc")
-def test_kernels_are_listed_run_and_benchmarked(tmp_path):
-    assert len(ctcc_json("kernels", "list", "--json", cwd=tmp_path)["kernels"]) >= 60
-    assert ctcc("kernels", "run", "fft", 64, "--precision", "float", cwd=tmp_path).stdout.startswith(
-        "checksum"
-    )
-    assert "Did you mean fft" in refusal(ctcc("kernels", "run", "ftt", cwd=tmp_path))
-    narrowed = ("--variant", "serial", "--explore", 0, "--no-roofline")
-    [row] = ctcc_json("kernels", "bench", "stencil3d", "--rounds", 6, *narrowed, "--json", cwd=tmp_path)[
-        "results"
-    ]
-    assert row["source"] in ("default", "pass-through")
-    assert row["interval"][0] <= row["speedup"] <= row["interval"][1]

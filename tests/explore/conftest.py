@@ -3,7 +3,11 @@ import pytest
 
 @pytest.fixture(scope="session")
 def shared_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+    """With the entries that a sandbox has, and the small libraries that ctcc builds."""
+    folder, entries = tmp_path_factory.mktemp("cache"), tmp_path_factory.getbasetemp() / "shared-cache"
+    entries.mkdir(exist_ok=True)
+    (folder / "entries").symlink_to(entries)
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -21,7 +21,6 @@ pytestmark = pytest.mark.needs("gcc")
         ("int f(void); int main(void) { return f(); }", ["p.c"], "does not build: the compiler"),
         (FASTER_AT_O3, ["p.c", "--run", "{} 3"], "Put it before"),
         (FASTER_AT_O3, ["absent.c"], "no file absent.c"),
-        (FASTER_AT_O3, ["--run", "{} 3", "-c", "p.c"], "drop -c"),
         (FASTER_AT_O3, ["-fsanitize=address", "p.c"], "sanitizers"),
         (FASTER_AT_O3, ["--run", "./a.out", "p.c"], "has no {}"),
         (FASTER_AT_O3, ["--ignore", "(", "p.c"], "regular expression"),

@@ -10,7 +10,7 @@ from tests.exploring import FASTER_AT_O3, METRIC, ctcc, ctcc_json, explain, expl
 pytestmark = pytest.mark.needs("gcc")
 
 
-def test_the_winner_is_left_at_the_output_and_used_by_the_next_compile(tmp_path):
+def test_the_winner_is_left_at_the_output_and_used_by_compiles_of_the_same_code(tmp_path, monkeypatch):
     (tmp_path / "p.c").write_text(FASTER_AT_O3)
     summary = explore(tmp_path, *METRIC, "gcc", "p.c", "-o", "prog")
     assert summary["speedup"] == pytest.approx(2)
@@ -27,10 +27,6 @@ def test_the_winner_is_left_at_the_output_and_used_by_the_next_compile(tmp_path)
     assert ctcc("gcc", "p.c", "-o", "again", cwd=tmp_path).returncode == 0
     assert "cost 50" in output_of(tmp_path / "again")
 
-
-def test_a_winner_follows_the_code_and_not_its_path_or_comments(tmp_path, monkeypatch):
-    (tmp_path / "p.c").write_text(FASTER_AT_O3)
-    explore(tmp_path, *METRIC, "gcc", "p.c")
     (tmp_path / "moved.c").write_text("// a comment\n\n" + FASTER_AT_O3)
     (tmp_path / "edited.c").write_text(FASTER_AT_O3.replace("42", "43"))
     assert explain(tmp_path, "gcc", "-c", "moved.c")["source"] == "measured"

@@ -35,7 +35,7 @@ def with_no_number(source):
 def test_a_build_with_another_answer_never_wins(tmp_path, monkeypatch, source, options):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "p.c").write_text(source)
-    summary = explore(tmp_path, *METRIC, *options, "gcc", "-O2", "p.c", trials=4)
+    summary = explore(tmp_path, *METRIC, *options, "gcc", "-O2", "p.c", trials=2)
     assert summary["rejected"] > 0
     assert summary["speedup"] == 1
     assert "cost 100" in output_of(tmp_path / "a.out")

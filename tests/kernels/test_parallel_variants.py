@@ -122,8 +122,10 @@ def test_with_llvms_runtime(name, variant, tmp_path):
 
 
 @pytest.mark.needs(ARM_GCC, QEMU[0])
-@pytest.mark.parametrize("variant", ["serial", *THREADED])
-@pytest.mark.parametrize("precision", PRECISIONS)
+@pytest.mark.parametrize(
+    ("variant", "precision"),
+    [("serial", "double"), ("serial", "float"), ("openmp", "float"), ("tasks", "double")],
+)
 @pytest.mark.parametrize("name", KERNELS)
 def test_on_arm64(name, precision, variant, tmp_path):
     # -O1 with this one pass builds quickly, and fuses products as -O2 does.

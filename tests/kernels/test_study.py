@@ -10,6 +10,7 @@ from ctcc.searching.openmp.host import this_host
 from ctcc.tuners.kernels import all_kernels, find_kernel
 from ctcc.tuners.study.request import thread_counts, work_of
 from ctcc.tuners.study.results import Measured, Unfinished
+from tests.explore.conftest import probed_once, shared_cache  # noqa: F401
 from tests.exploring import ctcc, ctcc_json, refusal
 
 pytestmark = pytest.mark.needs("gcc")
@@ -44,8 +45,11 @@ def test_a_study_from_check_to_report(tmp_path, monkeypatch):
 def test_a_paused_study_goes_on_and_a_finished_one_is_forgotten(tmp_path, ctcc_home):
     command = ("kernels", "bench", "histogram", "merge_sort", "--variant", "serial", "--explore", 0, *QUICK)
     first = ctcc_json(*command, "--time", "0.001s", "--json", cwd=tmp_path)
+    [row] = first["results"]
+    assert row["source"] in ("default", "pass-through")
+    assert row["interval"][0] <= row["speedup"] <= row["interval"][1]
     assert (first["remaining"], first["study"][0]["unit"]) == (1, "Gsamples/s")
-    second = ctcc(*command, cwd=tmp_path)
+    second = ctcc(*command, "--no-roofline", cwd=tmp_path)
     assert "Programs to measure: 1 of 2." in second.stderr
     assert f"{first['study'][0]['o2']['rate']:.3g} Gsamples/s" in second.stdout
     assert "Gkeys/s" in second.stdout and "Unfinished" not in second.stdout
@@ -67,6 +71,7 @@ def test_a_damaged_study_starts_again_and_a_newer_one_is_refused(ctcc_home):
         ("bench --variant cuda", "nvidia-smi finds no GPU here"),
         ("run fft --variant cuda", "nvidia-smi finds no GPU here"),
         ("bench crc32_packets --variant tasks", "crc32_packets has no tasks variant"),
+        ("run ftt", "Did you mean fft"),
         ("bench --threads 0", "--threads must be from 1 to"),
         ("bench --scale nan", "Give a number from 1"),
         ("run fft --variant openmp --placement serial", "convolution2d, stencil3d, vector_operation"),
@@ -82,8 +87,10 @@ def test_what_cannot_be_done_is_explained(arguments, message, tmp_path, monkeypa
 def test_a_variant_runs_by_name_and_mpi_programs_are_only_listed(tmp_path):
     variant = ("stencil3d", 5, "--variant", "tasks", "--placement", "serial")
     assert ctcc("kernels", "run", *variant, cwd=tmp_path).stdout.startswith("checksum ")
+    serial = ("fft", 64, "--precision", "float")
+    assert ctcc("kernels", "run", *serial, cwd=tmp_path).stdout.startswith("checksum ")
     listing = ctcc_json("kernels", "list", "--json", cwd=tmp_path)
-    assert listing["mpi_programs"]
+    assert listing["mpi_programs"] and len(listing["kernels"]) >= 60
     assert {(each["group"], len(each["variants"])) for each in listing["kernels"]} == {
         *(("montblanc", 4), ("dense", 1), ("irregular", 1), ("loops", 1))
     }

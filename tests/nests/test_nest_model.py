@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from ctcc import cache
 from ctcc.learning import nest_training
@@ -31,6 +32,8 @@ def records():
 def few_trees(monkeypatch):
     for settings in (nest_training._RANK, nest_training._GAIN, nest_training._RISK):
         monkeypatch.setitem(settings, "max_iter", 8)
+    with threadpool_limits(1):  # More would spin for each other while other tests have the cores.
+        yield
 
 
 def test_the_shipped_records_are_enough_and_of_no_program_that_is_set_aside(records):

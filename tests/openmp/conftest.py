@@ -3,18 +3,13 @@ import subprocess
 
 import pytest
 
+from tests.explore.conftest import probed_once, shared_cache  # noqa: F401
 from tests.machine.conftest import machine_root  # noqa: F401
 
 
-@pytest.fixture(scope="session")
-def shared_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
 @pytest.fixture(autouse=True)
-def plain_runtime(ctcc_home, shared_cache, monkeypatch):
-    """No OpenMP variables, and one cache for the compilers' answers and the recorder."""
-    (ctcc_home / "cache").symlink_to(shared_cache)
+def plain_runtime(monkeypatch):
+    """No OpenMP variables."""
     for name in list(os.environ):
         if name.startswith(("OMP_", "GOMP_", "KMP_", "GLIBC_TUNABLES")):
             monkeypatch.delenv(name)
