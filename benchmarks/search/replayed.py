@@ -70,7 +70,7 @@ def _replayed(kernel: Kernel, work: Path) -> Replayed:
             hot = examine_hot_loops(builds, runner)
             space = build_space(builds, Workloads().rules, hot, runner.workers)
         first = seeds(sources, Workloads().rules, load_model(frozen=True))
-        similar = history(Store(), FileRecords(sources, Workloads()).experiment)
+        similar = list(history(Store(), FileRecords(sources, Workloads()).experiment))
     strategies: dict[str, Callable[[int, int], Strategy]] = {
         "ctcc": lambda trials, seed: StagedStrategy(space, first, similar, trials, seed),
         "random": lambda _, seed: RandomStrategy(space, seed),

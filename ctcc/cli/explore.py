@@ -61,8 +61,8 @@ def explore(
     else:
         from ctcc.tuners.cluster.explore import Exploration, explore_on_cluster
 
-        asked = Exploration(context.obj, arguments, workloads, send or [], written)
-        summary = explore_on_cluster(cluster, asked, budget, Progress(trials))
+        asked = Exploration(context.obj, arguments, workloads)
+        summary = explore_on_cluster(cluster, asked, send or [], written, budget, Progress(trials))
     present(summary, report, emit_patch, as_json)
 
 

@@ -1,6 +1,7 @@
 """How other programs reacted to knobs, for a search to borrow from."""
 
-from itertools import zip_longest
+from collections.abc import Iterator
+from itertools import islice, zip_longest
 
 from ctcc.store.database import Store
 from ctcc.store.exchange import shipped_records
@@ -14,7 +15,7 @@ Reactions = list[tuple[Settings, float]]
 MAX_REACTIONS = 200
 
 
-def history(store: Store, experiment: Experiment, limit: int = 200) -> list[Reactions]:
+def history(store: Store, experiment: Experiment, limit: int = 200) -> Iterator[Reactions]:
     """At most `limit` lists of (knobs, speed-up), best first, each from one experiment on another program.
 
     They read as if measured against this experiment's baseline: only another compiler is named by a knob.
@@ -28,7 +29,7 @@ def history(store: Store, experiment: Experiment, limit: int = 200) -> list[Reac
     )
     local.sort(key=lambda series: -series.measured_at)
     in_turn = (series for pair in zip_longest(local, shipped) for series in pair if series)
-    return [found for series in in_turn if (found := _reactions(series, experiment.baseline))][:limit]
+    yield from islice(filter(None, (_reactions(series, experiment.baseline) for series in in_turn)), limit)
 
 
 def _reactions(series: Series, baseline: CompilerVersion) -> Reactions:

@@ -164,8 +164,8 @@ def test_history_has_other_programs_best_estimates(store, shipped):
             record(experiment("d", objective="size")),
         ]
     )
-    assert history(store, experiment()) == [[({"unroll": "4"}, 1.1)], [({"level": "3"}, 1.5)]]
-    assert history(store, experiment(), limit=1) == [[({"unroll": "4"}, 1.1)]]
+    assert list(history(store, experiment())) == [[({"unroll": "4"}, 1.1)], [({"level": "3"}, 1.5)]]
+    assert list(history(store, experiment(), limit=1)) == [[({"unroll": "4"}, 1.1)]]
 
 
 def test_history_is_restated_for_another_baseline_compiler(store):
@@ -177,6 +177,6 @@ def test_history_is_restated_for_another_baseline_compiler(store):
             record(other, {"level": "3"}, 1.0),
         ]
     )
-    assert history(store, experiment("new", baseline=CLANG)) == [
+    assert list(history(store, experiment("new", baseline=CLANG))) == [
         [({"level": "3"}, 1.5), ({}, 1.0), ({"level": "3", "compiler": "gcc-12"}, 0.5)]
     ]

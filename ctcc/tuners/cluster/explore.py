@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,16 +44,7 @@ class Exploration:
     called_as: str
     arguments: list[str]
     workloads: Workloads
-    send: list[str]
-    written: list[Path]  # reports, which must not replace an input
-
-
-@dataclass(frozen=True)
-class _ExploreRequest:
-    called_as: str
-    arguments: list[str]
-    workloads: Workloads
-    named: list[str]
+    named: Sequence[str] = ()  # the paths of what was sent
 
 
 @dataclass(frozen=True)
@@ -64,19 +55,19 @@ class _ProgramResult:
     runs: list[RunRecord]
 
 
-def explore_on_cluster(where: str, asked: Exploration, budget: Budget, observer: Observer) -> ProgramSummary:
+def explore_on_cluster(
+    where: str, asked: Exploration, send: list[str], reports: list[Path], budget: Budget, observer: Observer
+) -> ProgramSummary:
     table, workloads = read_table(where), asked.workloads
     command = RemoteCommand(asked.called_as, asked.arguments)
     check_command(command.invocation)
     output, model = Path(command.invocation.output or "a.out"), Path(data_folder(), MODEL_FILE)
     options_files = [word[1:] for word in asked.arguments if word.startswith("@")]
-    require_destinations(
-        output, asked.written, [*named_inputs(command.invocation), *options_files], workloads
-    )
-    sent = pack(table, asked.send)
+    require_destinations(output, reports, [*named_inputs(command.invocation), *options_files], workloads)
+    sent = pack(table, send)
     command.pack(sent)
     add_mentioned(sent, mentioned([*workloads.runs, workloads.rules.check]))
-    request = _ExploreRequest(asked.called_as, command.arguments(sent), workloads, sent.named)
+    request = replace(asked, arguments=command.arguments(sent), named=sent.named)
     with open_cluster(table, observer.note, command.compiler) as cluster:
         observer.note(describe(sent))
         with cluster.runner(_open_station, request, sent) as runner:
@@ -129,7 +120,7 @@ class _FileStation(Station):
 
 
 @contextlib.contextmanager
-def _open_station(request: _ExploreRequest) -> Iterator[_FileStation]:
+def _open_station(request: Exploration) -> Iterator[_FileStation]:
     def moved(text: str) -> str:
         return relocated(text, request.named)
 

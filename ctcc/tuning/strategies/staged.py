@@ -4,7 +4,8 @@ import itertools
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
@@ -28,9 +29,9 @@ _LOSES_BELOW = 0.95
 _DEFAULT_LOSES_BELOW, _DEFAULT_IDLES_BELOW = 0.9, 1.07
 
 # For each other program, settings and the speed-up that they gave it.
-History = Sequence[Sequence[tuple[Settings, float]]]
+History = Iterable[Sequence[tuple[Settings, float]]]
 
-_NEIGHBOURS = 8
+_NEIGHBOURS, _FEWEST_IN_COMMON = 8, 3
 _WORTH_TRYING = 0.02  # expected log gain over the best so far
 
 
@@ -194,23 +195,24 @@ class SimilarPrograms:
     """Borrows from programs that reacted to the same settings in the same way."""
 
     def __init__(self, space: Space, history: History) -> None:
-        self._programs = [
-            {
-                key_of(space.canonical(settings)): math.log(speedup)
-                for settings, speedup in trials
-                if speedup > 0
-            }
-            for trials in history
+        self._space, self._history = space, history
+
+    @cached_property
+    def _programs(self) -> list[dict[SettingsKey, float]]:
+        """Reading the history takes as long as a small search, which may never get this far."""
+        space = self._space
+        return [
+            {key_of(space.canonical(each)): math.log(speedup) for each, speedup in trials if speedup > 0}
+            | {key_of(space.baseline): 0.0}
+            for trials in self._history
         ]
-        for gains in self._programs:
-            gains[key_of(space.baseline)] = 0.0
 
     def suggest(self, gains: Mapping[SettingsKey, float], seen: Collection[SettingsKey]) -> Settings | None:
         """What the nearest programs gained most from, beyond what we have found. `gains` are logarithms."""
         nearest = []
-        for program in self._programs:
+        for program in self._programs if len(gains) >= _FEWEST_IN_COMMON else ():
             common = [key for key in gains if key in program]
-            if len(common) >= 3:
+            if len(common) >= _FEWEST_IN_COMMON:
                 gap = math.sqrt(fmean((gains[key] - program[key]) ** 2 for key in common))
                 found = program[max(common, key=gains.__getitem__)]
                 nearest.append((gap + 0.2 / len(common), found, program))
