@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sandbox import CTCC
+from tests.sandbox import CTCC, SUM
 
 # With no -O, ctcc must leave alone a unit that tests the level.
 LEVEL = "#ifdef __OPTIMIZE__\n#define V 2\n#else\n#define V 3\n#endif\n"
@@ -51,7 +51,7 @@ def test_a_header_that_was_only_asked_about_is_missed_when_it_goes(box):
 
 
 def test_objects_beside_the_sources_leave_the_decision_cached(box):
-    box.write({"p.c": '#include <stdio.h>\n#include "h.h"' + MAIN, "h.h": OLD})
+    box.write({"p.c": '#include <stdio.h>\n#include "h.h"' + MAIN + SUM, "h.h": OLD})
     box.settle()
     spy = box.spy()
     for source in ("p.c", "a.c", "main.c", "p.c"):

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
 
 from ctcc import cache
 from ctcc.learning import nest_training
 from ctcc.learning.additive_trees import AdditiveTrees
 from ctcc.learning.local_training import retrained_nests
+from ctcc.learning.nest_evaluation import by_fixed_rule
 from ctcc.learning.nest_model import COLUMNS, MODEL_FILE, load_nest_model, model_paths
-from ctcc.learning.nest_rivals import by_fixed_rule, gains_by
-from ctcc.learning.nest_table import is_usable, nest_table
+from ctcc.learning.nest_table import gains_by, is_usable, nest_table
 from ctcc.locations import shipped_folder
 from ctcc.store.database import Store
 from ctcc.store.exchange import Problems, read_records, shipped_nests, write_records
@@ -31,6 +32,8 @@ def records():
 def few_trees(monkeypatch):
     for settings in (nest_training._RANK, nest_training._GAIN, nest_training._RISK):
         monkeypatch.setitem(settings, "max_iter", 8)
+    with threadpool_limits(1):  # More would spin for each other while other tests have the cores.
+        yield
 
 
 def test_the_shipped_records_are_enough_and_of_no_program_that_is_set_aside(records):

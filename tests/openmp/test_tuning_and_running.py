@@ -48,7 +48,7 @@ def store_verdict(path, settings, features=None):
     program = Program([str(path)])
     features = features or host_features(this_host())
     records = RunRecords("openmp", program.subject(), program.workload(), "libgomp", features)
-    Store().add_runs([records.of_trial(Trial(settings, TrialOutcome.MEASURED, 2.0), "confirmation")])
+    Store().add([records.of_trial(Trial(settings, TrialOutcome.MEASURED, 2.0), "confirmation")])
     return [str(path)]
 
 
@@ -142,7 +142,7 @@ def test_a_gain_is_claimed_only_as_far_as_it_lasts(tmp_path, monkeypatch, later_
     records, rules = RunRecords("openmp", "a" * 32, "b" * 32, "libgomp"), Rules(metric=r"cost (\S+)")
     summary = launch_tuning.tune_launches(launches, records, rules, Budget(1, None), Observer())
     assert summary["speedup"] == pytest.approx(speedup, rel=0.01)
-    assert records.stored()[-1].settings == summary["best"] == ({"knob": "on"} if speedup > 1 else {})
+    assert Store().runs("openmp")[-1].settings == summary["best"] == ({"knob": "on"} if speedup > 1 else {})
 
 
 def test_explore_tunes_flags_and_settings_together_and_keeps_them_apart(tmp_path):
