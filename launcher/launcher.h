@@ -41,7 +41,7 @@ struct text {
 
 struct token next_token(struct text *text);
 
-/* scan.c */
+/* scan.c: `folders` are those of the user's headers. */
 
 bool is_worth_reading(const char *source, char **folders, size_t folder_count);
 

@@ -1,10 +1,9 @@
 /* Whether a source, with the user's headers, has loops that are worth the cost of reading it properly.
 
    It looks at the text as it was written, since a run of the preprocessor costs a tenth of a compile. So it
-   sees every arm of an #if, and of a macro only what kind of thing it does. Neither answer can change a result. */
+   sees every arm of an #if, and of a macro only what kind of thing it does. No answer can change a result. */
 #define _GNU_SOURCE
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,9 +15,9 @@
 /* Past a limit, the answer is yes. */
 enum { MOST_BYTES = 1 << 23, MOST_FILES = 2048, MOST_DEPTH = 200, NAME_SLOTS = 1 << 16 };
 /* A loop works on reals if a real type or number is at most this many tokens before its end. */
-enum { NEAR = 400, BYTES_PER_TOKEN = 6 };
+enum { NEAR = 400 };
 /* Each loop earns points, and a point pays for this many tokens of its file. */
-enum { TOKENS_PER_POINT = 100, IF_NESTED = 4, IF_NESTED_PRODUCT = 100 };
+enum { TOKENS_PER_POINT = 100, BYTES_PER_TOKEN = 6, IF_NESTED = 5, IF_NESTED_PRODUCT = 100 };
 static const size_t POINTS[2][2] = {{1, 6}, {4, 24}}; /* by whether it has reals, and a product */
 
 /* What a stretch of code does. A macro's name stands for what its text does. */
@@ -58,7 +57,7 @@ static const struct {
     {"void char short int long unsigned const auto struct sizeof __attribute__", 0, NOT_A_VALUE},
     {"complex sqrt sqrtf fabs fabsf", REAL, NONE},
     {"inner_product accumulate", MULTIPLIES | STEPS, NONE},
-    {"malloc calloc realloc free memcpy memmove memset memcmp strcmp strncmp strlen strchr strcpy", DECLARED, NONE},
+    {"malloc calloc realloc free memcpy memmove memset memcmp strcmp strlen strchr strcpy", DECLARED, NONE},
 };
 
 struct name {
@@ -100,10 +99,11 @@ struct expression {
 struct code {
   unsigned traits;
   size_t points;
-  bool has_loop, has_nest, has_product;
+  int levels;
+  bool has_product;
 };
 
-static void scan_file(struct scan *scan, const char *path, int descriptor, int includers);
+static bool scan_file(struct scan *scan, const char *path, int includers);
 
 /* Two names with one hash share their traits, which is near enough. */
 static struct name *name_of(struct scan *scan, const char *start, size_t size) {
@@ -152,7 +152,8 @@ static unsigned traits_of_call(const struct expression *so_far) {
 
 static void extend(struct expression *so_far, int kind, struct name *name) {
   unsigned traits = name ? name->traits & OF_CODE : traits_of(kind);
-  bool is_value = name ? !name->keyword && !(name->traits & TYPE && so_far->kind != '.') : kind == REAL_NUMBER || kind == ']';
+  bool is_type = name && name->traits & TYPE && so_far->kind != '.';
+  bool is_value = name ? !name->keyword && !is_type : kind == REAL_NUMBER || kind == ']';
   if (kind == '(' && so_far->name && so_far->is_value) traits |= traits_of_call(so_far);
   if (kind == '*' || kind == '&') traits |= so_far->is_value || so_far->kind == INTEGER ? COMPUTES : INDEXES;
   if (so_far->awaits_factor && (is_value || kind == '(' || kind == '*')) traits |= MULTIPLIES;
@@ -169,22 +170,26 @@ static void extend(struct expression *so_far, int kind, struct name *name) {
   so_far->kind = kind, so_far->name = name;
 }
 
+/* It may be of a flag that the guard can test, as in `if (verbose) printf(…)`. */
+static unsigned under_a_test(unsigned traits) {
+  return (traits & ~(unsigned)CALLS_OUT) | (traits & CALLS_OUT ? MAY_CALL_OUT : 0);
+}
+
 static void include(struct file *file) {
   struct scan *scan = file->scan;
   struct token first = next_token(&file->text);
   const char *name = first.start + 1, *slash = strrchr(file->path, '/');
   if (first.kind != STRING && first.kind != '<') return;
-  int size = (int)strcspn(name, "\">\n"), descriptor = -1;
-  char *path = NULL;
-  for (size_t i = first.kind != STRING; descriptor < 0 && i <= scan->folder_count; i++) {
+  int size = (int)strcspn(name, "\">\n");
+  bool is_found = false;
+  for (size_t i = first.kind != STRING; !is_found && i <= scan->folder_count; i++) {
     const char *folder = *name == '/' ? "" : i ? scan->folders[i - 1] : slash ? file->path : ".";
     int length = folder == file->path ? (int)(slash - folder) : (int)strlen(folder);
-    free(path);
+    char *path;
     if (asprintf(&path, "%.*s/%.*s", length, folder, size, name) < 0) return;
-    descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    is_found = scan_file(scan, path, file->includers + 1);
+    free(path);
   }
-  if (descriptor >= 0) scan_file(scan, path, descriptor, file->includers + 1);
-  free(path);
 }
 
 static void define(struct file *file) {
@@ -198,8 +203,10 @@ static void define(struct file *file) {
     if (!text.kind && name && name->keyword == FOR && !macro->keyword) macro->keyword = FOR;
     extend(&text, token.kind, name);
   }
-  /* One that checks an argument often has an arm in which it does nothing. */
-  macro->traits |= (uint16_t)(DEFINED | (text.traits & ~(unsigned)(LEAVES | CALLS_OUT)));
+  /* What bars a loop must be in every definition, since one that checks may have an arm that does not. */
+  unsigned traits = under_a_test(text.traits), bars = LEAVES | MAY_CALL_OUT;
+  unsigned kept = macro->traits & DEFINED ? macro->traits & traits & bars : traits & bars;
+  macro->traits = (uint16_t)(DEFINED | kept | ((macro->traits | traits) & ~bars));
 }
 
 static void directive(struct file *file) {
@@ -224,7 +231,8 @@ static enum keyword keyword_of(const struct file *file) { return file->name ? fi
 
 static void join(struct code *code, struct code more) {
   code->traits |= more.traits, code->points += more.points;
-  code->has_loop |= more.has_loop, code->has_nest |= more.has_nest, code->has_product |= more.has_product;
+  code->levels = more.levels > code->levels ? more.levels : code->levels;
+  code->has_product |= more.has_product;
 }
 
 static struct code statement(struct file *file);
@@ -286,12 +294,12 @@ static struct code loop(struct file *file, const struct name *word) {
   bool is_real = file->count < file->real_until, is_product = code.traits & MULTIPLIES;
   unsigned needed = ASSIGNS | INDEXES | COMPUTES | STEPS;
   unsigned barred = CALLS_OUT | (is_real ? 0 : MAY_CALL_OUT) | (is_real && is_endless ? 0 : LEAVES);
-  bool is_plain = ((traits | code.traits) & needed) == needed && !(code.traits & barred) && word->keyword != DO;
-  if (is_plain && !code.has_loop)
+  bool is_plain = word->keyword != DO && !(needed & ~(traits | code.traits)) && !(barred & code.traits);
+  if (is_plain && !code.levels)
     code.points = POINTS[is_real][is_product], code.has_product = is_product;
-  else if (is_plain && !code.has_nest)
+  else if (is_plain && code.levels < 3)
     code.points *= code.has_product ? IF_NESTED_PRODUCT : IF_NESTED;
-  code.has_nest = code.has_loop, code.has_loop = true;
+  code.levels++;
   return code;
 }
 
@@ -305,8 +313,7 @@ static struct code choice(struct file *file) {
     has_test = is(next_token(&text), "if");
     if (has_test) advance(file);
   }
-  /* It may be a flag that the guard can test, as in `if (verbose) printf(…)`. */
-  code.traits = (code.traits & ~(unsigned)CALLS_OUT) | (code.traits & CALLS_OUT ? MAY_CALL_OUT : 0) | COMPUTES;
+  code.traits = under_a_test(code.traits) | COMPUTES;
   return code;
 }
 
@@ -323,37 +330,45 @@ static struct code statement(struct file *file) {
   return code;
 }
 
-/* The text of a regular file that has not been read yet, with two NULs after it. */
-static char *new_text(struct scan *scan, int descriptor, size_t *size) {
-  struct stat status;
-  if (fstat(descriptor, &status) || !S_ISREG(status.st_mode)) return NULL;
+static bool is_new(struct scan *scan, const struct stat *status) {
   for (size_t i = 0; i < scan->file_count; i++)
-    if (scan->files[i].inode == status.st_ino && scan->files[i].device == status.st_dev) return NULL;
-  scan->bytes += *size = (size_t)status.st_size;
-  char *text = scan->bytes < MOST_BYTES && scan->file_count < MOST_FILES ? calloc(*size + 2, 1) : NULL;
-  if (!text || read(descriptor, text, *size) != status.st_size) {
-    scan->is_worth_reading = true;
-    return text;
-  }
-  scan->files[scan->file_count].inode = status.st_ino, scan->files[scan->file_count++].device = status.st_dev;
+    if (scan->files[i].inode == status->st_ino && scan->files[i].device == status->st_dev) return false;
+  scan->files[scan->file_count].inode = status->st_ino;
+  scan->files[scan->file_count++].device = status->st_dev;
+  return true;
+}
+
+/* With two NULs after it. */
+static char *text_of(const char *path, size_t size) {
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return NULL;
+  char *text = calloc(size + 2, 1);
+  if (text && read(descriptor, text, size) != (ssize_t)size) free(text), text = NULL;
+  close(descriptor);
   return text;
 }
 
-static void scan_file(struct scan *scan, const char *path, int descriptor, int includers) {
-  size_t size = 0, points = 0;
-  char *text = new_text(scan, descriptor, &size);
-  close(descriptor);
+/* False if there is no such file. A pipe is not one: even to open it would take from the compiler. */
+static bool scan_file(struct scan *scan, const char *path, int includers) {
+  struct stat status;
+  if (stat(path, &status) || !S_ISREG(status.st_mode)) return false;
+  if (scan->is_worth_reading || !is_new(scan, &status)) return true;
+  size_t size = (size_t)status.st_size, points = 0;
   if (!includers) scan->source_bytes = size;
-  scan->is_worth_reading |= ++scan->depth > MOST_DEPTH;
-  if (text && !scan->is_worth_reading) {
-    struct file file = {.scan = scan, .path = path, .text = {text, text + size, false}, .includers = includers};
-    /* The arms of an #if may close more braces than they open. */
-    while (file.token.kind || !file.count) points += block(&file).points;
-    size_t cost = file.count + (includers ? scan->source_bytes / BYTES_PER_TOKEN : 0);
-    scan->is_worth_reading |= points * TOKENS_PER_POINT > cost;
-  }
+  bool fits = (scan->bytes += size) < MOST_BYTES && scan->file_count < MOST_FILES && scan->depth < MOST_DEPTH;
+  char *text = fits ? text_of(path, size) : NULL;
+  if (!text) return scan->is_worth_reading = true;
+  struct file file = {.scan = scan, .path = path, .text = {text, text + size, false}, .includers = includers};
+  scan->depth++;
+  /* The arms of an #if may close more braces than they open. */
+  do points += block(&file).points;
+  while (file.token.kind);
   scan->depth--;
   free(text);
+  /* To rewrite a header's loop, the source is compiled again too. */
+  size_t tokens = file.count + (includers ? scan->source_bytes / BYTES_PER_TOKEN : 0);
+  scan->is_worth_reading |= points * TOKENS_PER_POINT > tokens;
+  return true;
 }
 
 bool is_worth_reading(const char *source, char **folders, size_t folder_count) {
@@ -362,9 +377,7 @@ bool is_worth_reading(const char *source, char **folders, size_t folder_count) {
   scan->folders = folders, scan->folder_count = folder_count;
   for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
     teach(scan, WORDS[i].names, WORDS[i].traits, WORDS[i].keyword);
-  int descriptor = open(source, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  if (descriptor >= 0) scan_file(scan, source, descriptor, 0);
-  bool answer = scan->is_worth_reading || !scan->file_count;
+  bool answer = !scan_file(scan, source, 0) || scan->is_worth_reading;
   free(scan);
   return answer;
 }

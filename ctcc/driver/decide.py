@@ -36,8 +36,8 @@ def decide(command: Command, invocation: Invocation, may_defer: bool) -> Plan:
     planner = Planner(command, invocation, may_defer)
     plan, watched = planner.plan(), planner.watched
     note_preferences(plan, invocation)
-    if watched.is_sound and plan.rests_on_scan:
-        # Nothing watches the sources, and a scan costs less than that would.
+    if watched.is_sound and plan.has_read_no_source:
+        # The launcher's record serves the next file too.
         cache.evidence.add(watched.stamps)
     elif watched.is_sound:
         plan.basis = cache.digest(key, watched.stamps, list(map(outcome, watched.searches)))

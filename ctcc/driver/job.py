@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from ctcc.driver.hazards import Hazard
-from ctcc.driver.loop_scan import scan_finds_loops, searched_folder
+from ctcc.driver.loop_scan import scan_finds_loops
 from ctcc.driver.target import this_machine
 from ctcc.driver.unit import Unit
-from ctcc.driver.winners import winner_path
+from ctcc.driver.winners import NESTS, names_folder, winner_path
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import is_clone_knob, split_loop_knob
@@ -42,7 +42,8 @@ class Job:
         # Whether the two compiles that edits take anyway may do the comparison of constants too.
         self.defers_numbers = False
         self._reads_all_loops = preferences.reads_all_loops
-        self._scans: dict[str, bool] = {}
+        self.scans: dict[str, bool] = {}
+        self.searched_names: set[str] = set()
         self._units: list[Unit] | None = None
         self._rewrites: dict[tuple[object, ...], Rewrite] = {}
 
@@ -57,17 +58,18 @@ class Job:
     def has_read_units(self) -> bool:
         return self._units is not None
 
-    @property
-    def searched_names(self) -> list[str]:
-        """Of the sources that have a nest with a winner."""
-        self.watched.add([folder := searched_folder()])
-        return os.listdir(folder) if os.path.isdir(folder) and not self.is_frozen else []
+    def is_searched(self, family: str, source: str) -> bool:
+        """Whether a source of that name has a winner of that kind."""
+        self.watched.add([folder := names_folder(family)])
+        names = os.listdir(folder) if os.path.isdir(folder) and not self.is_frozen else []
+        self.searched_names.update(names)
+        return os.path.basename(source) in names
 
     def reads_loops(self, source: str) -> bool:
-        if source not in self._scans:
-            is_wanted = self._reads_all_loops or os.path.basename(source) in self.searched_names
-            self._scans[source] = is_wanted or scan_finds_loops(source, self.invocation)
-        return self._scans[source]
+        if source not in self.scans:
+            is_wanted = self._reads_all_loops or self.is_searched(NESTS, source)
+            self.scans[source] = is_wanted or scan_finds_loops(source, self.invocation)
+        return self.scans[source]
 
     def _read(self, source: Source) -> Unit:
         if source.language != "fortran":

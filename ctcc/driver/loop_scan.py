@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from ctcc.driver.process import capture
-from ctcc.driver.winners import NESTS, family_folder
-from ctcc.locations import own_script, write_state
+from ctcc.locations import own_script
 from ctcc.toolchains.invocation import Role
 
 TYPE_CHECKING = False
@@ -31,15 +29,6 @@ def include_folders(invocation: Invocation) -> list[str]:
         for role, words in invocation.options
         if role == Role.OTHER and (words[0] + "=").startswith(option)
     ]
-
-
-def searched_folder() -> str:
-    """It has an empty file with the name of each source in which a search has found a winner."""
-    return f"{family_folder(NESTS)}/sources"
-
-
-def note_searched(source: str) -> None:
-    write_state(f"{searched_folder()}/{os.path.basename(source)}", b"")
 
 
 def _launcher() -> str:

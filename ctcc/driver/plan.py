@@ -66,7 +66,8 @@ class Plan:
         self.basis = ""
         # Where the headers were looked for.
         self.searches: list[Search] = []
-        # No source was read, since the scan found no loops. It is overruled for sources of these names.
+        # If so, it holds for any source; or for any that passes the scan and has none of these names.
+        self.has_read_no_source = False
         self.rests_on_scan = False
         self.searched_names: list[str] = []
         self.settings: Settings = {}

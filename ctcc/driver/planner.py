@@ -13,7 +13,7 @@ from ctcc.driver.plan import Plan, pass_through, plain_nests
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
-from ctcc.driver.winners import Winner, family_folder, profile_folder, read_winner
+from ctcc.driver.winners import Winner, family_folder, names_folder, profile_folder, read_winner
 from ctcc.toolchains.compiler import identify
 from ctcc.toolchains.gnu_options import Trait
 from ctcc.toolchains.invocation import Role
@@ -55,19 +55,21 @@ class Planner:
             return pass_through(Reason.UNKNOWN_PLATFORM)
         self.job = Job(compiler, invocation, self.preferences, self.watched)
         try:
-            return self._measured() or self._unmeasured()
+            plan = self._measured() or self._unmeasured()
         except DoesNotPreprocess:
             # A missing header may be generated a moment later.
             self.watched.is_sound = False
             return pass_through(Reason.PREPROCESSING_FAILED)
+        if not (job := self.job).has_read_units:
+            plan.has_read_no_source, plan.searched_names = True, sorted(job.searched_names)
+            plan.rests_on_scan = bool(job.scans) and not any(job.scans.values())
+        return plan
 
     def _measured(self) -> Plan | None:
         job = self.job
         if self.preferences.frozen or (job.is_cross and job.speller.hardware is None):
             return None
-        folder = family_folder(job.compiler.family)
-        if not os.path.isdir(folder):
-            self.watched.add([folder])
+        if not self._may_have_a_winner():
             return None
         if self._has_precompiled_header():
             return None
@@ -86,6 +88,16 @@ class Planner:
         if plan.settings != winner.settings:
             plan.reason = "a search's winner, but not as it was timed, so its speed-up is not known"
         return plan
+
+    def _may_have_a_winner(self) -> bool:
+        """Only the preprocessed code tells, which is too dear for every file of every build."""
+        job, family = self.job, self.job.compiler.family
+        if not os.path.isdir(folder := family_folder(family)):
+            self.watched.add([folder])
+            return False
+        paths = (source.path for source in self.invocation.sources)
+        has_list = os.path.isdir(names_folder(family))
+        return not has_list or any(job.is_searched(family, path) or job.reads_loops(path) for path in paths)
 
     def _program_winner(self) -> tuple[Winner | None, str]:
         for full_target in (True, False) if self.job.speller.hardware else (False,):
@@ -185,10 +197,7 @@ class Planner:
         """If that is clear without a run of the preprocessor."""
         job = self.job
         if not any(job.reads_loops(source.path) for source in self.invocation.sources):
-            plan = pass_through(Reason.NOTHING_TO_ADD, NOT_READ)
-            # A unit was read if there may be a winner for it, which no scan could tell.
-            plan.rests_on_scan, plan.searched_names = not job.has_read_units, job.searched_names
-            return plan
+            return pass_through(Reason.NOTHING_TO_ADD, NOT_READ)
         why = self._why_no_nest_can_be_rewritten()
         return pass_through(Reason.NOTHING_TO_ADD, f"no loop nest can be rewritten: {why}") if why else None
 

@@ -1,5 +1,7 @@
 """Confirmed winners: one small file each, written by a search and read by later compiles."""
 
+import os
+
 from ctcc import cache
 from ctcc.locations import data_folder, write_state
 from ctcc.toolchains.knobs import Settings, is_known
@@ -23,6 +25,17 @@ class Winner:
 
 def family_folder(family: str) -> str:
     return f"{data_folder()}/winners/{family}"
+
+
+def names_folder(family: str) -> str:
+    """It has an empty file with the name of each source that has a winner. Earlier releases kept none."""
+    return f"{family_folder(family)}/sources"
+
+
+def note_source(family: str, source: str) -> None:
+    """Before its winner is written. A list that left out earlier winners would hide them."""
+    if family == NESTS or os.path.isdir(names_folder(family)) or not os.path.isdir(family_folder(family)):
+        write_state(f"{names_folder(family)}/{os.path.basename(source)}", b"")
 
 
 def winner_path(family: str, *identity: object) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ctcc.driver import journal
+from ctcc.driver.winners import note_source
 from tests.sandbox import BIN, CTCC, SUM
 
 SOURCES = Path(__file__).parents[2] / "launcher"
@@ -47,6 +48,7 @@ def test_an_option_after_the_interpreter_is_not_part_of_its_path(box, starts_pyt
         ("gcc -g -c a.c", "gcc -g -c b.c", ("b.c", "debug-build")),
         ("gcc a.o -o one", "gcc b.o -o two", ("", "no-source")),
         (UNIT, UNIT, ("u.c", "nothing-to-add")),
+        ("gcc -Ofast -c a.c", "gcc -Ofast -c b.c", ("b.c", "loose-math")),
         ("gcc -O2 -c few.c", "gcc -O2 -c none.c", ("none.c", "nothing-to-add")),
     ],
 )
@@ -93,6 +95,17 @@ def test_a_changed_or_new_file_goes_to_python(box, starts_python, file, monkeypa
     (box / name).parent.mkdir(parents=True, exist_ok=True)
     (box / name).write_text("\n")
     assert starts_python(UNIT)
+
+
+@pytest.mark.parametrize("is_listed", [True, False], ids=["listed", "from an earlier release"])
+def test_a_winner_is_found_among_files_that_need_no_python(box, starts_python, is_listed):
+    box.write({"won.c": "int won;"})
+    if is_listed:
+        note_source("gcc", "won.c")
+    box.crown("gcc -O2 -c won.c", {"level": "3"})
+    note_source("gcc", "later.c")
+    starts = [starts_python(f"gcc -O2 -c {name}") for name in ("few.c", "none.c", "won.c")]
+    assert (starts, box.decision) == ([True, not is_listed, True], "measured")
 
 
 def test_the_variables_that_count(box, starts_python):

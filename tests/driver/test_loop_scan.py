@@ -32,6 +32,8 @@ def is_read(source, *folders):
         ("void f() { for (auto &row : rows) for (auto &each : row) each *= by; }", True),
         (f"#if A\n}}\n#else\n}}\n#endif\nvoid f() {{ {TWICE} y[i] += a[j] * x[j]; }}", True),
         (f"\ufeffvoid f() {{\r\n#define A \\\r\n 1\r\n{TWICE}\r\n y[i] += a[j] * x[j]; }}", True),
+        (f"#define T return\n#undef T\n#define T\nvoid f() {{ {TWICE} {{ T; y[i] *= x[j]; }} }}", True),
+        (f"#define T if (!n) return\nvoid f() {{ {TWICE} {{ T; y[i] *= x[j]; }} }}", False),
         (BLEND, False),
         (f"void f() {{ {TWICE} {{ y[i] += a[j] * x[j]; if (y[i]) return; }} }}", False),
         (f'void f() {{ {TWICE} {{ y[i] += a[j] * x[j]; printf("%d", y[i]); }} }}', False),

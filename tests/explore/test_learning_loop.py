@@ -27,7 +27,8 @@ def test_the_winner_is_left_at_the_output_and_used_by_compiles_of_the_same_code(
     assert ctcc("gcc", "p.c", "-o", "again", cwd=tmp_path).returncode == 0
     assert "cost 50" in output_of(tmp_path / "again")
 
-    (tmp_path / "moved.c").write_text("// a comment\n\n" + FASTER_AT_O3)
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "moved/p.c").write_text("// a comment\n\n" + FASTER_AT_O3)
     (tmp_path / "edited.c").write_text(FASTER_AT_O3.replace("42", "43"))
     assert explain(tmp_path, "gcc", "-c", "moved.c")["source"] == "measured"
     assert explain(tmp_path, "gcc", "-c", "edited.c")["source"] != "measured"

@@ -101,7 +101,7 @@ def test_a_formula_beside_a_nest_is_worked_out_as_before(box):
 
 
 @pytest.mark.parametrize("flags", [[], ["-g"]])
-def test_a_maths_call_beside_a_nest_is_worked_out_as_before(box, flags):
+def test_the_compiles_themselves_compare_gccs_constants(box, flags):
     """With the call in it, gcc no longer inlines `step`, and the library's cube root of 27 is not exact."""
     code = """double residue;
     static inline void step(int n, double a) {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ctcc.driver.classify import classify
 from ctcc.driver.job import Job
-from ctcc.driver.winners import Winner, profile_folder, read_winner, write_winner
+from ctcc.driver.winners import Winner, note_source, profile_folder, read_winner, write_winner
 from ctcc.locations import make_folder
 from ctcc.searching.knob_space import as_switch
 from ctcc.toolchains.knobs import KNOBS, Settings, for_lone_object, loop_knob, split_loop_knob, split_openmp
@@ -103,6 +103,7 @@ def _confirm_for_units(job: Job, whole: Confirmed, result: Result, runner: Runne
 
 
 def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> None:
+    _note_sources(job)
     has_target = "target" in confirmed.settings
     path = job.program_winner_path(has_target)
     if job.speller.hardware and not has_target:  # An earlier one with the target would come first.
@@ -116,6 +117,7 @@ def _keep_for_program(job: Job, confirmed: Confirmed, builds: FileBuilds) -> Non
 
 def _keep_for_units(job: Job, confirmed: Confirmed | None, builds: FileBuilds) -> None:
     """With no winner, the baseline, unless an earlier search confirmed something."""
+    _note_sources(job)
     for index, unit in enumerate(job.units):
         path = job.unit_winner_path(unit)
         if confirmed:
@@ -123,6 +125,11 @@ def _keep_for_units(job: Job, confirmed: Confirmed | None, builds: FileBuilds) -
             write_winner(path, _winner(job, settings, confirmed))
         elif not _still_stands(path):
             write_winner(path, _winner(job, {}, None))
+
+
+def _note_sources(job: Job) -> None:
+    for source in job.invocation.sources:
+        note_source(job.compiler.family, source.path)
 
 
 def _settings_of_unit(settings: Settings, unit: int) -> Settings:

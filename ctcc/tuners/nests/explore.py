@@ -15,7 +15,6 @@ from ctcc import cache
 from ctcc.driver.classify import classify, parse
 from ctcc.driver.command import NESTING_VARIABLE, resolve
 from ctcc.driver.job import Job
-from ctcc.driver.loop_scan import note_searched
 from ctcc.driver.nest_adviser import NestAdviser, read_nest_winner
 from ctcc.driver.nest_conditions import build_for_nests, options_for_timing
 from ctcc.driver.nests import study
@@ -24,7 +23,7 @@ from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine
 from ctcc.driver.unit import DoesNotPreprocess
 from ctcc.driver.watched import Watched
-from ctcc.driver.winners import NESTS, family_folder
+from ctcc.driver.winners import NESTS, family_folder, note_source
 from ctcc.errors import CtccError
 from ctcc.locations import own_script
 from ctcc.loops.ir import Refusal
@@ -80,7 +79,7 @@ class Finding(Struct):
             try:
                 self.searched.winner.write(f"{family_folder(NESTS)}/{self.winner_file}")
                 if self.searched.schedule:
-                    note_searched(self.source)
+                    note_source(NESTS, self.source)
             except OSError as error:
                 raise CtccError(
                     f"Cannot keep the winner: {error}. Set CTCC_HOME to a folder that you can write to."
