@@ -21,7 +21,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ctcc.driver.lock import PROFILES_FOLDER, profile_name, read_checked
+from ctcc.driver.lock_file import PROFILES_FOLDER, profile_name, read_checked
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE, shipped_folder
 

@@ -9,7 +9,7 @@ import typer
 from ctcc.cli import options
 from ctcc.cli.output import note, prepare_to_write, present, print_json
 from ctcc.cli.project_options import ProjectOptions, describe_commands
-from ctcc.driver.lock import read_checked, write_lock
+from ctcc.driver.lock_file import read_checked, write_lock
 from ctcc.driver.preferences import PROJECT_FILE
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE

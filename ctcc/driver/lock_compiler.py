@@ -3,7 +3,7 @@
 import os
 
 from ctcc.driver.command import OWN_NAMES, Command, find_program
-from ctcc.driver.lock import read_lock
+from ctcc.driver.lock_file import read_lock
 from ctcc.errors import CtccError
 from ctcc.toolchains.compiler import Compiler, identify
 from ctcc.toolchains.dialects import DIALECTS

@@ -8,7 +8,8 @@ from ctcc import cache
 from ctcc.driver.classify import is_probe
 from ctcc.driver.hazards import Hazard
 from ctcc.driver.job import Job
-from ctcc.driver.lock import PROFILES_FOLDER, instructions_of, program_name, read_lock, settings_in_force
+from ctcc.driver.lock import instructions_of, program_name, settings_in_force
+from ctcc.driver.lock_file import PROFILES_FOLDER, read_lock
 from ctcc.driver.plan import LOCK, Plan
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.unit import DoesNotPreprocess

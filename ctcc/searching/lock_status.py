@@ -4,15 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.lock import (
-    PROFILES_FOLDER,
-    Profile,
-    instructions_of,
-    profile_name,
-    read_lock,
-    settings_in_force,
-)
+from ctcc.driver.lock import instructions_of, settings_in_force
 from ctcc.driver.lock_compiler import find_compiler
+from ctcc.driver.lock_file import PROFILES_FOLDER, Profile, profile_name, read_lock
 from ctcc.driver.preferences import Preferences
 from ctcc.locations import find_lock
 from ctcc.toolchains.profile_tools import PROFILE_SUFFIXES

@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from ctcc.driver.lock import Lock, LockedBuild, instructions_of, write_lock
+from ctcc.driver.lock import Lock, LockedBuild, instructions_of
+from ctcc.driver.lock_file import write_lock
 from ctcc.driver.lock_plan import code_digest
 from ctcc.driver.target import this_machine
 from ctcc.searching.installed import installed_compilers

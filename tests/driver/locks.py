@@ -4,7 +4,8 @@ import json
 import marshal
 import os
 
-from ctcc.driver.lock import Lock, LockedBuild, profile_name, write_lock
+from ctcc.driver.lock import Lock, LockedBuild
+from ctcc.driver.lock_file import profile_name, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
 from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.toolchains.compiler import identify

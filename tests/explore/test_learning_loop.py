@@ -29,11 +29,11 @@ def test_the_winner_is_left_at_the_output_and_used_by_compiles_of_the_same_code(
 
     (tmp_path / "moved").mkdir()
     (tmp_path / "moved/p.c").write_text("// a comment\n\n" + FASTER_AT_O3)
-    (tmp_path / "edited.c").write_text(FASTER_AT_O3.replace("42", "43"))
-    assert explain(tmp_path, "gcc", "-c", "moved.c")["source"] == "measured"
-    assert explain(tmp_path, "gcc", "-c", "edited.c")["source"] != "measured"
+    (tmp_path / "p.c").write_text(FASTER_AT_O3.replace("42", "43"))
+    assert explain(tmp_path, "gcc", "-c", "moved/p.c")["source"] == "measured"
+    assert explain(tmp_path, "gcc", "-c", "p.c")["source"] != "measured"
     monkeypatch.setenv("CTCC_FROZEN", "1")
-    assert explain(tmp_path, "gcc", "-c", "moved.c")["source"] != "measured"
+    assert explain(tmp_path, "gcc", "-c", "moved/p.c")["source"] != "measured"
 
 
 def test_exported_data_changes_the_model_in_an_empty_home(tmp_path, monkeypatch):

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from ctcc.driver.lock import Lock, LockedBuild, write_lock
+from ctcc.driver.lock import Lock, LockedBuild
+from ctcc.driver.lock_file import write_lock
 from ctcc.tuners.project.builds import ProjectBuilds
 from ctcc.tuners.project.request import Project
 from ctcc.tuning.local import LocalRunner

@@ -9,7 +9,8 @@ import shutil
 from pathlib import Path
 
 from ctcc.driver.background import IN_USE
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, Profile, read_lock, write_lock
+from ctcc.driver.lock import Lock
+from ctcc.driver.lock_file import PROFILES_FOLDER, Profile, read_lock, write_lock
 from ctcc.locations import LOCK_FILE, make_folder
 from ctcc.searching.lock_status import read_profile
 

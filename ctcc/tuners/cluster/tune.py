@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.lock import PROFILES_FOLDER
+from ctcc.driver.lock_file import PROFILES_FOLDER
 from ctcc.driver.preferences import PROJECT_FILE
 from ctcc.locations import cache_folder, data_folder
 from ctcc.searching.cluster_opening import open_cluster, read_table

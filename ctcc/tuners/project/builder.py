@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ctcc.driver.lock import Lock, LockedBuild, Profile, write_lock
+from ctcc.driver.lock import Lock, LockedBuild
+from ctcc.driver.lock_file import Profile, write_lock
 from ctcc.driver.lock_trial import COUNTS, FACTS, LOG, OBJECTS, Purpose
 from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.errors import CtccError

@@ -10,15 +10,9 @@ from pathlib import Path
 
 from ctcc.driver.command import resolve
 from ctcc.driver.job import Job
-from ctcc.driver.lock import (
-    Lock,
-    LockedBuild,
-    Profile,
-    instructions_of,
-    profile_name,
-    program_name,
-)
+from ctcc.driver.lock import Lock, LockedBuild, instructions_of, program_name
 from ctcc.driver.lock_compiler import find_compiler
+from ctcc.driver.lock_file import Profile, profile_name
 from ctcc.driver.lock_trial import Purpose
 from ctcc.driver.preferences import Preferences
 from ctcc.driver.target import this_machine

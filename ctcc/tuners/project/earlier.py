@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, read_lock, settings_in_force
+from ctcc.driver.lock import Lock, settings_in_force
+from ctcc.driver.lock_file import PROFILES_FOLDER, read_lock
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.searching.knob_space import WITH_CLONES

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ctcc.driver.lock import PROFILES_FOLDER, Lock, LockedBuild, read_lock, settings_in_force
+from ctcc.driver.lock import Lock, LockedBuild, settings_in_force
 from ctcc.driver.lock_compiler import find_compiler
+from ctcc.driver.lock_file import PROFILES_FOLDER, read_lock
 from ctcc.driver.preferences import Preferences
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE

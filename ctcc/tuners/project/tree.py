@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ctcc.driver.lock import PROFILES_FOLDER
+from ctcc.driver.lock_file import PROFILES_FOLDER
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE, cache_folder, data_folder
 from ctcc.toolchains.invocation import LANGUAGES

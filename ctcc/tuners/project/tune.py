@@ -4,7 +4,8 @@ import contextlib
 import re
 from dataclasses import dataclass, replace
 
-from ctcc.driver.lock import Lock, Profile
+from ctcc.driver.lock import Lock
+from ctcc.driver.lock_file import Profile
 from ctcc.errors import CtccError
 from ctcc.searching.knob_space import memory_sets
 from ctcc.searching.native_gain import has_room_for_native, native_gain
