@@ -13,9 +13,11 @@ _CHANGES = ("=", "++", "--")
 
 
 def definition_of(function: Node, build: Build) -> Node | None:
-    """None if the linker, the loader or a derived class might put another in its place."""
+    """None if it has an error, or if the linker, the loader or a derived class might replace it."""
     definition = function.definition if function.kind in ("FUNCTION_DECL", "CXX_METHOD") else None
     if definition is None or (definition.kind == "CXX_METHOD" and definition.cursor.is_virtual_method()):
+        return None
+    if definition.unit.error_in(definition):
         return None
     if definition.is_inline or definition.template or definition.cursor.linkage.name == "INTERNAL":
         return definition

@@ -66,6 +66,8 @@ class Function:
 
     def check_place(self, loop: Node) -> tuple[bool, Worksharing | None]:
         """That a call may stand before the loop. Whether threads run it, and its own directive."""
+        if error := self.node.unit.error_in(self.written):
+            raise Refusal(f"libclang cannot parse its function: {error}")
         if re.search(r"\bconst(expr|eval)\b", _head(self.written)):
             raise Refusal("its function is constexpr")
         is_parallel, own = False, None

@@ -66,7 +66,8 @@ def _constructed(read: Expressions, call: Node) -> dict[int, Expr]:
     """By a constructor that only gives each member a value."""
     definition = call.referenced.definition
     body = definition.children[-1] if definition and definition.children else None
-    if not (definition and definition.is_inline and body and body.kind == "COMPOUND_STMT") or body.children:
+    is_empty = body and body.kind == "COMPOUND_STMT" and not body.children
+    if not (definition and definition.is_inline and is_empty) or call.unit.error_in(definition):
         raise Refusal(f"it constructs a `{call.type.clang.spelling}`")
     callee, given = read.enter(call, definition)
     callee.this = Local({}), call.type

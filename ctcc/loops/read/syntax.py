@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -15,6 +16,7 @@ from typing import Any
 from clang import cindex
 
 from ctcc.loops.ir import DOUBLE, FLOAT, INT, POINTER, Const, Refusal, Type, integer
+from ctcc.loops.read.built_ins import for_libclang, unreliable_trait
 
 CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
 FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
@@ -25,19 +27,8 @@ _FLAGS = (
     "-w",
     "-ferror-limit=0",
     "-fdollars-in-identifiers",
+    "-fsized-deallocation",
 )
-# gcc's built-in names, which the system's headers use once they have seen gcc's macros.
-_GCC_NAMES = {
-    "__malloc__(...)": "__malloc__",
-    "__remove_reference(...)": "__remove_reference_t(__VA_ARGS__)",
-}
-_GCC_TYPES = {
-    "_Float32": "float",
-    "_Float64": "double",
-    "_Float32x": "double",
-    "_Float64x": "long double",
-}
-_QUADRUPLE = {"x86_64": "__float128", "aarch64": "long double"}
 # The values of CXBinaryOperatorKind and CXUnaryOperatorKind, from 1.
 _BINARY = ".* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
 _UNARY = "++ -- ++ -- & * + - ~ ! __real__ __imag__ __extension__ co_await".split()  # noqa: SIM905
@@ -391,28 +382,52 @@ class Node:
 
 
 class ParsedUnit:
-    """Raises Refusal if the user's code has an error. One in a system header only hides what it declares."""
+    """Raises Refusal for an error that could change what other functions mean.
+
+    libclang leaves out what it cannot parse, so no function that has an error may be read.
+    """
 
     def __init__(
         self, preprocessed: bytes, language: str, standard: str, architecture: str = "x86_64"
     ) -> None:
         self.preprocessed, self.is_cxx = preprocessed, language == "c++"
-        types = {
-            name: meaning
-            for name, meaning in (_GCC_TYPES | {"_Float128": _QUADRUPLE[architecture]}).items()
-            if b" %s;" % name.encode() not in preprocessed
-        }
-        flags = [f"-x{language}", f"-std={standard}", f"--target={architecture}-linux-gnu", *_FLAGS]
-        flags += [f"-D{name}={meaning}" for name, meaning in (_GCC_NAMES | types).items()]
+        text, flags = for_libclang(preprocessed, language, architecture)
+        flags += [f"-x{language}", f"-std={standard}", f"--target={architecture}-linux-gnu", *_FLAGS]
         try:
-            self._unit = cindex.Index.create().parse(_FILE, flags, [(_FILE, preprocessed)])
+            self._unit = cindex.Index.create().parse(_FILE, flags, [(_FILE, text)])
         except cindex.TranslationUnitLoadError as error:
             raise Refusal("libclang cannot parse the file") from error
         self._declarations: dict[Node, Node] = {}
         self.with_statements: dict[Node, bool] = {}  # for each function that has been looked through
-        for each in self._unit.diagnostics:
-            if each.severity >= cindex.Diagnostic.Error and not each.location.is_in_system_header:
+        errors = [each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
+        self._errors = {each.location.offset: each for each in reversed(errors)}
+        for each in errors:
+            place = each.location
+            is_contained = place.is_in_system_header or any(place.offset in x for x in self._plain_bodies)
+            if each.severity > cindex.Diagnostic.Error or not is_contained:
                 raise Refusal(f"libclang cannot parse the file: {each.spelling}")
+        if trait := unreliable_trait(preprocessed, self._errors):
+            raise Refusal(f"libclang cannot parse the library's traits, and the file uses `{trait}`")
+
+    @cached_property
+    def _plain_bodies(self) -> list[range]:
+        """Of the user's functions from which no constant, type or instance elsewhere can be worked out."""
+        found, pending = [], list(self.root.get_children())
+        while pending:
+            if (cursor := pending.pop()).location.is_in_system_header:
+                continue
+            if (node := Node(cursor, self)).kind in ("NAMESPACE", "LINKAGE_SPEC"):
+                pending += cursor.get_children()
+            elif node.kind in FUNCTIONS and cursor.is_definition() and node.children and not node.is_inline:
+                start, end = node.children[-1].span
+                if not re.search(r"\b(auto|template)\b", self.text_of(node.span[0], start)):
+                    found += [range(start, end)] * (node.children[-1].kind == "COMPOUND_STMT")
+        return found
+
+    def error_in(self, node: Node) -> str | None:
+        start, end = node.span
+        inside = [offset for offset in self._errors if start <= offset < end]
+        return str(self._errors[min(inside)].spelling) if inside else None
 
     def declaration(self, cursor: Any) -> Node:
         node = Node(cursor, self)
