@@ -36,7 +36,7 @@ class _Gcc(Dialect):
     fuses_across_statements = True
     fuses_complex_products = True
     first_to_vectorise_cheaply = 12
-    last_to_square_powers = 16
+    last_to_square_powers = 15  # Later ones call pow, which may set errno.
     optimises_links_unasked = True
     finds_profiles_by_dump_folder = True
     counters_without_stdlib = ("-Wl,--whole-archive", "-lgcov", "-Wl,--no-whole-archive")
@@ -48,7 +48,7 @@ class _Clang(Dialect):
     reads_overlays = True
     ignores_exceptions = True
     vectorises_at_o2 = True
-    last_to_square_powers = 19
+    last_to_square_powers = 22
     profiles_edited_sources = True
     profiles_before_optimising = True
 

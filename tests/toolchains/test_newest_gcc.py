@@ -29,6 +29,14 @@ def test_each_gcc_gets_its_own_gcov(name):
     assert compiler.version in subprocess.check_output([*gcov_command(compiler), "--version"], text=True)
 
 
+@pytest.mark.parametrize("name", ["gcc", GCC])
+def test_a_square_is_a_product_only_where_the_compiler_makes_it_one(name):
+    compiler, code = identify([find_program(name)]), b"double f(double x) { return __builtin_pow(x, 2); }"
+    assembly = subprocess.check_output([name, "-O2", "-S", "-o-", "-xc", "-"], input=code)
+    is_trusted = int(compiler.version.partition(".")[0]) <= compiler.dialect.last_to_square_powers
+    assert is_trusted == (b"pow" not in assembly)
+
+
 def test_every_long_option_that_takes_an_operand_is_known():
     listed = set(subprocess.check_output([GCC, "--completion=-"], text=True).split())
     others = ("--warn-", "--no-", "--machine", "--param")
