@@ -50,7 +50,10 @@ TAKES_OPERAND = frozenset(
     --vfsoverlay -vfsoverlay -stdlib++-isystem -iframeworkwithsysroot -iapinotes-modules -Xclangas -G -b
     -ccc-gcc-name -ccc-install-dir -dependency-dot -module-dependency-dir -fmodule-implementation-of
     -fmodules-user-build-path -fnew-alignment -ftrapv-handler -meabi -mmlir -object-file-name -undefined
-    -install_name -current_version -compatibility_version -exported_symbols_list -force_load""".split()  # noqa: SIM905
+    -install_name -current_version -compatibility_version -exported_symbols_list -force_load -dsym-dir
+    -darwin-target-variant -darwin-target-variant-triple -arcmt-migrate-report-output -ccc-arcmt-migrate
+    -ccc-objcmt-migrate -fexperimental-openacc-macro-override -fxray-instruction-threshold -hlsl-entry
+    -validator-version -Hd -Hf -Xf -copyext -dialect -preprocess -truncate""".split()  # noqa: SIM905
 )
 
 # Long spellings of options that matter here.
@@ -98,7 +101,7 @@ ROLES = OptionTable(
             -fdiagnostics-format=json-file -fdiagnostics-format=sarif-file
             -fdiagnostics-set-output=* -foptimization-record-file=* -dependency-dot
             -fdiagnostics-add-output=* -fproc-stat-report* -P -C -CC -H -dD -dI
-            -dN -dU -dM -fdirectives-only -frewrite-includes""",
+            -dN -dU -dM -fdirectives-only -frewrite-includes -emit-symbol-graph --symbol-graph-dir=*""",
         Role.LINK: """-l* -L* -Wl,* -Xlinker -T* -u -z -e -shared* -static* -rdynamic -pie -no-pie -s -r
             -fuse-ld=* --ld-path=* -rpath -framework""",
         Role.MACHINE: "-m* -target --target=* --sysroot* -arch",
@@ -115,12 +118,12 @@ OBSTACLES = OptionTable(
         Reason.NO_CODE: """-E -M -MM -fsyntax-only -### --version --help* -help --target-help -dumpversion
             -dumpfullversion -dumpmachine -dumpspecs -print-* --print-* --analyze -emit-ast -fanalyzer
             --showme* -showme* -show -compile_info -link_info -emit-cir -emit-interface-stubs
-            -extract-api -module-file-info -verify-pch""",
+            -extract-api -module-file-info -verify-pch -fdriver-only""",
         Reason.OTHER_GRAMMAR: """-cc1 -cc1as --driver-mode=cl --driver-mode=flang -ObjC* -wrapper
             -working-directory* -dependency-file -fplugin=* -fpass-plugin=* -fpreprocessed -traditional*
             -fsycl* -fopenmp-targets=* -fopenacc --offload-* --config* --dump --dump=* -Xarch_*
             --emit-static-lib -filelist -sectalign -sectcreate -sectobjectsymbols -sectorder -segaddr
-            -segcreate -segprot""",
+            -segcreate -segprot -Xclang=*""",
         Reason.INSTRUMENTED: """-fsanitize=* -fsanitize-coverage=* --coverage -coverage -ftest-coverage
             -fprofile-* -fcs-profile-* -fauto-profile* -fbranch-probabilities -fcoverage-mapping -pg -p
             -finstrument-function* -fxray-instrument -fmemory-profile* -fcondition-coverage -fpath-coverage

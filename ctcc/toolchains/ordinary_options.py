@@ -31,7 +31,7 @@ _OPTIONS = OptionTable(
             -fomit-frame-pointer -momit-leaf-frame-pointer -foptimize-sibling-calls -fdwarf2-cfi-asm
 
             -fstrict-aliasing -fwrapv -fwrapv-pointer -fstrict-overflow -fdelete-null-pointer-checks
-            -fstrict-enums -flifetime-dse* -faggressive-loop-optimizations -ffinite-loops
+            -fstrict-enums -flifetime-dse* -faggressive-loop-optimizations -ffinite-loops -fpointer-tbaa
             -fopenmp -fopenmp=* -fopenmp-simd -fopenmp-version=* -fmath-errno -ftrapping-math -ffp-contract=*
 
             -finline* -fearly-inlining -fpartial-inlining -findirect-inlining -funroll-all-loops -fpeel-loops
@@ -42,6 +42,7 @@ _OPTIONS = OptionTable(
             -fcrossjumping -fcaller-saves -fdefer-pop -fexpensive-optimizations -fstrength-reduce -fforce-addr
             -fdevirtualize* -fvariable-expansion-in-unroller -fmove-loop-invariants -fconserve-stack
             -mbranches-within-32B-boundaries -mvzeroupper -mprefer-vector-width=* -mprefer-avx128
+            -fmin-function-alignment=* -fext-dce -ffold-mem-offsets -flate-combine-instructions -fmalloc-dce*
 
             -flto* -ffat-lto-objects -fuse-linker-plugin -fwhole-program* -fsplit-lto-unit -fprofile-use*
             -fprofile-instr-use* -fprofile-instrument-use-path=* -fprofile-sample-use* -fprofile-correction
@@ -52,12 +53,13 @@ _OPTIONS = OptionTable(
             -fcoroutines* -fsized-deallocation -faligned-new* -faligned-allocation -fthreadsafe-statics
             -felide-constructors -foperator-names -ftemplate-* -fconstexpr-* -fbracket-depth* -fcheck-new
             -fimplicit-templates -fimplicit-inline-templates -fext-numeric-literals -flax-vector-conversions*
+            -fexperimental-library -fassume-sane-operators-new-delete -flink-libatomic
 
             -fdebug-* -fvar-tracking* -feliminate-unused-debug-* -fstandalone-debug -flimit-debug-info
             -fmerge-debug-strings -fsplit-dwarf-inlining -fverbose-asm -fworking-directory -fpch-*
             -fcanon-prefix-map -fcanonical-system-headers -fprofile-prefix-map=* -fcoverage-prefix-map=*
-            -fshow-* -fcaret-diagnostics -fansi-escape-codes -fspell-checking -ftrack-macro-expansion*
-            -fmacro-backtrace-limit* -ftabstop* -fintegrated-as -fintegrated-cc1
+            -fshow-* -fcaret-diagnostics* -fansi-escape-codes -fspell-checking -ftrack-macro-expansion*
+            -fmacro-backtrace-limit* -ftabstop* -fintegrated-as -fintegrated-cc1 -ffile-reproducible
 
             -mfma -mfma4 -mf16c -mbmi -mbmi2 -mlzcnt -mpopcnt -mabm -madx -mmovbe -mcx16 -msahf -mcrc32 -maes
             -mvaes -mpclmul -mvpclmulqdq -msha -mgfni -mrdrnd -mrdseed -mprfchw -mfsgsbase -mfxsr -mxsave*
@@ -80,7 +82,7 @@ _OPTIONS = OptionTable(
         """,
         # clang records the whole command line, with whatever ctcc has added to it.
         _GCC_ONLY: "-frecord-gcc-switches -grecord-gcc-switches",
-        _NEVER: """-ftree-parallelize-loops=* -msse2avx -msseregparm -frecord-command-line
+        _NEVER: """-ftree-parallelize-loops* -msse2avx -msseregparm -frecord-command-line
             -grecord-command-line -gembed-source""",
     }
 )
