@@ -143,7 +143,8 @@ def test_a_libtool_library(box):
     configure = AUTOTOOLS["configure.ac"].replace("AC_PROG_RANLIB", "LT_INIT([disable-static])")
     makefile = f"AM_CFLAGS = -frecord-gcc-switches\n{library}{program}"
     lay_out(box, {"configure.ac": configure, "Makefile.am": makefile})
-    box.check(["sh", "-c", "autoreconf -i && ./configure"])
+    # As with conda's linker, libtool then links the program again at its first run.
+    box.check(["sh", "-c", "autoreconf -i && ./configure lt_cv_shlibpath_overrides_runpath=no"])
     summary = tune(box, *MAKE)
     assert summary["best"]["pgo"] == "on"
     box.check("make distclean")

@@ -101,6 +101,11 @@ class TreeBuilder:
         compiles.sort(key=lambda each: (each.sources, each.folder, each.arguments))
         return BuiltTree(name, compiles, links, self.trees.built_since(lock.compiler))
 
+    def training_environment(self, purpose: str) -> dict[str, str]:
+        """libtool may link a program again at its first run, and that link needs the counters' library."""
+        of_the_trial = {name: self._environment[name] for name in ("CTCC_LOCK", TRIAL_VARIABLE)}
+        return self.run_environment | of_the_trial | {PURPOSE_VARIABLE: purpose}
+
     def aim_at_this_cpu(self) -> None:
         self._environment["CTCC_TARGET"] = "native"
 

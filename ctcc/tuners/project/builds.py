@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -161,7 +161,8 @@ class ProjectBuilds:
         for counts in (path for path in built.files if path.suffix == ".gcda"):
             counts.unlink()
         for command in self.project.runs:
-            if not (run := workshop.train(self._launch(built, command))).succeeded:
+            launch = replace(self._launch(built, command), env=self.builder.training_environment(purpose))
+            if not (run := workshop.train(launch)).succeeded:
                 self.builder.trees.discard(built.tree)
                 raise BuildFailed(f"the instrumented program {run.ending}", run.error_tail())
         return built
