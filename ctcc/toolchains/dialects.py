@@ -51,6 +51,8 @@ class _Clang(Dialect):
     last_to_square_powers = 22
     profiles_edited_sources = True
     profiles_before_optimising = True
+    # That library comes after the user's -lc, which is then too late for atexit.
+    counters_without_stdlib = ("-fprofile-generate", "-Wl,-u,atexit")
 
 
 class _Nvcc(Dialect):
