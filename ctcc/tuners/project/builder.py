@@ -17,7 +17,7 @@ from ctcc.driver.plan import PURPOSE_VARIABLE, TRIAL_VARIABLE
 from ctcc.errors import CtccError
 from ctcc.locations import LOCK_FILE
 from ctcc.tuners.project.request import Project
-from ctcc.tuners.project.shims import find_name_test, through_ctcc
+from ctcc.tuners.project.shims import find_name_test, named_compilers, through_ctcc
 from ctcc.tuners.project.tree import Trees
 from ctcc.tuning.processes import Launch, Processes
 from ctcc.tuning.subject import BuildFailed
@@ -64,7 +64,8 @@ class TreeBuilder:
         for name in (FACTS, OBJECTS, "tmp"):
             (self._trial / name).mkdir(parents=True)
         self.trees.copy_project(_ORIGINAL)
-        self.run_environment = {**os.environ, "PWD": str(self.trees.place)}
+        # libtool may link a program again at its first run, with ctcc as its compiler.
+        self.run_environment = {**os.environ, **named_compilers(), "PWD": str(self.trees.place)}
         # Or a workload could find the project's own program or library, and not the candidate's.
         for name in os.environ.keys() & {"PATH", "LD_LIBRARY_PATH"}:
             self.run_environment[name] = self.trees.relocated(os.environ[name])
@@ -102,7 +103,7 @@ class TreeBuilder:
         return BuiltTree(name, compiles, links, self.trees.built_since(lock.compiler))
 
     def training_environment(self, purpose: str) -> dict[str, str]:
-        """libtool may link a program again at its first run, and that link needs the counters' library."""
+        """A link that a workload makes needs the counters' library too."""
         of_the_trial = {name: self._environment[name] for name in ("CTCC_LOCK", TRIAL_VARIABLE)}
         return self.run_environment | of_the_trial | {PURPOSE_VARIABLE: purpose}
 
