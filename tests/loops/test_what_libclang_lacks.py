@@ -88,3 +88,12 @@ def test_nothing_is_read_that_an_error_may_have_changed(before, ahead, statement
     assert read(text.replace("BAD", ""))
     with pytest.raises(Refusal, match=reason):
         read(text.replace("BAD", f"using Type = {UNKNOWN}<int>;"))
+
+
+@pytest.mark.parametrize("declaration", ["typedef %s wide;", "using wide = %s;"])
+def test_a_type_of_the_system_that_has_an_error_is_not_taken_for_int(declaration):
+    header = SYSTEM % ("a", f"{declaration} typedef wide real;")
+    assert read(header % "_Decimal64" + LOOP % ("", "y[i] /= 3"))
+    assert read(header % "float" + LOOP % ("", "y[i] = (real)y[i]"))
+    with pytest.raises(Refusal, match="libclang cannot parse"):
+        read(header % "_Decimal64" + LOOP % ("", "y[i] = (real)y[i]"))

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 
 _MACROS = {
+    "__float80": "long double",
     "__malloc__(...)": "__malloc__",
     "__remove_reference(...)": "__remove_reference_t(__VA_ARGS__)",
 }
@@ -21,7 +22,6 @@ _TYPES_OF_CXX = {
     for name, element in {"_Float32": "float", "_Float64": "double", "_Float128": "long double"}.items()
 }
 _OF_LIBSTDCXX = {
-    "__float80": "long double",
     # The library's own definitions, for a compiler that lacks these two.
     "__is_invocable(...)": (
         "::std::__is_invocable_impl<::std::__invoke_result<__VA_ARGS__>, void>::type::value"

@@ -38,6 +38,8 @@ _UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _SIMPLE = {"FLOAT": FLOAT, "DOUBLE": DOUBLE, "POINTER": POINTER, "BOOL": INT}
 _ARRAYS = ("CONSTANTARRAY", "VARIABLEARRAY", "INCOMPLETEARRAY")
 _LONGEST_QUOTE = 48
+_NAMESPACES = ("NAMESPACE", "LINKAGE_SPEC")
+_TYPE_NAMING = re.compile(rb"\b(typedef|using)\b")
 # libstdc++'s iterator of a vector or a span is its pointer, in all that it does.
 _ITERATOR = "__normal_iterator"
 _ITERATOR_CALLS = {
@@ -399,15 +401,37 @@ class ParsedUnit:
             raise Refusal("libclang cannot parse the file") from error
         self._declarations: dict[Node, Node] = {}
         self.with_statements: dict[Node, bool] = {}  # for each function that has been looked through
-        errors = [each for each in self._unit.diagnostics if each.severity >= cindex.Diagnostic.Error]
-        self._errors = {each.location.offset: each for each in reversed(errors)}
-        for each in errors:
-            place = each.location
-            is_contained = place.is_in_system_header or any(place.offset in x for x in self._plain_bodies)
-            if each.severity > cindex.Diagnostic.Error or not is_contained:
+        self._errors: dict[int, str] = {}
+        for each in self._unit.diagnostics:
+            if each.severity >= cindex.Diagnostic.Fatal:  # It reports nothing after that.
                 raise Refusal(f"libclang cannot parse the file: {each.spelling}")
+            if each.severity >= cindex.Diagnostic.Error:
+                self._errors.setdefault(each.location.offset, each.spelling)
+        self._note_uses_of_broken_types()
+        for offset, message in self._errors.items():
+            is_own = not self._location(offset).is_in_system_header
+            if is_own and not any(offset in body for body in self._plain_bodies):
+                raise Refusal(f"libclang cannot parse the file: {message}")
         if trait := unreliable_trait(preprocessed, self._errors):
             raise Refusal(f"libclang cannot parse the library's traits, and the file uses `{trait}`")
+
+    def _note_uses_of_broken_types(self) -> None:
+        """libclang takes a typedef that has an error for `int`, and says no more of it."""
+        text, pending, names = self.preprocessed, list(self._errors), {""}
+        while pending:
+            offset = pending.pop()
+            if not (keyword := _TYPE_NAMING.search(text, text.rfind(b";", 0, offset) + 1, offset + 1)):
+                continue
+            named = self.at(keyword.start())
+            if named.kind not in ("TYPEDEF_DECL", "TYPE_ALIAS_DECL") or named.name in names:
+                continue
+            # A member's name, such as `type`, is too common to look for.
+            if named.scope.kind in ("TRANSLATION_UNIT", *_NAMESPACES):
+                names.add(named.name)
+                uses = [use.start() for use in re.finditer(re.escape(named.name.encode()) + rb"\b", text)]
+                uses = [use for use in uses if not re.match(rb"\w", text[use - 1 : use])]
+                self._errors = dict.fromkeys(uses, self._errors[offset]) | self._errors
+                pending += uses
 
     @cached_property
     def _plain_bodies(self) -> list[range]:
@@ -416,7 +440,7 @@ class ParsedUnit:
         while pending:
             if (cursor := pending.pop()).location.is_in_system_header:
                 continue
-            if (node := Node(cursor, self)).kind in ("NAMESPACE", "LINKAGE_SPEC"):
+            if (node := Node(cursor, self)).kind in _NAMESPACES:
                 pending += cursor.get_children()
             elif node.kind in FUNCTIONS and cursor.is_definition() and node.children and not node.is_inline:
                 start, end = node.children[-1].span
@@ -427,7 +451,7 @@ class ParsedUnit:
     def error_in(self, node: Node) -> str | None:
         start, end = node.span
         inside = [offset for offset in self._errors if start <= offset < end]
-        return str(self._errors[min(inside)].spelling) if inside else None
+        return self._errors[min(inside)] if inside else None
 
     def declaration(self, cursor: Any) -> Node:
         node = Node(cursor, self)
@@ -446,8 +470,10 @@ class ParsedUnit:
         return self._unit.cursor
 
     def at(self, offset: int) -> Node:
-        location = cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)
-        return Node(cindex.Cursor.from_location(self._unit, location), self)
+        return Node(cindex.Cursor.from_location(self._unit, self._location(offset)), self)
+
+    def _location(self, offset: int) -> Any:
+        return cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)
 
     def line_at(self, offset: int) -> int:
         """In the source, as the line markers give it."""
