@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import islice
@@ -15,6 +16,7 @@ from typing import Any
 from clang import cindex
 
 from ctcc.loops.ir import DOUBLE, FLOAT, INT, POINTER, Const, Refusal, Type, integer
+from ctcc.loops.read.built_ins import for_libclang, unreliable_trait
 
 CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
 FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
@@ -25,19 +27,8 @@ _FLAGS = (
     "-w",
     "-ferror-limit=0",
     "-fdollars-in-identifiers",
+    "-fsized-deallocation",
 )
-# gcc's built-in names, which the system's headers use once they have seen gcc's macros.
-_GCC_NAMES = {
-    "__malloc__(...)": "__malloc__",
-    "__remove_reference(...)": "__remove_reference_t(__VA_ARGS__)",
-}
-_GCC_TYPES = {
-    "_Float32": "float",
-    "_Float64": "double",
-    "_Float32x": "double",
-    "_Float64x": "long double",
-}
-_QUADRUPLE = {"x86_64": "__float128", "aarch64": "long double"}
 # The values of CXBinaryOperatorKind and CXUnaryOperatorKind, from 1.
 _BINARY = ".* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
 _UNARY = "++ -- ++ -- & * + - ~ ! __real__ __imag__ __extension__ co_await".split()  # noqa: SIM905
@@ -47,6 +38,8 @@ _UNSIGNED = ("CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG")
 _SIMPLE = {"FLOAT": FLOAT, "DOUBLE": DOUBLE, "POINTER": POINTER, "BOOL": INT}
 _ARRAYS = ("CONSTANTARRAY", "VARIABLEARRAY", "INCOMPLETEARRAY")
 _LONGEST_QUOTE = 48
+_NAMESPACES = ("NAMESPACE", "LINKAGE_SPEC")
+_TYPE_NAMING = re.compile(rb"\b(typedef|using)\b")
 # libstdc++'s iterator of a vector or a span is its pointer, in all that it does.
 _ITERATOR = "__normal_iterator"
 _ITERATOR_CALLS = {
@@ -391,28 +384,74 @@ class Node:
 
 
 class ParsedUnit:
-    """Raises Refusal if the user's code has an error. One in a system header only hides what it declares."""
+    """Raises Refusal for an error that could change what other functions mean.
+
+    libclang leaves out what it cannot parse, so no function that has an error may be read.
+    """
 
     def __init__(
         self, preprocessed: bytes, language: str, standard: str, architecture: str = "x86_64"
     ) -> None:
         self.preprocessed, self.is_cxx = preprocessed, language == "c++"
-        types = {
-            name: meaning
-            for name, meaning in (_GCC_TYPES | {"_Float128": _QUADRUPLE[architecture]}).items()
-            if b" %s;" % name.encode() not in preprocessed
-        }
-        flags = [f"-x{language}", f"-std={standard}", f"--target={architecture}-linux-gnu", *_FLAGS]
-        flags += [f"-D{name}={meaning}" for name, meaning in (_GCC_NAMES | types).items()]
+        text, flags = for_libclang(preprocessed, language, architecture)
+        flags += [f"-x{language}", f"-std={standard}", f"--target={architecture}-linux-gnu", *_FLAGS]
         try:
-            self._unit = cindex.Index.create().parse(_FILE, flags, [(_FILE, preprocessed)])
+            self._unit = cindex.Index.create().parse(_FILE, flags, [(_FILE, text)])
         except cindex.TranslationUnitLoadError as error:
             raise Refusal("libclang cannot parse the file") from error
         self._declarations: dict[Node, Node] = {}
         self.with_statements: dict[Node, bool] = {}  # for each function that has been looked through
+        self._errors: dict[int, str] = {}
         for each in self._unit.diagnostics:
-            if each.severity >= cindex.Diagnostic.Error and not each.location.is_in_system_header:
+            if each.severity >= cindex.Diagnostic.Fatal:  # It reports nothing after that.
                 raise Refusal(f"libclang cannot parse the file: {each.spelling}")
+            if each.severity >= cindex.Diagnostic.Error:
+                self._errors.setdefault(each.location.offset, each.spelling)
+        self._note_uses_of_broken_types()
+        for offset, message in self._errors.items():
+            is_own = not self._location(offset).is_in_system_header
+            if is_own and not any(offset in body for body in self._plain_bodies):
+                raise Refusal(f"libclang cannot parse the file: {message}")
+        if trait := unreliable_trait(preprocessed, self._errors):
+            raise Refusal(f"libclang cannot parse the library's traits, and the file uses `{trait}`")
+
+    def _note_uses_of_broken_types(self) -> None:
+        """libclang takes a typedef that has an error for `int`, and says no more of it."""
+        text, pending, names = self.preprocessed, list(self._errors), {""}
+        while pending:
+            offset = pending.pop()
+            if not (keyword := _TYPE_NAMING.search(text, text.rfind(b";", 0, offset) + 1, offset + 1)):
+                continue
+            named = self.at(keyword.start())
+            if named.kind not in ("TYPEDEF_DECL", "TYPE_ALIAS_DECL") or named.name in names:
+                continue
+            # A member's name, such as `type`, is too common to look for.
+            if named.scope.kind in ("TRANSLATION_UNIT", *_NAMESPACES):
+                names.add(named.name)
+                uses = [use.start() for use in re.finditer(re.escape(named.name.encode()) + rb"\b", text)]
+                uses = [use for use in uses if not re.match(rb"\w", text[use - 1 : use])]
+                self._errors = dict.fromkeys(uses, self._errors[offset]) | self._errors
+                pending += uses
+
+    @cached_property
+    def _plain_bodies(self) -> list[range]:
+        """Of the user's functions from which no constant, type or instance elsewhere can be worked out."""
+        found, pending = [], list(self.root.get_children())
+        while pending:
+            if (cursor := pending.pop()).location.is_in_system_header:
+                continue
+            if (node := Node(cursor, self)).kind in _NAMESPACES:
+                pending += cursor.get_children()
+            elif node.kind in FUNCTIONS and cursor.is_definition() and node.children and not node.is_inline:
+                start, end = node.children[-1].span
+                if not re.search(r"\b(auto|template)\b", self.text_of(node.span[0], start)):
+                    found += [range(start, end)] * (node.children[-1].kind == "COMPOUND_STMT")
+        return found
+
+    def error_in(self, node: Node) -> str | None:
+        start, end = node.span
+        inside = [offset for offset in self._errors if start <= offset < end]
+        return self._errors[min(inside)] if inside else None
 
     def declaration(self, cursor: Any) -> Node:
         node = Node(cursor, self)
@@ -431,8 +470,10 @@ class ParsedUnit:
         return self._unit.cursor
 
     def at(self, offset: int) -> Node:
-        location = cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)
-        return Node(cindex.Cursor.from_location(self._unit, location), self)
+        return Node(cindex.Cursor.from_location(self._unit, self._location(offset)), self)
+
+    def _location(self, offset: int) -> Any:
+        return cindex.SourceLocation.from_offset(self._unit, self._unit.get_file(_FILE), offset)
 
     def line_at(self, offset: int) -> int:
         """In the source, as the line markers give it."""
