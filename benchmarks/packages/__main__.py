@@ -9,18 +9,18 @@ from benchmarks import packages
 from benchmarks.packages import logs
 from benchmarks.packages.building import Build, build, install_dependencies
 from benchmarks.real_programs.debian import source_tree, version_of
-from benchmarks.real_programs.workspace import CHECKOUT, CTCC_FOR, digest_of, print_table, product_digest
+from benchmarks.real_programs.workspace import CTCC_FOR, print_table, product_digest
 from ctcc.atomic import write_atomically
 from ctcc.locations import cache_folder
 
 _SIDES = ("plain", "ctcc")
-_HEADINGS = ("Package", "Version", "Languages", "Warnings", "Verdict lines", "CPU s, plain", "CPU s, ctcc")
+_HEADINGS = ("Package", "Version", "Languages", "Tests", "Warnings", "Verdict lines")
 
 
 def main() -> int:
     options = _options()
     work, names = options.work, options.names
-    bases = {"plain": "", "ctcc": f"{options.ctcc} {product_digest()} {digest_of(CHECKOUT / 'launcher')}"}
+    bases = {"plain": "", "ctcc": f"{options.ctcc} {product_digest()}"}
 
     def saved(name: str, side: str) -> Build | None:
         path = work / "results" / side / f"{name}.json"
@@ -78,8 +78,8 @@ def _report(results: dict[str, tuple[Build | None, Build | None]], work: Path) -
                 name,
                 version_of(source_tree(name, work)),
                 ", ".join(sorted(first.compiles)),
+                logs.outcome(first),
                 *(read(first.log).total() for read in (logs.warnings, logs.verdicts)),
-                *(f"{each.cpu_seconds:.1f}" if each else "" for each in (plain, wrapped)),
                 *((sum(wrapped.compiles.values()), wrapped.nests) if wrapped else ("", "")),
                 "NO" if found else "yes" if plain and wrapped else "not compared",
             )

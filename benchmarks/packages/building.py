@@ -90,11 +90,9 @@ def _counting_path(folder: Path, ctcc: Path | None, variables: dict[str, str]) -
     scripts.mkdir()
     calls.touch()
     for name in filter(_COMPILER.fullmatch, os.listdir("/usr/bin")):
-        # Debian's rules often call x86_64-linux-gnu-gcc, which may have no shim.
-        program = [str(ctcc), name] if ctcc and not Path(shims, name).exists() else [name]
         (scripts / name).write_text(
             f"#!/bin/sh\nprintf '%s\\n' \"$*\" >> {shlex.quote(str(calls))}\n"
-            f'PATH={shlex.quote(behind)} exec {shlex.join(program)} "$@"\n'
+            f'PATH={shlex.quote(behind)} exec {name} "$@"\n'
         )
         (scripts / name).chmod(0o755)
     return f"{scripts}:{path}"

@@ -60,12 +60,14 @@ def outcome(build: Build) -> str:
 
 def faults(build: Build) -> list[str]:
     """Why this build is no evidence, even if the other side ended the same way."""
-    found = [] if outcome(build) == "passed" else [f"{outcome(build)}, with exit status {build.status}"]
+    found = [f"{outcome(build)}, with exit status {build.status}"] if build.status else []
     return found if build.compiles else [*found, "no compile went through PATH"]
 
 
 def differences(plain: Build, wrapped: Build) -> list[str]:
     found = []
+    if outcome(plain) != outcome(wrapped):
+        found.append(f"{outcome(plain)} plain, {outcome(wrapped)} through ctcc")
     if plain.compiles != wrapped.compiles:
         found.append(f"compiles: {plain.compiles} plain, {wrapped.compiles} through ctcc")
     for read in (warnings, verdicts):

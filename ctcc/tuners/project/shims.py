@@ -12,7 +12,10 @@ from ctcc.locations import cache_folder, make_folder, own_script
 from ctcc.searching.installed import names_on_path
 
 _NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "f77", "f95")
-_VERSIONED = re.compile(r"(gcc|g\+\+|clang|clang\+\+|gfortran)-\d+")
+# Debian's rules, configure and Python's builds call the compiler by this machine's triplet.
+_OTHER_NAMES = re.compile(
+    rf"({os.uname().machine}-(\w+-)?linux(-gnu)?-)?(gcc|g\+\+|clang|clang\+\+|gfortran)(-\d+)?"
+)
 _MAKEFILE = re.compile(r"(GNU)?[Mm]ake(file)?([._].*)?|.*\.(mk|mak|make)")
 # make's ways to look at the name, or to make another name of it.
 _NAME_TEST = re.compile(
@@ -26,7 +29,7 @@ RECIPE = 'PATH="$(ctcc shims):$PATH"'
 def shims_folder() -> Path:
     """Always the same one, since what ctcc knows of a compiler holds for one PATH."""
     script = own_script("ctcc")
-    names = [name for name in (*_NAMES, *names_on_path(_VERSIONED)) if shutil.which(name)]
+    names = sorted(filter(shutil.which, {*_NAMES, *names_on_path(_OTHER_NAMES)}))
     folder = Path(cache_folder(), "shims", cache.digest(script, names)[:12])
     make_folder(str(folder))
     for name in names:
@@ -62,7 +65,7 @@ def fortran_compiler(ctcc: str) -> str:
     if not chosen:
         return "gfortran" if shutil.which("gfortran") else ""
     program = chosen.split()[0]
-    has_shim = program in _NAMES or _VERSIONED.fullmatch(program)
+    has_shim = program in _NAMES or _OTHER_NAMES.fullmatch(program)
     return chosen if has_shim or os.path.basename(program) in OWN_NAMES else f"{ctcc} {chosen}"
 
 
