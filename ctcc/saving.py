@@ -85,6 +85,10 @@ def _staged(target: str, old: os.stat_result | None, is_code: bool) -> Iterator[
             if not old:
                 os.replace(partial, target)
             elif not (is_beside and _replace(partial, target, old, is_code)):
+                if old.st_nlink > 1:
+                    raise CtccError(
+                        f"{target} has other names, of which one may be a source. Name a new file."
+                    )
                 file.seek(0)
                 with open(target, "wb") as in_place:
                     shutil.copyfileobj(file, in_place)
@@ -95,12 +99,10 @@ def _staged(target: str, old: os.stat_result | None, is_code: bool) -> Iterator[
 
 
 def _replace(partial: str, target: str, old: os.stat_result, is_code: bool) -> bool:
-    """False if a new file cannot stand for the old: it has other names or owners, or is mounted there.
+    """False if a new file cannot stand for the old: it has another owner, or is mounted there.
 
     Code gets a new file all the same, as from a linker, since a process may be running the old one.
     """
-    if old.st_nlink > 1 and not is_code:
-        return False
     try:
         os.chown(partial, old.st_uid, old.st_gid)
     except OSError:

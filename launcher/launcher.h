@@ -43,7 +43,9 @@ struct token next_token(struct text *text);
 
 /* scan.c: `folders` are those of the user's headers. */
 
-bool is_worth_reading(const char *source, char **folders, size_t folder_count);
+enum finding { FEW_LOOPS, WORTH_READING, PIPED_HEADER };
+
+enum finding scan_source(const char *source, char **folders, size_t folder_count);
 
 /* record.c: the records of ctcc/driver/replay.py, which describes their format. */
 

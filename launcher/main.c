@@ -178,8 +178,10 @@ static char *own_path(void) {
 int main(int count, char **words, char **environment) {
   if (count < 1) return CANNOT_EXECUTE;
   /* Python asks so, with a source and the folders of its headers. */
-  if (!strcmp(words[0], "ctcc-scan") && count > 1)
-    return is_worth_reading(words[1], words + 2, (size_t)count - 2);
+  if (!strcmp(words[0], "ctcc-scan") && count > 1) {
+    const char *FINDINGS[] = {"few loops", "worth reading", "piped header"};
+    return fputs(FINDINGS[scan_source(words[1], words + 2, (size_t)count - 2)], stdout) < 0;
+  }
   struct call call = {(size_t)count, words, environment};
   char *launcher = own_path(), *cache = private_cache_folder(), *folder = getcwd(NULL, 0);
   char names[2][DIGEST_TEXT] = {"", ""};

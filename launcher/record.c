@@ -148,7 +148,7 @@ static bool without(struct reader *reader, char **operands, size_t count) {
 static bool scan(struct reader *reader, char **operands, size_t count) {
   size_t index;
   return read_number(operands[0], reader->call->count - 1, &index) &&
-         !is_worth_reading(reader->call->words[index], operands + 1, count - 1);
+         scan_source(reader->call->words[index], operands + 1, count - 1) == FEW_LOOPS;
 }
 
 static bool journal(struct reader *reader, char **operands, size_t count) {

@@ -12,13 +12,15 @@
 
 #include "launcher.h"
 
-/* Past a limit, the answer is yes. */
+/* Past a limit it gives up, and the source is read. */
 enum { MOST_BYTES = 1 << 23, MOST_FILES = 2048, MOST_DEPTH = 200, NAME_SLOTS = 1 << 16 };
 /* A loop works on reals if a real type or number is at most this many tokens before its end. */
-enum { NEAR = 400 };
+enum { NEAR = 400, LONGEST_HELPER = 120 };
 /* Each loop earns points, and a point pays for this many tokens of its file. */
-enum { TOKENS_PER_POINT = 100, BYTES_PER_TOKEN = 6, IF_NESTED = 5, IF_NESTED_PRODUCT = 100 };
+enum { TOKENS_PER_POINT = 100, BYTES_PER_TOKEN = 6 };
 static const size_t POINTS[2][2] = {{1, 6}, {4, 24}}; /* by whether it has reals, and a product */
+/* Each of two loops around it multiplies them: by whether it has a product, and reals or a third level. */
+static const size_t NESTED[2][2] = {{5, 20}, {100, 100}};
 
 /* What a stretch of code does. A macro's name stands for what its text does. */
 enum {
@@ -31,10 +33,11 @@ enum {
   REAL = 64,
   CALLS_OUT = 128,
   MAY_CALL_OUT = 256,
+  HOLDS_LOOP = 512, /* that multiplies */
   /* These are of names alone. */
-  DECLARED = 512,
-  DEFINED = 1024,
-  TYPE = 2048,
+  DECLARED = 1024,
+  DEFINED = 2048,
+  TYPE = 4096,
   OF_CODE = DECLARED - 1,
 };
 enum keyword { NONE, FOR, WHILE, DO, IF, ELSE, ALIAS, TEMPLATE, TYPE_PARAMETER, NOT_A_VALUE };
@@ -57,7 +60,9 @@ static const struct {
     {"void char short int long unsigned const auto struct sizeof __attribute__", 0, NOT_A_VALUE},
     {"complex sqrt sqrtf fabs fabsf", REAL, NONE},
     {"inner_product accumulate", MULTIPLIES | STEPS, NONE},
-    {"malloc calloc realloc free memcpy memmove memset memcmp strcmp strlen strchr strcpy", DECLARED, NONE},
+    {"pow powf", REAL | MULTIPLIES, NONE},
+    {"malloc calloc realloc free memcpy memmove memset memcmp strcmp strlen strchr strcpy", CALLS_OUT, NONE},
+    {"printf fprintf sprintf snprintf puts fputs putchar fputc scanf fscanf cout cerr", CALLS_OUT, NONE},
 };
 
 struct name {
@@ -69,7 +74,7 @@ struct scan {
   char **folders;
   size_t folder_count, bytes, source_bytes, file_count, name_count;
   int depth;
-  bool is_worth_reading;
+  bool has_loops, has_pipe, gives_up;
   struct {
     dev_t device;
     ino_t inode;
@@ -84,6 +89,7 @@ struct file {
   struct token token;
   struct name *name; /* the token's, if it is one */
   size_t count, real_until; /* in tokens */
+  size_t conditionals;      /* that have ended */
   int includers, functions; /* that are open around this place */
 };
 
@@ -92,7 +98,7 @@ struct expression {
   unsigned traits;
   int kind, parentheses, brackets;
   struct name *name;
-  bool is_value, is_member, awaits_factor;
+  bool is_macro, is_value, is_member, awaits_factor, follows_element, has_whole_factor;
 };
 
 /* The traits of a statement, and the points of the loops in it. */
@@ -113,7 +119,7 @@ static struct name *name_of(struct scan *scan, const char *start, size_t size) {
   size_t slot = hash % NAME_SLOTS;
   while (scan->names[slot].hash && scan->names[slot].hash != hash) slot = (slot + 1) % NAME_SLOTS;
   if (scan->name_count > NAME_SLOTS / 4 * 3)
-    scan->is_worth_reading = true;
+    scan->gives_up = true;
   else if (!scan->names[slot].hash)
     scan->names[slot].hash = hash, scan->name_count++;
   return &scan->names[slot];
@@ -139,27 +145,32 @@ static unsigned traits_of(int kind) {
     case '[': return INDEXES;
     case '+': case '-': case '/': case '^': case '|': case '?': return COMPUTES;
     case REAL_NUMBER: return REAL;
-    case STRING: return CALLS_OUT;
     default: return 0;
   }
 }
 
-/* Unless a call is to another unit's function, it may give an element of a matrix. */
+/* It may give an element of a matrix. A function that a header declares is likely to be another unit's. */
 static unsigned traits_of_call(const struct expression *so_far) {
   bool is_foreign = (so_far->name->traits & (DECLARED | DEFINED)) == DECLARED && !so_far->is_member;
-  return is_foreign ? CALLS_OUT : INDEXES | COMPUTES;
+  return (is_foreign ? MAY_CALL_OUT : 0) | INDEXES | COMPUTES;
 }
 
 static void extend(struct expression *so_far, int kind, struct name *name) {
   unsigned traits = name ? name->traits & OF_CODE : traits_of(kind);
+  bool had_assigned = so_far->traits & ASSIGNS;
   bool is_type = name && name->traits & TYPE && so_far->kind != '.';
   bool is_value = name ? !name->keyword && !is_type : kind == REAL_NUMBER || kind == ']';
   if (kind == '(' && so_far->name && so_far->is_value) traits |= traits_of_call(so_far);
   if (kind == '*' || kind == '&') traits |= so_far->is_value || so_far->kind == INTEGER ? COMPUTES : INDEXES;
-  if (so_far->awaits_factor && (is_value || kind == '(' || kind == '*')) traits |= MULTIPLIES;
+  bool is_factor = is_value || kind == '(' || kind == '*' || (kind == INTEGER && so_far->follows_element);
+  if (so_far->awaits_factor && is_factor) traits |= MULTIPLIES;
+  if (kind == '[' && so_far->has_whole_factor) so_far->traits |= so_far->brackets ? 0 : MULTIPLIES;
   so_far->traits |= so_far->brackets ? traits & ~(unsigned)(COMPUTES | MULTIPLIES) : traits;
   /* What came before was the `*` of a declaration. */
-  if (kind == '=') so_far->traits &= ~(unsigned)MULTIPLIES;
+  if (kind == '=' && !had_assigned) so_far->traits &= ~(unsigned)MULTIPLIES;
+  /* An integer is a factor as in `4 * a[i]` and `(a + b) / 2`, but in a macro that is mostly an index. */
+  so_far->follows_element = (so_far->kind == ']' || so_far->kind == ')') && !so_far->is_macro;
+  so_far->has_whole_factor = kind == '*' ? so_far->kind == INTEGER : so_far->has_whole_factor && name;
   so_far->awaits_factor = kind == SCALE || ((kind == '*' || kind == '/') && so_far->is_value);
   /* A `)` after a type ends a cast. */
   bool ends_value = so_far->is_value || so_far->kind == INTEGER || so_far->kind == '(';
@@ -179,6 +190,7 @@ static void include(struct file *file) {
   struct scan *scan = file->scan;
   struct token first = next_token(&file->text);
   const char *name = first.start + 1, *slash = strrchr(file->path, '/');
+  if (first.kind == NAME) scan->gives_up |= name_of(scan, first.start, first.size)->traits & DEFINED;
   if (first.kind != STRING && first.kind != '<') return;
   int size = (int)strcspn(name, "\">\n");
   bool is_found = false;
@@ -197,7 +209,7 @@ static void define(struct file *file) {
   struct name *macro = name_of(file->scan, token.start, token.size);
   if (*file->text.at == '(')
     while (token.kind && token.kind != ')') token = next_token(&file->text);
-  struct expression text = {0};
+  struct expression text = {.is_macro = true};
   while ((token = next_token(&file->text)).kind) {
     struct name *name = token.kind == NAME ? name_of(file->scan, token.start, token.size) : NULL;
     if (!text.kind && name && name->keyword == FOR && !macro->keyword) macro->keyword = FOR;
@@ -214,13 +226,14 @@ static void directive(struct file *file) {
   struct token word = next_token(&file->text);
   if (is(word, "include")) include(file);
   if (is(word, "define")) define(file);
+  file->conditionals += is(word, "endif");
   while (next_token(&file->text).kind) continue;
   file->text.is_in_directive = false;
 }
 
 static void advance(struct file *file) {
   while ((file->token = next_token(&file->text)).kind == '#') directive(file);
-  if (file->scan->is_worth_reading) file->token.kind = END;
+  if (file->scan->gives_up) file->token.kind = END;
   file->name = file->token.kind == NAME ? name_of(file->scan, file->token.start, file->token.size) : NULL;
   file->count++;
   if (file->token.kind == REAL_NUMBER || (file->name && file->name->traits & REAL))
@@ -244,6 +257,12 @@ static struct code block(struct file *file) {
   return code;
 }
 
+/* A short one may be part of the loop that calls it. */
+static unsigned traits_of_function(struct code body, size_t length) {
+  if (length > LONGEST_HELPER || body.traits & (CALLS_OUT | MAY_CALL_OUT)) return DEFINED;
+  return DEFINED | (body.traits & MULTIPLIES) | (body.has_product ? HOLDS_LOOP : 0);
+}
+
 /* A declaration or an expression, to its `;` or the end of its first block. Or else a head, to its `)`. */
 static struct code tokens(struct file *file, bool is_head) {
   struct code code = {0};
@@ -253,10 +272,12 @@ static struct code tokens(struct file *file, bool is_head) {
   for (int kind; (kind = file->token.kind) && kind != '}';) {
     bool is_outermost = !so_far.parentheses && !so_far.brackets;
     if (kind == '{') {
-      if (called && !file->functions) called->traits |= DEFINED;
+      size_t start = file->count;
       file->functions += !!called;
-      join(&code, block(file));
+      struct code body = block(file);
       file->functions -= !!called;
+      if (called && !file->functions) called->traits |= traits_of_function(body, file->count - start);
+      join(&code, body);
       advance(file);
       if (is_outermost && !is_alias) break;
       continue;
@@ -266,6 +287,7 @@ static struct code tokens(struct file *file, bool is_head) {
     if (kind == '(' && so_far.is_value && !called) called = so_far.name;
     if (kind == ';' && called && file->includers && !file->functions) called->traits |= DECLARED;
     if (kind == ':' && is_head) so_far.traits |= STEPS | INDEXES;
+    if (kind == INTEGER && is_head && so_far.kind == '+') so_far.traits |= STEPS;
     if (file->name && is_outermost && !(so_far.traits & ASSIGNS)) declared = file->name;
     if (is_template && file->name && so_far.name && so_far.name->keyword == TYPE_PARAMETER)
       file->name->traits |= REAL;
@@ -275,7 +297,8 @@ static struct code tokens(struct file *file, bool is_head) {
     if (is_head ? !so_far.parentheses : kind == ';') break;
   }
   if (is_alias && declared && !declared->keyword) declared->traits |= TYPE | (so_far.traits & REAL);
-  code.traits |= so_far.traits & ~(unsigned)(so_far.traits & ASSIGNS ? 0 : MULTIPLIES);
+  /* In a declaration with no value, a `*` makes a pointer. */
+  code.traits |= so_far.traits & ~(unsigned)(so_far.traits & (ASSIGNS | LEAVES) ? 0 : MULTIPLIES);
   return code;
 }
 
@@ -289,7 +312,9 @@ static struct code loop(struct file *file, const struct name *word) {
   size_t start = file->count;
   unsigned traits = word->keyword == DO ? 0 : head(file).traits & (STEPS | INDEXES);
   bool is_endless = file->count - start <= 4;
+  size_t conditionals = file->conditionals;
   struct code code = statement(file);
+  if (file->conditionals > conditionals) code.traits = under_a_test(code.traits);
   code.traits |= word->traits & OF_CODE; /* a macro's */
   bool is_real = file->count < file->real_until, is_product = code.traits & MULTIPLIES;
   unsigned needed = ASSIGNS | INDEXES | COMPUTES | STEPS;
@@ -297,8 +322,8 @@ static struct code loop(struct file *file, const struct name *word) {
   bool is_plain = word->keyword != DO && !(needed & ~(traits | code.traits)) && !(barred & code.traits);
   if (is_plain && !code.levels)
     code.points = POINTS[is_real][is_product], code.has_product = is_product;
-  else if (is_plain && code.levels < 3)
-    code.points *= code.has_product ? IF_NESTED_PRODUCT : IF_NESTED;
+  if (is_plain && (code.levels ? code.levels < 3 : code.traits & HOLDS_LOOP))
+    code.points *= NESTED[code.has_product][is_real || code.levels == 2];
   code.levels++;
   return code;
 }
@@ -320,9 +345,9 @@ static struct code choice(struct file *file) {
 static struct code statement(struct file *file) {
   const struct name *word = file->name;
   enum keyword keyword = keyword_of(file);
-  file->scan->is_worth_reading |= ++file->scan->depth > MOST_DEPTH;
+  file->scan->gives_up |= ++file->scan->depth > MOST_DEPTH;
   if (keyword >= FOR && keyword <= IF) advance(file);
-  struct code code = file->scan->is_worth_reading      ? (file->token.kind = END, (struct code){0})
+  struct code code = file->scan->gives_up      ? (file->token.kind = END, (struct code){0})
                      : keyword == IF                   ? choice(file)
                      : keyword >= FOR && keyword <= DO ? loop(file, word)
                                                        : tokens(file, false);
@@ -348,16 +373,17 @@ static char *text_of(const char *path, size_t size) {
   return text;
 }
 
-/* False if there is no such file. A pipe is not one: even to open it would take from the compiler. */
+/* False if there is no such file. Even to open a pipe would take from the compiler. */
 static bool scan_file(struct scan *scan, const char *path, int includers) {
   struct stat status;
-  if (stat(path, &status) || !S_ISREG(status.st_mode)) return false;
-  if (scan->is_worth_reading || !is_new(scan, &status)) return true;
+  if (stat(path, &status) || S_ISDIR(status.st_mode)) return false;
+  if (!S_ISREG(status.st_mode)) return scan->has_pipe = true;
+  if (scan->gives_up || !is_new(scan, &status)) return true;
   size_t size = (size_t)status.st_size, points = 0;
   if (!includers) scan->source_bytes = size;
   bool fits = (scan->bytes += size) < MOST_BYTES && scan->file_count < MOST_FILES && scan->depth < MOST_DEPTH;
   char *text = fits ? text_of(path, size) : NULL;
-  if (!text) return scan->is_worth_reading = true;
+  if (!text) return scan->gives_up = true;
   struct file file = {.scan = scan, .path = path, .text = {text, text + size, false}, .includers = includers};
   scan->depth++;
   /* The arms of an #if may close more braces than they open. */
@@ -367,17 +393,18 @@ static bool scan_file(struct scan *scan, const char *path, int includers) {
   free(text);
   /* To rewrite a header's loop, the source is compiled again too. */
   size_t tokens = file.count + (includers ? scan->source_bytes / BYTES_PER_TOKEN : 0);
-  scan->is_worth_reading |= points * TOKENS_PER_POINT > tokens;
+  scan->has_loops |= points * TOKENS_PER_POINT > tokens;
   return true;
 }
 
-bool is_worth_reading(const char *source, char **folders, size_t folder_count) {
+enum finding scan_source(const char *source, char **folders, size_t folder_count) {
   struct scan *scan = calloc(1, sizeof *scan);
-  if (!scan) return true;
+  if (!scan) return WORTH_READING;
   scan->folders = folders, scan->folder_count = folder_count;
   for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
     teach(scan, WORDS[i].names, WORDS[i].traits, WORDS[i].keyword);
-  bool answer = !scan_file(scan, source, 0) || scan->is_worth_reading;
+  bool is_worth_reading = !scan_file(scan, source, 0) || scan->gives_up || scan->has_loops;
+  enum finding finding = scan->has_pipe ? PIPED_HEADER : is_worth_reading ? WORTH_READING : FEW_LOOPS;
   free(scan);
-  return answer;
+  return finding;
 }

@@ -109,4 +109,5 @@ def uses_a_stream(invocation: Invocation) -> bool:
     if output == "-" or (output != os.devnull and os.path.exists(output) and not os.path.isfile(output)):
         return True
     line = " ".join(word for _, words in invocation.options for word in words)
+    inputs += filter(os.path.exists, invocation.forced_includes)
     return not all(map(os.path.isfile, inputs)) or any(path in line for path in _DESCRIPTORS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc.driver.hazards import Hazard
-from ctcc.driver.loop_scan import scan_finds_loops
+from ctcc.driver.loop_scan import FEW_LOOPS, scan
 from ctcc.driver.target import this_machine
 from ctcc.driver.unit import Unit
 from ctcc.driver.winners import NESTS, names_folder, winner_path
@@ -68,7 +68,7 @@ class Job:
     def reads_loops(self, source: str) -> bool:
         if source not in self.scans:
             is_wanted = self._reads_all_loops or self.is_searched(NESTS, source)
-            self.scans[source] = is_wanted or scan_finds_loops(source, self.invocation)
+            self.scans[source] = is_wanted or scan(source, self.invocation) != FEW_LOOPS
         return self.scans[source]
 
     def _read(self, source: Source) -> Unit:

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from ctcc.toolchains.invocation import Invocation
 
 NOT_READ = "the file has few loops that compute on arrays; CTCC_LOOPS=all or `ctcc --explore` would read it"
+# What the launcher prints.
+FEW_LOOPS, PIPED_HEADER = b"few loops", b"piped header"
 _INCLUDE_OPTIONS = ("-iquote", "-I", "--include-directory=")
 
 
-def scan_finds_loops(source: str, invocation: Invocation) -> bool:
-    """Under this name the launcher only scans, and succeeds if it finds nothing."""
-    return capture(_launcher(), ["ctcc-scan", source, *include_folders(invocation)], is_shown=False).failed
+def scan(source: str, invocation: Invocation) -> bytes:
+    """One of the findings above, or something else if the source is worth reading."""
+    return capture(_launcher(), ["ctcc-scan", source, *include_folders(invocation)], is_shown=False).stdout
 
 
 def include_folders(invocation: Invocation) -> list[str]:

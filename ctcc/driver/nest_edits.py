@@ -189,10 +189,10 @@ class UnitRewrite:
         every = [Place(each.offset, each.key, True) for each in self._places]
         told = {tuple(row["key"]) for row in rows}
         found = [each for each in self._outcomes(every) if each.place.key not in told]
-        if not self._job.reads_loops(self._path):
-            found = [each.refused(NOT_READ) if each.optimised else each for each in found]
         passed_over = {each for each in self._places if not each.is_promising}
         found = [each.refused(_PASSED_OVER) if each.place in passed_over else each for each in found]
+        if not self._job.reads_loops(self._path):
+            found = [each.refused(NOT_READ) for each in found]
         return [_row(each) for each in found if each.reason]
 
     @cached_property

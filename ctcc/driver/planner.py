@@ -11,7 +11,7 @@ from ctcc.driver.job import Job
 from ctcc.driver.loop_scan import NOT_READ
 from ctcc.driver.plan import Plan, pass_through, plain_nests
 from ctcc.driver.preferences import Preferences
-from ctcc.driver.unit import DoesNotPreprocess
+from ctcc.driver.unit import DoesNotPreprocess, ReadsAStream
 from ctcc.driver.watched import Watched
 from ctcc.driver.winners import Winner, family_folder, names_folder, profile_folder, read_winner
 from ctcc.toolchains.compiler import identify
@@ -56,10 +56,12 @@ class Planner:
         self.job = Job(compiler, invocation, self.preferences, self.watched)
         try:
             plan = self._measured() or self._unmeasured()
-        except DoesNotPreprocess:
+        except DoesNotPreprocess as error:
             # A missing header may be generated a moment later.
             self.watched.is_sound = False
-            return pass_through(Reason.PREPROCESSING_FAILED)
+            return pass_through(
+                Reason.STREAM if isinstance(error, ReadsAStream) else Reason.PREPROCESSING_FAILED
+            )
         if not (job := self.job).has_read_units:
             plan.has_read_no_source, plan.searched_names = True, sorted(job.searched_names)
             plan.rests_on_scan = bool(job.scans) and not any(job.scans.values())

@@ -53,7 +53,7 @@ class Preferences:
         loops = os.environ.get("CTCC_LOOPS") or self._values.get("loops", "")
         if loops.lower() not in ("", "likely", "all"):
             raise CtccError(f"CTCC_LOOPS is {loops!r}. Set it to 'likely' or 'all'.")
-        self.reads_all_loops: bool = loops.lower() == "all"
+        self.reads_all_loops: bool = loops.lower() == "all" and not self._under_ccache
 
     @property
     def math_origin(self) -> str | None:

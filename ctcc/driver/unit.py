@@ -7,6 +7,7 @@ import time
 
 from ctcc import cache
 from ctcc.driver.hazards import Hazard
+from ctcc.driver.loop_scan import PIPED_HEADER, scan
 from ctcc.driver.process import capture
 from ctcc.driver.watched import outcome, still_holds
 from ctcc.toolchains.compiler import steering, without_dependency_variables
@@ -27,6 +28,10 @@ _CLOCK_TICK_NS = 10_000_000
 
 class DoesNotPreprocess(Exception):
     """Its argument is what the compiler said."""
+
+
+class ReadsAStream(DoesNotPreprocess):
+    pass
 
 
 class Unit:
@@ -52,6 +57,8 @@ class Unit:
         self._key = key
         known, is_settled = cache.recall(key), True
         if known is None or not still_holds(known[3]):
+            if scan(source.path, invocation) == PIPED_HEADER:
+                raise ReadsAStream(f"{source.path} includes a pipe or a device, which can be read only once.")
             known, is_settled = self._read()
             if is_settled:
                 cache.remember(key, known, known[2])

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.program.source import LoopKey, Preprocessed
 
-_STEP = re.compile(rb"(\+\+|--|[-+]= *1)\s*\w*\s*\)$")
+_STEP = re.compile(rb"(\+\+|--|[-+]= *1|= *\w+ *[-+] *1)\s*\w*\s*\)$")
 _ANY_STEP = re.compile(rb"\+\+|--|[-+]=")
 _BRACE = re.compile(rb"[{}]")
 _ARITHMETIC = re.compile(

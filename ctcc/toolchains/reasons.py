@@ -53,6 +53,6 @@ MEANINGS = {
     Reason.LINK_TIME: "with -flto, code is generated at the link, too late to take added flags back",
     Reason.OWN_OPTIMISATION: "the source tests or sets its own optimisation, so added flags could change it",
     Reason.NOTHING_TO_ADD: "the command already has all that ctcc would add",
-    Reason.REFUSED: "the compile failed with added flags, so the original command ran",
+    Reason.REFUSED: "the compile failed, by your error or ctcc's change, so the original command ran",
     Reason.INTERNAL_ERROR: "ctcc's own code failed; `ctcc --explain` on the command shows how",
 }

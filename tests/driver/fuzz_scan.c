@@ -24,7 +24,7 @@ int main(int count, char **words) {
       else
         fputc(rand() % 2 ? rand() : 0, file);
     fclose(file);
-    read += is_worth_reading("fuzzed.c", folders, 3);
+    read += scan_source("fuzzed.c", folders, 3) == WORTH_READING;
   }
   printf("%d\n", read);
 }

@@ -5,17 +5,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.loops.programs import is_rewritten
+from ctcc.toolchains.reasons import Reason
+from tests.loops.programs import PRODUCT, is_rewritten
 from tests.sandbox import CTCC, needs_avx2
 
 ROOT = Path(__file__).parents[2]
 PADDING = "".join(f"int g{each}(int *a, int n) {{ return n ? a[n] : a[{each}]; }}\n" for each in range(200))
+ONCE = "for (int i = 0; i < n; i = i + 1)"
 TWICE = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)"
 BLEND = "void f(int n, int *a, int *b) { for (int i = 0; i < n; i++) a[i] = (a[i] + b[i]) >> 1; }\n"
 
 
 def is_read(source, *folders):
-    return bool(subprocess.run(["ctcc-scan", source, *folders], executable=CTCC, timeout=20).returncode)
+    finding = subprocess.check_output(["ctcc-scan", source, *folders], executable=CTCC, timeout=20)
+    return {b"few loops": False, b"worth reading": True}[finding]
 
 
 @pytest.mark.parametrize(
@@ -34,6 +37,15 @@ def is_read(source, *folders):
         (f"\ufeffvoid f() {{\r\n#define A \\\r\n 1\r\n{TWICE}\r\n y[i] += a[j] * x[j]; }}", True),
         (f"#define T return\n#undef T\n#define T\nvoid f() {{ {TWICE} {{ T; y[i] *= x[j]; }} }}", True),
         (f"#define T if (!n) return\nvoid f() {{ {TWICE} {{ T; y[i] *= x[j]; }} }}", False),
+        (f"void f() {{ {TWICE} b[i][j] = (a[i][j - 1] + a[i][j + 1]) / 2; }}", True),
+        (f"void f() {{ {TWICE} b[i][j] = a[i][j - 1] - 4 * a[i][j]; }}", True),
+        (f"void f() {{ {TWICE} {{ double d = a[j] * a[j], t = d; s += t; }} }}", True),
+        (f"void f() {{ {TWICE} s += pow(a[i] - b[j], 2); }}", True),
+        (f"int mul(int a, int b) {{ return a * b; }} void f() {{ {TWICE} s += mul(a[i], b[j]); }}", True),
+        (f"int dot() {{ {ONCE} s += a[i] * b[i]; return s; }} void f() {{ {ONCE} y[i] = dot(); }}", True),
+        (f'void f() {{ {TWICE} {{ assert(j < n && "range"); s += a[i] * b[j]; }} }}', True),
+        (f'void f() {{ {TWICE} {{ s += 0.5 * b[j];\n#ifdef DEBUG\nprintf("%f", s);\n#endif\n}} }}', True),
+        ('#define KERNEL "kernel.h"\n#include KERNEL', True),
         (BLEND, False),
         (f"void f() {{ {TWICE} {{ y[i] += a[j] * x[j]; if (y[i]) return; }} }}", False),
         (f'void f() {{ {TWICE} {{ y[i] += a[j] * x[j]; printf("%d", y[i]); }} }}', False),
@@ -60,7 +72,7 @@ def test_headers_count_if_they_are_the_users_own(box):
 @pytest.mark.parametrize(("text", "count"), [("{", 100_000), ("if (a) ", 100_000), ("int a;", 2_000_000)])
 def test_a_source_past_a_limit_is_left_to_the_proper_reader(tmp_path, text, count):
     (tmp_path / "a.c").write_text(text * count)
-    assert subprocess.run(["ctcc-scan", tmp_path / "a.c"], executable=CTCC).returncode == 1
+    assert is_read(tmp_path / "a.c")
 
 
 @needs_avx2
@@ -84,6 +96,22 @@ def test_a_setting_or_a_search_has_a_file_read(box):
     ]
     box.write({"ctcc.toml": 'loops = "all"', "copy.c": BLEND + PADDING})
     assert rewrites("copy.c")
+
+
+@pytest.mark.parametrize("level", [[], ["-O2"]])
+def test_a_header_that_is_a_pipe_is_left_to_the_compiler(box, level):
+    box.write({"piped.c": '#include "/dev/stdin"\n' + PRODUCT + "int main(void) { return K; }"})
+    box.check([CTCC, "gcc", *level, "piped.c"], input=b"#define K 2\n")
+    assert (box.run("./a.out").status, box.decision) == (2, Reason.STREAM)
+
+
+@needs_avx2
+def test_a_command_with_a_side_file_does_not_decide_for_one_without(box):
+    box.write({"product.c": PRODUCT})
+    box.settle()
+    for side in (["-fstack-usage"], []):
+        box.check([CTCC, "gcc", *side, "-c", "product.c"])
+        assert is_rewritten(box / "product.o") == (not side)
 
 
 def test_mutated_sources_under_sanitizers(box):

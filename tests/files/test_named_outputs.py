@@ -78,11 +78,11 @@ def test_a_link_stays_and_its_file_keeps_its_mode_and_owner(write):
     assert sorted(os.listdir()) == ["dangling", "later", "link", "real", "table.csv"]
 
 
-def test_a_hard_link_gets_the_new_content_too(write):
-    Path("one").write_text("old" * 100_000)
-    os.link("one", "other")
-    assert write("one") in Path("other").read_bytes()
-    assert b"oldold" not in Path("other").read_bytes()
+def test_a_hard_link_leaves_its_other_name_alone(write):
+    Path("other").write_text("int source;")
+    os.link("other", "one")
+    assert write("one") in Path("one").read_bytes()
+    assert Path("other").read_text() == "int source;"
     assert sorted(os.listdir()) == ["one", "other", "table.csv"]
 
 

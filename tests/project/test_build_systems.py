@@ -1,5 +1,7 @@
 """Each build system: tune a tree that its user has already built, then build a fresh clone from the lock."""
 
+import platform
+
 import pytest
 
 from tests.project.projects import (
@@ -60,6 +62,13 @@ def tune_built_tree(box, *options, **settings):
     assert {"lto": "on", "pgo": "on"}.items() <= summary["best"].items()
     assert tuned_cost(summary) <= 60
     return summary
+
+
+def test_the_shims_answer_to_this_machines_triplet(box):
+    name = f"{platform.machine()}-linux-gnu-gcc"
+    box.script(name, 'exec /usr/bin/gcc "$@"')
+    box.check(["sh", "-c", f'PATH={box.tools}:$PATH; PATH="$(ctcc shims):$PATH" {name} -O0 -c a.c'])
+    assert box.decision == "debug-build"
 
 
 def test_a_makefile_that_hard_codes_gcc(box):
