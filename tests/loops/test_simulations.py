@@ -89,6 +89,16 @@ def test_a_product_that_clang_may_know_is_not_fused(box):
     assert "might work out a product and sum" in rows[0]["reason"]
 
 
+@pytest.mark.needs("clang-19")
+def test_clang_may_know_an_array_in_a_local_record(box, eager):
+    code = f"""void f(int n, double *y) {{
+        struct {{ double at[4096]; }} x = {{{{0.1, 0.7}}}};
+        {EACH_I} y[i] = (x.at[i] * x.at[i] + y[i]) / 3;
+    }}"""
+    [row] = explained(box, code, "-march=haswell", compiler="clang-19")["nests"]
+    assert "might work out a product and sum" in row["reason"]
+
+
 @pytest.mark.needs("gcc")
 def test_a_complex_update_is_left_to_a_compiler_that_pairs_its_halves(box):
     code = f"typedef _Complex double c; void f(int n, c *y, c *x, c by) {{ {EACH_I} y[i] -= x[i] * by; }}"

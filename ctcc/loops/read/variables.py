@@ -81,7 +81,8 @@ class Variables:
         address = f"__builtin_addressof({text})" if use.unit.is_cxx else f"&{text}"
         exists = not declared.has_attributes  # A weak symbol may have no address.
         is_constant = source_type.is_const and not declared.is_automatic and not declared.type.is_reference
-        is_constant |= source_type.is_array and declared.is_automatic
+        # The compiler may follow what is stored in a local array, or in a record such as std::array.
+        is_constant |= source_type.is_aggregate and declared.is_automatic and not declared.type.is_reference
         return Memory(self._input(POINTER, address, declared.name, is_object=exists, is_constant=is_constant))
 
     def size_of_element(self, pointer: Node, element: SourceType, inner: Container[Node]) -> Expr:
