@@ -37,6 +37,9 @@ def check(kernel: Kernel, c_compiler: Path, flags: str, folder: Path) -> list[st
     compiler = str(c_compiler.with_name(Case(kernel, c_compiler.name).compiler))
     source, *options, library = kernel.compile_arguments("double")
     command = [compiler, *flags.split(), *options, "-Wall", "-Wextra"]
+    if kernel.language == "c++" and (known := identify([compiler])):
+        # The kernels are in C++17, and clang 14 assumes less. A later default is worth testing.
+        command += ["-std=gnu++17"] * (known.macros_under([], "c++")["__cplusplus"] < "201703L")
     variables = environment(Path(os.environ["CTCC_HOME"])) | {"CTCC_FROZEN": "1", "OMP_NUM_THREADS": "2"}
 
     def run(*words: str) -> tuple[int, bytes, bytes]:
