@@ -21,6 +21,7 @@ from ctcc.driver.winners import Winner, write_winner
 
 BIN = Path(sys.executable).parent
 CTCC = str(BIN / "ctcc")
+NEWEST_GCC = os.environ.get("NEWEST_GCC", "gcc-16")
 # A command with a level and no nest gets no flag, unless it is run with MARKED or under `marked`.
 # With RECORD, gcc writes its flags into the object; MARK is then one that only ctcc adds.
 MARKED = {"CTCC_MATH": "fast"}

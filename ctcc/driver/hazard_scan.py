@@ -52,10 +52,19 @@ def _loosens_math(text: bytes, code: bytes) -> bool:
     )
 
 
+def embeds_a_file(path: str) -> bool:
+    content = _content(path)
+    return b"embed" in content and bool(re.search(rb"#[ \t]*embed\b|__has_embed", content))
+
+
 def _tests_level(path: str) -> bool:
+    content = _content(path)
+    return b"__OPTIMIZE__" in content or b"__NO_INLINE__" in content
+
+
+def _content(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            content = file.read()
+            return file.read()
     except OSError:  # A #line directive can name any file.
-        return False
-    return b"__OPTIMIZE__" in content or b"__NO_INLINE__" in content
+        return b""

@@ -76,7 +76,7 @@ class Unit:
         """The unit's facts with what they rest on, and whether they may be kept."""
         started = time.time_ns() - _CLOCK_TICK_NS
         text, messages = self._preprocess(self._argv)
-        from ctcc.driver.hazard_scan import find_hazards
+        from ctcc.driver.hazard_scan import embeds_a_file, find_hazards
         from ctcc.driver.header_survey import survey
         from ctcc.program.source import read_preprocessed
 
@@ -90,6 +90,8 @@ class Unit:
         hazards += [Hazard.PRECOMPILED] if any(stamps[path] for path in precompiled) else []
         # A file that changed since the preprocessor started may not be the one that it read.
         is_settled = is_settled and not any(stamp and stamp[2] >= started for stamp in stamps.values())
+        # No line marker names a file that is embedded.
+        is_settled = is_settled and not any(map(embeds_a_file, read.user_files))
         return (read.digest, hazards, stamps, search, read.user_files), is_settled
 
     def precompiled_header(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ctcc.loops.ir import Block, Loop, Nest, Origin
+from ctcc.loops.ir import Block, Loop, Nest, Origin, Refusal, Vector
 from ctcc.loops.transforms.jam import Jam
 from ctcc.loops.transforms.keep import keep_in_registers
 from ctcc.loops.transforms.reorder import Tile
@@ -15,7 +15,7 @@ from ctcc.loops.transforms.retarget import Retarget
 from ctcc.loops.transforms.skew import Skew
 from ctcc.loops.transforms.transpose import transpose_rows
 from ctcc.loops.transforms.vectorise import AVX512, Vectorise
-from ctcc.loops.walk import Path, loops, with_loops
+from ctcc.loops.walk import Path, loops, placed, statements, with_loops
 
 
 class Step(Protocol):
@@ -56,9 +56,19 @@ class Schedule(Struct, frozen=True):
 
     def apply(self, nest: Nest) -> Nest:
         for step in self.steps:
+            _check_clear_of_vectors(step, nest)
             nest = step.apply(nest)
         nest = transpose_rows(keep_in_registers(nest))
         return replace(nest, body=with_loops(nest.body, _unrolled)) if self.unrolls else nest
+
+
+def _check_clear_of_vectors(step: Step, nest: Nest) -> None:
+    """No step knows of lanes. Copies of one loop share their steps, so a schedule can come to nest them."""
+    for each, path in placed(nest.body):
+        if isinstance(each, Loop) and each.origin == step.loop:
+            around = (statement for outer in path for statement in outer.body)
+            if any(isinstance(x, Vector) for x in (*around, *statements(each.body))):
+                raise Refusal(f"{step.loop} lies in or around a loop that is in lanes already")
 
 
 def _unrolled(loop: Loop, path: Path) -> Block:

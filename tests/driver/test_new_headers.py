@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sandbox import CTCC, SUM
+from tests.sandbox import CTCC, NEWEST_GCC, SUM, needs_avx2
 
 # With no -O, ctcc must leave alone a unit that tests the level.
 LEVEL = "#ifdef __OPTIMIZE__\n#define V 2\n#else\n#define V 3\n#endif\n"
@@ -57,3 +57,20 @@ def test_objects_beside_the_sources_leave_the_decision_cached(box):
     for source in ("p.c", "a.c", "main.c", "p.c"):
         box.check([CTCC, spy, "-I.", "-O2", "-MD", "-c", source])
     assert sum("-E" in call for call in box.calls("p.c")) == 1
+
+
+@pytest.mark.needs(NEWEST_GCC)
+@needs_avx2
+def test_an_embedded_file_may_change(box):
+    code = """enum { K =
+    #embed "k.bin"
+    };
+    double x[999], y[999];
+    __attribute__((noinline)) void f(int n) { for (int i = 0; i < n; i++) y[i] = x[i] / K; }
+    int main(int count, char **words) { x[3] = 130; f(998 + count); return y[3]; }"""
+    box.write({"p.c": code})
+    for byte, expected in (("A", 2), ("\n", 13)):
+        box.write({"k.bin": byte})
+        box.settle()
+        box.check([CTCC, NEWEST_GCC, "-O2", "p.c"])
+        assert (box.run("./a.out").status, box.decision) == (expected, "default")

@@ -1,11 +1,10 @@
 """A plain compile changes neither a program's output nor what its objects link with."""
 
-import os
 import re
 
 import pytest
 
-from tests.sandbox import CTCC, MARKED, SUM, needs_avx2
+from tests.sandbox import CTCC, MARKED, NEWEST_GCC, SUM, needs_avx2
 
 
 def needing(*names):
@@ -134,7 +133,7 @@ def test_a_guarded_division_raises_no_exception(box, compiler, env):
 
 
 @needs_avx2
-@pytest.mark.parametrize("compiler", needing("gcc", os.environ.get("NEWEST_GCC", "gcc-16")))
+@pytest.mark.parametrize("compiler", needing("gcc", NEWEST_GCC))
 def test_a_sum_that_the_user_lets_fuse_is_fused_as_before(box, compiler):
     source = """#include <stdio.h>
     double u[70], v[70];

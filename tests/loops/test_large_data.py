@@ -1,11 +1,13 @@
 """Distribution, packing and time tiling; and sums in any order."""
 
+from pathlib import Path
+
 import pytest
 
 from ctcc.loops import polyhedra
 from ctcc.loops.ir import Refusal
 from ctcc.loops.polynomial import Polynomial
-from tests.loops.programs import PRODUCT, explained
+from tests.loops.programs import PRODUCT, explained, same_output
 from tests.sandbox import CTCC, needs_avx2
 
 pytestmark = needs_avx2
@@ -150,3 +152,9 @@ def test_a_question_that_takes_isl_too_long_ends_in_a_refusal(monkeypatch):
     monkeypatch.setattr(polyhedra, "MOST_OPERATIONS", 5)
     with pytest.raises(Refusal, match="too long"):
         polyhedra.is_possible([x * 3 - y * 7, y - 3], [[-x + 9]])
+
+
+def test_copies_of_one_loop_do_not_get_lanes_inside_lanes(box):
+    """Its time loop is unrolled by two for the swap, and the two copies have different best steps."""
+    source = Path(__file__).parents[2] / "kernels/loops/phase_field_c.c"
+    same_output(box, ["gcc", "-O2", source, "-lm"])

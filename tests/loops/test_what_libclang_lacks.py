@@ -1,6 +1,5 @@
 """Code that the real compiler takes, and that libclang cannot parse as it stands."""
 
-import os
 import shutil
 import subprocess
 
@@ -12,7 +11,7 @@ from ctcc.loops.read.function import Function, function_around
 from ctcc.loops.read.statements import read_nest
 from ctcc.loops.read.syntax import ParsedUnit
 
-NEWEST = os.environ.get("NEWEST_GCC", "gcc-16").rpartition("gcc")
+NEWEST = NEWEST_GCC.rpartition("gcc")
 NEWEST_CXX = f"{NEWEST[0]}g++{NEWEST[2]}"
 LOOP = "void f(int n, double *y) { %s for (int i = 0; i < n; i++) %s; }\n"
 UNKNOWN = "__builtin_of_a_later_compiler"
