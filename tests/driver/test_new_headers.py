@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.sandbox import CTCC, NEWEST_GCC, SUM, needs_avx2
+from tests.sandbox import CTCC, SUM, needs_avx2
 
 # With no -O, ctcc must leave alone a unit that tests the level.
 LEVEL = "#ifdef __OPTIMIZE__\n#define V 2\n#else\n#define V 3\n#endif\n"
@@ -59,7 +59,7 @@ def test_objects_beside_the_sources_leave_the_decision_cached(box):
     assert sum("-E" in call for call in box.calls("p.c")) == 1
 
 
-@pytest.mark.needs(NEWEST_GCC)
+@pytest.mark.needs("clang-19")
 @needs_avx2
 def test_an_embedded_file_may_change(box):
     code = """enum { K =
@@ -72,5 +72,5 @@ def test_an_embedded_file_may_change(box):
     for byte, expected in (("A", 2), ("\n", 13)):
         box.write({"k.bin": byte})
         box.settle()
-        box.check([CTCC, NEWEST_GCC, "-O2", "p.c"])
+        box.check([CTCC, "clang-19", "-O2", "p.c"])
         assert (box.run("./a.out").status, box.decision) == (expected, "default")

@@ -10,6 +10,7 @@ from ctcc.loops.ir import Refusal
 from ctcc.loops.read.function import Function, function_around
 from ctcc.loops.read.statements import read_nest
 from ctcc.loops.read.syntax import ParsedUnit
+from tests.sandbox import NEWEST_GCC
 
 NEWEST = NEWEST_GCC.rpartition("gcc")
 NEWEST_CXX = f"{NEWEST[0]}g++{NEWEST[2]}"
