@@ -25,11 +25,11 @@ class RealCompile:
     def __init__(self, invocation: Invocation, plan: Plan) -> None:
         self._key = ("real compile", plan.basis, invocation.options, plan.added, plan.compares_numbers)
         self._listings = cache.stamps(_dependency_files(invocation))
-        # A link reads files that no plan watches.
+        # A link, or several sources, would list dependencies under other names.
+        is_one_object = not invocation.links and len(invocation.sources) == 1
         self._can_be_kept = (
             bool(plan.basis)
-            and not invocation.links
-            and len(invocation.sources) == 1
+            and (is_one_object or not invocation.words(Role.SIDE_OUTPUT))
             and Trait.VERBOSE not in invocation.traits
             and _UNWATCHED_WARNING not in invocation.words(Role.OTHER)
             and not any(name in os.environ for name in DEPENDENCY_VARIABLES)

@@ -42,28 +42,29 @@ def run_tuned(command: Command, invocation: Invocation, plan: Plan) -> bool:
 
 
 def _compile_with_edits(
-    command: Command, invocation: Invocation, plan: Plan, edits: Edits
+    command: Command, invocation: Invocation, plan: Plan, edits: Edits, may_repeat: bool = True
 ) -> Captured | None:
     """The output is the edited source's. Warnings and dependency files are those of the real one."""
     real = RealCompile(invocation, plan)
-    known = real.repeat()
+    known = real.repeat() if may_repeat else None
     with ScratchFolder() as scratch:
         # What is remembered has passed the comparison.
-        dumps = [
-            f"{scratch}/{name}.dump" for name in ("real", "edited") if plan.compares_numbers and not known
-        ]
+        compares = plan.compares_numbers and not known
+        dumps = [f"{scratch}/{name}.dump" for name in ("real", "edited") if compares]
         flags = [DIALECTS[plan.family].dump_option + path for path in dumps]
         if (result := known or _compile_real(command, invocation, plan, flags[:1])) is None:
             return None
         try:
-            if not _compile_edited(
-                command, invocation, [*plan.added, *flags[1:]], EditedSources(edits, plan.family, scratch)
-            ):
-                return None
+            sources = EditedSources(edits, plan.family, scratch)
         except SourceChanged:
             return _compile_real(command, invocation, plan, []) if known else result
+        if (edited := _compile_edited(command, invocation, [*plan.added, *flags[1:]], sources)).failed:
+            return None
         if dumps:
             _require_the_same_numbers(invocation, *dumps)
+    # A linker reads files that no plan watches. Under -w, only it still speaks.
+    if invocation.links and (edited.stdout or edited.stderr):
+        return _compile_with_edits(command, invocation, plan, edits, may_repeat=False) if known else result
     if not known:
         real.remember(result)
     return result
@@ -126,11 +127,10 @@ def _compile_aside(command: Command, invocation: Invocation) -> Captured:
 
 def _compile_edited(
     command: Command, invocation: Invocation, added: list[str], edited: EditedSources
-) -> bool:
+) -> Captured:
     words = edited.command(invocation, invocation.rewritten([*added, "-w"], invocation.output))
-    if capture(command.compiler, [command.compiler, *words], without_dependency_variables()).failed:
-        return False
-    if Trait.DEBUG_INFO in invocation.traits:
+    result = capture(command.compiler, [command.compiler, *words], without_dependency_variables())
+    if Trait.DEBUG_INFO in invocation.traits and not result.failed:
         for output in invocation.outputs():
             edited.restore_checksums(output)
-    return True
+    return result

@@ -321,3 +321,20 @@ def test_a_complex_product_by_hand_keeps_the_bits_that_the_vectoriser_gives_it(b
     box.write({"m.c": code})
     assert box.compare("gcc -O3 -march=haswell -ffp-contract=off m.c").status == 0
     assert box.check("./a.out").stdout == box.check([box.plain("a.out")]).stdout
+
+
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_command_that_links_is_compiled_once_when_warm_and_the_linker_is_still_heard(box, compiler):
+    box.write({"product.c": PRODUCT + "static int unused;\n", "main.c": DRIVER, "more.c": ""})
+    box.check("gcc -c more.c")
+    box.settle()
+    command = [box.spy(compiler), "-O2", "-Wall", "product.c", "main.c", "more.o", "-o", "program"]
+    messages = box.check(command).stderr
+    assert b"unused" in messages and box.check([CTCC, *command]).stderr == messages
+    (box.tools / "calls").unlink()
+    assert box.check([CTCC, *command]).stderr == messages
+    assert len(box.calls("program")) == 1 and is_rewritten(box / "program")
+    box.write({"more.c": "char *gets(char *); void ask(char *line) { gets(line); }"})
+    box.check("gcc -w -c more.c")
+    messages = box.check(command).stderr
+    assert b"dangerous" in messages and box.check([CTCC, *command]).stderr == messages
