@@ -20,7 +20,7 @@ _ABOUT_LOOPS = ("unroll", "vectorize", "vect-cost", "-loops", "trapping-math")
 
 def obstacle_to_edits(compiler: Compiler, invocation: Invocation, settings: Settings) -> str | None:
     """Why the compiler cannot be given edited text."""
-    side = [words[0] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
+    side = invocation.side_options()
     side += ["-gsplit-dwarf or -dumpbase"] * (Trait.SIDE_FILES in invocation.traits)
     side += [word for word in invocation.words(Role.CODE) if word == "-fverbose-asm"]
     if option := next((each for each in side if not each.startswith(DEPENDENCY_OPTIONS)), None):

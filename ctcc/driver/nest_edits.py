@@ -129,11 +129,11 @@ class UnitRewrite:
         has_formulas = any(
             can_be_folded(each.optimised.rewritten.nest, self._build) for each in outcomes if each.optimised
         )
+        needs_check = bool(inlined) and not self._build.optimises_at_link
         # No option stops gcc from working out a table's multiply-adds unfused, so nothing shows if it does.
-        may_fold_table = has_formulas and has_table(unit)
+        may_fold_table = needs_check and has_formulas and has_table(unit)
         is_hidden = self._build.fuses_late and may_fold_table
         flags = [*self._level, *self._flags]
-        needs_check = bool(inlined) and not self._build.optimises_at_link
         is_deferred = needs_check and job.defers_numbers and not may_fold_table
         if (
             needs_check

@@ -8,7 +8,6 @@ from ctcc import cache
 from ctcc.driver.winners import NESTS, family_folder
 from ctcc.locations import data_folder
 from ctcc.loops.candidates import places
-from ctcc.toolchains.invocation import Role
 from ctcc.toolchains.knobs import NEST_KNOBS, split_loop_knob
 
 TYPE_CHECKING = False
@@ -34,7 +33,7 @@ def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
     if not (any(map(split_loop_knob, wanted)) or job.reads_loops(unit.source.path)):
         return [], {}, False
     choices = len(job.units) > 1, sorted(wanted.items()), job.flags(wanted), job.is_frozen, job.defers_numbers
-    side = [words[0] for role, words in job.invocation.options if role == Role.SIDE_OUTPUT]
+    side = job.invocation.side_options()
     key = ("nests with their checks", unit.basis, side, *choices, *_advised_for(job))
     known: tuple[Rewrite, dict[str, cache.Stamp]] | None = cache.recall(key) if unit.basis else None
     if known is None:

@@ -206,7 +206,7 @@ class Planner:
     def _why_no_nest_can_be_rewritten(self) -> str | None:
         """From the options alone, which spares reading the source. Most allow nests, and that is cached."""
         invocation = self.invocation
-        side = [words[0][:3] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
+        side = [option[:3] for option in invocation.side_options()]
         key = ("options allow nests", invocation.front_end, side)
         if not invocation.front_end or cache.recall(key):
             return None

@@ -81,6 +81,10 @@ class Invocation:
         """With the hidden ones, of which only those for the machine may go on a command line."""
         return [word for role, words in (*self.options, *self.hidden) if role in roles for word in words]
 
+    def side_options(self) -> list[str]:
+        """Those that write a file or a report on the side, without their operands."""
+        return [words[0] for role, words in self.options if role == Role.SIDE_OUTPUT]
+
     def preprocessing(self, source: Source, added: list[str], stage: str = "-E") -> list[str]:
         """The command that prints one source preprocessed, and writes no file. A later stage needs an -o."""
         roles = (Role.LEVEL, Role.MACHINE, Role.CODE, Role.OTHER)
