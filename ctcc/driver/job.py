@@ -17,8 +17,7 @@ from ctcc.toolchains.spelling import Speller
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ctcc.driver.nests import Rewrite
-    from ctcc.driver.plan import Directives, Edits, NestRow, Place
+    from ctcc.driver.plan import Directives, Edits, NestRow, Place, Rewrite
     from ctcc.driver.preferences import Preferences
     from ctcc.driver.watched import Watched
     from ctcc.machine.hardware import Hardware
@@ -157,7 +156,7 @@ class Job:
 
     def nests(self, settings: Settings) -> list[NestRow]:
         """What becomes of each nest that is looked at."""
-        return [row for number in range(len(self.units)) for row in self._rewrite(number, settings)[0]]
+        return [row for number in range(len(self.units)) for row in self._rewrite(number, settings)["rows"]]
 
     def changes(self, settings: Settings) -> Directives:
         """Each loop's schedule and pragmas, in words."""
@@ -169,7 +168,7 @@ class Job:
     def edits(self, settings: Settings) -> Edits | None:
         insertions: dict[str, list[Insertion]] = {}
         for number, unit in enumerate(self.units):
-            path, nests = unit.source.path, self._rewrite(number, settings)[1]
+            path, nests = unit.source.path, self._rewrite(number, settings)["insertions"]
             insertions |= nests | {path: [*self.clones(number, settings), *nests.get(path, [])]}
         directives = self.directives(settings)
         if not (directives or any(insertions.values())):
@@ -179,7 +178,7 @@ class Job:
         return gathered_edits(self, settings, insertions, directives)
 
     def has_deferred_numbers(self, settings: Settings) -> bool:
-        return any(self._rewrite(number, settings)[2] for number in range(len(self.units)))
+        return any(self._rewrite(number, settings)["defers_numbers"] for number in range(len(self.units)))
 
     def clones(self, number: int, settings: Settings) -> list[Insertion]:
         """What goes into a unit's main file for the functions that the settings name."""
@@ -188,15 +187,12 @@ class Job:
         from ctcc.driver.clones import clone_insertions
 
         unit = self.units[number]
-        return clone_insertions(
-            self, unit, settings, self._rewrite(number, settings)[1].get(unit.source.path, [])
-        )
+        calls = self._rewrite(number, settings)["insertions"].get(unit.source.path, [])
+        return clone_insertions(self, unit, settings, calls)
 
     def _rewrite(self, number: int, settings: Settings) -> Rewrite:
         from ctcc.driver.nests import rewrite
 
-        if self.units[number].source.language == "fortran":
-            return [], {}, False
         key = (number, *sorted(settings.items()))
         if key not in self._rewrites:
             self._rewrites[key] = rewrite(self, number, settings)

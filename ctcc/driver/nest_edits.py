@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ from ctcc.driver.loop_scan import NOT_READ
 from ctcc.driver.nest_adviser import NestAdviser
 from ctcc.driver.nest_code import compiled
 from ctcc.driver.nest_conditions import build_for_nests
+from ctcc.driver.plan import unchanged
 from ctcc.loops.build import SeenFusion
 from ctcc.loops.candidates import Place, places
 from ctcc.loops.choose import LEAST_GAIN
@@ -39,8 +41,7 @@ from ctcc.toolchains.knobs import split_loop_knob
 
 if TYPE_CHECKING:
     from ctcc.driver.job import Job
-    from ctcc.driver.nests import Rewrite
-    from ctcc.driver.plan import Edits, NestRow
+    from ctcc.driver.plan import Edits, NestRow, Rewrite
     from ctcc.program.source import LoopKey
     from ctcc.toolchains.knobs import Settings
 
@@ -82,10 +83,10 @@ class UnitRewrite:
             each.refused(_HIDDEN_DIRECTIVE) if self._real_start(each) is None else each for each in outcomes
         ]
         if isinstance(self._build, str):
-            return list(map(_row, outcomes)), {}, False
+            return _left(outcomes)
         outcomes, entries, assemblies = compiled(outcomes, self._job.compiler, self._build, self.adviser)
         if not entries:
-            return list(map(_row, outcomes)), {}, False
+            return _left(outcomes)
         job, unit, real = self._job, self._unit, self._text(self._path)
         mark = cache.digest(unit.digest, self._path)[:8] * self._build.optimises_at_link
         named = [(each, marked(entries[each.site], mark)) for each in outcomes if each.optimised]
@@ -111,7 +112,7 @@ class UnitRewrite:
             if has_worksharing:
                 return self._without_worksharing(outcomes, _MACRO_IN_CALL)
             if len(insertions) == 1:
-                return [_row(each.refused(_MACRO_IN_CALL)) for each in outcomes], {}, False
+                return _left(each.refused(_MACRO_IN_CALL) for each in outcomes)
             return self._checked(
                 [
                     each if self._file(each.place) == self._path else each.refused(_HEADER_OUT_OF_REACH)
@@ -121,7 +122,7 @@ class UnitRewrite:
         if self._seen and not self._fuses_the_same(head, calls, tail):
             if has_worksharing:
                 return self._without_worksharing(outcomes, _OTHER_FUSION)
-            return [_row(each.refused(_OTHER_FUSION)) for each in outcomes], {}, False
+            return _left(each.refused(_OTHER_FUSION) for each in outcomes)
         holders = {each.function for each in outcomes if each.optimised}
         inlined = inlined_with_formulas(
             self._source, holders, self._build.folds_fused or (self._build.fuses and not self._build.is_loose)
@@ -147,7 +148,7 @@ class UnitRewrite:
             len(real.content),
             tail + embedded(assemblies, LIBRARY_PREFIX, mark).encode(),
         )
-        return list(map(_row, outcomes)), insertions, is_deferred
+        return {"rows": list(map(_row, outcomes)), "insertions": insertions, "defers_numbers": is_deferred}
 
     def for_reader(self, rows: list[NestRow]) -> list[Addition]:
         """The same nests as source that can be kept, but for those in templates, and in shared headers."""
@@ -293,6 +294,10 @@ class UnitRewrite:
             if knob := split_loop_knob(name):
                 wishes[self._job.loops(self._number)[knob[1]].key] = Wish(forced=int(lanes))
         return wishes
+
+
+def _left(outcomes: Iterable[Outcome]) -> Rewrite:
+    return unchanged(list(map(_row, outcomes)))
 
 
 def _row(outcome: Outcome) -> NestRow:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ctcc import cache
+from ctcc.driver.plan import unchanged
 from ctcc.driver.winners import NESTS, family_folder
 from ctcc.locations import data_folder
 from ctcc.loops.candidates import places
@@ -14,13 +15,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ctcc.driver.job import Job
     from ctcc.driver.nest_edits import UnitRewrite
-    from ctcc.driver.plan import NestRow
+    from ctcc.driver.plan import Rewrite
     from ctcc.program.patch import Addition
-    from ctcc.program.real_text import Insertion
     from ctcc.toolchains.knobs import Settings
-
-    # The rows, what goes into each file, and whether the comparison of constants is left to the compile.
-    Rewrite = tuple[list[NestRow], dict[str, list[Insertion]], bool]
 
 # The other knobs change nothing that the optimiser looks at.
 _RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes", "nests")
@@ -28,17 +25,18 @@ _RELEVANT = ("level", "target", "math", "math_errors", "lto", "pgo", "jam_lanes"
 
 def rewrite(job: Job, number: int, settings: Settings) -> Rewrite:
     unit, wanted = job.units[number], _for_unit(settings, number)
-    if not any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted):
-        return [], {}, False
+    is_asked = any(name in NEST_KNOBS or split_loop_knob(name) for name in wanted)
+    if not is_asked or unit.source.language == "fortran":
+        return unchanged([])
     if not (any(map(split_loop_knob, wanted)) or job.reads_loops(unit.source.path)):
-        return [], {}, False
+        return unchanged([])
     choices = len(job.units) > 1, sorted(wanted.items()), job.flags(wanted), job.is_frozen, job.defers_numbers
     side = job.invocation.side_options()
-    key = ("nests with their checks", unit.basis, side, *choices, *_advised_for(job))
+    key = ("rewrite", unit.basis, side, *choices, *_advised_for(job))
     known: tuple[Rewrite, dict[str, cache.Stamp]] | None = cache.recall(key) if unit.basis else None
     if known is None:
         if not any(each.is_promising for each in places(unit.preprocessed())):
-            return [], {}, False
+            return unchanged([])
         # A fresh checkout, or a search's copy of the tree, has the same files with other times.
         by_content = (key[0], unit.content_digest(), *key[2:])
         if (known := cache.recall(by_content)) is None:
@@ -60,7 +58,7 @@ def _advised_for(job: Job) -> tuple[str | None, ...]:
 
 def additions(job: Job, settings: Settings) -> list[Addition]:
     """The rewritten nests as source that can be kept."""
-    rows = [rewrite(job, number, settings)[0] for number in range(len(job.units))]
+    rows = [rewrite(job, number, settings)["rows"] for number in range(len(job.units))]
     return [
         each
         for number, own in enumerate(rows)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from ctcc.driver.watched import Search
+    from ctcc.program.real_text import Insertion
     from ctcc.toolchains.invocation import Invocation
     from ctcc.toolchains.knobs import Settings
 
@@ -34,6 +35,11 @@ if TYPE_CHECKING:
         reason: str | None
         gain: float | None
         measured: bool  # by a search of the nest alone
+
+    class Rewrite(TypedDict):
+        rows: list[NestRow]
+        insertions: dict[str, list[Insertion]]  # by file
+        defers_numbers: bool  # the comparison of constants is left to the compile
 
 
 PASS_THROUGH, LOCK = "pass-through", "lock"
@@ -77,6 +83,10 @@ class Plan:
         # The edits hold only if the compiler works out the same constants with and without them.
         self.compares_numbers = False
         self.notes: list[str] = []
+
+
+def unchanged(rows: list[NestRow]) -> Rewrite:
+    return {"rows": rows, "insertions": {}, "defers_numbers": False}
 
 
 def plain_nests(invocation: Invocation) -> Settings:

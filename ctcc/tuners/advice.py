@@ -70,7 +70,7 @@ def nests_of(job: Job, plan: Plan) -> list[NestRow]:
         if is_planned and len(job.units) == 1:
             job.read_headers()
         for number in range(len(job.units) if is_planned else 0):
-            rows = rewrite(job, number, settings)[0]
+            rows = rewrite(job, number, settings)["rows"]
             found += sorted(
                 [*rows, *study(job, number, settings).other_reasons(rows)], key=lambda row: row["key"]
             )

@@ -11,7 +11,7 @@ from ctcc.loops.build import Build
 from ctcc.loops.ir import Refusal
 from ctcc.loops.read.head import LOOPS
 from ctcc.loops.read.syntax import FUNCTIONS, Node, ParsedUnit, kind_of
-from ctcc.loops.read.worksharing import Worksharing, worksharing
+from ctcc.loops.read.worksharing import Worksharing, under, worksharing
 from ctcc.program.lexical import mask, words
 
 _KINDS = (*FUNCTIONS, "FUNCTION_TEMPLATE")
@@ -98,7 +98,7 @@ class Function:
                     and not _CLAIMS_MORE.search(directive)
                 )
                 if not (is_region or _STANDALONE.match(directive)):
-                    raise Refusal(f"it lies under `{directive.decode(errors='replace').strip()[:40]}`")
+                    raise under(directive)
         return is_parallel, own
 
     def _check_lambda(self, closure: Node, loop: Node) -> None:

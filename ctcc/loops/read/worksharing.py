@@ -29,9 +29,13 @@ class Worksharing(Struct, frozen=True):
     includes_last: bool = False
 
 
+def under(directive: bytes) -> Refusal:
+    return Refusal(f"it lies under `{directive.decode(errors='replace').strip()[:40]}`")
+
+
 def worksharing(directive: re.Match[bytes], loop: Node) -> Worksharing:
     """Only a static schedule gives another loop of the same length the same shares."""
-    unknown = Refusal(f"it lies under `{directive[0].decode(errors='replace').strip()[:40]}`")
+    unknown = under(directive[0])
     if not (found := _DIRECTIVE.fullmatch(directive[0])):
         raise unknown
     text, is_team = found[2].decode(errors="replace").strip(), bool(found[1])
