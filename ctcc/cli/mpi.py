@@ -17,7 +17,7 @@ from ctcc.tuners.mpi.running import run_and_exit
 
 app = typer.Typer(help="Tune and predict MPI run-time parameters.", no_args_is_help=True)
 
-Command = Annotated[list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun ARGS...", show_default=False)]
+Command = Annotated[list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun ARGS...", hidden=True)]
 Name = Annotated[
     str | None, typer.Option(help="Treat all commands with this name as one, whatever their arguments.")
 ]
@@ -44,7 +44,7 @@ def tune(
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the parameters that run it fastest with the same output."""
+    """Find the parameters that run a job fastest with the same output."""
     # It brings in numpy, which `run` can do without.
     from ctcc.tuners.mpi.tune import tune_mpi
 
@@ -73,7 +73,7 @@ def run(
     timeout: Annotated[float | None, timed("--timeout", "End the job after this long.")] = None,
     name: Name = None,
 ) -> None:
-    """Launch it with predicted parameters. The first run of a command is profiled instead."""
+    """Launch a job with predicted parameters. The first run of a command is profiled instead."""
     job = MpiJob(command, name)
     if only_explain or only_print or as_json:
         if again:
@@ -87,9 +87,7 @@ def run(
 
 @app.command(context_settings=LEADING_OPTIONS)
 def sample(
-    command: Annotated[
-        list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun OPTIONS...", show_default=False)
-    ],
+    command: Annotated[list[str], typer.Argument(metavar="-- mpirun|mpiexec|srun OPTIONS...", hidden=True)],
     mpicc: Annotated[str, valued("COMPILER", "The C compiler of the launcher's MPI.")] = "mpicc",
     rounds: Annotated[int, counted("Time each setting so often.", most=10_000)] = 9,
     program: Annotated[list[str] | None, valued("NAME", "Only this bundled program. Repeatable.")] = None,

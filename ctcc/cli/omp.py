@@ -23,7 +23,7 @@ from ctcc.tuning.processes import Launch, as_words
 
 app = typer.Typer(help="Tune, start and trace OpenMP programs.", no_args_is_help=True)
 
-Command = Annotated[list[str], typer.Argument(metavar="-- PROGRAM [ARGS]...", show_default=False)]
+Command = Annotated[list[str], typer.Argument(metavar="-- PROGRAM [ARGS]...", hidden=True)]
 
 
 @app.command(context_settings=LEADING_OPTIONS)
@@ -36,7 +36,7 @@ def tune(
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the threads, binding, schedule and memory placement that run it fastest with the same output."""
+    """Find a program's fastest threads, binding, schedule and memory placement with the same output."""
     # It brings in numpy, which `run` can do without.
     from ctcc.tuners.openmp.tune import tune_openmp
 
@@ -52,7 +52,7 @@ def run(
     only_print: Annotated[bool, typer.Option("--print", help="Run nothing; print the command.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Run nothing; print the settings.")] = False,
 ) -> None:
-    """Start it with the best settings that `omp tune` or `--explore` has confirmed."""
+    """Start a program with the best settings that `omp tune` or `--explore` has confirmed."""
     if not (as_json or only_print):
         become_tuned(command)
     settings = _stored_settings(command)
@@ -73,7 +73,7 @@ def trace(
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run it once, and show how each thread works and waits."""
+    """Run a program once, and show how each thread works and waits."""
     from ctcc.report.redaction import Redactor
     from ctcc.report.trace import describe_trace, render_trace
     from ctcc.tuners.openmp.trace.recording import record

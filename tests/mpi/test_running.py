@@ -41,7 +41,7 @@ def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):
     job = mpi.job("actor.c", "echo", 12000)
     first = ctcc_mpi("run", "--", *job, input="hello\n")
     assert first.stdout == f"hello\n{variable}=\n"
-    assert "Profiled" in first.stderr
+    assert "The next one gets other settings" in first.stderr
 
     decision = explained(job)
     assert (decision["source"], decision["profile"]["typical_bytes"]) == ("model", 12000)
@@ -53,6 +53,15 @@ def test_the_first_run_is_profiled_and_the_next_is_predicted(mpi, monkeypatch):
     script = ctcc_mpi("run", "--print", "--", *job).stdout
     assert subprocess.run(["sh", "-c", script], input="", capture_output=True, text=True).stdout == expected
     assert decision["rule"]["text"] in ctcc_mpi("run", "--explain", "--", *job).stdout
+
+
+@MPICH.needed
+def test_no_settings_are_promised_to_a_job_that_gets_none(mpich):
+    job = mpich.job("actor.c", "echo", 8)
+    assert "names no program" not in explained(job)["reason"]
+    assert "names no program" in explained([*mpich.launcher(), "./mistyped"])["reason"]
+    assert "keeps the defaults" in ctcc_mpi("run", "--", *job).stderr
+    assert explained(job)["settings"] == {}
 
 
 @MPICH.needed

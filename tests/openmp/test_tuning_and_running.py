@@ -65,6 +65,7 @@ def test_run_starts_what_tune_found_until_the_program_changes(build, tmp_path):
     tuned = ctcc("omp", "run", "--", "./app", "--check", cwd=tmp_path, input="A")
     assert (tuned.returncode, tuned.stdout) == (ord("A"), "answer 49\ncost 50\n")
     assert "tuned with other arguments" in tuned.stderr
+    assert "put env before ctcc" in ctcc("omp", "run", "--", "env", "./app", cwd=tmp_path).stderr
     assert ctcc("omp", "run", "./app", "die", cwd=tmp_path).returncode == -signal.SIGTERM
 
     build(LIKES_CHUNKS + 'puts("more");')
@@ -98,7 +99,9 @@ def test_a_reduction_is_explained_and_needs_a_tolerance(build, tmp_path):
 def test_commands_that_cannot_be_tuned_are_refused_with_the_cause(build, tmp_path):
     build("return 0;", flags=())
     assert "loads no OpenMP runtime" in refusal(ctcc("omp", "tune", "--", "./app", cwd=tmp_path))
-    assert "exited with status 1" in refusal(ctcc("omp", "tune", "--", "false", cwd=tmp_path))
+    failed = refusal(ctcc("omp", "tune", "--", "false", cwd=tmp_path))
+    assert "exited with status 1" in failed and "--timeout" not in failed
+    assert "--timeout" in refusal(ctcc("omp", "tune", "--timeout=0.2", "--", "sleep", "9", cwd=tmp_path))
     assert "Write it as ./app" in refusal(ctcc("omp", "run", "--", "app", cwd=tmp_path))
     for words in ("trace --trace app ./app", "tune --report app.c ./app --input=app.c"):
         assert "overwrite an input" in refusal(ctcc("omp", *words.split(), cwd=tmp_path))
@@ -118,6 +121,7 @@ def test_the_users_threads_stay_and_too_many_get_a_warning(build, monkeypatch, v
     settings, _, _, (stays, warning) = stored_start(command)
     assert settings == WINNER and f"{variable} stays" in stays
     assert warning.startswith("Warning: 64 threads will share")
+    assert ("if the runtime reads" in warning) == variable.endswith("_ALL")
 
 
 def test_settings_tuned_on_more_cpus_are_not_used_and_a_new_verdict_is(build):

@@ -132,6 +132,8 @@ def stored_settings(program: Program, host: Host) -> dict[str, tuple[Settings, l
         why = "has changed since it was tuned" if program.was_tuned and not runs else "has no stored settings"
         why = "was tuned on other CPUs than it may use now" if verdicts else why
         note = f"{name} {why}, so it runs with the defaults. Run `ctcc omp tune` on it."
+        if any(map(read_use, program.named[1:])):
+            note += f" For the settings of the program that it starts, put {name} before ctcc."
         return {"": ({}, [note, *crowding(host, variables, {})])}
     space, found = openmp_space(host, variables, reads_schedule=True), {}
     latest = {run.workload[: len(program.workload())]: run.settings for run in usable}

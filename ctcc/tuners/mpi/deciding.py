@@ -26,6 +26,7 @@ _LARGEST_UNASKED_BYTES = 4 << 20
 Explanation = dict[str, Any]
 
 _UNPROFILED = "This command has no profile yet. Its first `ctcc mpi run` takes one, with the defaults."
+_NO_PROGRAM = " It names no program that exists here, so check its paths."
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,8 @@ def predict(controls: Controls) -> Decision:
 def explain(job: MpiJob, advice: JobAdvice | None) -> Explanation:
     untouched = {"settings": {}, "variables": {}, "launch": list(job.command), "command": list(job.command)}
     if not advice:
-        return {"source": "default", "reason": _UNPROFILED, **untouched, "notes": [], "profile": None}
+        reason = _UNPROFILED + _NO_PROGRAM * (not job.programs)
+        return {"source": "default", "reason": reason, **untouched, "notes": [], "profile": None}
     controls, decision = advice.controls, advice.decision
     profile, model = controls.profile, decision.model
     variables, argv = (

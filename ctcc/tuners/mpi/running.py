@@ -119,8 +119,9 @@ def _run_profiled(job: MpiJob, tolerance: float, time_limit: float | None) -> Jo
             elif profiled and not ending.stopped_by:
                 save_profile(job.key, profiled.profile())
                 History(job.workload, "none").add(False, ending.seconds)
-                stored_start(job, tolerance)
-                say("Profiled this run. The next one gets predicted settings, which --explain shows.")
+                start = stored_start(job, tolerance)
+                gets = "gets other settings" if start and (start[0] or start[1]) else "keeps the defaults"
+                say(f"Profiled this run. The next one {gets}, and --explain says why.")
     return ending
 
 

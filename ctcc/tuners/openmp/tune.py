@@ -69,10 +69,9 @@ def _survey(launch: Launch, named: list[Path], time_limit: float) -> tuple[list[
             run = processes.run(replace(launch, env=os.environ | logging), time_limit)
         logs = [os.fsdecode(log.read_bytes()) for log in Path(scratch).iterdir()]
     if not run.succeeded:
-        raise CtccError(
-            f"The command {run.ending}. It has to succeed before it can be tuned: check its arguments and "
-            f"input, and give a long one more time with --timeout.\n{run.error_tail()}".strip()
-        )
+        remedy = "give it less work, or raise --timeout" if run.timed_out else "check its arguments and input"
+        cause = f"The command {run.ending}. It has to succeed before it can be tuned"
+        raise CtccError(f"{cause}: {remedy}.\n{run.error_tail()}".strip())
     loaded = {name for log in logs if RUNTIME_FILE.search(log) for name in _INITIALISED.findall(log)}
     runtimes = {name: found[1] for name in sorted(loaded) if (found := RUNTIME_FILE.search(name))}
     paths = {*named, *(Path(name).resolve() for name in loaded - runtimes.keys())}

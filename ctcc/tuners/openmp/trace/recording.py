@@ -90,8 +90,8 @@ def _why_nothing(status: int, runtime: Path | None) -> str:
         return "Tracing needs LLVM's OpenMP runtime, libomp, for gcc's programs too. Install it (libomp-dev)."
     if status:
         return (
-            f"The command ended with status {status} before it used OpenMP. If a version of libgomp was not "
-            "found, the program calls something that LLVM's runtime lacks: build it with clang to trace it."
+            f"The command ended with status {status} before it used OpenMP. Check its arguments and input. "
+            "If it runs without ctcc, it calls something that LLVM's runtime lacks: build it with clang."
         )
     return (
         "The command ran no OpenMP code, or has a libgomp that cannot be replaced. Build it with -fopenmp, "
