@@ -53,7 +53,7 @@ def crowding(host: Host, variables: dict[str, str], settings: Settings) -> list[
     name = claimed_knobs(variables).get("omp_threads", "OMP_NUM_THREADS")
     asked = variables.get(name, settings.get("omp_threads", "")).partition(",")[0].strip()
     threads, most = _within_limit(whole_number(asked) or host.cpus, variables), host.most_threads
-    # libgomp does so from gcc 13.
+    # libgomp ignores names with _ALL before gcc 13.
     if_read = f", if the runtime reads {name}" * name.endswith("_ALL")
     warning = (
         f"Warning: {threads} threads will share {most} CPU{'s' * (most > 1)}{if_read}. Set {name}={most}."
