@@ -70,7 +70,9 @@ def _options() -> argparse.Namespace:
     parser.add_argument("--sanitise", action="store_true", help="check that the nests are well defined")
     parser.add_argument("--arm64", action="store_true", help="cross-compile, and run under qemu")
     options = parser.parse_args()
-    if missing := [x for x in (*COMPILERS, *COMPILERS.values(), options.ctcc) if not shutil.which(x)]:
+    for_arm64 = ["aarch64-linux-gnu-gcc", "aarch64-linux-gnu-g++", "qemu-aarch64"] * options.arm64
+    needed = (*COMPILERS, *COMPILERS.values(), *for_arm64, options.ctcc)
+    if missing := [each for each in needed if not shutil.which(each)]:
         parser.error(f"not on PATH: {', '.join(missing)}")
     options.work = options.work.resolve()
     options.ctcc = str(Path(shutil.which(options.ctcc) or "").absolute())
