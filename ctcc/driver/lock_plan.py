@@ -285,7 +285,7 @@ class LockPlanner:
 
     def _can_name_a_profile(self) -> bool:
         invocation = self.invocation
-        side = [words[0] for role, words in invocation.options if role == Role.SIDE_OUTPUT]
+        side = invocation.side_options()
         stems = {os.path.splitext(os.path.basename(path))[0] for path in self.sources}
         return not self.job.compiler.dialect.finds_profiles_by_dump_folder or (
             Trait.SIDE_FILES not in invocation.traits
